@@ -1,0 +1,1 @@
+"""How often the intervals hold. Run `python -m benchmarks.coverage --help`."""

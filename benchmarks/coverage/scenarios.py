@@ -1,0 +1,123 @@
+"""A model, a table and a sample size for each row of the coverage tables."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from functools import partial
+
+from sklearn.ensemble import GradientBoostingRegressor, RandomForestClassifier
+from sklearn.linear_model import Lasso, LinearRegression, LogisticRegression, Ridge
+from sklearn.neighbors import KNeighborsClassifier
+from sklearn.svm import SVC
+from sklearn.tree import DecisionTreeClassifier, DecisionTreeRegressor
+
+from sklearn_cvrisk import CVRiskEstimator, coverage_study
+
+from . import tables
+
+
+@dataclass(frozen=True)
+class Scenario:
+    model: object
+    table: Callable[[], tables.Table]
+    n_samples: int
+    loss: str = "auto"
+    metrics: tuple = ()
+    n_draws: int = 400
+    # Nested CV is left out where its 375 fits a draw would double a long run.
+    is_slow: bool = False
+
+    def study(self, widenings, n_draws, seed, **settings):
+        table = self.table()
+        return coverage_study(
+            CVRiskEstimator(self.model, loss=self.loss, metrics=self.metrics, **settings),
+            table.X,
+            table.y,
+            groups=table.groups,
+            sample_weight=table.weights,
+            n_samples=self.n_samples,
+            n_draws=n_draws,
+            widenings=widenings,
+            random_state=seed,
+        )
+
+
+OLS = LinearRegression()
+# liblinear fits these small problems in a third of the default solver's time.
+LOGISTIC = LogisticRegression(solver="liblinear", intercept_scaling=10, random_state=0)
+TREE = DecisionTreeClassifier(random_state=0)
+
+
+def linear(*args, **kwargs):
+    return partial(tables.linear, *args, **kwargs)
+
+
+def logistic(*args, **kwargs):
+    return partial(tables.logistic, *args, **kwargs)
+
+
+STANDARD = {
+    "OLS 100×5": Scenario(OLS, linear(5), 100),
+    "OLS 100×20": Scenario(OLS, linear(20), 100),
+    "OLS 100×50": Scenario(OLS, linear(50), 100),
+    "OLS 30×5": Scenario(OLS, linear(5), 30),
+    "OLS 1000×20": Scenario(OLS, linear(20, n_rows=100_000), 1000),
+    "OLS 200×5, t(5) noise": Scenario(OLS, linear(5, "t5"), 200),
+    "OLS 200×5, lognormal noise": Scenario(OLS, linear(5, "lognormal"), 200),
+    "ridge 60×100": Scenario(Ridge(), linear(100, n_rows=20_000), 60),
+    "logistic 100×20, 0-1": Scenario(LOGISTIC, logistic(20), 100),
+    "logistic 100×20, log loss": Scenario(LOGISTIC, logistic(20), 100, "log_loss"),
+    "logistic 500×10, 0-1": Scenario(LOGISTIC, logistic(10), 500),
+    "logistic 100×20, no signal": Scenario(LOGISTIC, logistic(20, signal=0), 100),
+    "logistic 300×5, 3% positives": Scenario(LOGISTIC, logistic(5, offset=-5), 300),
+    "1-NN 200×5": Scenario(KNeighborsClassifier(1), logistic(5, n_rows=20_000), 200),
+    "tree 150×5": Scenario(TREE, logistic(5), 150),
+    "diamonds 300, ridge, MSE": Scenario(Ridge(), tables.diamonds, 300),
+    "diamonds 300, tree, MSE": Scenario(DecisionTreeRegressor(random_state=0), tables.diamonds, 300),
+    "CPS1988 500, ridge, MAE": Scenario(Ridge(), tables.wages, 500, "absolute_error"),
+    "CPS1988 500, ridge, MSE": Scenario(Ridge(), tables.wages, 500),
+    "nassCDS 500, logistic, log loss": Scenario(LOGISTIC, tables.crashes, 500, "log_loss"),
+    "SVM 200×10": Scenario(SVC(), logistic(10, n_rows=20_000), 200, n_draws=150),
+    "lasso 90×1000": Scenario(Lasso(alpha=0.3), linear(1000, n_rows=10_000), 90, n_draws=150, is_slow=True),
+    "four classes, logistic 200×10": Scenario(
+        LogisticRegression(), partial(tables.four_classes, 10), 200, n_draws=150, is_slow=True
+    ),
+    "random forest 200×10": Scenario(
+        RandomForestClassifier(10, random_state=0), logistic(10, n_rows=20_000), 200, n_draws=150, is_slow=True
+    ),
+    "gradient boosting 200×5": Scenario(
+        GradientBoostingRegressor(n_estimators=20, learning_rate=0.3, max_depth=2, random_state=0),
+        linear(5),
+        200,
+        n_draws=150,
+        is_slow=True,
+    ),
+    "tree 5000×5": Scenario(
+        DecisionTreeClassifier(max_features=2, random_state=0),
+        logistic(5, n_rows=250_000),
+        5000,
+        n_draws=150,
+        is_slow=True,
+    ),
+}
+
+REAL = {
+    "nassCDS 500": Scenario(LOGISTIC, tables.crashes, 500, metrics=("roc_auc", "f1", "recall", "average_precision")),
+    "nassCDS 500, balanced class weights": Scenario(
+        LogisticRegression(solver="liblinear", class_weight="balanced", random_state=0),
+        tables.crashes,
+        500,
+        metrics=("f1", "recall", "precision", "balanced_accuracy", "matthews_corrcoef"),
+    ),
+    "diamonds 300": Scenario(Ridge(), tables.diamonds, 300, "rmse", ("r2",)),
+    "lognormal weights, 300×5": Scenario(Ridge(), partial(tables.weighted_linear, 5), 300),
+    "nassCDS 500, survey weights": Scenario(LOGISTIC, partial(tables.crashes, weighted=True), 500, metrics=("brier",)),
+    "nlswork, 100 people": Scenario(Ridge(), tables.careers, 100),
+    "InstEval, 30 lecturers": Scenario(Ridge(), tables.lectures, 30),
+}
+
+WELL_BEHAVED = {
+    "ridge 500×10, MSE": Scenario(Ridge(), linear(10), 500, metrics=("r2", "absolute_error")),
+    "logistic 500×10, 0-1": Scenario(LOGISTIC, logistic(10), 500, metrics=("roc_auc", "f1")),
+    "logistic 500×10, log loss": Scenario(LOGISTIC, logistic(10), 500, "log_loss"),
+    "tree 500×5": Scenario(TREE, logistic(5), 500),
+}

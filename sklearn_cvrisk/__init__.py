@@ -1,0 +1,11 @@
+"""How accurate is the model that you are shipping, give or take how much?"""
+
+from ._core.diagnostic import CVRiskWarning
+from ._core.interval import Interval
+from ._estimator import CVRiskEstimator
+from ._from_predictions import holdout_risk, out_of_fold_risk
+from ._inference.estimates import Estimate
+from ._result import RiskResult
+from ._study.study import CoverageStudy, coverage_study
+
+__version__ = "0.1.0"

@@ -1,0 +1,98 @@
+"""Turn users' columns (labels, predictions, weights, groups) into plain arrays."""
+
+from numbers import Number
+from typing import Any
+
+import numpy as np
+from scipy import sparse
+
+from .checks import name_rows
+from .types import Array, Floats, Ints
+
+
+def as_array(values: Any, name: str) -> Array:
+    """Return numbers or strings, one entry a row, with a column vector made flat."""
+    array = values.toarray() if sparse.issparse(values) else np.asarray(values)
+    if isinstance(values, list | tuple) and array.dtype.kind == "U":
+        array = np.asarray(values, dtype=object)  # NumPy would have turned a NaN into "nan"
+    if array.ndim not in (1, 2):
+        raise ValueError(f"{name} must have one entry for each row; got shape {array.shape}.")
+    if array.dtype.kind == "c":
+        raise ValueError(f"Complex data not supported in {name}.")
+    if array.ndim == 2 and array.shape[1] == 1:
+        array = array[:, 0]
+    if array.dtype.kind == "O":
+        kinds = set(map(type, array.flat))
+        if all(issubclass(kind, str) for kind in kinds):
+            return array.astype(str)
+        _refuse_missing(np.vectorize(_is_missing, otypes=[bool])(array), name)
+        if not all(issubclass(kind, Number | np.bool_) for kind in kinds):
+            found = ", ".join(sorted(kind.__name__ for kind in kinds))
+            raise TypeError(f"{name} must hold only numbers or only strings; it holds {found}.")
+        array = np.array(array.tolist())
+        return array.astype(float) if array.dtype.kind == "O" else array
+    return array
+
+
+def as_complete(values: Any, name: str) -> Array:
+    """Return `as_array`, refusing NaN and infinity."""
+    array = as_array(values, name)
+    if array.dtype.kind in "fmM":
+        _refuse_missing(~np.isfinite(array), name)
+    return array
+
+
+def check_length(array: Array, name: str, n_rows: int) -> None:
+    """Refuse anything but one value for each row."""
+    if array.shape != (n_rows,):
+        raise ValueError(
+            f"{name} must have one value for each of the {n_rows:,} rows; got shape {array.shape}."
+        )
+
+
+def as_weights(values: Any, n_rows: int) -> Floats:
+    """Return sample weights scaled to a maximum of 1."""
+    weights = as_complete(values, "sample_weight")
+    check_length(weights, "sample_weight", n_rows)
+    if weights.dtype.kind not in "biuf":
+        raise TypeError(f"sample_weight must hold numbers; got {weights.dtype}.")
+    if (weights < 0).any():
+        raise ValueError(f"sample_weight is negative in {name_rows(np.flatnonzero(weights < 0))}.")
+    if not weights.any():
+        raise ValueError("sample_weight is zero for every row: at least two weights must be positive.")
+    return np.divide(weights, weights.max(), dtype=float)
+
+
+def as_codes(values: Any, name: str, n_rows: int) -> Ints:
+    """Assign numbers to labels by first appearance, so that their spelling has no effect."""
+    array = np.asarray(values, dtype=object if isinstance(values, list | tuple) else None)
+    if array.ndim == 2 and array.shape[1] == 1:
+        array = array[:, 0]
+    check_length(array, name, n_rows)
+    if array.dtype.kind == "O":
+        _refuse_missing(np.fromiter(map(_is_missing, array), bool, n_rows), name)
+        seen: dict[Any, int] = {}
+        return np.fromiter((seen.setdefault(label, len(seen)) for label in array), np.intp, n_rows)
+    labels, first = np.unique(as_complete(array, name), return_index=True)
+    return np.argsort(np.argsort(first))[np.searchsorted(labels, array)]
+
+
+def find_labels(values: Array, classes: Array) -> Ints:
+    """Return each value's position among sorted classes, or their number if it is absent."""
+    places = np.minimum(np.searchsorted(classes, values), len(classes) - 1)
+    places[classes[places] != values] = len(classes)
+    return places
+
+
+def _is_missing(value: Any) -> bool:
+    # pandas' NA answers a comparison with itself, neither True nor False.
+    same = value == value
+    return value is None or not (same is True or same is np.True_)
+
+
+def _refuse_missing(missing: Array, name: str) -> None:
+    if missing.any():
+        rows = np.flatnonzero(missing.reshape(len(missing), -1).any(axis=1))
+        raise ValueError(
+            f"{name} is missing (NaN) or infinite in {name_rows(rows)}. Remove or fill in those rows."
+        )

@@ -1,0 +1,132 @@
+"""What a widening knows when it plans extra splits."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+
+from .splits import Splits, compact
+from .targets import Targets
+from .types import Ints
+
+_ATTEMPTS = 30
+
+
+@dataclass(frozen=True, eq=False)
+class Design:
+    """The rows and the main splits, with ways to draw more splits that respect them.
+
+    The draws are seeded, keep groups whole, and put every class in every block
+    where a metric needs that. One that would leave a rare class out of a training
+    set is made again. A *unit* is a group, or without groups a row.
+    """
+
+    _targets: Targets
+    _main: Sequence[Splits]
+    _rng: np.random.Generator
+    _stratify: bool = False
+    _exchangeable: bool = True
+
+    @property
+    def n_units(self) -> int:
+        """The number of groups, or of rows."""
+        groups = self._targets.groups
+        return len(self._targets) if groups is None else int(groups.max()) + 1
+
+    def folds(self) -> Ints:
+        """Return each row's main fold, shape (n_repeats, n_rows); only for K-fold schemes."""
+        if len({len(splits) for splits in self._main}) > 1 or not all(
+            splits._is_partition for splits in self._main
+        ):
+            raise ValueError(
+                "This widening needs a cv that tests every row and trains on all other folds, "
+                "such as an integer, KFold or GroupKFold. Splits in time order, random splits and "
+                "untested rows can't be honoured: use a fixed factor, such as widening=1.5."
+            )
+        self._check(1, self.n_units)
+        return np.concatenate([splits.blocks for splits in self._main])
+
+    def random_folds(self, n_folds: int) -> Ints:
+        """Deal the units into blocks of equal size, and return each row's block."""
+        self._check(n_folds, self.n_units)
+        blocks = np.empty(self.n_units, dtype=np.min_scalar_type(-n_folds - 1))
+        for _ in range(_ATTEMPTS):
+            blocks[self._shuffled(np.arange(self.n_units))] = np.arange(self.n_units) % n_folds
+            # Halves will be split again, and folds may be left out in pairs.
+            counts = (np.bincount(blocks[units], minlength=n_folds) for units in self._rare)
+            if all(c.min() > 1 if n_folds == 2 else np.count_nonzero(c) > 2 for c in counts):
+                break
+        return self._to_rows(blocks)
+
+    def random_split(self, n_test: int, among: np.ndarray | None = None) -> Ints:
+        """Return block 0 for the rows of `n_test` random units and block 1 for the rest.
+
+        Rows outside the boolean mask `among` get -1.
+        """
+        groups = self._targets.groups
+        if among is None:
+            units = np.arange(self.n_units)
+        else:
+            units = np.flatnonzero(among) if groups is None else np.unique(groups[among])
+        self._check(n_test + 1, len(units))
+        for _ in range(_ATTEMPTS):
+            blocks = self._test_first(self._shuffled(units), n_test)
+            if all(blocks[members].max() == 1 for members in self._rare):
+                break
+        return self._to_rows(blocks)
+
+    def _test_first(self, units: Ints, n_test: int) -> Ints:
+        blocks = np.full(self.n_units, -1, dtype=np.int8)
+        blocks[units] = 1
+        if self._stratify:
+            _, starts, sizes = np.unique(self._strata[units], return_index=True, return_counts=True)
+            for start, size in zip(starts, sizes, strict=True):
+                blocks[units[start : start + max(1, round(size * n_test / len(units)))]] = 0
+        else:
+            blocks[units[:n_test]] = 0
+        return blocks
+
+    @cached_property
+    def _rare(self) -> list[Ints]:
+        """The units of each class that chance could keep out of a training set."""
+        codes, groups = self._targets.codes, self._targets.groups
+        if codes is None:
+            return []
+        small = np.arange(codes.max() + 1) if groups is not None else np.flatnonzero(np.bincount(codes) < 40)
+        members = (np.flatnonzero(codes == code) for code in small)
+        units = (rows if groups is None else np.unique(groups[rows]) for rows in members)
+        return [each for each in units if 4 <= len(each) < 40]
+
+    def _check(self, needed: int, available: int) -> None:
+        if not self._exchangeable:
+            raise ValueError(
+                "This widening makes splits of its own, which would not honour the time order "
+                "or the untested rows that cv or interval implies. Use a fixed factor, such as "
+                "widening=1.5."
+            )
+        if available < needed:
+            units = "rows" if self._targets.groups is None else "groups"
+            raise ValueError(
+                f"This widening needs {needed} {units} for a split and has {available} "
+                f"(n_samples={len(self._targets)}). Use a fixed factor, such as widening=1.5."
+            )
+
+    def _shuffled(self, units: Ints) -> Ints:
+        units = self._rng.permutation(units)
+        return units[np.argsort(self._strata[units], kind="stable")] if self._stratify else units
+
+    @cached_property
+    def _strata(self) -> Ints:
+        """For each unit, the rank of the rarest class in it."""
+        codes, groups = self._targets.codes, self._targets.groups
+        assert codes is not None
+        ranks = np.argsort(np.lexsort((np.unique(codes, return_index=True)[1], np.bincount(codes))))
+        if groups is None:
+            return compact(ranks[codes])
+        strata = np.full(self.n_units, len(ranks))
+        np.minimum.at(strata, groups, ranks[codes])
+        return compact(strata)
+
+    def _to_rows(self, blocks: Ints) -> Ints:
+        return blocks if self._targets.groups is None else blocks[self._targets.groups]

@@ -1,0 +1,132 @@
+"""What a widening reads, and what it may report."""
+
+import math
+from collections.abc import Mapping
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+
+from .interval import Interval
+from .sample import LossSample
+from .splits import Layout
+from .types import Floats, Ints
+
+
+@dataclass(frozen=True, eq=False)
+class FoldLosses:
+    """The losses of one family of splits, fold by fold.
+
+    The arrays have shape (n_repeats, n_splits, n_held_out), as in the `Splits`.
+    """
+
+    _values: Floats
+    _layout: Layout
+    _row_weights: Floats | None
+    _row_groups: Ints | None
+    _n_units: int
+
+    @cached_property
+    def weights(self) -> Floats:
+        """The weight of each fold: without sample weights, its number of rows."""
+        return self._by_fold(self._weights)
+
+    @cached_property
+    def means(self) -> Floats:
+        """The mean loss of each fold; 0 for a fold of no weight."""
+        totals = self._by_fold(self._values * self._weights)
+        means: Floats = totals / np.where(self.weights > 0, self.weights, 1)
+        return means
+
+    @cached_property
+    def _weights(self) -> Floats:
+        if self._row_weights is None:
+            return np.broadcast_to(1.0, len(self._values))
+        return self._row_weights[self._layout.rows]
+
+    @cached_property
+    def _folds(self) -> Ints:
+        folds = self._layout.folds
+        return np.zeros(len(self._values), np.intp) if folds is None else folds.astype(np.intp)
+
+    def _by_fold(self, values: Floats | None, folds: Ints | None = None) -> Floats:
+        totals = np.bincount(self._folds if folds is None else folds, values, self._layout.n_folds)
+        return totals.astype(float).reshape(self._layout.shape)
+
+    def _unit_sums(self, centres: Floats | float) -> tuple[Floats, Ints]:
+        """Return the weighted deviation of each row or group in a fold, and that fold."""
+        deviations = (self._values - centres) * self._weights
+        if self._row_groups is None:
+            return deviations, self._folds
+        width = int(self._row_groups.max()) + 1
+        keys = self._folds * width + self._row_groups[self._layout.rows]
+        units, members = np.unique(keys, return_inverse=True)
+        return np.bincount(members, deviations).astype(float), units // width
+
+    def _mean_variances(self) -> Floats:
+        """Return the variance of each fold's mean: for plain rows, var(losses) / size."""
+        sums, folds = self._unit_sums(self.means.ravel()[self._folds])
+        sizes = self._by_fold(None, folds)
+        scale = sizes / np.maximum(sizes - 1, 1) / np.where(self.weights > 0, self.weights, 1) ** 2
+        return self._by_fold(sums**2, folds) * scale
+
+    def _unit_deviation(self) -> float:
+        """Return the spread of one row's or group's loss, over all folds together."""
+        sums, _ = self._unit_sums(np.average(self.means, weights=self.weights))
+        return math.sqrt(sums @ sums / (len(sums) - 1)) * len(sums) / float(self.weights.sum())
+
+
+@dataclass(frozen=True, kw_only=True, eq=False)
+class Evidence:
+    """The losses that a widening works from.
+
+    Attributes
+    ----------
+    risk : float
+        The estimate from the main splits.
+    standard_error : float
+        Its unwidened standard error.
+    sample : LossSample
+        The losses that the holdout interval was made from.
+    losses : mapping of str to FoldLosses
+        By role: ``"main"``, with one repeat that lists all the main splits, and
+        each family that the widening planned.
+    """
+
+    risk: float
+    standard_error: float
+    sample: LossSample
+    losses: Mapping[str, FoldLosses]
+
+
+@dataclass(frozen=True, kw_only=True)
+class Widened:
+    """What a widening found. Fields that a method does not produce are None.
+
+    Attributes
+    ----------
+    raw_interval : Interval
+        The method's own interval, before it is clipped to the loss's range and
+        extended to contain the holdout interval.
+    raw_estimate : float
+        The method's own point estimate.
+    raw_standard_error : float or None
+        The method's own standard error.
+    factor : float or None
+        The factor on the holdout interval, fixed or measured.
+    allowance : float or None
+        How much lower the refit's risk is expected to be than that of the fold
+        models, which saw fewer rows.
+    fixed_model_variance : float or None
+        The part of the estimate's variance that a test set would have too.
+    between_fold_variance : float or None
+        The part that comes from the covariance between folds.
+    """
+
+    raw_interval: Interval
+    raw_estimate: float
+    raw_standard_error: float | None = None
+    factor: float | None = None
+    allowance: float | None = None
+    fixed_model_variance: float | None = None
+    between_fold_variance: float | None = None

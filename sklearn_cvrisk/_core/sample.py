@@ -1,0 +1,145 @@
+"""The loss sample: all that an interval may see."""
+
+import math
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+
+from .formulas import t_quantile, z_quantile
+from .types import Bounds, Floats, Ints
+
+
+def effective_count(weights: Floats) -> float:
+    """Return Kish's count: how many equal weights would be as informative as these."""
+    squares = float(weights @ weights)
+    return float(weights.sum()) ** 2 / squares if squares else 0.0
+
+
+@dataclass(frozen=True, kw_only=True, eq=False)
+class LossSample:
+    """One loss for each tested row, in row order.
+
+    Under repeated cross-validation there is still one value a row: their mean is
+    that of all repeats, and their spread is that of a single model's losses.
+
+    Attributes
+    ----------
+    values : ndarray of shape (n,)
+        The losses.
+    weights : ndarray of shape (n,) or None
+        Positive weights; None when they are all equal.
+    groups : ndarray of shape (n,) or None
+        Group numbers from 0 up, without gaps.
+    bounds : tuple of float
+        The range of the risk.
+    trials : float or None
+        For a risk that behaves like a proportion, the number of trials behind it,
+        such as the number of positive rows for recall.
+    is_error_rate : bool
+        Whether each loss is 0 or 1.
+    is_difference : bool
+        Whether the values are differences between two models' losses.
+    """
+
+    values: Floats
+    weights: Floats | None = None
+    groups: Ints | None = None
+    bounds: Bounds = (-math.inf, math.inf)
+    trials: float | None = None
+    is_error_rate: bool = False
+    is_difference: bool = False
+
+    @cached_property
+    def mean(self) -> float:
+        """The weighted mean: the estimate of the risk."""
+        mean = self.values[0] if self._is_constant else np.average(self.values, weights=self.weights)
+        return min(max(float(mean), self.bounds[0]), self.bounds[1])
+
+    @cached_property
+    def standard_error(self) -> float:
+        """The standard error of the mean; cluster-robust (CR3) when there are groups."""
+        if self._is_constant:
+            return 0.0
+        error = self._error_about(self.values - self.mean)
+        # Groups can balance out exactly, and then only rounding is left.
+        return error if self.groups is None or error > 1e-14 * abs(self.mean) else 0.0
+
+    @cached_property
+    def degrees_of_freedom(self) -> float:
+        """One less than the number of groups, or than the effective number of rows."""
+        if self.groups is None and self.weights is not None:
+            return max(effective_count(self.weights) - 1, 1.0)
+        return self._n_units - 1
+
+    @cached_property
+    def _is_constant(self) -> bool:
+        # Rounding must not pass for variation: it would give a tiny, confident interval.
+        low, high = float(self.values.min()), float(self.values.max())
+        return high - low <= 1e-13 * max(abs(low), abs(high))
+
+    @cached_property
+    def _n_units(self) -> int:
+        return len(self.values) if self.groups is None else int(self.groups.max()) + 1
+
+    @cached_property
+    def _skewness(self) -> float:
+        """The skewness of the mean: for plain rows, that of the losses over sqrt(n)."""
+        deviations = self._deviations()
+        size = math.sqrt(deviations @ deviations)
+        if not size:
+            return 0.0
+        deviations /= size
+        return float(np.einsum("i,i,i->", deviations, deviations, deviations))
+
+    @property
+    def _rate(self) -> float:
+        """The mean as a share of its range."""
+        return (self.mean - self.bounds[0]) / (self.bounds[1] - self.bounds[0])
+
+    def _effective_trials(self, confidence_level: float) -> float:
+        """Return the trials of a plain proportion this precise (Korn and Graubard 1998)."""
+        assert self.trials is not None
+        trials, n = self.trials, self._n_units
+        variance = (self.standard_error / (self.bounds[1] - self.bounds[0])) ** 2
+        if self.groups is None:
+            variance *= (n - 1) / n
+        if variance > 0 and 0 < self._rate < 1:
+            trials = min(trials, self._rate * (1 - self._rate) / variance)
+        elif self.groups is not None:
+            trials = min(trials, n)
+        if self.groups is not None:
+            trials *= (z_quantile(confidence_level) / t_quantile(confidence_level, n - 1)) ** 2
+        return trials
+
+    def _shares(self) -> Floats:
+        """Return the share of the total weight in each independent unit: row or group."""
+        weights = np.ones(len(self.values)) if self.weights is None else self.weights
+        shares: Floats = weights / weights.sum()
+        return shares if self.groups is None else np.bincount(self.groups, shares).astype(float)
+
+    def _deviations(self) -> Floats:
+        """Return what each independent unit adds to the error of the mean."""
+        if self._is_constant:
+            return np.zeros(self._n_units)
+        return self._by_unit(self.values - self.mean)
+
+    def _error_about(self, centred: Floats) -> float:
+        """Return the standard error implied by centred values, which are overwritten."""
+        deviations = self._by_unit(centred)
+        if self.groups is None and self.weights is None:
+            return math.sqrt(deviations @ deviations * self._n_units / (self._n_units - 1))
+        # The power of 1/2 for rows (HC2) gives s / sqrt(n) when the weights are equal.
+        remainder = np.maximum(1 - self._shares(), np.finfo(float).eps)
+        deviations /= np.sqrt(remainder) if self.groups is None else remainder
+        return math.sqrt(deviations @ deviations)
+
+    def _by_unit(self, deviations: Floats) -> Floats:
+        if self.weights is None:
+            deviations /= len(deviations)
+        else:
+            deviations *= self.weights
+            deviations /= self.weights.sum()
+        if self.groups is None:
+            return deviations
+        return np.bincount(self.groups, deviations).astype(float)

@@ -1,0 +1,100 @@
+"""What is known of the rows before any model is fitted."""
+
+import hashlib
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from .checks import name_rows
+from .columns import as_codes, as_complete, as_weights, find_labels
+from .splits import compact
+from .types import Array, Floats, Ints
+
+
+@dataclass(frozen=True, kw_only=True, eq=False)
+class Targets:
+    """The true values, with their classes, weights and groups.
+
+    `classes` (sorted), `codes` (each row's position in them) and `positive` (that of
+    the positive class) are set for classification with one output.
+    """
+
+    y: Array
+    is_classification: bool
+    classes: Array | None = None
+    codes: Ints | None = None
+    positive: int | None = None
+    weights: Floats | None = None
+    groups: Ints | None = None
+
+    def __len__(self) -> int:
+        return len(self.y)
+
+    def class_counts(self) -> Ints | None:
+        """Return the number of rows of positive weight in each class."""
+        if self.codes is None or self.classes is None:
+            return None
+        codes = self.codes if self.weights is None else self.codes[self.weights > 0]
+        return np.bincount(codes, minlength=len(self.classes))
+
+    def fingerprint(self) -> str:
+        """Return a digest of the true values that ignores how they are stored."""
+        if self.y.dtype.kind in "biuf":
+            return digest(self.y.astype(float, copy=False))
+        if self.classes is None or self.codes is None:
+            return digest(np.array(self.y.tolist(), dtype=str))
+        return digest(np.array(self.classes.tolist(), dtype=str), self.codes)
+
+
+def digest(*arrays: Array) -> str:
+    """Return a fingerprint of the arrays' contents."""
+    state = hashlib.sha256()
+    for array in arrays:
+        state.update(np.ascontiguousarray(array).data)
+    return state.hexdigest()
+
+
+def read_targets(
+    y: Any,
+    *,
+    is_classification: bool,
+    pos_label: Any = None,
+    classes: Any = None,
+    sample_weight: Any = None,
+    groups: Any = None,
+) -> Targets:
+    """Check the user's columns and gather them."""
+    y = as_complete(y, "y")
+    n_rows = len(y)
+    weights = None if sample_weight is None or not n_rows else as_weights(sample_weight, n_rows)
+    counted = n_rows if weights is None else np.count_nonzero(weights)
+    if counted < 2:
+        raise ValueError(f"An interval needs two rows or more; got n_samples={counted}.")
+    if is_classification and y.dtype.kind == "f" and (y != np.round(y)).any():
+        raise ValueError(
+            "Unknown label type: y is continuous, and classification needs classes. "
+            "Use a regressor, and a loss such as squared_error."
+        )
+    labels = _read_classes(y, classes, pos_label) if is_classification and y.ndim == 1 else {}
+    if pos_label is not None and not labels:
+        raise ValueError(f"pos_label={pos_label!r} needs classification with one output.")
+    return Targets(
+        y=y,
+        is_classification=is_classification,
+        weights=None if weights is None or weights.min() == 1 else weights,
+        groups=None if groups is None else as_codes(groups, "groups", n_rows),
+        **labels,
+    )
+
+
+def _read_classes(y: Array, given: Any, pos_label: Any) -> dict[str, Any]:
+    classes = np.unique(y if given is None else as_complete(given, "classes"))
+    codes = find_labels(y, classes)
+    if (absent := np.flatnonzero(codes == len(classes))).size:
+        raise ValueError(f"y has labels that are not in classes, in {name_rows(absent)}.")
+    names = classes.tolist()
+    if pos_label is not None and pos_label not in names:
+        raise ValueError(f"pos_label={pos_label!r} is not one of the classes, {names[:20]}.")
+    positive = len(names) - 1 if pos_label is None else names.index(pos_label)
+    return {"classes": classes, "codes": compact(codes), "positive": positive}

@@ -1,0 +1,1 @@
+"""Signs that an interval may not hold. None costs a fit; every threshold is a heuristic."""

@@ -1,0 +1,151 @@
+"""Doubts that can be read from the losses and a few facts about the data."""
+
+import math
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass
+
+import numpy as np
+from scipy import stats
+
+from .._core.diagnostic import Diagnostic
+from .._core.sample import LossSample
+
+_FEW_ROWS = 50
+_FEW_EVENTS = 20
+_FEW_GROUPS = 30
+_ROWS_PER_FEATURE = 5
+# Squared errors with normal noise have a skewness of 2.8, and their mean one of 2.8 / sqrt(n).
+_LOSS_SKEWNESS = 4.0
+_MEAN_SKEWNESS = 0.22
+_ORDER_CORRELATION = 0.1
+_ORDER_Z = 3.1
+_ORDER_ROWS = 5_000
+
+
+@dataclass(frozen=True, kw_only=True)
+class Facts:
+    """What the checks need to know beside the losses."""
+
+    n_features: int | None = None
+    n_events: int | None = None
+    is_sorted_by_class: bool = False
+    has_fixed_widening: bool = False
+    allows_for_order: bool = False
+
+
+def diagnose(samples: Mapping[str, LossSample], facts: Facts) -> list[Diagnostic]:
+    """Return the doubts about the risk, which is the first sample, and about the metrics."""
+    main = next(iter(samples.values()))
+    found = [check(main, facts) for check in _OF_DATA]
+    for check in _OF_EACH_LOSS:
+        doubts = (check(sample, name) for name, sample in samples.items())
+        found.append(next(filter(None, doubts), None))
+    return list(filter(None, found))
+
+
+def _few_units(sample: LossSample, facts: Facts) -> Diagnostic | None:
+    count = sample.degrees_of_freedom + 1
+    if sample.groups is not None and count < _FEW_GROUPS:
+        return Diagnostic(
+            code="few_groups",
+            cause=f"The standard error rests on only {count:.0f} groups, however many rows they hold.",
+            remedy=f"Treat the interval as rough, and collect {_FEW_GROUPS} groups or more.",
+            numbers={"n_groups": count},
+        )
+    if sample.groups is None and count < _FEW_ROWS:
+        basis = "only" if sample.weights is None else "weights that are worth only"
+        return Diagnostic(
+            code="few_rows",
+            cause=f"The interval rests on {basis} {count:.0f} rows.",
+            remedy="Treat it as rough, and collect more rows: rows_needed() says how many.",
+            numbers={"effective_rows": count},
+        )
+    return None
+
+
+def _few_events(sample: LossSample, facts: Facts) -> Diagnostic | None:
+    if facts.n_events is None or facts.n_events >= _FEW_EVENTS:
+        return None
+    return Diagnostic(
+        code="few_events",
+        cause=f"A rare class has few rows ({facts.n_events}), so little is known of how it is predicted.",
+        remedy="Collect more cases of it, and read the risk beside the baseline.",
+        numbers={"n_events": facts.n_events},
+    )
+
+
+def _many_features(sample: LossSample, facts: Facts) -> Diagnostic | None:
+    n_rows, n_features = len(sample.values), facts.n_features or 0
+    if not facts.has_fixed_widening or n_features * _ROWS_PER_FEATURE <= n_rows:
+        return None
+    return Diagnostic(
+        code="many_features",
+        cause=f"With {n_features:,} features for {n_rows:,} rows, a fixed factor may widen too little.",
+        remedy='Use CVRiskEstimator with widening="measured".',
+        numbers={"n_features": n_features, "n_samples": n_rows},
+    )
+
+
+def _row_order(sample: LossSample, facts: Facts) -> Diagnostic | None:
+    if sample.groups is not None or facts.allows_for_order or facts.is_sorted_by_class:
+        return None
+    start = max(0, (len(sample.values) - _ORDER_ROWS) // 2)
+    ranks = stats.rankdata(sample.values[start : start + _ORDER_ROWS])
+    ranks -= ranks.mean()
+    if not sample.standard_error or not ranks.any():
+        return None
+    correlation = float(ranks[1:] @ ranks[:-1] / (ranks @ ranks))
+    # With rare errors, a single adjacent pair gives a large correlation by chance.
+    products = ranks[1:] * ranks[:-1]
+    robust = (products.sum() - products.max()) / (ranks @ ranks)
+    if correlation < _ORDER_CORRELATION or robust * math.sqrt(len(ranks)) < _ORDER_Z:
+        return None
+    return Diagnostic(
+        code="row_order",
+        cause=f"The losses of neighbouring rows are related (correlation {correlation:.2f}), so "
+        "the rows may not be independent and the interval may be far too narrow.",
+        remedy='For rows in time order use cv=TimeSeriesSplit() and interval="hac"; for repeated '
+        "measures pass groups=. If the rows are merely sorted, shuffle them.",
+        numbers={"correlation": correlation},
+    )
+
+
+def _heavy_tail(sample: LossSample, name: str) -> Diagnostic | None:
+    skewness = abs(sample._skewness)
+    if sample.trials is not None or skewness < max(_MEAN_SKEWNESS, _LOSS_SKEWNESS / math.sqrt(sample._n_units)):
+        return None
+    squares = sample._deviations() ** 2
+    count = math.ceil(len(squares) / 100)
+    share = float(np.partition(squares, -count)[-count:].sum() / squares.sum())
+    return Diagnostic(
+        code="heavy_tail",
+        cause=f"A few {'rows' if sample.groups is None else 'groups'} dominate {name}: the largest "
+        f"{count:,} of {len(squares):,} carry {share:.0%} of its variance. Rarer and larger losses "
+        "may be missing from the data, so the true risk may be worse than the interval says.",
+        remedy='Check those rows, use interval="skew", or prefer a gentler loss such as '
+        "absolute_error or brier.",
+        numbers={"n_largest": count, "variance_share": share, "skewness_of_mean": skewness},
+    )
+
+
+def _zero_variance(sample: LossSample, name: str) -> Diagnostic | None:
+    if sample.standard_error:
+        return None
+    bounded = all(map(math.isfinite, sample.bounds))
+    outcome = "comes from the counts alone" if bounded else "has no width"
+    return Diagnostic(
+        code="zero_variance",
+        cause=f"The rows show zero variance in {name}, so its interval {outcome}.",
+        remedy="Check that the target has not leaked into the features, and that the "
+        "predictions are not all the same.",
+        numbers={"loss": sample.mean},
+    )
+
+
+_OF_DATA: tuple[Callable[[LossSample, Facts], Diagnostic | None], ...] = (
+    _few_units,
+    _few_events,
+    _many_features,
+    _row_order,
+)
+_OF_EACH_LOSS = (_heavy_tail, _zero_variance)

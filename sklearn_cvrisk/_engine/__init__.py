@@ -1,0 +1,1 @@
+"""The only code that splits the rows and fits models."""

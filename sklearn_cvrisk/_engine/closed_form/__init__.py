@@ -1,0 +1,39 @@
+"""Exact algebra in place of fits. Every form declines rather than approximate."""
+
+from collections.abc import Callable, Sequence
+from typing import Any
+
+import numpy as np
+
+from ..._core.splits import Splits
+from ..._core.targets import Targets
+from ..._core.types import Response, Responses
+from ..data import Data
+from . import kernel, linear, neighbors
+from .problem import Declined, Problem
+
+_FORMS = (linear, kernel, neighbors)
+
+
+def find_closed_form(
+    estimator: Any,
+    data: Data,
+    targets: Targets,
+    plan: Sequence[Splits],
+    responses: Sequence[Response],
+) -> Callable[[Any], list[Responses] | None] | None:
+    """Return a function from the refit to all predictions, which gives None if it declines."""
+    problem = Problem(data, targets, plan, responses)
+    form = next((form for form in _FORMS if form.applies(estimator, problem)), None)
+    if form is None or problem.X is None:
+        return None
+
+    def solve(refit: Any) -> list[Responses] | None:
+        try:
+            with np.errstate(over="raise", invalid="raise", divide="raise"):
+                predictions: list[Responses] = form.solve(refit, problem)
+        except (Declined, np.linalg.LinAlgError, FloatingPointError):
+            return None
+        return predictions
+
+    return solve

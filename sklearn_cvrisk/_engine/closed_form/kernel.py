@@ -1,0 +1,71 @@
+"""KernelRidge: every split from one inverse."""
+
+from numbers import Real
+from typing import Any
+
+import numpy as np
+from scipy import linalg
+from sklearn.kernel_ridge import KernelRidge
+from sklearn.metrics.pairwise import pairwise_kernels
+
+from ..._core.types import Responses
+from ..data import take
+from .problem import Problem, require, require_agreement
+
+_MAX_ROWS = 10_000
+_MAX_CONDITION = 1e8
+
+
+def applies(estimator: Any, problem: Problem) -> bool:
+    """Return whether this is exactly KernelRidge, with a named kernel and one penalty."""
+    return (
+        type(estimator) is KernelRidge
+        and isinstance(estimator.kernel, str)
+        and isinstance(estimator.alpha, Real)
+        and set(problem.data.fit_params) <= {"sample_weight"}
+        and problem.targets.y.dtype.kind in "biuf"
+        and len(problem.targets) <= _MAX_ROWS
+    )
+
+
+def solve(refit: Any, problem: Problem) -> list[Responses]:
+    """Return the predictions of every family of splits.
+
+    With H the inverse of the penalised kernel, the residuals of the rows T, from the
+    model fitted without them, are H[T, T]^-1 (H y)[T].
+    """
+    y = problem.targets.y.astype(float)
+    Y = y.reshape(len(y), -1)
+    weights = problem.weights("sample_weight")
+    roots = np.ones((len(y), 1)) if weights is None else np.sqrt(weights)[:, None]
+    require(roots > 1e-3 * roots.max())
+    settings = {"gamma": refit.gamma, "degree": refit.degree, "coef0": refit.coef0}
+    kernel = pairwise_kernels(problem.X, metric=refit.kernel, filter_params=True, **settings)
+    require(linalg.issymmetric(kernel, atol=1e-13 * np.abs(kernel.diagonal()).max()))
+    probed = kernel[problem.probe]
+
+    system = kernel * roots
+    del kernel
+    system *= roots.T
+    system.flat[:: len(y) + 1] += refit.alpha
+    size = linalg.norm(system, 1)
+    inverse = linalg.cho_solve(linalg.cho_factor(system, overwrite_a=True), np.eye(len(y)))
+    require(size * linalg.norm(inverse, 1) < _MAX_CONDITION)
+    duals = inverse @ (Y * roots)
+    theirs = refit.predict(take(problem.data.X, problem.probe))
+    require_agreement(probed @ (duals * roots), theirs, Y)
+    # A prediction is y less a residual, so one huge y would swamp the others in rounding.
+    require(np.abs(Y).max(axis=0) <= 1e4 * np.median(np.abs(Y), axis=0) + np.isin(Y, (0, 1)).all())
+
+    found: list[Responses] = []
+    for splits in problem.plan:
+        parts = []
+        for split in splits._each():
+            train, test = split._indices()
+            uses = np.bincount(np.concatenate([train, test]), minlength=len(y))
+            require(uses <= 1)
+            rest = np.concatenate([test, np.flatnonzero(uses == 0)])
+            residuals = np.linalg.solve(inverse[np.ix_(rest, rest)], duals[rest])
+            parts.append(Y[test] - residuals[: len(test)] / roots[test])
+        found.append({"predict": np.concatenate(parts).reshape(-1, *y.shape[1:])})
+    return found

@@ -1,0 +1,108 @@
+"""Ridge, LinearRegression and RidgeClassifier, alone or behind a StandardScaler."""
+
+from numbers import Real
+from typing import Any
+
+import numpy as np
+from sklearn.linear_model import LinearRegression, Ridge, RidgeClassifier
+from sklearn.pipeline import Pipeline
+from sklearn.preprocessing import StandardScaler
+
+from ..._core.splits import Splits
+from ..._core.types import Floats, Responses
+from ..data import take
+from .least_squares import LeastSquares
+from .problem import Problem, require, require_agreement
+
+
+def _parts(estimator: Any) -> tuple[Any, Any, list[str]]:
+    """Return the scaler or None, the model, and the names that their weights go by."""
+    if type(estimator) is not Pipeline or len(estimator.steps) > 2:
+        return None, estimator, ["sample_weight"]
+    names = [f"{name}__sample_weight" for name, _ in estimator.steps]
+    return estimator[0] if len(names) == 2 else None, estimator[-1], names
+
+
+def applies(estimator: Any, problem: Problem) -> bool:
+    """Return whether this is exactly such a model, with settings that the algebra matches."""
+    scaler, model, weight_names = _parts(estimator)
+    if type(model) not in (Ridge, LinearRegression, RidgeClassifier):
+        return False
+    if scaler is not None and not (type(scaler) is StandardScaler and scaler.copy and model.fit_intercept):
+        return False
+    if type(model) is RidgeClassifier:
+        if problem.targets.classes is None or isinstance(model.class_weight, str):
+            return False
+    elif problem.targets.y.dtype.kind not in "biuf":
+        return False
+    return (
+        model.copy_X
+        and not model.positive
+        and getattr(model, "solver", "auto") in ("auto", "cholesky", "svd")
+        and isinstance(getattr(model, "alpha", 0), Real)
+        and set(problem.data.fit_params) <= set(weight_names)
+        and problem.X is not None
+        # With far more features than rows, the real fits solve a much smaller system.
+        and problem.X.shape[1] <= max(len(problem.X), 200)
+    )
+
+
+def solve(refit: Any, problem: Problem) -> list[Responses]:
+    """Return the predictions of every family of splits."""
+    scaler, model, weight_names = _parts(refit)
+    X, targets, weights = problem.X, problem.targets, problem.weights(weight_names[-1])
+    assert X is not None
+    if is_classifier := type(model) is RidgeClassifier:
+        assert targets.classes is not None and targets.codes is not None
+        n_classes = len(targets.classes)
+        require(n_classes > 1)
+        Y = np.where(targets.codes[:, None] == np.arange(int(n_classes == 2), n_classes), 1.0, -1.0)
+        if model.class_weight:
+            each = np.array([model.class_weight.get(label, 1.0) for label in targets.classes.tolist()])
+            weights = each[targets.codes] * (1 if weights is None else weights)
+    else:
+        Y = targets.y.astype(float, copy=False).reshape(len(X), -1)
+
+    # The cutoff of lstsq is `tol` in recent releases, and relative to the shape in older ones.
+    cutoff = max(getattr(model, "tol", 0), max(X.shape) * np.finfo(float).eps)
+    algebra = LeastSquares(
+        X=X,
+        Y=Y,
+        weights=weights,
+        alpha=float(getattr(model, "alpha", 0)),
+        has_intercept=bool(model.fit_intercept),
+        is_scaled=scaler is not None and bool(scaler.with_std),
+        scaler_weights=None if scaler is None else problem.weights(weight_names[0]),
+        cutoff=cutoff if type(model) is LinearRegression else 0.0,
+    )
+    respond = refit.decision_function if is_classifier else refit.predict
+    rows = problem.probe
+    require_agreement(algebra.predict_refit(rows), respond(take(problem.data.X, rows)), Y[rows])
+    if is_classifier:
+        return [_classify(algebra.predict(splits), splits, problem) for splits in problem.plan]
+    shape = (-1, *targets.y.shape[1:])
+    return [{"predict": algebra.predict(splits).reshape(shape)} for splits in problem.plan]
+
+
+def _classify(scores: Floats, splits: Splits, problem: Problem) -> Responses:
+    """Turn scores into labels, declining where rounding or a missing class could change one."""
+    classes, codes, layout = problem.targets.classes, problem.targets.codes, splits._layout
+    assert classes is not None and codes is not None and layout.folds is not None
+    size = len(classes)
+    if splits.train is not None:
+        require(np.bincount(codes[splits.train], minlength=size))
+    else:
+        cells = layout.folds.astype(np.intp) * size + codes[layout.rows]
+        held = np.bincount(cells, minlength=layout.n_folds * size).reshape(*layout.shape, size)
+        used = np.array([np.bincount(codes[blocks >= 0], minlength=size) for blocks in splits.blocks])
+        require(held.sum(axis=2) < used[:, None])
+
+    columns = np.hstack([-scores, scores]) if size == 2 else scores
+    best_two = np.partition(columns, -2, axis=1)[:, -2:]
+    require(best_two[:, 1] - best_two[:, 0] > 1e-9)
+    if "score" in problem.responses:
+        # A ranking is as sensitive to rounding between rows as a label is between classes.
+        for column in scores.T:
+            gaps = np.diff(np.sort(column))
+            require((gaps == 0) | (gaps > 1e-14))
+    return {"predict": classes[columns.argmax(axis=1)], "score": scores[:, 0] if size == 2 else scores}

@@ -1,0 +1,71 @@
+"""What a closed form is given, and the checks that all of them make."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+from scipy import sparse
+
+from ..._core.splits import Splits
+from ..._core.targets import Targets
+from ..._core.types import Floats, Ints, Response
+from ..data import Data, count_rows
+
+
+class Declined(Exception):
+    """The algebra might not equal real fits here."""
+
+
+def require(condition: Any) -> None:
+    """Decline unless a condition holds everywhere."""
+    if not np.all(condition):
+        raise Declined
+
+
+@dataclass(frozen=True)
+class Problem:
+    """The predictions that are wanted, and the data that they come from."""
+
+    data: Data
+    targets: Targets
+    plan: Sequence[Splits]
+    responses: Sequence[Response]
+
+    @cached_property
+    def X(self) -> Floats | None:
+        """The features, if they are dense and scikit-learn would fit them in float64."""
+        if sparse.issparse(self.data.X):
+            return None
+        X = np.asarray(self.data.X)
+        if X.dtype == object and hasattr(self.data.X, "dtypes"):
+            kinds = [dtype for dtype in self.data.X.dtypes if isinstance(dtype, np.dtype)]
+            if len(kinds) == X.shape[-1] and np.result_type(*kinds) == np.float64:
+                X = X.astype(float)  # a frame with boolean columns beside numbers
+        usable = X.ndim == 2 and (X.dtype == np.float64 or X.dtype.kind in "biu")
+        return X.astype(float, copy=False) if usable else None
+
+    @property
+    def is_leave_one_out(self) -> bool:
+        return len(self.plan) == 1 and self.plan[0]._is_leave_one_out
+
+    def weights(self, name: str) -> Floats | None:
+        """Return a fit parameter that holds a weight for each row."""
+        if (weights := self.data.fit_params.get(name)) is None:
+            return None
+        require(count_rows(weights) == len(self.targets))
+        weights = np.asarray(weights, dtype=float)
+        require(weights.ndim == 1 and weights.min() >= 0)
+        return np.asarray(weights)
+
+    @property
+    def probe(self) -> Ints:
+        """A few rows on which to compare the algebra with the refit."""
+        return np.arange(0, len(self.targets), 1 + len(self.targets) // 200)
+
+
+def require_agreement(ours: Floats, theirs: Any, y: Floats) -> None:
+    """Decline unless the algebra reproduces the refit's predictions."""
+    gaps = np.abs(ours - np.reshape(theirs, ours.shape))
+    require(gaps <= 1e-6 * y.std(axis=0) + 1e-13 * np.abs(ours))

@@ -1,0 +1,169 @@
+"""Draw the main splits, once, and check them."""
+
+from collections.abc import Iterable, Iterator
+from dataclasses import replace
+from numbers import Integral
+from typing import Any
+
+import numpy as np
+from sklearn.model_selection import BaseShuffleSplit, KFold, LeaveOneOut, StratifiedKFold
+
+from .._core.checks import check_budget, check_count, name_rows
+from .._core.design import Design
+from .._core.diagnostic import Diagnostic
+from .._core.splits import Splits, compact, partition
+from .._core.targets import Targets
+from .._core.types import Ints
+from .data import count_rows
+
+# A rare class lowers the number of folds only this far: fewer would waste too many rows.
+_FEWEST_FOLDS = 4
+
+
+def draw_splits(
+    cv: Any, X: Any, y: Any, groups: Any, targets: Targets, seed: int, every_class: bool
+) -> tuple[list[Splits], list[Diagnostic]]:
+    """Return the main splits, and notes on any departure from what was asked."""
+    if isinstance(cv, Integral):
+        return _shuffled_folds(check_count(cv, "cv", 2), targets, seed, every_class)
+    if type(cv) is LeaveOneOut and targets.groups is None:
+        return [partition(np.arange(len(targets)), len(targets))], []
+    return gather(iterate(cv, X, y, groups), targets), []
+
+
+def is_exchangeable(cv: Any, main: list[Splits]) -> bool:
+    """Return whether other random splits of the same rows would be as valid as these."""
+    return isinstance(cv, BaseShuffleSplit) or all(splits._is_partition for splits in main)
+
+
+def iterate(cv: Any, X: Any, y: Any, groups: Any) -> Iterator[Any]:
+    """Yield a splitter's or an iterable's (train, test) pairs, within the limit on fits."""
+    if isinstance(cv, str | type) or not (hasattr(cv, "split") or isinstance(cv, Iterable)):
+        raise TypeError(
+            f"cv must be a number of folds, a splitter or an iterable of (train, test); got {cv!r}."
+        )
+    if hasattr(cv, "get_n_splits"):
+        check_budget(cv.get_n_splits(X, y, groups))
+    for count, pair in enumerate(cv.split(X, y, groups) if hasattr(cv, "split") else cv, 1):
+        check_budget(count)
+        yield pair
+
+
+def gather(pairs: Iterable[Any], targets: Targets) -> list[Splits]:
+    """Check (train, test) pairs, and store runs of them that form a partition as one."""
+    n_rows, main = len(targets), []
+    blocks, count, orders = np.full(n_rows, -1), 0, {}
+
+    def close() -> None:
+        nonlocal count, orders
+        if count:
+            main.append(replace(partition(np.where(blocks < 0, count, blocks), count), _orders=orders))
+            blocks[:], count, orders = -1, 0, {}
+
+    for number, pair in enumerate(pairs):
+        train, test, is_rest = _check_split(pair, number, targets)
+        if not is_rest or (blocks[test] >= 0).any():
+            close()
+        blocks[test] = count
+        if is_rest and (train[1:] < train[:-1]).any():
+            orders[count] = compact(train)
+        count += 1
+        if not is_rest:
+            close()
+            main[-1] = replace(main[-1], train=compact(train))
+    close()
+    if not main:
+        raise ValueError(
+            "cv gave no splits. If it is a generator, an earlier fit has used it up (it is "
+            "exhausted): pass list(cv), or the splitter itself."
+        )
+    return main
+
+
+def as_positions(rows: Any, n_rows: int, number: int = 0) -> Ints:
+    """Return the positions that indices or a boolean mask select."""
+    rows = np.asarray(rows)
+    if rows.dtype == bool and rows.shape == (n_rows,):
+        rows = np.flatnonzero(rows)
+    if not rows.size:
+        raise ValueError(f"In split {number} of cv, the training or the test set is empty.")
+    if rows.ndim != 1 or rows.dtype.kind not in "iu" or rows.min() < -n_rows or rows.max() >= n_rows:
+        raise ValueError(
+            f"In split {number} of cv, rows must be given as positions below {n_rows:,}, "
+            "or as a boolean mask of that length."
+        )
+    positions: Ints = rows.astype(np.intp, copy=False)
+    return positions % n_rows if positions.min() < 0 else positions
+
+
+def check_groups_whole(groups: Ints, train: Any, test: Any, where: str) -> None:
+    """Refuse a split that has rows of one group on both sides."""
+    tested = np.zeros(len(groups), dtype=bool)
+    tested[groups[test]] = True
+    if (cut := tested[groups[train]]).any():
+        rows = np.flatnonzero(groups == groups[train][cut.argmax()])
+        raise ValueError(
+            f"{where} cuts a group: {name_rows(rows)} belong together and are on both sides. "
+            "Use a splitter that keeps groups whole, such as GroupKFold."
+        )
+
+
+def _check_split(pair: Any, number: int, targets: Targets) -> tuple[Ints, Ints, bool]:
+    """Return the training rows, the test rows, and whether the first are just the rest."""
+    if count_rows(pair) != 2:
+        raise TypeError(f"In cv, split {number} is not a pair (train, test); got {pair!r:.60}.")
+    train, test = (as_positions(rows, len(targets), number) for rows in pair)
+    seen = np.zeros(len(targets), dtype=bool)
+    seen[test] = True
+    if (shared := train[seen[train]]).size:
+        raise ValueError(
+            f"In split {number} of cv, the training and test rows overlap, in "
+            f"{name_rows(shared)}. A model must not be tested on rows that it has seen."
+        )
+    if np.count_nonzero(seen) < len(test):
+        raise ValueError(f"In split {number} of cv, a test row is listed more than once.")
+    if targets.groups is not None:
+        check_groups_whole(targets.groups, train, test, f"In cv, split {number}")
+    seen[train] = True
+    return train, test, len(train) + len(test) == len(targets) and bool(seen.all())
+
+
+def _shuffled_folds(
+    asked: int, targets: Targets, seed: int, every_class: bool
+) -> tuple[list[Splits], list[Diagnostic]]:
+    codes, groups = targets.codes, targets.groups
+    design = Design(targets, (), np.random.default_rng(seed), _stratify=codes is not None)
+    units = "rows" if groups is None else "groups"
+    if design.n_units < 2:
+        raise ValueError("Cross-validation needs at least two groups; groups has one.")
+    n_folds, reason = min(asked, design.n_units), f"there are only {design.n_units} {units}"
+    rarest = design.n_units
+    if codes is not None:
+        members = codes if groups is None else np.unique(np.c_[codes, groups], axis=0)[:, 0]
+        rarest = int(np.bincount(members).min())
+    if rarest < n_folds:
+        reason = f"the rarest class is in only {rarest} of the {units}"
+        if rarest >= (2 if every_class else _FEWEST_FOLDS):
+            n_folds = rarest
+
+    if groups is not None or (codes is not None and rarest < n_folds):
+        blocks = design.random_folds(n_folds)
+    else:
+        splitter = (KFold if codes is None else StratifiedKFold)(n_folds, shuffle=True, random_state=seed)
+        blocks = np.empty(len(targets), dtype=np.int32)
+        for fold, (_, test) in enumerate(splitter.split(blocks, codes)):
+            blocks[test] = fold
+
+    notes = []
+    if n_folds < asked or rarest < n_folds:
+        fewer = n_folds < asked
+        outcome = f"{n_folds} folds were used, not {asked}" if fewer else "the folds can't be fully stratified"
+        notes.append(
+            Diagnostic(
+                code="fewer_folds" if fewer else "not_stratified",
+                cause=f"Because {reason}, {outcome}.",
+                remedy="Collect more data, merge rare classes, or pass a smaller cv.",
+                numbers={"asked": asked, "n_folds": n_folds, "smallest_count": rarest},
+            )
+        )
+    return [partition(blocks, n_folds)], notes

@@ -1,0 +1,256 @@
+"""The meta-estimator."""
+
+from collections.abc import Callable
+from copy import deepcopy
+from typing import Any, ClassVar, Self
+
+from sklearn import get_config
+from sklearn.base import BaseEstimator, MetaEstimatorMixin
+from sklearn.exceptions import NotFittedError
+from sklearn.utils import get_tags
+from sklearn.utils.metadata_routing import MetadataRouter, MethodMapping, process_routing
+from sklearn.utils.metaestimators import available_if
+from sklearn.utils.validation import check_is_fitted
+
+from ._core.diagnostic import announce
+from ._cross_validation import cross_validate_risk
+from ._diagnostics.leakage import find_leak
+from ._engine.models import address_params, check_model
+
+_FORWARDED = ("predict", "predict_proba", "predict_log_proba", "decision_function", "score")
+
+
+def _model_has(method: str) -> Callable[["CVRiskEstimator"], bool]:
+    def check(wrapper: "CVRiskEstimator") -> bool:
+        return hasattr(getattr(wrapper, "estimator_", wrapper.estimator), method)
+
+    return check
+
+
+class CVRiskEstimator(MetaEstimatorMixin, BaseEstimator):
+    """Fit a model, and estimate its risk on new rows with a confidence interval.
+
+    Parameters
+    ----------
+    estimator : estimator
+        Any scikit-learn model. Put all preprocessing inside it, as a Pipeline.
+    loss : str, callable or Loss, default="auto"
+        What a prediction costs; lower is better. ``"auto"`` is ``"zero_one"`` for a
+        classifier and otherwise ``"squared_error"``. A function takes
+        ``(y_true, y_pred)`` and returns one loss per row.
+    metrics : list of str, callable or Loss, default=()
+        More losses, or scores such as ``"roc_auc"``, from the same fits.
+    pos_label : object, default=None
+        The positive class; None is the last of the sorted classes.
+    cv : int, splitter or iterable of (train, test), default=10
+        An integer shuffles, stratifies for classifiers and keeps groups whole.
+        Anything else is used as it is.
+    interval : str or IntervalMethod, default="auto"
+        The holdout interval: ``"student"``, ``"normal"``, ``"clopper_pearson"``,
+        ``"wilson"``, ``"skew"``, ``"bootstrap"`` or ``"hac"``. ``"auto"`` is
+        Clopper-Pearson for a plain error rate, Wilson for other proportions with few
+        events, and otherwise Student.
+    widening : float, str or Widening, default=1.5
+        A factor from 1 up, ``"measured"``, ``"nested_cv"``, ``"corrected_t"`` or
+        ``"conservative_z"``. All but a factor take extra fits.
+    confidence_level : float, default=0.95
+        The level of every interval.
+    refit : bool, default=True
+        Whether to fit the model on all rows, which `predict` needs.
+    closed_form : bool, default=True
+        Whether exact algebra may replace the fits of the models that allow it.
+    n_jobs : int, default=None
+        The number of parallel fits, as in scikit-learn.
+    verbose : int, default=0
+        1 shows a progress bar over all fits. It needs tqdm.
+    random_state : int, RandomState or None, default=0
+        Seeds the splits. The default makes any two models comparable.
+
+    Attributes
+    ----------
+    risk_ : float
+        The estimated mean loss of `estimator_` on new rows.
+    risk_interval_ : Interval
+        What a test set of as many rows would give. It is known to be too narrow.
+    widened_interval_ : Interval
+        The interval to report.
+    metrics_ : dict of str to Estimate
+        Each of `metrics`, in its own units.
+    oof_predictions_ : ndarray of shape (n_samples, ...)
+        The response that the loss used, in row order. A row tested several times has
+        its first prediction, and an untested row has NaN, or None among strings.
+    oof_losses_ : ndarray of shape (n_samples,)
+        Each row's loss, averaged over its tests; NaN if untested. For a loss such as
+        ``"one_minus_f1"`` it is the estimate plus the row's influence.
+    result_ : RiskResult
+        All of the findings, with `summary`, `to_html` and `reevaluate`.
+    estimator_ : estimator
+        The model fitted on all rows, if `refit` is true.
+
+    Examples
+    --------
+    >>> from sklearn.datasets import load_diabetes
+    >>> from sklearn.linear_model import LinearRegression
+    >>> X, y = load_diabetes(return_X_y=True)
+    >>> model = CVRiskEstimator(LinearRegression(), loss="absolute_error").fit(X, y)
+    >>> round(model.risk_, 1), [round(end, 1) for end in model.widened_interval_]
+    (44.2, [39.7, 48.8])
+    """
+
+    __metadata_request__fit: ClassVar = {"groups": True, "sample_weight": True}
+
+    def __init__(
+        self,
+        estimator: Any,
+        *,
+        loss: Any = "auto",
+        metrics: Any = (),
+        pos_label: Any = None,
+        cv: Any = 10,
+        interval: Any = "auto",
+        widening: Any = 1.5,
+        confidence_level: float = 0.95,
+        refit: bool = True,
+        closed_form: bool = True,
+        n_jobs: int | None = None,
+        verbose: int = 0,
+        random_state: Any = 0,
+    ) -> None:
+        self.estimator = estimator
+        self.loss = loss
+        self.metrics = metrics
+        self.pos_label = pos_label
+        self.cv = cv
+        self.interval = interval
+        self.widening = widening
+        self.confidence_level = confidence_level
+        self.refit = refit
+        self.closed_form = closed_form
+        self.n_jobs = n_jobs
+        self.verbose = verbose
+        self.random_state = random_state
+
+    def fit(
+        self, X: Any, y: Any, *, groups: Any = None, sample_weight: Any = None, **fit_params: Any
+    ) -> Self:
+        """Cross-validate the model, and fit it on all rows.
+
+        Parameters
+        ----------
+        X : array-like, frame, sparse matrix or list, of n_samples rows
+            It reaches the model as it is. Rows are taken by position.
+        y : array-like of shape (n_samples,) or (n_samples, n_outputs)
+            The true values.
+        groups : array-like of shape (n_samples,), optional
+            Labels of rows that belong together, such as a patient's visits.
+        sample_weight : array-like of shape (n_samples,), optional
+            Weights both the risk and the fits: in a Pipeline, that of the last step.
+            Metadata routing can separate the two.
+        **fit_params
+            Passed to the model's `fit`, cut to the training rows if they have one
+            entry a row.
+        """
+        if y is None:
+            raise ValueError("CVRiskEstimator requires y to be passed, but the target y is None.")
+        found = cross_validate_risk(
+            self,
+            X,
+            y,
+            widenings=[self.widening],
+            notes=find_leak(self),
+            **self._route(groups, sample_weight, fit_params),
+        )
+        [result] = found.results
+        announce(result.diagnostics)
+
+        vars(self).pop("estimator_", None)
+        if self.refit:
+            self.estimator_ = found.model
+        self.result_ = result
+        self.risk_ = result.risk
+        self.risk_interval_ = result.risk_interval
+        self.widened_interval_ = result.widened_interval
+        self.metrics_ = result.metrics
+        self.oof_predictions_ = found.predictions
+        self.oof_losses_ = found.losses
+        return self
+
+    def _route(self, groups: Any, sample_weight: Any, params: dict[str, Any]) -> dict[str, Any]:
+        """Divide the arguments of `fit` between the risk and the model."""
+        check_model(self.estimator)
+        own = {"groups": groups, "sample_weight": sample_weight}
+        if not get_config()["enable_metadata_routing"]:
+            return own | {"fit_params": address_params(self.estimator, params, sample_weight, groups)}
+        given = {name: value for name, value in own.items() if value is not None}
+        # An alias on the wrapper has already been resolved by the router that calls it.
+        routed = process_routing(self, "fit", **given, **params)["estimator"]["fit"]
+        wanted = super().get_metadata_routing().fit.requests
+        own = {name: None if wanted.get(name) is False else value for name, value in own.items()}
+        return own | {"fit_params": dict(routed)}
+
+    @property
+    def _refit(self) -> Any:
+        check_is_fitted(self)
+        if not hasattr(self, "estimator_"):
+            raise NotFittedError("This CVRiskEstimator has no model to use: fit it with refit=True.")
+        return self.estimator_
+
+    @available_if(_model_has("predict"))
+    def predict(self, X: Any, **params: Any) -> Any:
+        """Return the refit's predictions."""
+        return self._refit.predict(X, **params)
+
+    @available_if(_model_has("predict_proba"))
+    def predict_proba(self, X: Any, **params: Any) -> Any:
+        """Return the refit's probabilities."""
+        return self._refit.predict_proba(X, **params)
+
+    @available_if(_model_has("predict_log_proba"))
+    def predict_log_proba(self, X: Any, **params: Any) -> Any:
+        """Return the refit's log probabilities."""
+        return self._refit.predict_log_proba(X, **params)
+
+    @available_if(_model_has("decision_function"))
+    def decision_function(self, X: Any, **params: Any) -> Any:
+        """Return the refit's decision function."""
+        return self._refit.decision_function(X, **params)
+
+    @available_if(_model_has("score"))
+    def score(self, X: Any, y: Any, sample_weight: Any = None, **params: Any) -> Any:
+        """Return the refit's own score on these rows; higher is better."""
+        if sample_weight is not None:
+            params["sample_weight"] = sample_weight
+        return self._refit.score(X, y, **params)
+
+    @property
+    def classes_(self) -> Any:
+        """The refit's classes."""
+        return self._refit.classes_
+
+    @property
+    def n_features_in_(self) -> Any:
+        """The number of features that the refit saw."""
+        return self._refit.n_features_in_
+
+    @property
+    def feature_names_in_(self) -> Any:
+        """The names of the features that the refit saw."""
+        return self._refit.feature_names_in_
+
+    def get_metadata_routing(self) -> MetadataRouter:
+        """Return the routing: the wrapper takes groups and weights, and the model what it asks."""
+        mapping = MethodMapping()
+        for method in ("fit", *_FORWARDED):
+            mapping.add(caller=method, callee=method)
+        router = MetadataRouter(owner=type(self).__name__).add_self_request(self)
+        return router.add(estimator=self.estimator, method_mapping=mapping)
+
+    def __sklearn_is_fitted__(self) -> bool:
+        return hasattr(self, "result_")
+
+    def __sklearn_tags__(self) -> Any:
+        tags = deepcopy(get_tags(self.estimator))
+        tags.target_tags.required = tags.requires_fit = True
+        tags.transformer_tags = None
+        tags.array_api_support = False
+        return tags

@@ -1,0 +1,1 @@
+"""From predictions to losses, and from losses to estimates. Nothing here fits."""

@@ -1,0 +1,1 @@
+"""Results as words, as a page and as JSON."""

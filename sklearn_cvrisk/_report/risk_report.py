@@ -1,0 +1,87 @@
+"""What a RiskResult says."""
+
+from dataclasses import replace
+from typing import TYPE_CHECKING
+
+from .._core.interval import Interval
+from ..plots._intervals import IntervalDisplay
+from .document import Document
+from .numbers import Format, compact, level
+from .phrases import HEADER, assumption, counts, plain_name, table_row, widening_sentences
+
+if TYPE_CHECKING:
+    from .._result import RiskResult
+
+
+def one_line(result: "RiskResult") -> str:
+    """Return the repr."""
+    codes = [doubt.code for doubt in result.diagnostics]
+    return (
+        f"RiskResult({result.loss}={compact(result.risk, result.widened_interval)}, "
+        f"n_samples={result.n_samples}{f', warnings={codes}' if codes else ''})"
+    )
+
+
+def describe(result: "RiskResult") -> Document:
+    """Return the statement, the table and the method."""
+    risk = result._estimate()
+    table = [table_row(risk), *(table_row(m) for m in result.metrics.values() if m.name != risk.name)]
+    statement = _statement(result)
+    if result.pos_label is not None:
+        statement.append(f"The positive class is {result.pos_label!r}.")
+    size = counts(result.n_samples, result.n_groups)
+    if result._record.rows.weights is not None:
+        size += ", weighted"
+    if result.route == "holdout":
+        source, columns = f"Measured on a test set of {size}.", 3
+    else:
+        fits = f" with {result.n_fits:,} fits" if result.n_fits else ""
+        exact = ", computed in closed form" if result.route == "closed_form" else ""
+        source, columns = f"The {plain_name(risk.name)} was cross-validated on {size}{fits}{exact}.", 4
+    in_time_order = result._settings.interval._is_for_time_order
+    shown = list(dict.fromkeys([risk.name, *result.metrics]))
+    return Document(
+        title="How accurate is this model?",
+        statement=statement,
+        header=HEADER[:columns],
+        table=[row[:columns] for row in table],
+        method=[source, *widening_sentences(risk), assumption(result.n_groups, in_time_order)],
+        diagnostics=result.diagnostics,
+        draw=lambda ax: IntervalDisplay.from_results(result, metrics=shown, ax=ax),
+        plot_rows=2 * len(shown) - 1,
+    )
+
+
+def _statement(result: "RiskResult") -> list[str]:
+    """Lead with what to expect. A loss that is one minus a score is put as that score."""
+    interval: Interval = result.widened_interval
+    is_flipped = result.loss == "zero_one" or result.loss.startswith("one_minus_")
+    name = "accuracy" if result.loss == "zero_one" else result.loss.removeprefix("one_minus_")
+    if is_flipped:
+        interval = replace(interval, low=1 - interval.high, high=1 - interval.low)
+    show = Format.of(interval, name)
+
+    def figure(risk: float) -> str:
+        return show(1 - risk if is_flipped else risk)
+
+    expected = f"{figure(result.risk)} correct"
+    if name != "accuracy":
+        expected = f"the {plain_name(name)} to be {figure(result.risk)}"
+    cases = f"cases like these {result.n_samples:,}"
+    if result.n_groups is not None:
+        cases = f"groups like these {result.n_groups:,}"
+    lines = [
+        f"On new {cases}, expect {expected} "
+        f"({show.span(interval)}, at {level(interval.confidence_level)} confidence)."
+    ]
+    if (baseline := result.baseline) is not None:
+        constant = baseline.constant
+        if constant is None:
+            always = "The best constant prediction"
+        elif isinstance(constant, float) and result._record.facts.n_events is None:
+            always = f"Always answering {float(f'{constant:.4g}'):,.10g}"
+        else:
+            always = f"Always answering {constant!r}"
+        verdict = "The model is shown to beat that." if baseline.beaten else "The model is not shown to beat that."
+        lines.append(f"{always} gets {figure(baseline.risk)}. {verdict}")
+    return lines

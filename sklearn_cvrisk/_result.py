@@ -1,0 +1,187 @@
+"""The result of estimating one model's risk."""
+
+import math
+from dataclasses import dataclass, replace
+from typing import Any
+
+from ._core.checks import check_level, check_number
+from ._core.diagnostic import Diagnostic, announce
+from ._core.evidence import Widened
+from ._core.interval import Interval
+from ._diagnostics.checks import diagnose
+from ._inference.estimates import Baseline, Estimate, Settings, estimate, estimate_baseline
+from ._inference.record import Record
+from ._report import risk_report
+from ._report.base import Reportable
+from ._report.document import Document
+from .intervals._table import get_interval
+from .widenings._table import get_free_widening, get_widening
+
+
+@dataclass(frozen=True, kw_only=True, eq=False, repr=False)
+class RiskResult(Reportable):
+    """A model's risk with its intervals. It holds losses, but no X, no y and no model.
+
+    Attributes
+    ----------
+    loss : str
+        The name of the loss.
+    risk : float
+        The estimated mean loss on new rows. Lower is better.
+    standard_error : float
+        Its standard error, not widened.
+    risk_interval : Interval
+        What a test set of as many rows would give.
+    widened_interval : Interval
+        The interval to report. It contains `risk_interval`, and for a holdout equals it.
+    widening : Widened or None
+        What the widening found, with its own raw interval; None for a holdout.
+    metrics : dict of str to Estimate
+        Each requested metric, in its own units.
+    baseline : Baseline or None
+        The best constant prediction; None if its loss is not finite.
+    diagnostics : tuple of Diagnostic
+        Reasons to doubt the intervals.
+    pos_label : object
+        The positive class, if the loss or a metric has one.
+    n_samples : int
+        The number of distinct tested rows of positive weight.
+    n_groups : int or None
+        The number of tested groups.
+    n_fits : int
+        The number of splits, each a real fit or its closed form. The refit is not counted.
+    route : str
+        Where the predictions came from: ``"closed_form"``, ``"cross_val_predict"``,
+        ``"loop"``, ``"search"``, ``"out_of_fold"`` or ``"holdout"``.
+    """
+
+    loss: str
+    risk: float
+    standard_error: float
+    risk_interval: Interval
+    widened_interval: Interval
+    widening: Widened | None
+    metrics: dict[str, Estimate]
+    baseline: Baseline | None
+    diagnostics: tuple[Diagnostic, ...]
+    pos_label: Any
+    n_samples: int
+    n_groups: int | None
+    n_fits: int
+    route: str
+    _record: Record
+    _settings: Settings
+
+    def reevaluate(
+        self, *, confidence_level: float | None = None, interval: Any = None, widening: Any = None
+    ) -> "RiskResult":
+        """Return a new result from the same losses, with no fit. None keeps a setting.
+
+        Parameters
+        ----------
+        confidence_level : float, optional
+        interval : str or IntervalMethod, optional
+        widening : float, str or Widening, optional
+            A fixed factor, or the widening whose extra fits were made.
+        """
+        settings, record = self._settings, self._record
+        if confidence_level is not None:
+            settings = replace(settings, confidence_level=check_level(confidence_level))
+        if interval is not None:
+            settings = replace(settings, interval=get_interval(interval))
+        if widening is not None:
+            if record.is_holdout:
+                raise ValueError("A holdout result is not widened: its interval already holds.")
+            chosen = get_widening(widening)
+            if repr(chosen) != record.planned:
+                chosen = get_free_widening(chosen, "reevaluate")
+            settings = replace(settings, widening=chosen)
+        if settings.interval._is_for_time_order and settings.widening is not None:
+            get_free_widening(settings.widening, "an interval for rows in time order")
+        result = build_result(record, settings)
+        known = {diagnostic.code for diagnostic in self.diagnostics}
+        announce(diagnostic for diagnostic in result.diagnostics if diagnostic.code not in known)
+        return result
+
+    def rows_needed(self, half_width: float, metric: str | None = None) -> int:
+        """Return the total number of rows at which the widened interval would be this narrow.
+
+        With groups it is the number of groups. This is a plan, not a promise: it takes
+        the width to shrink as one over the square root of the count, with the same
+        losses and the same widening.
+
+        Parameters
+        ----------
+        half_width : float
+            Half the wanted width, in the units of the risk or the metric.
+        metric : str, optional
+            A name in `metrics`; by default, the risk.
+        """
+        half_width = check_number(half_width, "half_width", 0, strict=True)
+        width = self._estimate(metric).widened_interval.width
+        if not width:
+            raise ValueError("The losses have zero variance, so they don't show how many rows are needed.")
+        ratio = width / 2 / half_width
+        needed = (self.n_groups or self.n_samples) * ratio * ratio
+        if not math.isfinite(needed):
+            raise ValueError(f"No number of rows gives half_width={half_width:g}.")
+        return max(2, math.ceil(round(needed, 6)))
+
+    def _estimate(self, metric: str | None = None) -> Estimate:
+        """Return a metric's estimate, or the risk's."""
+        if metric in self.metrics:
+            return self.metrics[metric]
+        if metric not in (None, self.loss):
+            raise ValueError(
+                f"metric={metric!r} was not computed; there are {[self.loss, *self.metrics]}. "
+                f"Fit again with metrics=[{metric!r}]."
+            )
+        return Estimate(
+            name=self.loss,
+            value=self.risk,
+            standard_error=self.standard_error,
+            interval=self.risk_interval,
+            widened_interval=self.widened_interval,
+            widening=self.widening,
+        )
+
+    def _document(self) -> Document:
+        return risk_report.describe(self)
+
+    def __repr__(self) -> str:
+        return risk_report.one_line(self)
+
+
+def build_result(record: Record, settings: Settings) -> RiskResult:
+    """Compute every interval and diagnostic of a record."""
+    rows, loss = record.rows, record.loss
+    samples = {loss.name: rows.sample(loss)}
+    risk = estimate(loss, rows, settings, samples[loss.name], strict=True)
+    metrics = {}
+    for name, scored in record.metrics.items():
+        sample = rows.sample(scored)
+        samples.setdefault(name, sample)
+        metrics[name] = estimate(scored, rows, settings, sample)
+    facts = replace(
+        record.facts,
+        has_fixed_widening=settings.widening is not None and not settings.widening._needs_fits,
+        allows_for_order=settings.interval._is_for_time_order and not rows.layouts["main"].is_shuffled,
+    )
+    return RiskResult(
+        loss=loss.name,
+        risk=risk.value,
+        standard_error=risk.standard_error,
+        risk_interval=risk.interval,
+        widened_interval=risk.widened_interval,
+        widening=risk.widening,
+        metrics=metrics,
+        baseline=estimate_baseline(record, settings, risk),
+        diagnostics=(*record.notes, *diagnose(samples, facts)),
+        pos_label=record.pos_label,
+        n_samples=rows.n_samples,
+        n_groups=rows.n_groups,
+        n_fits=record.n_fits,
+        route=record.route,
+        _record=record,
+        _settings=settings,
+    )

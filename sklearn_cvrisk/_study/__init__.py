@@ -1,0 +1,1 @@
+"""Measure an interval's coverage on a large table."""

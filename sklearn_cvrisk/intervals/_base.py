@@ -1,0 +1,40 @@
+"""The base class of holdout intervals."""
+
+from abc import ABC, abstractmethod
+
+from sklearn.base import BaseEstimator
+
+from .._core.sample import LossSample
+
+
+class IntervalMethod(BaseEstimator, ABC):
+    """Base class of holdout intervals. Subclasses implement `ends`.
+
+    The library clips the ends to the loss's range. For a bounded loss whose values
+    are all equal, it uses an exact bound instead, so that the width is never zero.
+    """
+
+    # Whether the method allows for rows in time order, which random splits would break.
+    _is_for_time_order = False
+    # Whether the method applies only to a risk that behaves like a proportion.
+    _is_for_proportions = False
+
+    @property
+    def name(self) -> str:
+        """The name shown as the interval's `method`."""
+        return type(self).__name__
+
+    @abstractmethod
+    def ends(self, sample: LossSample, confidence_level: float) -> tuple[float, float]:
+        """Return the lower and the upper end."""
+
+    def standard_error(self, sample: LossSample) -> float:
+        """Return the standard error to report; by default, the sample's."""
+        return sample.standard_error
+
+    def check(self) -> None:
+        """Raise if a parameter is invalid. It is called before any fit."""
+
+    def _choose(self, sample: LossSample) -> "IntervalMethod":
+        """Return the method that handles this sample."""
+        return self

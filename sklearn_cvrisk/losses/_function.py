@@ -1,0 +1,60 @@
+"""A user's function as a loss."""
+
+import math
+from collections.abc import Callable
+from typing import Any, get_args
+
+from .._core.held_out import HeldOut
+from .._core.splits import Layout
+from .._core.targets import Targets
+from .._core.types import Array, Bounds, Response
+from ._base import Loss
+
+
+class FunctionLoss(Loss):
+    """A loss computed by a function. A bare function given as a loss is wrapped in this.
+
+    Parameters
+    ----------
+    function : callable
+        ``function(y_true, y_pred)`` gets NumPy arrays and returns one loss per row.
+    response : {"predict", "predict_proba", "score"}, default="predict"
+        What `y_pred` is. Probabilities have one column for each sorted class.
+    bounds : tuple of float, default=(-inf, inf)
+        The range of the loss, to which intervals are clipped.
+    """
+
+    def __init__(
+        self,
+        function: Callable[[Any, Any], Any],
+        *,
+        response: Response = "predict",
+        bounds: Bounds = (-math.inf, math.inf),
+    ) -> None:
+        self.function = function
+        self.response = response
+        self.bounds = bounds
+
+    @property
+    def name(self) -> str:
+        function = getattr(self.function, "func", self.function)  # see through a partial
+        return str(getattr(function, "__name__", type(function).__name__))
+
+    def check(self) -> None:
+        if not callable(self.function):
+            raise TypeError(f"function must be callable; got {self.function!r}.")
+        if self.response not in get_args(Response):
+            raise ValueError(f"response must be one of {get_args(Response)}; got {self.response!r}.")
+        if len(self.bounds) != 2 or not self.bounds[0] < self.bounds[1]:
+            raise ValueError(f"bounds must be (low, high) with low < high; got {self.bounds!r}.")
+
+    def evaluate(self, held_out: HeldOut) -> Array:
+        # Copies, because the function may work in place on what it is given.
+        values: Array = self.function(held_out.y_true.copy(), held_out.y_pred.copy())
+        return values
+
+    def _check_targets(self, targets: Targets) -> None:
+        super()._check_targets(targets)
+        if self.response == "predict":
+            layout = Layout(rows=slice(None), folds=None, shape=(1, 1, 1))
+            self._values(HeldOut(targets.y, targets, layout))

@@ -1,0 +1,70 @@
+"""Row losses for predicted probabilities."""
+
+import math
+
+import numpy as np
+
+from .._core.diagnostic import Diagnostic
+from .._core.held_out import HeldOut
+from .._core.targets import Targets
+from .._core.types import Bounds, Floats
+from ._base import Loss, over_outputs
+
+_SMALLEST = float(np.finfo(float).eps)
+
+
+class _ProbabilityLoss(Loss):
+    response = "predict_proba"
+    _needs = "labels"
+
+    def _check_targets(self, targets: Targets) -> None:
+        super()._check_targets(targets)
+        if targets.classes is None and not np.isin(targets.y, (0, 1)).all():
+            raise ValueError(f"With several outputs, {self.name} needs y to hold only 0 and 1.")
+
+    def _of_truth(self, held_out: HeldOut) -> Floats:
+        """Return the probability that was given to what happened."""
+        given = np.asarray(held_out.y_pred, dtype=float)
+        if held_out.classes is None:
+            return np.where(held_out.y_true, given, 1 - given)
+        return given[np.arange(len(given)), held_out._true_codes]
+
+
+class LogLoss(_ProbabilityLoss):
+    """Probabilities are clipped at machine precision, as in scikit-learn."""
+
+    name = "log_loss"
+    bounds = (0.0, math.inf)
+
+    def evaluate(self, held_out: HeldOut) -> Floats:
+        return over_outputs(-np.log(np.clip(self._of_truth(held_out), _SMALLEST, 1 - _SMALLEST)))
+
+    def _diagnose(self, held_out: HeldOut) -> list[Diagnostic]:
+        clipped = (over_outputs(self._of_truth(held_out) < _SMALLEST) > 0) & (held_out.weights > 0)
+        if not (count := len(held_out._layout.positions(clipped))):
+            return []
+        return [
+            Diagnostic(
+                code="clipped_probabilities",
+                cause=f"The true class had probability 0 in {count:,} of the rows. It was clipped "
+                f"to {_SMALLEST:.1e}, an arbitrary log loss of {-math.log(_SMALLEST):.0f} each.",
+                remedy='Calibrate the model, merge rare classes, or use "brier".',
+                numbers={"n_clipped": count, "clip": _SMALLEST},
+            )
+        ]
+
+
+class Brier(_ProbabilityLoss):
+    """As in scikit-learn: from 0 to 1 for two classes, and from 0 to 2 for more."""
+
+    name = "brier"
+
+    def evaluate(self, held_out: HeldOut) -> Floats:
+        truth = self._of_truth(held_out)
+        if held_out.classes is None or len(held_out.classes) <= 2:
+            return over_outputs((1 - truth) ** 2)
+        others = np.einsum("ij,ij->i", held_out.y_pred, held_out.y_pred, dtype=float) - truth**2
+        return np.asarray((1 - truth) ** 2 + np.maximum(others, 0))
+
+    def _bounds_for(self, targets: Targets) -> Bounds:
+        return 0.0, 2.0 if targets.classes is not None and len(targets.classes) > 2 else 1.0

@@ -1,0 +1,128 @@
+"""Scores of how well the rows are ranked. Each takes one sort."""
+
+import numpy as np
+
+from .._core.held_out import HeldOut
+from .._core.training import TrainingRows
+from .._core.types import Array, Floats, Ints
+from ._base import Loss
+
+
+def _levels(scores: Array, folds: Ints | None = None) -> Ints:
+    """Assign numbers to the distinct scores in rising order, one fold after another."""
+    order = np.argsort(scores)
+    if folds is not None:
+        order = order[np.argsort(folds[order], kind="stable")]
+    ranked = scores[order]
+    steps = ranked[1:] != ranked[:-1]
+    if folds is not None:
+        steps |= np.diff(folds[order]) != 0
+    levels = np.zeros(len(order), dtype=np.intp)
+    levels[order[1:]] = np.cumsum(steps)
+    return levels
+
+
+class _RankingScore(Loss):
+    response = "score"
+    bounds = (0.0, 1.0)
+    _needs = "binary"
+    _is_proportion = True
+
+    def _problems(self, held_out: HeldOut) -> list[tuple[Array, Array]]:
+        """Return, for each two-class problem, which rows are positive and their scores."""
+        codes, scores = held_out._true_codes, np.asarray(held_out.y_pred, dtype=float)
+        if scores.ndim == 2:
+            return [(codes == code, column) for code, column in enumerate(scores.T)]
+        positive = held_out._targets.positive
+        return [(codes == positive, scores if positive else -scores)]
+
+    def _constants(self, training: TrainingRows) -> Array:
+        zeros = np.zeros_like(training.totals(by_class=True))
+        return zeros[:, 0] if zeros.shape[1] == 2 else zeros
+
+
+class OneMinusAUC(_RankingScore):
+    """The mean of the folds' AUCs, with the influence values of LeDell et al. (2015).
+
+    Scores from different models are not comparable, so pairs are compared only
+    within a fold. Ties count a half.
+    """
+
+    name = "one_minus_roc_auc"
+    _compares_within_folds = True
+
+    def evaluate(self, held_out: HeldOut) -> Floats:
+        auc, _, influence = self._auc(held_out)
+        return np.asarray(1 - auc - (influence - held_out.weights @ influence))
+
+    def _fold_shifts(self, held_out: HeldOut) -> Floats:
+        auc, fold_aucs, _ = self._auc(held_out)
+        return auc - fold_aucs
+
+    def _auc(self, held_out: HeldOut) -> tuple[float, Floats, Floats]:
+        """Return the estimate, the AUC of each prediction's fold, and the influence values."""
+        weights, folds = held_out._sample_weights, held_out._layout.folds
+        if folds is None:
+            folds = np.zeros(len(weights), dtype=np.int8)
+        tested = np.bincount(folds, weights) > 0
+        problems = self._problems(held_out)
+        aucs, influence = np.zeros(len(tested)), np.zeros(len(weights))
+        for positive, scores in problems:
+            levels = _levels(scores, folds)
+            ups, downs = weights * positive, weights * ~positive
+            wins = np.where(
+                positive, _share_below(downs, levels, folds), 1 - _share_below(ups, levels, folds)
+            )
+            each = np.bincount(folds, ups * wins) / np.where(tested, np.bincount(folds, ups), 1)
+            class_share = np.where(positive, ups.sum(), downs.sum()) / weights.sum()
+            aucs += each / len(problems)
+            influence += (wins - each[folds]) / class_share / len(problems)
+        return float(aucs[tested].mean()), aucs[folds], influence
+
+    def _trials(self, held_out: HeldOut, risk: float) -> float:
+        # Newcombe's (2006) model of the variance, which stays positive at an AUC of 1.
+        counts = []
+        for positive, _ in self._problems(held_out):
+            ups, downs = held_out._count(positive), held_out._count(~positive)
+            overlap = risk / (1 + risk) + (1 - risk) / (2 - risk)
+            counts.append(ups * downs / (1 + ((ups + downs) / 2 - 1) * overlap))
+        return len(counts) ** 2 / sum(1 / count for count in counts)
+
+
+def _share_below(weights: Floats, levels: Ints, folds: Ints) -> Floats:
+    """Return the share of its fold's weight that each row outranks, ties counting a half."""
+    at_level, in_fold = np.bincount(levels, weights), np.bincount(folds, weights)
+    below = (np.cumsum(at_level) - at_level / 2)[levels] - (np.cumsum(in_fold) - in_fold)[folds]
+    shares: Floats = np.clip(below / np.where(in_fold > 0, in_fold, 1)[folds], 0, 1)
+    return shares
+
+
+class OneMinusOneVsRestAUC(OneMinusAUC):
+    """The unweighted mean over classes of the AUC against all other classes."""
+
+    name = "one_minus_roc_auc_ovr"
+    _needs = "classes"
+
+
+class OneMinusAveragePrecision(_RankingScore):
+    """Computed on all folds together: in a fold with few positives it is biased upwards."""
+
+    name = "one_minus_average_precision"
+
+    def evaluate(self, held_out: HeldOut) -> Floats:
+        [(positive, scores)] = self._problems(held_out)
+        levels, weights = _levels(scores), held_out.weights
+        ups = np.bincount(levels, weights * positive)
+        if not (prevalence := ups.sum()):
+            return np.ones(len(weights))
+        called = np.cumsum(np.bincount(levels, weights)[::-1])[::-1]
+        called[called == 0] = 1
+        precision = np.cumsum(ups[::-1])[::-1] / called
+        score = ups @ precision / prevalence
+        # A row also changes the precision at every positive that it ties or outranks.
+        gain, loss = np.cumsum(ups / called), np.cumsum(ups * precision / called)
+        influence = (positive * (precision - score + gain)[levels] - loss[levels]) / prevalence
+        return np.asarray(1 - score - influence)
+
+    def _trials(self, held_out: HeldOut, risk: float) -> float:
+        return held_out._count(self._problems(held_out)[0][0])

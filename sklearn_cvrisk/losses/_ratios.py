@@ -1,0 +1,68 @@
+"""Scores of the positive class: each is one count over another."""
+
+from abc import abstractmethod
+
+import numpy as np
+
+from .._core.held_out import HeldOut
+from .._core.types import Array, Floats
+from ._base import Loss
+
+
+class _Ratio(Loss):
+    """One minus the score is misses over trials. With no trial the score is 0, as in scikit-learn."""
+
+    bounds = (0.0, 1.0)
+    _needs = "binary"
+    _is_proportion = True
+
+    @abstractmethod
+    def _parts(self, true: Array, predicted: Array) -> tuple[Array, Array]:
+        """Return each row's misses and trials, given whether it is and was called positive."""
+
+    def _count_rows(self, held_out: HeldOut) -> tuple[Array, Array]:
+        positive = held_out.pos_label
+        return self._parts(held_out.y_true == positive, held_out.y_pred == positive)
+
+    def evaluate(self, held_out: HeldOut) -> Floats:
+        misses, trials = self._count_rows(held_out)
+        if not (total := held_out.weights @ trials):
+            return np.ones(len(misses))
+        rate = held_out.weights @ misses / total
+        return np.asarray(rate + (misses - rate * trials) / total)
+
+    def _trials(self, held_out: HeldOut, risk: float) -> float:
+        return held_out._count(self._count_rows(held_out)[1] > 0)
+
+
+class OneMinusRecall(_Ratio):
+    name = "one_minus_recall"
+
+    def _parts(self, true: Array, predicted: Array) -> tuple[Array, Array]:
+        return true & ~predicted, true
+
+
+class OneMinusPrecision(_Ratio):
+    name = "one_minus_precision"
+
+    def _parts(self, true: Array, predicted: Array) -> tuple[Array, Array]:
+        return predicted & ~true, predicted
+
+
+class OneMinusSpecificity(_Ratio):
+    name = "one_minus_specificity"
+
+    def _parts(self, true: Array, predicted: Array) -> tuple[Array, Array]:
+        return predicted & ~true, ~true
+
+
+class OneMinusF1(_Ratio):
+    name = "one_minus_f1"
+
+    def _parts(self, true: Array, predicted: Array) -> tuple[Array, Array]:
+        return true != predicted, true.astype(float) + predicted
+
+    def _trials(self, held_out: HeldOut, risk: float) -> float:
+        # F1 = 2J / (1 + J), where J is a proportion of the N rows that are or were called
+        # positive. So F1 has the variance of a proportion of N (1 + J)^2 / 2 trials.
+        return super()._trials(held_out, risk) * 2 / (1 + risk) ** 2

@@ -1,0 +1,120 @@
+"""Row losses for numeric targets."""
+
+import math
+from abc import abstractmethod
+
+import numpy as np
+from scipy import special
+
+from .._core.checks import check_number, name_rows
+from .._core.held_out import HeldOut
+from .._core.targets import Targets
+from .._core.training import TrainingRows
+from .._core.types import Array, Floats
+from ._base import Loss, over_outputs
+
+
+class NumericLoss(Loss):
+    """A loss of two numbers, averaged over outputs. Its best constant is the mean."""
+
+    bounds = (0.0, math.inf)
+    _needs = "numbers"
+
+    @abstractmethod
+    def _of(self, y_true: Floats, y_pred: Floats, held_out: HeldOut) -> Floats: ...
+
+    def evaluate(self, held_out: HeldOut) -> Floats:
+        y_true, y_pred = (np.asarray(y, dtype=float) for y in (held_out.y_true, held_out.y_pred))
+        return over_outputs(self._of(y_true, y_pred, held_out))
+
+    def _constants(self, training: TrainingRows) -> Array:
+        y = np.asarray(training.targets.y, dtype=float)
+        if y.ndim == 1:
+            return self._best(y, training)
+        return np.column_stack([self._best(column, training) for column in y.T])
+
+    def _best(self, y: Floats, training: TrainingRows) -> Array:
+        return training.mean(y)
+
+    def _refuse(self, undefined: Array, targets: Targets, reason: str) -> None:
+        undefined = undefined.reshape(len(targets), -1).any(axis=1)
+        if targets.weights is not None:
+            undefined &= targets.weights > 0
+        if undefined.any():
+            raise ValueError(
+                f"{self.name} is not finite where y is {reason}, as in "
+                f"{name_rows(np.flatnonzero(undefined))}. Use another loss, such as absolute_error."
+            )
+
+
+class SquaredError(NumericLoss):
+    name = "squared_error"
+
+    def _of(self, y_true: Floats, y_pred: Floats, held_out: HeldOut) -> Floats:
+        return (y_true - y_pred) ** 2
+
+
+class AbsoluteError(NumericLoss):
+    name = "absolute_error"
+
+    def _of(self, y_true: Floats, y_pred: Floats, held_out: HeldOut) -> Floats:
+        return np.abs(y_true - y_pred)
+
+    def _best(self, y: Floats, training: TrainingRows) -> Array:
+        return training.quantile(y, 0.5)
+
+
+class PercentageError(NumericLoss):
+    """The absolute error as a fraction of the true value, as in scikit-learn: 0.1 is 10%."""
+
+    name = "percentage_error"
+
+    def _check_targets(self, targets: Targets) -> None:
+        super()._check_targets(targets)
+        self._refuse(targets.y == 0, targets, "0")
+
+    def _of(self, y_true: Floats, y_pred: Floats, held_out: HeldOut) -> Floats:
+        return np.abs((y_true - y_pred) / y_true)
+
+    def _best(self, y: Floats, training: TrainingRows) -> Array:
+        return training.quantile(y, 0.5, 1 / np.where(y == 0, np.inf, np.abs(y)))
+
+
+class Pinball(NumericLoss):
+    """The loss of a quantile forecast.
+
+    Parameters
+    ----------
+    quantile : float, default=0.5
+        The quantile that the model predicts, between 0 and 1.
+    """
+
+    def __init__(self, quantile: float = 0.5) -> None:
+        self.quantile = quantile
+
+    @property
+    def name(self) -> str:
+        return "pinball" if self.quantile == 0.5 else f"pinball_{self.quantile:g}"
+
+    def check(self) -> None:
+        check_number(self.quantile, "quantile", 0, 1)
+
+    def _of(self, y_true: Floats, y_pred: Floats, held_out: HeldOut) -> Floats:
+        residuals = y_true - y_pred
+        return np.maximum(self.quantile * residuals, (self.quantile - 1) * residuals)
+
+    def _best(self, y: Floats, training: TrainingRows) -> Array:
+        return training.quantile(y, self.quantile)
+
+
+class PoissonDeviance(NumericLoss):
+    """Infinite, and so an error, for a negative prediction or 0 for a positive count."""
+
+    name = "poisson_deviance"
+
+    def _check_targets(self, targets: Targets) -> None:
+        super()._check_targets(targets)
+        self._refuse(targets.y < 0, targets, "negative")
+
+    def _of(self, y_true: Floats, y_pred: Floats, held_out: HeldOut) -> Floats:
+        return np.asarray(2 * special.kl_div(y_true, y_pred))

@@ -1,0 +1,109 @@
+"""Losses and metrics by name."""
+
+from collections.abc import Callable, Iterable, Mapping
+from dataclasses import dataclass
+from typing import Any
+
+from .._core.checks import resolve, unknown_name
+from . import _confusion, _labels, _probabilities, _ranking, _ratios, _regression
+from ._base import Loss
+from ._function import FunctionLoss
+from ._regression_scores import OneMinusR2, RootMeanSquaredError
+
+_BUILT_IN: tuple[Callable[[], Loss], ...] = (
+    _labels.ZeroOne,
+    _probabilities.LogLoss,
+    _probabilities.Brier,
+    _regression.SquaredError,
+    _regression.AbsoluteError,
+    _regression.PercentageError,
+    _regression.Pinball,
+    _regression.PoissonDeviance,
+    RootMeanSquaredError,
+    OneMinusR2,
+    _labels.OneMinusAccuracy,
+    _ratios.OneMinusPrecision,
+    _ratios.OneMinusRecall,
+    _ratios.OneMinusSpecificity,
+    _ratios.OneMinusF1,
+    _confusion.OneMinusBalancedAccuracy,
+    _confusion.OneMinusMacroF1,
+    _confusion.OneMinusWeightedF1,
+    _confusion.OneMinusMatthews,
+    _ranking.OneMinusAUC,
+    _ranking.OneMinusOneVsRestAUC,
+    _ranking.OneMinusAveragePrecision,
+)
+LOSSES = {build().name: build for build in _BUILT_IN}
+LOSSES["absolute_percentage_error"] = _regression.PercentageError
+
+# A score is higher-is-better, and is shown as one minus its loss.
+SCORES = {
+    name.removeprefix("one_minus_"): name for name in LOSSES if name.startswith("one_minus_")
+}
+
+# The loss that each of scikit-learn's scorers ranks by.
+SCORERS = {name: loss for name, loss in SCORES.items() if name != "specificity"} | {
+    "accuracy": "zero_one",
+    "neg_log_loss": "log_loss",
+    "neg_brier_score": "brier",
+    "neg_mean_squared_error": "squared_error",
+    "neg_root_mean_squared_error": "rmse",
+    "neg_mean_absolute_error": "absolute_error",
+    "neg_mean_absolute_percentage_error": "percentage_error",
+    "neg_mean_poisson_deviance": "poisson_deviance",
+}
+
+
+@dataclass(frozen=True)
+class Metric:
+    """A loss under the name that the user gave it."""
+
+    name: str
+    loss: Loss
+    is_score: bool = False
+
+
+def get_loss(spec: Any, *, is_classification: bool = False, parameter: str = "loss") -> Loss:
+    """Return a checked loss, given a name, a function or an instance."""
+    if isinstance(spec, str):
+        if spec == "auto":
+            spec = "zero_one" if is_classification else "squared_error"
+        elif spec in SCORES:
+            raise ValueError(
+                f'loss="{spec}" is a score, where higher is better. '
+                f'Use loss="{SCORES[spec]}" or metrics=["{spec}"].'
+            )
+        elif spec not in LOSSES:
+            if meant := SCORERS.get(spec) or SCORERS.get(f"neg_{spec}"):
+                spelling = f'loss="{meant}"' if parameter == "loss" else f'metrics=["{meant}"]'
+                raise ValueError(
+                    f'"{spec}" is one of scikit-learn\'s names. Here a loss is never negated, and is '
+                    f"named for a single row. Use {spelling}."
+                )
+            raise unknown_name(parameter, spec, [*LOSSES, *(SCORES if parameter != "loss" else ())])
+    elif callable(spec) and not isinstance(spec, Loss | type):
+        spec = FunctionLoss(spec)
+    loss = resolve(spec, parameter, Loss, LOSSES)
+    loss.check()
+    return loss
+
+
+def get_metrics(specs: Any) -> list[Metric]:
+    """Return the checked metrics, given a list of them or just one."""
+    if isinstance(specs, Mapping):
+        raise TypeError("metrics must be a list of names, functions or Loss objects; got a dict.")
+    if isinstance(specs, str) or not isinstance(specs, Iterable):
+        specs = () if specs is None else [specs]
+    metrics: dict[str, Metric] = {}
+    for spec in specs:
+        if isinstance(spec, str):
+            loss = get_loss(SCORES.get(spec, spec), parameter="metrics")
+            metric = Metric(str(spec), loss, is_score=spec in SCORES)
+        else:
+            loss = get_loss(spec, parameter="metrics")
+            metric = Metric(loss.name, loss)
+        if metric.name in metrics:
+            raise ValueError(f"Two metrics are named {metric.name!r}. Each needs a name of its own.")
+        metrics[metric.name] = metric
+    return list(metrics.values())

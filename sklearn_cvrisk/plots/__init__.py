@@ -1,0 +1,8 @@
+"""Plots in scikit-learn's Display style. They need matplotlib."""
+
+from ._coverage import CoverageDisplay
+from ._intervals import IntervalDisplay
+from ._losses import LossDisplay
+from ._search import SearchDisplay
+
+__all__ = ["CoverageDisplay", "IntervalDisplay", "LossDisplay", "SearchDisplay"]

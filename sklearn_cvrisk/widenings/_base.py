@@ -1,0 +1,46 @@
+"""The base class of widenings."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Iterable
+from dataclasses import replace
+
+from sklearn.base import BaseEstimator
+
+from .._core.design import Design
+from .._core.evidence import Evidence, Widened
+from .._core.interval import Interval
+from .._core.splits import Splits
+
+
+class Widening(BaseEstimator, ABC):
+    """Base class of widenings. Subclasses implement `widen`, and `plan` if they need more fits.
+
+    The library extends the answer to contain the holdout interval, and clips it to
+    the loss's range.
+    """
+
+    @property
+    def name(self) -> str:
+        """The name shown as the widened interval's `method`."""
+        return type(self).__name__
+
+    def plan(self, design: Design) -> Iterable[Splits]:
+        """Yield the extra splits to fit, each family under a role of its own."""
+        return ()
+
+    @abstractmethod
+    def widen(self, interval: Interval, evidence: Evidence) -> Interval | Widened:
+        """Return the wider interval, alone or with what was found on the way."""
+
+    def check(self) -> None:
+        """Raise if a parameter is invalid. It is called before any fit."""
+
+    @property
+    def _needs_fits(self) -> bool:
+        return type(self).plan is not Widening.plan
+
+
+def symmetric(interval: Interval, estimate: float, error: float, quantile: float) -> Widened:
+    """Return the finding of a method that gives its own estimate and standard error."""
+    raw = replace(interval, low=estimate - quantile * error, high=estimate + quantile * error)
+    return Widened(raw_interval=raw, raw_estimate=float(estimate), raw_standard_error=float(error))

@@ -1,0 +1,50 @@
+"""Widenings by name, and the one way in which they are applied."""
+
+from collections.abc import Callable
+from dataclasses import replace
+from numbers import Real
+from typing import Any
+
+from .._core.checks import resolve
+from .._core.evidence import Evidence, Widened
+from .._core.interval import Interval, confine
+from ._base import Widening
+from ._conservative_z import ConservativeZ
+from ._corrected_t import CorrectedT
+from ._fixed import FixedFactor
+from ._measured import Measured
+from ._nested_cv import NestedCV
+
+WIDENINGS: dict[str, Callable[[], Widening]] = {
+    method.name: method for method in (Measured, NestedCV, CorrectedT, ConservativeZ)
+}
+
+
+def get_widening(spec: Any) -> Widening:
+    """Return a checked widening, given a factor, a name or an instance."""
+    if isinstance(spec, Real):
+        spec = FixedFactor(spec)  # type: ignore[arg-type]
+    widening = resolve(spec, "widening", Widening, WIDENINGS)
+    widening.check()
+    return widening
+
+
+def get_free_widening(spec: Any, where: str) -> Widening:
+    """Return a widening, refusing one that needs fits where none can be made."""
+    widening = get_widening(spec)
+    if widening._needs_fits:
+        raise ValueError(
+            f'widening="{widening.name}" needs extra fits, and {where} makes none. Use a fixed '
+            f'factor such as 1.5, or fit CVRiskEstimator(model, widening="{widening.name}").'
+        )
+    return widening
+
+
+def widen(widening: Widening, interval: Interval, evidence: Evidence) -> tuple[Interval, Widened]:
+    """Return the interval to report, which holds the holdout floor, and the raw finding."""
+    found = widening.widen(interval, evidence)
+    if isinstance(found, Interval):
+        found = Widened(raw_interval=found, raw_estimate=evidence.risk)
+    raw = replace(found.raw_interval, method=widening.name)
+    final = confine(raw, holding=(interval.low, interval.high), within=evidence.sample.bounds)
+    return final, replace(found, raw_interval=raw)
