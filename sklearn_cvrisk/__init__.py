@@ -1,11 +1,35 @@
 """How accurate is the model that you are shipping, give or take how much?"""
 
+from ._compare import Comparison, compare
 from ._core.diagnostic import CVRiskWarning
 from ._core.interval import Interval
 from ._estimator import CVRiskEstimator
 from ._from_predictions import holdout_risk, out_of_fold_risk
 from ._inference.estimates import Estimate
 from ._result import RiskResult
+from ._search.refitting import search_report
+from ._search.report import SearchReport
+from ._search.searches import RiskGridSearchCV, RiskRandomizedSearchCV
+from ._search.simplest import SimplestTied
 from ._study.study import CoverageStudy, coverage_study
 
 __version__ = "0.1.0"
+
+__all__ = [
+    "CVRiskEstimator",
+    "CVRiskWarning",
+    "Comparison",
+    "CoverageStudy",
+    "Estimate",
+    "Interval",
+    "RiskGridSearchCV",
+    "RiskRandomizedSearchCV",
+    "RiskResult",
+    "SearchReport",
+    "SimplestTied",
+    "compare",
+    "coverage_study",
+    "holdout_risk",
+    "out_of_fold_risk",
+    "search_report",
+]

@@ -72,11 +72,16 @@ def cross_validate_risk(
     layout, order = in_row_order(main)
     exchangeable = is_exchangeable(options.cv, main) and not settings.interval._is_for_time_order
     plans = [
-        _plan(widening, Design(targets, main, np.random.default_rng([seed, 1]), every_class, exchangeable))
+        _plan(
+            widening,
+            Design(targets, main, np.random.default_rng([seed, 1]), every_class, exchangeable),
+        )
         for widening in chosen
     ]
     scorers = [
-        Scorer(metrics, targets, {"main": layout} | {extra.role: extra._layout for extra in plan}, main)
+        Scorer(
+            metrics, targets, {"main": layout} | {extra.role: extra._layout for extra in plan}, main
+        )
         for plan in plans
     ]
 
@@ -96,7 +101,9 @@ def cross_validate_risk(
 
     parts = outcome.predictions[: len(main)]
     predicted = dict(zip(extras, outcome.predictions[len(main) :], strict=True))
-    predictions = {name: np.concatenate([part[name] for part in parts])[order] for name in responses}
+    predictions = {
+        name: np.concatenate([part[name] for part in parts])[order] for name in responses
+    }
     check_shapes(predictions, targets)
     notes = [*notes, *split_notes, *unseen_classes(targets, main)]
     results = []
@@ -147,7 +154,9 @@ def _plan(widening: Widening, design: Design) -> list[Splits]:
     plan: list[Splits] = []
     for extra in widening.plan(design):
         if extra.role in ("main", *(earlier.role for earlier in plan)):
-            raise ValueError(f"The role {extra.role!r} is taken: each family of splits needs its own.")
+            raise ValueError(
+                f"The role {extra.role!r} is taken: each family of splits needs its own."
+            )
         if extra.blocks.shape[1:] != (len(design._targets),) or extra.held_out.ndim != 2:
             raise ValueError(
                 "Splits need blocks of shape (n_repeats, n_rows) and held_out of shape "
@@ -160,10 +169,14 @@ def _plan(widening: Widening, design: Design) -> list[Splits]:
 
 def _key(splits: Splits) -> str:
     shapes = np.array(splits.blocks.shape + splits.held_out.shape)
-    return digest(shapes, splits.blocks, splits.held_out, *([] if splits.train is None else [splits.train]))
+    return digest(
+        shapes, splits.blocks, splits.held_out, *([] if splits.train is None else [splits.train])
+    )
 
 
-def _by_row(predictions: Array, losses: Array, layout: Layout, targets: Targets) -> tuple[Array, Array]:
+def _by_row(
+    predictions: Array, losses: Array, layout: Layout, targets: Targets
+) -> tuple[Array, Array]:
     """Return each row's first prediction and mean loss; NaN or None marks an untested row."""
     rows = layout.rows
     if isinstance(rows, slice):

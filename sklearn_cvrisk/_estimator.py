@@ -94,7 +94,7 @@ class CVRiskEstimator(MetaEstimatorMixin, BaseEstimator):
     >>> X, y = load_diabetes(return_X_y=True)
     >>> model = CVRiskEstimator(LinearRegression(), loss="absolute_error").fit(X, y)
     >>> round(model.risk_, 1), [round(end, 1) for end in model.widened_interval_]
-    (44.2, [39.7, 48.8])
+    (44.3, [39.8, 48.8])
     """
 
     __metadata_request__fit: ClassVar = {"groups": True, "sample_weight": True}
@@ -180,7 +180,9 @@ class CVRiskEstimator(MetaEstimatorMixin, BaseEstimator):
         check_model(self.estimator)
         own = {"groups": groups, "sample_weight": sample_weight}
         if not get_config()["enable_metadata_routing"]:
-            return own | {"fit_params": address_params(self.estimator, params, sample_weight, groups)}
+            return own | {
+                "fit_params": address_params(self.estimator, params, sample_weight, groups)
+            }
         given = {name: value for name, value in own.items() if value is not None}
         # An alias on the wrapper has already been resolved by the router that calls it.
         routed = process_routing(self, "fit", **given, **params)["estimator"]["fit"]
@@ -192,7 +194,9 @@ class CVRiskEstimator(MetaEstimatorMixin, BaseEstimator):
     def _refit(self) -> Any:
         check_is_fitted(self)
         if not hasattr(self, "estimator_"):
-            raise NotFittedError("This CVRiskEstimator has no model to use: fit it with refit=True.")
+            raise NotFittedError(
+                "This CVRiskEstimator has no model to use: fit it with refit=True."
+            )
         return self.estimator_
 
     @available_if(_model_has("predict"))

@@ -136,13 +136,17 @@ def _assess(
     if folds is not None:
         main = [partition(*_read_folds(folds, targets))]
         layout = Layout(rows=slice(None), folds=main[0].blocks[0], shape=(1, len(main[0]), 1))
-    elif widening is not None and (within := [m.name for m in wanted if m.loss._compares_within_folds]):
+    elif widening is not None and (
+        within := [m.name for m in wanted if m.loss._compares_within_folds]
+    ):
         raise ValueError(
             f"{within[0]} needs folds=, the fold of each row. Scores from different models are not "
             "comparable, so pooling them would give a biased value."
         )
     scorer = Scorer(wanted, targets, {"main": layout}, main)
-    record, _ = scorer.record({"main": predictions}, route="holdout" if widening is None else "out_of_fold")
+    record, _ = scorer.record(
+        {"main": predictions}, route="holdout" if widening is None else "out_of_fold"
+    )
     return build_result(record, settings)
 
 

@@ -29,7 +29,9 @@ def read_settings(
     method, loss = get_interval(interval), metrics[0].loss
     for metric in metrics:
         metric.loss._check_targets(targets)
-    is_continuous = loss._needs == "numbers" or (loss.response != "predict" and not loss._is_proportion)
+    is_continuous = loss._needs == "numbers" or (
+        loss.response != "predict" and not loss._is_proportion
+    )
     if method._is_for_proportions and is_continuous and loss._needs is not None:
         raise not_a_proportion(method, loss.name)
     if method._is_for_time_order and targets.groups is not None:
@@ -37,4 +39,6 @@ def read_settings(
             f'interval="{method.name}" is for one series of rows in time order, and can\'t be used '
             'with groups. Leave out one of the two: interval="auto" allows for groups.'
         )
-    return Settings(interval=method, widening=widening, confidence_level=check_level(confidence_level))
+    return Settings(
+        interval=method, widening=widening, confidence_level=check_level(confidence_level)
+    )

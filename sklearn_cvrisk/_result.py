@@ -120,7 +120,9 @@ class RiskResult(Reportable):
         half_width = check_number(half_width, "half_width", 0, strict=True)
         width = self._estimate(metric).widened_interval.width
         if not width:
-            raise ValueError("The losses have zero variance, so they don't show how many rows are needed.")
+            raise ValueError(
+                "The losses have zero variance, so they don't show how many rows are needed."
+            )
         ratio = width / 2 / half_width
         needed = (self.n_groups or self.n_samples) * ratio * ratio
         if not math.isfinite(needed):
@@ -165,7 +167,8 @@ def build_result(record: Record, settings: Settings) -> RiskResult:
     facts = replace(
         record.facts,
         has_fixed_widening=settings.widening is not None and not settings.widening._needs_fits,
-        allows_for_order=settings.interval._is_for_time_order and not rows.layouts["main"].is_shuffled,
+        allows_for_order=settings.interval._is_for_time_order
+        and not rows.layouts["main"].is_shuffled,
     )
     return RiskResult(
         loss=loss.name,

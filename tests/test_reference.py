@@ -11,7 +11,14 @@ from sklearn.model_selection import PredefinedSplit
 
 from sklearn_cvrisk import CVRiskEstimator, Interval, holdout_risk, out_of_fold_risk
 from sklearn_cvrisk._core.splits import Layout
-from sklearn_cvrisk.widenings import ConservativeZ, CorrectedT, Evidence, FoldLosses, NestedCV, Splits
+from sklearn_cvrisk.widenings import (
+    ConservativeZ,
+    CorrectedT,
+    Evidence,
+    FoldLosses,
+    NestedCV,
+    Splits,
+)
 
 FOLDER = Path(__file__).parent / "reference"
 CASES = {case["id"]: case for case in json.loads((FOLDER / "expected.json").read_text())["cases"]}
@@ -61,18 +68,28 @@ def test_rmse_by_the_delta_method():
 
 def test_cluster_standard_error():
     case, rows = load("cluster_CR3")
-    result = holdout_risk(rows["loss"], np.zeros(len(rows)), loss="absolute_error", groups=rows["group"])
+    result = holdout_risk(
+        rows["loss"], np.zeros(len(rows)), loss="absolute_error", groups=rows["group"]
+    )
     check(case, result.risk, result.standard_error, result.risk_interval)
 
 
-@pytest.mark.parametrize(("name", "tolerance"), [("cvauc", 0.005), ("cvauc_ties", 0.005), ("cvauc_pooled", 0.04)])
+@pytest.mark.parametrize(
+    ("name", "tolerance"), [("cvauc", 0.005), ("cvauc_ties", 0.005), ("cvauc_pooled", 0.04)]
+)
 def test_auc(name, tolerance):
     case, rows = load(name)
     result = out_of_fold_risk(
-        rows["label"], rows["score"], loss="one_minus_roc_auc", folds=rows["fold"], groups=rows.get("group")
+        rows["label"],
+        rows["score"],
+        loss="one_minus_roc_auc",
+        folds=rows["fold"],
+        groups=rows.get("group"),
     )
     assert 1 - result.risk == pytest.approx(case["estimate"], abs=1e-10)
-    assert result.standard_error == pytest.approx(case.get("se_with_ties_as_half", case["se"]), rel=tolerance)
+    assert result.standard_error == pytest.approx(
+        case.get("se_with_ties_as_half", case["se"]), rel=tolerance
+    )
 
 
 def random_splits(role, tests):
@@ -85,7 +102,11 @@ def random_splits(role, tests):
 @pytest.mark.parametrize("name", named("cort"))
 def test_corrected_t(name):
     case, rows = load(name)
-    check_raw(case, CorrectedT, [random_splits("random", [part["row"] for _, part in rows.groupby("rep")])])
+    check_raw(
+        case,
+        CorrectedT,
+        [random_splits("random", [part["row"] for _, part in rows.groupby("rep")])],
+    )
 
 
 @pytest.mark.parametrize("name", named("ncv"))
@@ -105,7 +126,11 @@ def test_conservative_z(name):
     # The files don't list the halves' training rows, so the losses are taken as they are.
     case, rows = load(name)
     halves = rows.query("pair >= 0")
-    parts = {"whole": rows.query("pair < 0"), "first_half": halves.query("half == 0"), "second_half": halves.query("half == 1")}
+    parts = {
+        "whole": rows.query("pair < 0"),
+        "first_half": halves.query("half == 0"),
+        "second_half": halves.query("half == 1"),
+    }
     losses = {}
     for role, part in parts.items():
         folds = part.groupby(["pair", "rep"]).ngroup().to_numpy()

@@ -72,17 +72,25 @@ STANDARD = {
     "1-NN 200×5": Scenario(KNeighborsClassifier(1), logistic(5, n_rows=20_000), 200),
     "tree 150×5": Scenario(TREE, logistic(5), 150),
     "diamonds 300, ridge, MSE": Scenario(Ridge(), tables.diamonds, 300),
-    "diamonds 300, tree, MSE": Scenario(DecisionTreeRegressor(random_state=0), tables.diamonds, 300),
+    "diamonds 300, tree, MSE": Scenario(
+        DecisionTreeRegressor(random_state=0), tables.diamonds, 300
+    ),
     "CPS1988 500, ridge, MAE": Scenario(Ridge(), tables.wages, 500, "absolute_error"),
     "CPS1988 500, ridge, MSE": Scenario(Ridge(), tables.wages, 500),
     "nassCDS 500, logistic, log loss": Scenario(LOGISTIC, tables.crashes, 500, "log_loss"),
     "SVM 200×10": Scenario(SVC(), logistic(10, n_rows=20_000), 200, n_draws=150),
-    "lasso 90×1000": Scenario(Lasso(alpha=0.3), linear(1000, n_rows=10_000), 90, n_draws=150, is_slow=True),
+    "lasso 90×1000": Scenario(
+        Lasso(alpha=0.3), linear(1000, n_rows=10_000), 90, n_draws=150, is_slow=True
+    ),
     "four classes, logistic 200×10": Scenario(
         LogisticRegression(), partial(tables.four_classes, 10), 200, n_draws=150, is_slow=True
     ),
     "random forest 200×10": Scenario(
-        RandomForestClassifier(10, random_state=0), logistic(10, n_rows=20_000), 200, n_draws=150, is_slow=True
+        RandomForestClassifier(10, random_state=0),
+        logistic(10, n_rows=20_000),
+        200,
+        n_draws=150,
+        is_slow=True,
     ),
     "gradient boosting 200×5": Scenario(
         GradientBoostingRegressor(n_estimators=20, learning_rate=0.3, max_depth=2, random_state=0),
@@ -101,7 +109,9 @@ STANDARD = {
 }
 
 REAL = {
-    "nassCDS 500": Scenario(LOGISTIC, tables.crashes, 500, metrics=("roc_auc", "f1", "recall", "average_precision")),
+    "nassCDS 500": Scenario(
+        LOGISTIC, tables.crashes, 500, metrics=("roc_auc", "f1", "recall", "average_precision")
+    ),
     "nassCDS 500, balanced class weights": Scenario(
         LogisticRegression(solver="liblinear", class_weight="balanced", random_state=0),
         tables.crashes,
@@ -110,7 +120,9 @@ REAL = {
     ),
     "diamonds 300": Scenario(Ridge(), tables.diamonds, 300, "rmse", ("r2",)),
     "lognormal weights, 300×5": Scenario(Ridge(), partial(tables.weighted_linear, 5), 300),
-    "nassCDS 500, survey weights": Scenario(LOGISTIC, partial(tables.crashes, weighted=True), 500, metrics=("brier",)),
+    "nassCDS 500, survey weights": Scenario(
+        LOGISTIC, partial(tables.crashes, weighted=True), 500, metrics=("brier",)
+    ),
     "nlswork, 100 people": Scenario(Ridge(), tables.careers, 100),
     "InstEval, 30 lecturers": Scenario(Ridge(), tables.lectures, 30),
 }

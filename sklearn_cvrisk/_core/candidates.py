@@ -21,5 +21,10 @@ def describe_params(params: Mapping[str, Any]) -> str:
     """Return a candidate's parameters on one line, without step names where that is clear."""
     short = [name.rpartition("__")[2] for name in params]
     names = short if len(set(short)) == len(short) else list(params)
-    values = (f"{v:.4g}" if isinstance(v, float) else " ".join(str(v).split()) for v in params.values())
-    return ", ".join(f"{name}={value}" for name, value in zip(names, values, strict=True)) or "defaults"
+    values = (
+        f"{v:.4g}" if isinstance(v, float) else " ".join(str(v).split()) for v in params.values()
+    )
+    return (
+        ", ".join(f"{name}={value}" for name, value in zip(names, values, strict=True))
+        or "defaults"
+    )

@@ -59,7 +59,9 @@ def as_weights(values: Any, n_rows: int) -> Floats:
     if (weights < 0).any():
         raise ValueError(f"sample_weight is negative in {name_rows(np.flatnonzero(weights < 0))}.")
     if not weights.any():
-        raise ValueError("sample_weight is zero for every row: at least two weights must be positive.")
+        raise ValueError(
+            "sample_weight is zero for every row: at least two weights must be positive."
+        )
     return np.divide(weights, weights.max(), dtype=float)
 
 

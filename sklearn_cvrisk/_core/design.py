@@ -93,7 +93,11 @@ class Design:
         codes, groups = self._targets.codes, self._targets.groups
         if codes is None:
             return []
-        small = np.arange(codes.max() + 1) if groups is not None else np.flatnonzero(np.bincount(codes) < 40)
+        small = (
+            np.arange(codes.max() + 1)
+            if groups is not None
+            else np.flatnonzero(np.bincount(codes) < 40)
+        )
         members = (np.flatnonzero(codes == code) for code in small)
         units = (rows if groups is None else np.unique(groups[rows]) for rows in members)
         return [each for each in units if 4 <= len(each) < 40]

@@ -51,14 +51,20 @@ class HeldOut:
     @cached_property
     def weights(self) -> Floats:
         """The weights, summing to 1, under which the values will be averaged."""
-        weights = self._sample_weights if self._share is None else self._sample_weights * self._share
+        weights = (
+            self._sample_weights if self._share is None else self._sample_weights * self._share
+        )
         normalised: Floats = weights / weights.sum()
         return normalised
 
     @property
     def _sample_weights(self) -> Floats:
         weights = self._targets.weights
-        return np.broadcast_to(1.0, len(self.y_pred)) if weights is None else weights[self._layout.rows]
+        return (
+            np.broadcast_to(1.0, len(self.y_pred))
+            if weights is None
+            else weights[self._layout.rows]
+        )
 
     @property
     def _n_classes(self) -> int:

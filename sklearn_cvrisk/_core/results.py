@@ -17,5 +17,7 @@ def result_of(source: Any) -> "RiskResult":
         check_is_fitted(source)
     result: RiskResult = getattr(source, "result_", source)
     if not hasattr(result, "risk_interval"):
-        raise TypeError(f"Expected a fitted CVRiskEstimator or a RiskResult; got {type(source).__name__}.")
+        raise TypeError(
+            f"Expected a fitted CVRiskEstimator or a RiskResult; got {type(source).__name__}."
+        )
     return result

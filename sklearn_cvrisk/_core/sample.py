@@ -53,7 +53,9 @@ class LossSample:
     @cached_property
     def mean(self) -> float:
         """The weighted mean: the estimate of the risk."""
-        mean = self.values[0] if self._is_constant else np.average(self.values, weights=self.weights)
+        mean = (
+            self.values[0] if self._is_constant else np.average(self.values, weights=self.weights)
+        )
         return min(max(float(mean), self.bounds[0]), self.bounds[1])
 
     @cached_property

@@ -47,7 +47,7 @@ class Layout:
     @property
     def is_shuffled(self) -> bool:
         """Whether folds are scattered over the rows, so that neighbours train each other."""
-        if self.folds is None or isinstance(self.rows, slice) and self.n_folds == len(self.folds):
+        if self.folds is None or (isinstance(self.rows, slice) and self.n_folds == len(self.folds)):
             return self.folds is not None
         rows = np.arange(len(self.folds)) if isinstance(self.rows, slice) else self.rows
         order = np.argsort(self.folds, kind="stable")
@@ -110,7 +110,9 @@ class Splits:
         for blocks in self.blocks:
             for number, held_out in enumerate(self.held_out):
                 train = self._orders.get(number, self.train)
-                yield Splits(role=self.role, blocks=blocks[None], held_out=held_out[None], train=train)
+                yield Splits(
+                    role=self.role, blocks=blocks[None], held_out=held_out[None], train=train
+                )
 
     def _indices(self) -> tuple[Ints, Ints]:
         """Return the training and the test rows of a single split."""
@@ -158,6 +160,8 @@ def in_row_order(main: Sequence[Splits]) -> tuple[Layout, Ints]:
     order = np.argsort(rows, kind="stable")
     whole = len(main) == 1 and main[0]._is_partition
     layout = Layout(
-        rows=slice(None) if whole else rows[order], folds=folds[order], shape=(1, int(starts[-1]), 1)
+        rows=slice(None) if whole else rows[order],
+        folds=folds[order],
+        shape=(1, int(starts[-1]), 1),
     )
     return layout, order

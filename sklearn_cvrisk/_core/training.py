@@ -71,7 +71,9 @@ class TrainingRows:
             ends = []
             for side in ("left", "right"):
                 before = sums.searchsorted(goals, side)
-                ends.append(np.where(before < places, before, sums.searchsorted(goals + weights, side)))
+                ends.append(
+                    np.where(before < places, before, sums.searchsorted(goals + weights, side))
+                )
             return middle(*ends)[np.argsort(self.main[0].blocks[0])]
         trains = (split._indices()[0] for splits in self.main for split in splits._each())
         found = [of(np.bincount(train, minlength=len(values))) for train in trains]

@@ -18,8 +18,9 @@ _ROWS_PER_FEATURE = 5
 _LOSS_SKEWNESS = 4.0
 _MEAN_SKEWNESS = 0.22
 _ORDER_CORRELATION = 0.1
-_ORDER_Z = 3.1
+_ORDER_Z = 3.3
 _ORDER_ROWS = 5_000
+_PAIRED_ERROR_RATIO = 0.5
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -94,11 +95,15 @@ def _row_order(sample: LossSample, facts: Facts) -> Diagnostic | None:
     ranks -= ranks.mean()
     if not sample.standard_error or not ranks.any():
         return None
-    correlation = float(ranks[1:] @ ranks[:-1] / (ranks @ ranks))
-    # With rare errors, a single adjacent pair gives a large correlation by chance.
-    products = ranks[1:] * ranks[:-1]
-    robust = (products.sum() - products.max()) / (ranks @ ranks)
-    if correlation < _ORDER_CORRELATION or robust * math.sqrt(len(ranks)) < _ORDER_Z:
+    # One lag shows a short memory; ten show a weak but long one, as within large groups.
+    for n_lags in (1, 10):
+        products = np.concatenate([ranks[lag:] * ranks[:-lag] for lag in range(1, n_lags + 1)])
+        # Less the largest product: with rare errors, one close pair comes about by chance.
+        total = float((products.sum() - products.max()) / (ranks @ ranks))
+        if total > max(_ORDER_CORRELATION, _ORDER_Z * math.sqrt(n_lags / len(ranks))):
+            correlation = total / n_lags
+            break
+    else:
         return None
     return Diagnostic(
         code="row_order",
@@ -112,7 +117,9 @@ def _row_order(sample: LossSample, facts: Facts) -> Diagnostic | None:
 
 def _heavy_tail(sample: LossSample, name: str) -> Diagnostic | None:
     skewness = abs(sample._skewness)
-    if sample.trials is not None or skewness < max(_MEAN_SKEWNESS, _LOSS_SKEWNESS / math.sqrt(sample._n_units)):
+    if sample.trials is not None or skewness < max(
+        _MEAN_SKEWNESS, _LOSS_SKEWNESS / math.sqrt(sample._n_units)
+    ):
         return None
     squares = sample._deviations() ** 2
     count = math.ceil(len(squares) / 100)
@@ -149,3 +156,18 @@ _OF_DATA: tuple[Callable[[LossSample, Facts], Diagnostic | None], ...] = (
     _row_order,
 )
 _OF_EACH_LOSS = (_heavy_tail, _zero_variance)
+
+
+def similar_models(paired_error: float, unpaired_error: float) -> list[Diagnostic]:
+    """Return a doubt about a fixed factor on the difference between two near twins."""
+    if not 0 < paired_error < _PAIRED_ERROR_RATIO * unpaired_error:
+        return []
+    return [
+        Diagnostic(
+            code="similar_models",
+            cause="The two models make much the same errors, so their difference depends mostly on "
+            "the training rows, and a fixed factor may widen too little.",
+            remedy='Fit both with widening="measured".',
+            numbers={"standard_error_ratio": paired_error / unpaired_error},
+        )
+    ]

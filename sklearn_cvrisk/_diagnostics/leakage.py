@@ -46,14 +46,20 @@ def _parts(step: Any) -> list[Any]:
     if not hasattr(step, "get_params") or isinstance(step, FrozenEstimator):
         return []
     inner = step.get_params(deep=True).values()
-    return [part for part in (step, *inner) if hasattr(part, "transform") or hasattr(part, "fit_resample")]
+    return [
+        part
+        for part in (step, *inner)
+        if hasattr(part, "transform") or hasattr(part, "fit_resample")
+    ]
 
 
 def _learns_from_y(step: Any) -> bool:
     if isinstance(step, FrozenEstimator):
         return False
     # Selectors take y=None and may not declare that they need it, so tags alone miss them.
-    selects = hasattr(step, "get_support") and (hasattr(step, "score_func") or hasattr(step, "estimator"))
+    selects = hasattr(step, "get_support") and (
+        hasattr(step, "score_func") or hasattr(step, "estimator")
+    )
     if selects or hasattr(step, "fit_resample"):
         return True
     y = inspect.signature(step.fit).parameters.get("y")

@@ -34,7 +34,9 @@ def with_rows(X: Any, n_rows: int) -> Any:
     if (found := count_rows(X)) is None:
         raise TypeError(f"X must be an array, a frame or a list of rows; got {type(X).__name__}.")
     if found != n_rows:
-        raise ValueError(f"X has {found:,} rows and y has {n_rows:,}: inconsistent numbers of samples.")
+        raise ValueError(
+            f"X has {found:,} rows and y has {n_rows:,}: inconsistent numbers of samples."
+        )
     return X
 
 

@@ -64,7 +64,9 @@ def predict_in_loop(
     gathered = []
     for splits in plan:
         parts = [next(outputs) for _ in range(len(splits))]
-        gathered.append({name: np.concatenate([part[name] for part in parts]) for name in responses})
+        gathered.append(
+            {name: np.concatenate([part[name] for part in parts]) for name in responses}
+        )
     return gathered
 
 

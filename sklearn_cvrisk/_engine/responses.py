@@ -23,7 +23,11 @@ def choose_method(estimator: Any, response: Response, classes: Array | None) -> 
     for method in methods:
         if hasattr(estimator, method):
             return method
-    remedy = "" if response == "predict" else " Wrap it in CalibratedClassifierCV, or choose another loss."
+    remedy = (
+        ""
+        if response == "predict"
+        else " Wrap it in CalibratedClassifierCV, or choose another loss."
+    )
     raise ValueError(
         f"The loss or a metric needs {' or '.join(methods)}, which "
         f"{type(final_step(estimator)[1]).__name__} does not have.{remedy}"
@@ -54,7 +58,9 @@ def align(output: Any, model: Any, method: str, response: Response, classes: Arr
     known = as_array(model.classes_, "classes_")
     places = find_labels(known, classes)
     if (places == len(classes)).any():
-        raise ValueError(f"The model's classes_ {known.tolist()} are not among y's {classes.tolist()}.")
+        raise ValueError(
+            f"The model's classes_ {known.tolist()} are not among y's {classes.tolist()}."
+        )
     if method == "decision_function":
         output = as_array(output, method)
         if len(known) < len(classes):

@@ -52,9 +52,14 @@ def run(
         check_budget(n_fits)
 
     if not verbose and is_ordinary(data, plan, responses):
-        predictions, route = [predict_ordinary(estimator, data, plan[0], n_jobs)], "cross_val_predict"
+        predictions, route = (
+            [predict_ordinary(estimator, data, plan[0], n_jobs)],
+            "cross_val_predict",
+        )
     else:
-        predictions = predict_in_loop(estimator, data, plan, responses, targets.classes, n_jobs, verbose)
+        predictions = predict_in_loop(
+            estimator, data, plan, responses, targets.classes, n_jobs, verbose
+        )
         route = "loop"
     if refit and model is None:
         model = _refit(estimator, data)

@@ -57,7 +57,9 @@ def gather(pairs: Iterable[Any], targets: Targets) -> list[Splits]:
     def close() -> None:
         nonlocal count, orders
         if count:
-            main.append(replace(partition(np.where(blocks < 0, count, blocks), count), _orders=orders))
+            main.append(
+                replace(partition(np.where(blocks < 0, count, blocks), count), _orders=orders)
+            )
             blocks[:], count, orders = -1, 0, {}
 
     for number, pair in enumerate(pairs):
@@ -87,7 +89,12 @@ def as_positions(rows: Any, n_rows: int, number: int = 0) -> Ints:
         rows = np.flatnonzero(rows)
     if not rows.size:
         raise ValueError(f"In split {number} of cv, the training or the test set is empty.")
-    if rows.ndim != 1 or rows.dtype.kind not in "iu" or rows.min() < -n_rows or rows.max() >= n_rows:
+    if (
+        rows.ndim != 1
+        or rows.dtype.kind not in "iu"
+        or rows.min() < -n_rows
+        or rows.max() >= n_rows
+    ):
         raise ValueError(
             f"In split {number} of cv, rows must be given as positions below {n_rows:,}, "
             "or as a boolean mask of that length."
@@ -149,7 +156,9 @@ def _shuffled_folds(
     if groups is not None or (codes is not None and rarest < n_folds):
         blocks = design.random_folds(n_folds)
     else:
-        splitter = (KFold if codes is None else StratifiedKFold)(n_folds, shuffle=True, random_state=seed)
+        splitter = (KFold if codes is None else StratifiedKFold)(
+            n_folds, shuffle=True, random_state=seed
+        )
         blocks = np.empty(len(targets), dtype=np.int32)
         for fold, (_, test) in enumerate(splitter.split(blocks, codes)):
             blocks[test] = fold
@@ -157,7 +166,11 @@ def _shuffled_folds(
     notes = []
     if n_folds < asked or rarest < n_folds:
         fewer = n_folds < asked
-        outcome = f"{n_folds} folds were used, not {asked}" if fewer else "the folds can't be fully stratified"
+        outcome = (
+            f"{n_folds} folds were used, not {asked}"
+            if fewer
+            else "the folds can't be fully stratified"
+        )
         notes.append(
             Diagnostic(
                 code="fewer_folds" if fewer else "not_stratified",

@@ -116,7 +116,9 @@ def subtracted_from(top: float, loss: Estimate) -> Estimate:
 
     found = loss.widening
     if found is not None:
-        found = replace(found, raw_interval=mirror(found.raw_interval), raw_estimate=top - found.raw_estimate)
+        found = replace(
+            found, raw_interval=mirror(found.raw_interval), raw_estimate=top - found.raw_estimate
+        )
     return replace(
         loss,
         value=top - loss.value,

@@ -47,8 +47,9 @@ class Scored:
                 if role in shared
             },
             bounds=(-span, span),
-            # A model that never calls a row positive has no trials for its precision.
-            trials=None if self.trials is None or other.trials is None else min(self.trials, other.trials),
+            trials=None
+            if self.trials is None or other.trials is None
+            else min(self.trials, other.trials),
             is_error_rate=False,
             is_difference=True,
         )
@@ -123,7 +124,9 @@ def _one_value_a_row(stacked: LossSample, repeats: Ints) -> LossSample:
     variance, shape = 0.0, averaged
     for turn in range(int(repeats.max())):
         layer = stacked.values[starts + np.minimum(turn, repeats - 1)]
-        variance += averaged._error_about(np.where(turn < repeats, (layer - centre) / roots, 0)) ** 2
+        variance += (
+            averaged._error_about(np.where(turn < repeats, (layer - centre) / roots, 0)) ** 2
+        )
         if turn == 0 and (first := replace(stacked, values=layer)).standard_error:
             shape = first
     if not shape.standard_error:

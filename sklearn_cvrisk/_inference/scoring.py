@@ -52,7 +52,9 @@ class Scorer:
         }
         self.rows = Rows(n_rows=len(targets), layouts=kept, weights=weights, groups=targets.groups)
         if self.rows.n_samples < 2:
-            raise ValueError(f"An interval needs two tested rows; got n_samples={self.rows.n_samples}.")
+            raise ValueError(
+                f"An interval needs two tested rows; got n_samples={self.rows.n_samples}."
+            )
         if self.rows.n_groups == 1:
             raise ValueError("An interval needs at least two tested groups; got one.")
         repeats = layouts["main"].repeats
@@ -122,7 +124,9 @@ class Scorer:
         return scored, all_values
 
     def _held_out(self, role: str, y_pred: Array) -> HeldOut:
-        return HeldOut(y_pred, self.targets, self.layouts[role], self._share if role == "main" else None)
+        return HeldOut(
+            y_pred, self.targets, self.layouts[role], self._share if role == "main" else None
+        )
 
     def _key(self, loss: Loss) -> str:
         """Return a text that differs between losses that can't be compared."""
@@ -165,7 +169,9 @@ class Scorer:
         cells = codes[layout.rows].astype(np.intp)
         if layout.folds is not None:
             cells += layout.folds.astype(np.intp) * len(classes)
-        counts = np.bincount(cells, minlength=layout.n_folds * len(classes)).reshape(-1, len(classes))
+        counts = np.bincount(cells, minlength=layout.n_folds * len(classes)).reshape(
+            -1, len(classes)
+        )
         lacking = (counts == 0) & counts.any(axis=1, keepdims=True)
         if len(classes) < 2 or lacking.any():
             fold, code = np.argwhere(lacking)[0] if lacking.any() else (0, 0)
@@ -179,7 +185,9 @@ class Scorer:
     def _check_predictions(self, held_out: HeldOut, role: str) -> None:
         y_pred = held_out.y_pred[self._counted[role]]
         if y_pred.dtype.kind == "f" and not np.isfinite(y_pred).all():
-            self._refuse(~np.isfinite(y_pred).reshape(len(y_pred), -1).all(axis=1), "The prediction", role)
+            self._refuse(
+                ~np.isfinite(y_pred).reshape(len(y_pred), -1).all(axis=1), "The prediction", role
+            )
 
     def _check_values(self, metric: Metric, values: Floats, role: str) -> None:
         low, high = float(values.min()), float(values.max())
@@ -207,7 +215,9 @@ def check_shapes(predictions: Responses, targets: Targets) -> None:
         return
     y = targets.y
     if y_pred.shape[1:] != y.shape[1:]:
-        raise ValueError(f"The predictions have shape {y_pred.shape}, which does not match y's {y.shape}.")
+        raise ValueError(
+            f"The predictions have shape {y_pred.shape}, which does not match y's {y.shape}."
+        )
     if (y.dtype.kind in "US") != (y_pred.dtype.kind in "US"):
         raise TypeError(
             f"y holds values like {y.flat[0].item()!r} and the predictions ones like "

@@ -6,7 +6,15 @@ from dataclasses import dataclass
 from .._core.interval import Interval
 
 # Shown as percentages; other scores, such as AUC, are usually quoted as decimals.
-_RATES = ("zero_one", "accuracy", "balanced_accuracy", "precision", "recall", "specificity", "percentage_error")
+_RATES = (
+    "zero_one",
+    "accuracy",
+    "balanced_accuracy",
+    "precision",
+    "recall",
+    "specificity",
+    "percentage_error",
+)
 
 
 @dataclass(frozen=True)

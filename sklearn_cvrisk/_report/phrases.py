@@ -86,12 +86,15 @@ def _measured(detail: Widened, show: Format) -> list[str]:
     ]
 
 
-def assumption(n_groups: int | None, in_time_order: bool) -> str:
+def assumption(n_groups: int | None, in_time_order: bool, *, after_choice: bool = False) -> str:
     """Say what must be true for the interval to hold."""
     if in_time_order:
-        return "The interval describes the period that was tested; it can't allow for drift after it."
+        return (
+            "The interval describes the period that was tested; it can't allow for drift after it."
+        )
     units = "rows" if n_groups is None else "groups"
+    unseen = "nothing else was" if after_choice else "the model was not"
     return (
         f"It assumes that the {units} are independent, that new {units} will be like them, and "
-        "that the model was not chosen by looking at these results."
+        f"that {unseen} chosen by looking at these results."
     )

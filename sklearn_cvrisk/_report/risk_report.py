@@ -25,7 +25,10 @@ def one_line(result: "RiskResult") -> str:
 def describe(result: "RiskResult") -> Document:
     """Return the statement, the table and the method."""
     risk = result._estimate()
-    table = [table_row(risk), *(table_row(m) for m in result.metrics.values() if m.name != risk.name)]
+    table = [
+        table_row(risk),
+        *(table_row(m) for m in result.metrics.values() if m.name != risk.name),
+    ]
     statement = _statement(result)
     if result.pos_label is not None:
         statement.append(f"The positive class is {result.pos_label!r}.")
@@ -37,7 +40,10 @@ def describe(result: "RiskResult") -> Document:
     else:
         fits = f" with {result.n_fits:,} fits" if result.n_fits else ""
         exact = ", computed in closed form" if result.route == "closed_form" else ""
-        source, columns = f"The {plain_name(risk.name)} was cross-validated on {size}{fits}{exact}.", 4
+        source, columns = (
+            f"The {plain_name(risk.name)} was cross-validated on {size}{fits}{exact}.",
+            4,
+        )
     in_time_order = result._settings.interval._is_for_time_order
     shown = list(dict.fromkeys([risk.name, *result.metrics]))
     return Document(
@@ -82,6 +88,10 @@ def _statement(result: "RiskResult") -> list[str]:
             always = f"Always answering {float(f'{constant:.4g}'):,.10g}"
         else:
             always = f"Always answering {constant!r}"
-        verdict = "The model is shown to beat that." if baseline.beaten else "The model is not shown to beat that."
+        verdict = (
+            "The model is shown to beat that."
+            if baseline.beaten
+            else "The model is not shown to beat that."
+        )
         lines.append(f"{always} gets {figure(baseline.risk)}. {verdict}")
     return lines

@@ -12,7 +12,9 @@ if TYPE_CHECKING:
 
 def describe(study: "CoverageStudy") -> Document:
     """Return the statement, the table and the method."""
-    rows = [dict(zip(study.table, row, strict=True)) for row in zip(*study.table.values(), strict=True)]
+    rows = [
+        dict(zip(study.table, row, strict=True)) for row in zip(*study.table.values(), strict=True)
+    ]
     first = rows[0]
     parts = [first[f"{part}_variance"] for part in ("fixed_model", "across_models", "remaining")]
     fixed, across, remaining = (part / (sum(parts) or 1) for part in parts)

@@ -71,7 +71,9 @@ def true_losses(
     template = LossSample(
         values=np.empty(0),
         weights=None if targets.weights is None else targets.weights[rest],
-        groups=None if targets.groups is None else np.unique(targets.groups[rest], return_inverse=True)[1],
+        groups=None
+        if targets.groups is None
+        else np.unique(targets.groups[rest], return_inverse=True)[1],
     )
     samples = []
     for metric in metrics:

@@ -21,7 +21,9 @@ def summarise(draws: Columns, confidence_level: float) -> Columns:
     rows = []
     for metric, widening in dict.fromkeys(zip(draws["metric"], draws["widening"], strict=True)):
         chosen = (draws["metric"] == metric) & (draws["widening"] == widening)
-        figures = _figures({name: column[chosen] for name, column in draws.items()}, confidence_level)
+        figures = _figures(
+            {name: column[chosen] for name, column in draws.items()}, confidence_level
+        )
         rows.append({"metric": metric, "widening": widening} | figures)
     return as_columns(rows)
 

@@ -134,7 +134,10 @@ def coverage_study(
     """
     model = model if isinstance(model, CVRiskEstimator) else CVRiskEstimator(model)
     check_model(model.estimator)
-    n_samples, n_draws = check_count(n_samples, "n_samples", 2), check_count(n_draws, "n_draws", 2, _MAX_DRAWS)
+    n_samples, n_draws = (
+        check_count(n_samples, "n_samples", 2),
+        check_count(n_draws, "n_draws", 2, _MAX_DRAWS),
+    )
     widenings = _read_widenings(model.widening if widenings is None else widenings)
     targets = read_targets(
         y,
@@ -150,7 +153,9 @@ def coverage_study(
     weights = None if sample_weight is None else as_array(sample_weight, "sample_weight")
     y = np.asarray(y) if isinstance(y, list | tuple) else indexable(y)[0]
     population = Population(data.X, y, {}, data.is_pairwise, targets, weights)
-    notes = _check_size(n_samples, len(targets) if targets.groups is None else int(targets.groups.max()) + 1)
+    notes = _check_size(
+        n_samples, len(targets) if targets.groups is None else int(targets.groups.max()) + 1
+    )
 
     seed = draw_seed(random_state)
     arguments = model, metrics, population, n_samples, widenings
@@ -177,7 +182,9 @@ def coverage_study(
                 numbers={"n_failed": len(failures)},
             )
         )
-    draws = as_columns([row for output in outputs if not isinstance(output, ValueError) for row in output])
+    draws = as_columns(
+        [row for output in outputs if not isinstance(output, ValueError) for row in output]
+    )
     table = summarise(draws, settings.confidence_level)
     announce(notes)
     return CoverageStudy(
@@ -194,10 +201,14 @@ def coverage_study(
 
 
 def _read_widenings(specs: Any) -> list[Any]:
-    widenings = [get_widening(spec) for spec in (specs if isinstance(specs, list | tuple) else [specs])]
+    widenings = [
+        get_widening(spec) for spec in (specs if isinstance(specs, list | tuple) else [specs])
+    ]
     counts = Counter(widening.name for widening in widenings)
     if not widenings or max(counts.values()) > 1:
-        raise ValueError(f"widenings needs one or more, with different names; got {list(counts.elements())}.")
+        raise ValueError(
+            f"widenings needs one or more, with different names; got {list(counts.elements())}."
+        )
     return widenings
 
 

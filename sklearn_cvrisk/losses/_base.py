@@ -110,13 +110,17 @@ class Loss(BaseEstimator, ABC):
             choices = rows[np.argsort(-counts, kind="stable")[:20]]
         else:
             y = targets.y.astype(float)
-            choices = np.concatenate([[y.mean(axis=0)], np.quantile(y, np.linspace(0, 1, 21), axis=0)])
+            choices = np.concatenate(
+                [[y.mean(axis=0)], np.quantile(y, np.linspace(0, 1, 21), axis=0)]
+            )
         layout = Layout(rows=slice(None), folds=None, shape=(1, 1, 1))
         costs = []
         for choice in choices:
             held_out = HeldOut(np.full(targets.y.shape, choice, choices.dtype), targets, layout)
             costs.append(training.totals(self._values(held_out))[:, 0])
-        return np.asarray(choices[training.cheapest(np.nan_to_num(np.transpose(costs), nan=np.inf))])
+        return np.asarray(
+            choices[training.cheapest(np.nan_to_num(np.transpose(costs), nan=np.inf))]
+        )
 
     def _values(self, held_out: HeldOut) -> Floats:
         """Call `evaluate`, and make sure of one number for each prediction."""

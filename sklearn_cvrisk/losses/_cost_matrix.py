@@ -64,6 +64,8 @@ class CostMatrix(Loss):
             )
         names = labels.tolist()
         if len(set(names)) < len(names) or not set(targets.classes.tolist()) <= set(names):
-            raise ValueError(f"labels must name each of {targets.classes.tolist()} once; got {names}.")
+            raise ValueError(
+                f"labels must name each of {targets.classes.tolist()} once; got {names}."
+            )
         order = np.argsort(labels)
         return labels[order], costs[np.ix_(order, order)]

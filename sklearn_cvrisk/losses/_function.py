@@ -44,7 +44,9 @@ class FunctionLoss(Loss):
         if not callable(self.function):
             raise TypeError(f"function must be callable; got {self.function!r}.")
         if self.response not in get_args(Response):
-            raise ValueError(f"response must be one of {get_args(Response)}; got {self.response!r}.")
+            raise ValueError(
+                f"response must be one of {get_args(Response)}; got {self.response!r}."
+            )
         if len(self.bounds) != 2 or not self.bounds[0] < self.bounds[1]:
             raise ValueError(f"bounds must be (low, high) with low < high; got {self.bounds!r}.")
 

@@ -38,9 +38,7 @@ LOSSES = {build().name: build for build in _BUILT_IN}
 LOSSES["absolute_percentage_error"] = _regression.PercentageError
 
 # A score is higher-is-better, and is shown as one minus its loss.
-SCORES = {
-    name.removeprefix("one_minus_"): name for name in LOSSES if name.startswith("one_minus_")
-}
+SCORES = {name.removeprefix("one_minus_"): name for name in LOSSES if name.startswith("one_minus_")}
 
 # The loss that each of scikit-learn's scorers ranks by.
 SCORERS = {name: loss for name, loss in SCORES.items() if name != "specificity"} | {
@@ -104,6 +102,8 @@ def get_metrics(specs: Any) -> list[Metric]:
             loss = get_loss(spec, parameter="metrics")
             metric = Metric(loss.name, loss)
         if metric.name in metrics:
-            raise ValueError(f"Two metrics are named {metric.name!r}. Each needs a name of its own.")
+            raise ValueError(
+                f"Two metrics are named {metric.name!r}. Each needs a name of its own."
+            )
         metrics[metric.name] = metric
     return list(metrics.values())

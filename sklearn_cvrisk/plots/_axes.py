@@ -32,9 +32,19 @@ def label_rows(ax: Any, labels: Sequence[str], xlabel: str) -> None:
 
 def draw_intervals(ax: Any, rows: Any, values: Any, plain: Any, widened: Any, color: str) -> None:
     """Draw each estimate as a dot, on a thick plain interval and a thin widened one."""
-    ax.hlines(rows, widened[:, 0], widened[:, 1], color=color, linewidth=1.5, label="widened interval")
+    ax.hlines(
+        rows, widened[:, 0], widened[:, 1], color=color, linewidth=1.5, label="widened interval"
+    )
     ax.plot(widened.ravel(), [row for row in rows for _ in "lh"], "|", color=color, markersize=8)
-    ax.hlines(rows, plain[:, 0], plain[:, 1], color=color, linewidth=7, alpha=0.35, label="before widening")
+    ax.hlines(
+        rows,
+        plain[:, 0],
+        plain[:, 1],
+        color=color,
+        linewidth=7,
+        alpha=0.35,
+        label="before widening",
+    )
     ax.plot(values, rows, "o", color=color, markersize=6)
 
 

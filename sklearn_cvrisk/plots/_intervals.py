@@ -32,7 +32,9 @@ class IntervalDisplay:
         self.estimates = estimates
 
     @classmethod
-    def from_results(cls, results: Any, *, metrics: Sequence[str] | None = None, ax: Any = None) -> Self:
+    def from_results(
+        cls, results: Any, *, metrics: Sequence[str] | None = None, ax: Any = None
+    ) -> Self:
         """Plot results or fitted CVRiskEstimators.
 
         Parameters
@@ -51,17 +53,24 @@ class IntervalDisplay:
         found = {str(name): result_of(result) for name, result in results.items()}
         first = next(iter(found.values()))
         names = [metrics] if isinstance(metrics, str) else metrics or [first.loss, *first.metrics]
-        estimates = {name: {model: r._estimate(name) for model, r in found.items()} for name in names}
+        estimates = {
+            name: {model: r._estimate(name) for model, r in found.items()} for name in names
+        }
         return cls(estimates).plot(ax=ax)
 
     def plot(self, ax: Any = None) -> Self:
         """Draw on `ax`, or on a new figure, and return the display."""
+        self._draw(ax, share_scale=True)
+        return self
+
+    def _draw(self, ax: Any, share_scale: bool) -> list[Any]:
+        """Draw, and return the axes of each panel."""
         panels = [
             [(metric, model, found) for model, found in by_model.items()]
             for metric, by_model in self.estimates.items()
         ]
         ends = [end for panel in panels for *_, found in panel for end in found.widened_interval]
-        if max(map(abs, ends)) <= 1:
+        if share_scale and max(map(abs, ends)) <= 1:
             panels = [[row for panel in panels for row in panel]]
         self.ax_ = get_axes(ax, 1 + 0.4 * sum(map(len, panels)) + 0.4 * len(panels))
         self.figure_ = self.ax_.figure
@@ -70,16 +79,20 @@ class IntervalDisplay:
             self.ax_.set_axis_off()
             step = 1 / len(panels)
             gap = 0.5 * step / len(panels[0]) ** 0.5
-            boxes = ((0, 1 - step * (number + 1) + gap, 1, step - gap) for number in range(len(panels)))
+            boxes = (
+                (0, 1 - step * (number + 1) + gap, 1, step - gap) for number in range(len(panels))
+            )
             axes = [self.ax_.inset_axes(box) for box in boxes]
         for panel, panel_ax in zip(panels, axes, strict=True):
             metrics, models, found = zip(*panel, strict=True)
             plain = np.array([tuple(each.interval) for each in found])
             widened = np.array([tuple(each.widened_interval) for each in found])
-            draw_intervals(panel_ax, range(len(found)), [e.value for e in found], plain, widened, BLUE)
+            draw_intervals(
+                panel_ax, range(len(found)), [e.value for e in found], plain, widened, BLUE
+            )
             labels = [": ".join(filter(None, pair)) for pair in zip(metrics, models, strict=True)]
             level = f"estimate, with {100 * found[0].interval.confidence_level:.10g}% interval"
             label_rows(panel_ax, labels, level if panel_ax is axes[-1] else "")
         if any(found.widening is not None for *_, found in panels[0]):
             legend_above(axes[0])
-        return self
+        return axes

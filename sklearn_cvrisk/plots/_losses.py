@@ -42,7 +42,9 @@ class LossDisplay:
         """Plot a RiskResult or a fitted CVRiskEstimator."""
         found = result_of(result)
         losses = found._record.loss.values.copy()
-        return cls(losses, risk=found.risk, widened_interval=found.widened_interval, name=found.loss).plot(ax)
+        return cls(
+            losses, risk=found.risk, widened_interval=found.widened_interval, name=found.loss
+        ).plot(ax)
 
     def plot(self, ax: Any = None) -> Self:
         """Draw on `ax`, or on a new figure, and return the display."""

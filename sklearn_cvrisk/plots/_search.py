@@ -48,7 +48,11 @@ class SearchDisplay:
         self.ax_ = ax = get_axes(ax, 1.3 + 0.3 * len(shown))
         self.figure_ = ax.figure
         chosen, tied = shown == self.best_index, table["tied"][shown]
-        kinds = {"chosen": (chosen, ORANGE), "tied with the best": (tied & ~chosen, BLUE), "worse": (~tied & ~chosen, GREY)}
+        kinds = {
+            "chosen": (chosen, ORANGE),
+            "tied with the best": (tied & ~chosen, BLUE),
+            "worse": (~tied & ~chosen, GREY),
+        }
         handles = {}
         for label, (mask, color) in kinds.items():
             if (picked := shown[mask & ~table["failed"][shown]]).size:
@@ -57,8 +61,15 @@ class SearchDisplay:
                 rows = np.flatnonzero(np.isin(shown, picked))
                 draw_intervals(ax, rows, table["risk"][picked], plain, widened, color)
                 handles[label] = ax.lines[-1]
-        labels = [describe_params(table["params"][i]) + (" (failed)" if table["failed"][i] else "") for i in shown]
-        part = "" if len(shown) == len(table["risk"]) else f"; the best {len(shown)} of {len(table['risk'])}"
+        labels = [
+            describe_params(table["params"][i]) + (" (failed)" if table["failed"][i] else "")
+            for i in shown
+        ]
+        part = (
+            ""
+            if len(shown) == len(table["risk"])
+            else f"; the best {len(shown)} of {len(table['risk'])}"
+        )
         label_rows(ax, labels, f"{self.name} (lower is better){part}")
         legend_above(ax, handles.values(), handles.keys())
         return self

@@ -65,4 +65,6 @@ class ConservativeZ(Widening):
 
         gaps = averages("first_half") - averages("second_half")
         error = math.sqrt(gaps @ gaps / (2 * self.n_halvings))
-        return symmetric(interval, averages("whole")[0], error, z_quantile(interval.confidence_level))
+        return symmetric(
+            interval, averages("whole")[0], error, z_quantile(interval.confidence_level)
+        )

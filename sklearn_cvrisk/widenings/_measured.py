@@ -48,6 +48,10 @@ class Measured(Widening):
         effects = (means - as_matrices(pairs.means, k)) * (1 - np.eye(k))
         effects *= weights / weights.mean(axis=1, keepdims=True)
         between = max(0.0, _covariance(effects)) * (k - 1) / k
+        if evidence.sample.trials is None and (spread := pairs._unit_deviation()):
+            # The effects were seen in models with one fold fewer. With many features those are
+            # far noisier than the fold models, so scale the covariance down to match.
+            between *= min(1.0, main._unit_deviation() / spread) ** 2
         within = evidence.standard_error**2
         factor = max(_MIN_FACTOR, math.sqrt(1 + between / within)) if within else _MIN_FACTOR
 
@@ -57,7 +61,9 @@ class Measured(Widening):
             allowance = max(0.0, allowance)
         low, high = _ends(interval, evidence, factor)
         return Widened(
-            raw_interval=replace(interval, low=low - max(allowance, 0), high=high - min(allowance, 0)),
+            raw_interval=replace(
+                interval, low=low - max(allowance, 0), high=high - min(allowance, 0)
+            ),
             raw_estimate=evidence.risk,
             raw_standard_error=factor * evidence.standard_error,
             factor=factor,

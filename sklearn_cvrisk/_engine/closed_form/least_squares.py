@@ -45,7 +45,9 @@ class _Moments:
             ranked = labels[order]
             used = ranked[0] >= 0
             totals[repeat] = self.everything if used else self.of(np.flatnonzero(labels >= 0))
-            ends = zip(ranked.searchsorted(needed), ranked.searchsorted(needed, "right"), strict=True)
+            ends = zip(
+                ranked.searchsorted(needed), ranked.searchsorted(needed, "right"), strict=True
+            )
             for place, (start, stop) in enumerate(ends):
                 held[repeat, place] = self.of(order[start:stop])
         first, *others = places.reshape(held_out.shape).T
@@ -118,7 +120,9 @@ class LeastSquares:
     def _centres(self) -> tuple[Floats, Floats]:
         # Any point near the data will do, since each split fits its own intercept.
         step = 1 + len(self.X) // 1000
-        return self.X[::step].mean(axis=0) * self.has_intercept, self.Y[::step].mean(axis=0) * self.has_intercept
+        return self.X[::step].mean(axis=0) * self.has_intercept, self.Y[::step].mean(
+            axis=0
+        ) * self.has_intercept
 
     @cached_property
     def _table(self) -> Floats:
@@ -166,7 +170,9 @@ class LeastSquares:
         require(variances > (10 * _EPS * np.maximum(counts, 1) * (means + self._centres[0])) ** 2)
         return np.asarray(variances)
 
-    def _system(self, grams: Floats, diagonals: Floats, variances: Floats, slack: float = 1) -> Floats:
+    def _system(
+        self, grams: Floats, diagonals: Floats, variances: Floats, slack: float = 1
+    ) -> Floats:
         """Add the penalty in place, and decline unless every system is well conditioned."""
         systems, first = grams[:, : self._width, : self._width], int(self.has_intercept)
         diagonal = np.einsum("sii->si", systems)

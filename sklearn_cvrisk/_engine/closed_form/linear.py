@@ -28,7 +28,9 @@ def applies(estimator: Any, problem: Problem) -> bool:
     scaler, model, weight_names = _parts(estimator)
     if type(model) not in (Ridge, LinearRegression, RidgeClassifier):
         return False
-    if scaler is not None and not (type(scaler) is StandardScaler and scaler.copy and model.fit_intercept):
+    if scaler is not None and not (
+        type(scaler) is StandardScaler and scaler.copy and model.fit_intercept
+    ):
         return False
     if type(model) is RidgeClassifier:
         if problem.targets.classes is None or isinstance(model.class_weight, str):
@@ -58,7 +60,9 @@ def solve(refit: Any, problem: Problem) -> list[Responses]:
         require(n_classes > 1)
         Y = np.where(targets.codes[:, None] == np.arange(int(n_classes == 2), n_classes), 1.0, -1.0)
         if model.class_weight:
-            each = np.array([model.class_weight.get(label, 1.0) for label in targets.classes.tolist()])
+            each = np.array(
+                [model.class_weight.get(label, 1.0) for label in targets.classes.tolist()]
+            )
             weights = each[targets.codes] * (1 if weights is None else weights)
     else:
         Y = targets.y.astype(float, copy=False).reshape(len(X), -1)
@@ -94,7 +98,9 @@ def _classify(scores: Floats, splits: Splits, problem: Problem) -> Responses:
     else:
         cells = layout.folds.astype(np.intp) * size + codes[layout.rows]
         held = np.bincount(cells, minlength=layout.n_folds * size).reshape(*layout.shape, size)
-        used = np.array([np.bincount(codes[blocks >= 0], minlength=size) for blocks in splits.blocks])
+        used = np.array(
+            [np.bincount(codes[blocks >= 0], minlength=size) for blocks in splits.blocks]
+        )
         require(held.sum(axis=2) < used[:, None])
 
     columns = np.hstack([-scores, scores]) if size == 2 else scores
@@ -105,4 +111,7 @@ def _classify(scores: Floats, splits: Splits, problem: Problem) -> Responses:
         for column in scores.T:
             gaps = np.diff(np.sort(column))
             require((gaps == 0) | (gaps > 1e-14))
-    return {"predict": classes[columns.argmax(axis=1)], "score": scores[:, 0] if size == 2 else scores}
+    return {
+        "predict": classes[columns.argmax(axis=1)],
+        "score": scores[:, 0] if size == 2 else scores,
+    }

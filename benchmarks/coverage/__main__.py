@@ -1,0 +1,30 @@
+"""Measure how often the intervals hold. An interrupted run goes on where it stopped."""
+
+import argparse
+from pathlib import Path
+
+from ..pages import publish
+from . import choosing, dependence, jobs, published, report, studies
+
+JOBS = [*studies.JOBS, *dependence.JOBS, *choosing.JOBS, *published.JOBS]
+PARTS = list(dict.fromkeys(job.part for job in JOBS))
+
+parser = argparse.ArgumentParser(prog="python -m benchmarks.coverage", description=__doc__)
+parser.add_argument("--parts", nargs="+", choices=PARTS, default=PARTS)
+parser.add_argument("--n-jobs", type=int, default=-1)
+parser.add_argument(
+    "--cache",
+    type=Path,
+    default=Path(__file__).parents[1] / ".cache",
+    help="where draws are kept; empty it after changing the library",
+)
+mode = parser.add_mutually_exclusive_group()
+mode.add_argument("--quick", action="store_true", help=f"only {jobs.QUICK_DRAWS} draws a scenario")
+mode.add_argument("--write", action="store_true", help="put the tables into docs/coverage.md")
+options = parser.parse_args()
+
+folder = options.cache / ("quick" if options.quick else "full")
+chosen = [job for job in JOBS if job.part in options.parts]
+jobs.run(chosen, folder, options.quick, options.n_jobs)
+data = {part: {job.name: job.load(folder) for job in chosen if job.part == part} for part in options.parts}
+publish(report.tables(data), "coverage.md" if options.write else None)

@@ -1,0 +1,185 @@
+"""From the stored draws to the tables of the documentation."""
+
+import numpy as np
+import pandas as pd
+from scipy.stats import gmean
+
+from sklearn_cvrisk._study.statistics import summarise
+
+from ..pages import markdown
+
+PUBLISHED = ("corrected_t", "conservative_z", "nested_cv")
+
+
+def figures(draws):
+    """Return a coverage study's table, indexed by widening."""
+    columns = {name: column.to_numpy() for name, column in draws.items()}
+    return pd.DataFrame(summarise(columns, 0.95)).set_index("widening")
+
+
+def percent(share):
+    return f"{100 * share:.1f}"
+
+
+def cell(coverage, width=None):
+    """Coverage in percent, bold when below 93, with the relative width."""
+    if np.isnan(coverage):
+        return "not run"
+    text = percent(coverage) if coverage >= 0.93 else f"**{percent(coverage)}**"
+    return text if width is None else f"{text} ({width:.2f})"
+
+
+def methods(data):
+    rows = {}
+    for name, draws in data["standard"].items():
+        ours = figures(draws)
+        row = {
+            "fold spread": ours.loc["fold_spread_z", ["raw_coverage", "raw_relative_width"]],
+            "plain": (ours.loc["x1.5", "plain_coverage"], 1.0),
+            **{m: ours.loc[m, ["coverage", "relative_width"]] for m in ("x1.25", "x1.5", "measured")},
+        }
+        theirs = figures(data["published"][name]).reindex(PUBLISHED)
+        row |= {m: theirs.loc[m, ["raw_coverage", "raw_relative_width"]] for m in PUBLISHED}
+        rows[name] = {method: tuple(pair) for method, pair in row.items()}
+    names = list(row)
+    columns = {m: np.array([r[m] for r in rows.values() if not np.isnan(r[m][0])]) for m in names}
+    lines = [
+        [
+            name,
+            f"{data['standard'][name]['draw'].nunique()}",
+            *(cell(c, w if number > 3 else None) for number, (c, w) in enumerate(row.values())),
+        ]
+        for name, row in rows.items()
+    ]
+    lines += [
+        ["At 93% or more", "", *(f"{(c[:, 0] >= 0.93).sum()} of {len(c)}" for c in columns.values())],
+        ["Width, geometric mean", "", *(f"{gmean(c[:, 1]):.2f}" for c in columns.values())],
+        ["Fits", "", 10, 10, 10, 10, 55, 25, 315, 375],
+    ]
+    return markdown(["Scenario", "Draws", *names], lines)
+
+
+def adjustments(data):
+    rows = {}
+    for name, draws in data["standard"].items():
+        pair = figures(draws).loc[["unadjusted", "measured"], ["coverage", "relative_width"]].to_numpy()
+        rows[name] = pair
+    lines = [[name, *(cell(*each) for each in pair)] for name, pair in rows.items() if abs(pair[0, 1] - pair[1, 1]) > 0.02]
+    every = np.array(list(rows.values()))
+    lines.append(["All scenarios: at 93% or more", *((every[:, :, 0] >= 0.93).sum(axis=0))])
+    lines.append(["All scenarios: width", *(f"{width:.2f}" for width in gmean(every[:, :, 1]))])
+    return markdown(["Scenario", "unadjusted", "measured"], lines)
+
+
+def real(data):
+    lines = []
+    for name, draws in data["real"].items():
+        for metric, table in figures(draws).groupby("metric", sort=False):
+            fixed, measured = table.loc["x1.5"], table.loc["measured"]
+            cells = cell(fixed.plain_coverage), cell(fixed.coverage), cell(measured.coverage, measured.relative_width)
+            lines.append([name, metric, *cells])
+    return markdown(["Scenario", "Metric", "plain", "x1.5", "measured"], lines)
+
+
+def warnings(data):
+    lines = []
+    for part in ("standard", "real"):
+        for name, draws in data[part].items():
+            table = figures(draws).loc[["x1.5"]]
+            row = table.iloc[table["covered_or_warned"].argmin()]
+            lines.append([name, percent(row.coverage), percent(row.warned), percent(row.covered_or_warned)])
+    return markdown(["Scenario", "Covers", "Warns", "Covers or warns"], lines)
+
+
+def calm(data):
+    lines = [[name, percent(draws["warned"].mean())] for name, draws in data["calm"].items()]
+    return markdown(["Scenario", "Warns"], lines)
+
+
+def dependence(data):
+    lines = [
+        [name, cell(d["plain"].mean()), cell(d["covered"].mean()), percent(d["warned"].mean()), cell((d["covered"] | d["warned"]).mean())]
+        for name, d in data["dependence"].items()
+    ]
+    return markdown(["Scenario", "plain", "x1.5", "Warns", "Covers or warns"], lines)
+
+
+def error_ratio(draws):
+    """The root mean squared error of the estimate, over that of a test set of as many rows."""
+    return np.sqrt(((draws["estimate"] - draws["truth"]) ** 2).mean() / draws["fixed_model_variance"].mean())
+
+
+def components(data):
+    lines = []
+    for name, draws in data["standard"].items():
+        row = figures(draws).loc["x1.5"]
+        parts = row[["fixed_model_variance", "across_models_variance", "remaining_variance"]]
+        shares = (f"{100 * part / parts.sum():z.0f}" for part in parts)
+        lines.append([name, f"{error_ratio(draws):.2f}", *shares, f"{row.sufficient_factor:.2f}"])
+    header = ["Scenario", "Error over a test set's", "Fixed model %", "Across models %", "Rest %", "Factor needed"]
+    return markdown(header, lines)
+
+
+def schemes(data):
+    table = {}
+    for name, draws in data["schemes"].items():
+        scenario, scheme = name.split(" | ")
+        table.setdefault(scenario, {})[scheme] = f"{error_ratio(draws):.2f}"
+    return markdown(["Scenario", *table[scenario]], [[name, *row.values()] for name, row in table.items()])
+
+
+def spread(data):
+    def line(name, folds, draws):
+        z = draws[draws["widening"] == "fold_spread_z"]
+        widths = z["raw_high"] - z["raw_low"], z["plain_high"] - z["plain_low"]
+        coverages = figures(draws).loc[["fold_spread_z", "fold_spread_t"], "raw_coverage"]
+        return [name, folds, *map(cell, coverages), *(f"{w.std() / w.mean():.0%}" for w in widths)]
+
+    lines = [line(name, "shuffled", data["standard"][name]) for name in ("OLS 100×5", "OLS 1000×20")]
+    for name, draws in data["unstratified"].items():
+        lines += [line(name, "stratified", data["standard"][name]), line(name, "not stratified", draws)]
+    return markdown(["Scenario", "Folds", "With z", "With t", "Scatter of its width", "Scatter of the plain width"], lines)
+
+
+def pairs(data):
+    lines = [
+        [name, cell(d["plain"].mean()), cell(d["covered"].mean()), percent(d["warned"].mean()), cell(d["measured"].mean(), d["measured_width"].median())]
+        for name, d in data["pairs"].items()
+    ]
+    return markdown(["Models", "plain", "x1.5", "Warns: similar_models", "measured"], lines)
+
+
+def searches(data):
+    lines = [
+        [
+            name,
+            len(d),
+            *(f"{100 * d[column].mean():+.1f}" for column in ("raw_bias", "bias")),
+            *(cell(d[column].mean()) for column in ("raw_covered", "covered", "best_is_tied")),
+            f"{d['tied'].median():.0f}",
+        ]
+        for name, d in data["searches"].items()
+    ]
+    header = ["Search", "Draws", "Raw bias", "Corrected bias", "Raw plain interval", "Corrected interval", "Best is tied", "Median tied"]
+    return markdown(header, lines)
+
+
+# Each table, with the parts that it is made from.
+TABLES = {
+    methods: {"standard", "published"},
+    adjustments: {"standard"},
+    real: {"real"},
+    warnings: {"standard", "real"},
+    calm: {"calm"},
+    dependence: {"dependence"},
+    components: {"standard"},
+    schemes: {"schemes"},
+    spread: {"standard", "unstratified"},
+    pairs: {"pairs"},
+    searches: {"searches"},
+}
+
+
+def tables(data):
+    """Return every table whose parts have been run."""
+    return {table.__name__: table(data) for table, parts in TABLES.items() if parts <= set(data)}

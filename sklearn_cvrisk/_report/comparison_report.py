@@ -1,0 +1,61 @@
+"""What a Comparison says."""
+
+from typing import TYPE_CHECKING, Any
+
+from ..plots._axes import GREY
+from ..plots._intervals import IntervalDisplay
+from .document import Document
+from .numbers import Format, level
+from .phrases import HEADER, assumption, counts, plain_name, table_row, widening_sentences
+
+if TYPE_CHECKING:
+    from .._compare import Comparison
+
+
+def describe(comparison: "Comparison") -> Document:
+    """Return the statement, the table and the method."""
+    found, interval, name = comparison._estimate, comparison.widened_interval, comparison.name
+    show = Format.of(interval, name)
+    margin = f"{100 * comparison.margin:g}%" if show.is_percentage else f"{comparison.margin:g}"
+    by = f", by more than the margin of {margin}" if comparison.margin else ""
+    verdict = {
+        "a_better": f"Model a is better{by}.",
+        "b_better": f"Model b is better{by}.",
+        "equivalent": f"The models are practically equal: they differ by {margin} at most.",
+        "undecided": "Undecided: the data can't show which model is better.",
+    }[comparison.verdict]
+    if comparison.verdict == "undecided" and 0 not in interval:
+        ahead = "a" if (interval.low > 0) == comparison.higher_is_better else "b"
+        verdict = (
+            f"Undecided: model {ahead} is ahead, but perhaps by less than the margin of {margin}."
+        )
+    method = [
+        f"The losses were paired on the same {counts(comparison.n_samples, comparison.n_groups)}.",
+        *widening_sentences(found),
+    ]
+    detail = comparison.widening
+    if detail is not None and detail.factor is not None and detail.allowance is None:
+        method.append('For models that are much alike, widening="measured" is called for.')
+    columns = 3 if detail is None else 4
+    each = {"a": comparison.a, "b": comparison.b}
+    rows = [table_row(estimate, f"{name}: {side}") for side, estimate in each.items()]
+
+    def draw(ax: Any) -> None:
+        display = IntervalDisplay({name: each, "difference": {"a - b": found}})
+        display._draw(ax, share_scale=False)[-1].axvline(0, color=GREY, linestyle="--")
+
+    return Document(
+        title="Which model is better?",
+        statement=[
+            verdict,
+            f"The difference in {plain_name(name)}, a minus b, is {show(comparison.difference)} "
+            f"({show.span(interval)}, at {level(interval.confidence_level)} confidence); "
+            f"{'higher' if comparison.higher_is_better else 'lower'} is better.",
+        ],
+        header=HEADER[:columns],
+        table=[row[:columns] for row in (*rows, table_row(found, "difference: a - b"))],
+        method=[*method, assumption(comparison.n_groups, comparison._in_time_order)],
+        diagnostics=comparison.diagnostics,
+        draw=draw,
+        plot_rows=5,
+    )

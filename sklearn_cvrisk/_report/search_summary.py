@@ -1,0 +1,76 @@
+"""What a SearchReport says."""
+
+from typing import TYPE_CHECKING
+
+from .._core.candidates import describe_params, leading
+from ..plots._search import SearchDisplay
+from .document import Document
+from .numbers import Format, level
+from .phrases import assumption, counts, plain_name
+
+if TYPE_CHECKING:
+    from .._search.report import SearchReport
+
+_SHOWN = 15
+
+
+def describe(report: "SearchReport") -> Document:
+    """Return the statement, the table and the method."""
+    table, best, selected = report.candidates, report.best_index, report.selected
+    interval, n_candidates = selected.widened_interval, len(table["risk"])
+    show = Format.of(interval, report.loss)
+    statement = [
+        f"Expect the {plain_name(report.loss)} of the chosen model to be {show(selected.value)} "
+        f"({show.span(interval)}, at {level(interval.confidence_level)} confidence).",
+        f"Its raw figure of {show(report.raw_risk)} (a score of {table['mean_test_score'][best]:.4g}) "
+        "is optimistic, because the same rows chose it.",
+        f"Chosen: {describe_params(table['params'][best])}.",
+        f"{len(report.tied):,} of {n_candidates:,} candidates can't be told from the best.",
+    ]
+    if n_candidates == 1:
+        del statement[1]
+    if report.pos_label is not None:
+        statement.append(f"The positive class is {report.pos_label!r}.")
+    if report.n_refits:
+        statement.append(
+            f"The search kept no predictions, so this report had to refit every candidate: {report.n_refits:,} fits."
+        )
+
+    def cells(index: int) -> list[str]:
+        name = describe_params(table["params"][index])
+        if table["failed"][index]:
+            return [str(index), name, "failed", "", ""]
+        own, gap = (
+            f"{show(table[value][index])} ({show(table[f'{ends}_low'][index])} to {show(table[f'{ends}_high'][index])})"
+            for value, ends in (("risk", "widened"), ("difference", "difference"))
+        )
+        status = "chosen" if index == best else "tied" if table["tied"][index] else "worse"
+        return [str(index), name, status, own, "" if index == best else gap]
+
+    shown = leading(table["risk"], best, _SHOWN)
+    method = [
+        f"Every candidate was cross-validated on the same {counts(report.n_samples, report.n_groups)}, "
+        "and the intervals are widened because folds share training rows.",
+        "A candidate is tied unless its row-paired difference from the best is clear even after "
+        "allowing for the number of candidates. The chosen model's figure is corrected by a "
+        "bootstrap that repeats the choice.",
+        assumption(report.n_groups, report._in_time_order, after_choice=True),
+    ]
+    if n_candidates > len(shown):
+        method.insert(0, f"The table shows {len(shown)} of the {n_candidates:,} candidates.")
+    return Document(
+        title="What did the search find?",
+        statement=statement,
+        header=(
+            "#",
+            "Candidate",
+            "Status",
+            f"Raw {plain_name(report.loss)}",
+            "Difference from chosen",
+        ),
+        table=[cells(index) for index in shown],
+        method=method,
+        diagnostics=report.diagnostics,
+        draw=lambda ax: SearchDisplay.from_report(report, max_candidates=_SHOWN, ax=ax),
+        plot_rows=len(shown),
+    )

@@ -1,0 +1,1 @@
+"""Searches that report honestly on their winner."""

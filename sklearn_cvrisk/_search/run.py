@@ -1,0 +1,151 @@
+"""One run of a risk search: prepare a stock search, and turn what it captured into a report."""
+
+from collections.abc import Sequence
+from functools import cached_property
+from numbers import Integral
+from typing import Any
+
+import numpy as np
+from sklearn import get_config
+from sklearn.base import is_classifier
+from sklearn.metrics import check_scoring
+from sklearn.model_selection import check_cv
+from sklearn.utils.metadata_routing import process_routing
+
+from .._core.checks import check_budget
+from .._core.diagnostic import Diagnostic
+from .._core.splits import in_row_order
+from .._core.targets import read_targets
+from .._core.types import Responses
+from .._cross_validation import count_features
+from .._engine.data import with_rows
+from .._engine.models import check_model
+from .._engine.splitting import as_positions, gather, iterate
+from .._inference.scoring import Scorer, check_shapes, unseen_classes
+from .._request import read_metrics, read_settings
+from ..widenings._table import get_free_widening
+from .capture import CapturingScorer, Replay
+from .report import Ranking, SearchReport
+from .scoring import as_dict, loss_of, ranking_scorer, stock_name
+
+
+class SearchRun:
+    """Checks the request and draws the splits; `cv` and `scoring` then go to the stock search."""
+
+    def __init__(
+        self, search: Any, X: Any, y: Any, params: dict[str, Any], n_candidates: int
+    ) -> None:
+        estimator, pos_label = search.estimator, search.pos_label
+        if y is None:
+            raise ValueError(
+                f"{type(search).__name__} requires y to be passed, but the target y is None."
+            )
+        check_model(estimator)
+        loss = search.loss
+        if isinstance(loss, str) and loss == "auto":
+            loss, implied = loss_of(estimator, search.scoring, search.refit)
+            pos_label = implied if pos_label is None else pos_label
+        [self.metric] = read_metrics(loss, (), is_classifier(estimator))
+        groups, weights = _groups_and_weights(search, params)
+        targets = read_targets(
+            y,
+            # A Pipeline whose last step is left to the grid has no type of its own.
+            is_classification=is_classifier(estimator) or self.metric.loss._is_for_classes,
+            pos_label=pos_label,
+            sample_weight=weights,
+            groups=groups,
+        )
+        widening = get_free_widening(search.widening, "a search")
+        self.settings = read_settings(
+            search.interval, widening, search.confidence_level, [self.metric], targets
+        )
+        self.X = with_rows(X, len(targets))
+
+        cv = search.cv
+        if cv is None or isinstance(cv, Integral):
+            cv = check_cv(cv, y, classifier=is_classifier(estimator))
+        if hasattr(cv, "get_n_splits"):
+            check_budget(n_candidates * cv.get_n_splits(self.X, y, groups))
+        pairs = list(iterate(cv, self.X, y, groups))
+        check_budget(n_candidates * len(pairs))
+        main = gather(pairs, targets)
+        pairs = [tuple(as_positions(rows, len(targets)) for rows in pair) for pair in pairs]
+        self.cv = Replay(pairs, search.cv)
+        # Sorting by row, then by split, puts the scorer's predictions in the layout's order.
+        self.order = np.argsort(np.concatenate([test for _, test in pairs]), kind="stable")
+        self.scorer = Scorer([self.metric], targets, {"main": in_row_order(main)[0]}, main)
+        self.notes = unseen_classes(targets, main)
+
+        self.key, given = ranking_scorer(search.scoring, search.refit)
+        self.plain_scorer = check_scoring(estimator, given)
+        is_stock = given is None or stock_name(given) is not None
+        self.scoring: Any = CapturingScorer(
+            self.plain_scorer, self.metric.loss.response, targets.classes, is_stock
+        )
+        if self.key is not None:
+            self.scoring = as_dict(search.scoring) | {self.key: self.scoring}
+        self.scores: list[Any] = []
+        self.failures: dict[int, str] = {}
+
+    def capture(self, outputs: Sequence[dict[str, Any]]) -> None:
+        """Keep the scores of every candidate and split, with the predictions that they carry."""
+        scores = (output["test_scores"] for output in outputs)
+        self.scores = [score if self.key is None else score[self.key] for score in scores]
+
+    @cached_property
+    def ranking(self) -> Ranking:
+        scored = {}
+        for index in range(len(self.scores) // len(self.cv.pairs)):
+            try:
+                scored[index], _ = self.scorer.score(self.metric, self._predictions(index))
+            except ValueError as error:
+                self.failures[index] = str(error)
+        if not scored:
+            raise ValueError(
+                f"No candidate could be scored with {self.metric.name}. {self.failures[0]}"
+            )
+        return Ranking(scored, self.scorer.rows, self.settings)
+
+    def report(self, results: dict[str, Any], best: int | None, model: Any) -> SearchReport:
+        """Return the report on the search's choice; without one, on the lowest risk."""
+        ranking, notes = self.ranking, []
+        if self.failures:
+            lost = " That includes the search's choice, so the report is on another." * (
+                best in self.failures
+            )
+            notes.append(
+                Diagnostic(
+                    code="failed_candidates",
+                    cause=f"{len(self.failures)} of {len(results['params'])} candidates failed, and are left "
+                    f"out of the report.{lost} {next(iter(self.failures.values()))}",
+                    remedy='Pass error_score="raise" to see why a fit fails.',
+                    numbers={"n_failed": len(self.failures)},
+                )
+            )
+        best = ranking.top if best is None or best in self.failures else int(best)
+        record, _ = self.scorer.record(
+            self._predictions(best),
+            route="search",
+            notes=self.notes,
+            n_features=count_features(self.X, model),
+        )
+        scores = results[f"mean_test_{self.key or 'score'}"]
+        return ranking.report(best, record, results["params"], scores, notes)
+
+    def _predictions(self, index: int) -> dict[str, Responses]:
+        n_splits, parts = len(self.cv.pairs), []
+        for score in self.scores[index * n_splits : (index + 1) * n_splits]:
+            if (part := getattr(score, "predictions", None)) is None:
+                raise ValueError(getattr(score, "problem", "A fit or its scoring raised an error."))
+            parts.append(part)
+        predictions: Responses = {self.metric.loss.response: np.concatenate(parts)[self.order]}
+        check_shapes(predictions, self.scorer.targets)
+        return {"main": predictions}
+
+
+def _groups_and_weights(search: Any, params: dict[str, Any]) -> tuple[Any, Any]:
+    """Return what the splitter and the scorer are given."""
+    if not get_config()["enable_metadata_routing"]:
+        return params.get("groups"), params.get("sample_weight")
+    routed = process_routing(search, "fit", **params)
+    return routed["splitter"]["split"].get("groups"), routed["scorer"]["score"].get("sample_weight")

@@ -1,0 +1,46 @@
+"""How much choosing the best candidate flatters its risk."""
+
+from collections.abc import Sequence
+
+import numpy as np
+
+from .._core.sample import LossSample
+from .._core.types import Floats
+
+_RESAMPLES = 500
+_VALUES_AT_ONCE = 2**21
+
+
+def out_of_bag_risks(means: Floats, sample: LossSample, top: int) -> tuple[Floats, Floats]:
+    """Resample rows or groups, choose on them, and score on the rest (Tsamardinos et al. 2018).
+
+    `means` has a row for each candidate, holding each tested row's mean loss. Return each
+    resample's score of the candidate that it chose, and that of candidate `top`.
+    """
+    shares = sample._shares()
+    totals = means if sample.weights is None else means * sample.weights
+    totals = totals / (means.shape[1] if sample.weights is None else sample.weights.sum())
+    if sample.groups is not None:
+        totals = np.array([np.bincount(sample.groups, row) for row in totals])
+    n_units, rng = len(shares), np.random.default_rng(0)
+    step = max(1, min(_VALUES_AT_ONCE // n_units, 64))
+    chosen: list[float] = []
+    fixed: list[float] = []
+    for start in range(0, _RESAMPLES, step):
+        counts = np.empty((min(step, _RESAMPLES - start), n_units))
+        for row in counts:
+            row[:] = np.bincount(rng.integers(n_units, size=n_units), minlength=n_units)
+        for row, winner in zip(counts, (counts @ totals.T).argmin(axis=1), strict=True):
+            left_out = (row == 0).astype(float)
+            if weight := left_out @ shares:
+                chosen.append(left_out @ totals[winner] / weight)
+                fixed.append(left_out @ totals[top] / weight)
+    return np.array(chosen), np.array(fixed)
+
+
+def row_means(values: Sequence[Floats], repeats: np.ndarray | None) -> Floats:
+    """Return each candidate's mean loss on each tested row."""
+    matrix = np.array(values)
+    if repeats is None:
+        return matrix
+    return np.asarray(np.add.reduceat(matrix, np.cumsum(repeats) - repeats, axis=1) / repeats)
