@@ -63,12 +63,11 @@ def cross_validate_risk(
     chosen = [get_widening(widening) for widening in widenings]
     responses = responses_of(metrics)
     check_methods(estimator, responses, targets.classes)
-    y = np.asarray(y) if isinstance(y, list | tuple) else indexable(y)[0]
     data = Data.prepare(estimator, with_rows(X, len(targets)), y, fit_params)
 
     seed = draw_seed(options.random_state)
     every_class = any(metric.loss._compares_within_folds for metric in metrics)
-    main, split_notes = draw_splits(options.cv, data.X, y, groups, targets, seed, every_class)
+    main, split_notes = draw_splits(options.cv, data.X, data.y, groups, targets, seed, every_class)
     layout, order = in_row_order(main)
     exchangeable = is_exchangeable(options.cv, main) and not settings.interval._is_for_time_order
     plans = [

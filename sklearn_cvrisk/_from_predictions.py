@@ -50,7 +50,7 @@ def holdout_risk(
 
     Examples
     --------
-    >>> result = holdout_risk([0, 1] * 50, [0, 1] * 40 + [1, 1] * 10, loss="zero_one")
+    >>> result = holdout_risk([0, 1] * 50, ([0, 1] * 4 + [1, 1]) * 10, loss="zero_one")
     >>> result
     RiskResult(zero_one=0.100 [0.049, 0.176] at 95%, n_samples=100)
     """

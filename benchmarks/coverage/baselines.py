@@ -29,7 +29,7 @@ class FoldSpread(Widening):
 
 
 class Unadjusted(Measured):
-    """The measured widening without its rescaled covariance, and with Hall's cube root as is."""
+    """The measured widening without its adjustments for many features and for heavy tails."""
 
     name = "unadjusted"
 

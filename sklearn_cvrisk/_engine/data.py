@@ -27,10 +27,15 @@ def take(data: Any, rows: Ints, axis: int = 0) -> Any:
     return _safe_indexing(data, rows, axis=axis)
 
 
+def _indexable(data: Any) -> Any:
+    """Convert only what can't be indexed as it is, such as a COO matrix."""
+    is_array = hasattr(data, "__array__") and not hasattr(data, "shape")
+    return indexable(data)[0] if is_array or hasattr(data, "tocsr") else data
+
+
 def with_rows(X: Any, n_rows: int) -> Any:
     """Return X in a form whose rows can be taken, having checked their number."""
-    if hasattr(X, "__array__") or hasattr(X, "tocsr"):
-        [X] = indexable(X)
+    X = _indexable(X)
     if (found := count_rows(X)) is None:
         raise TypeError(f"X must be an array, a frame or a list of rows; got {type(X).__name__}.")
     if found != n_rows:
@@ -55,7 +60,8 @@ class Data:
             X = X if hasattr(X, "shape") else np.asarray(X)
             if X.shape != (X.shape[0],) * 2:
                 raise ValueError(f"A precomputed kernel or distance must be square; got {X.shape}.")
-        return cls(X, y, fit_params, pairwise)
+        params = {name: _indexable(value) for name, value in fit_params.items()}
+        return cls(X, _indexable(y) if hasattr(y, "shape") else np.asarray(y), params, pairwise)
 
     def features(self, rows: Ints, train: Ints) -> Any:
         """Return rows of X; of a kernel, only the training rows' columns."""
@@ -66,7 +72,7 @@ class Data:
         """Return the fit parameters, with those that have one entry a row cut to these rows."""
         n_rows = count_rows(self.X)
         return {
-            name: take(indexable(value)[0], rows) if count_rows(value) == n_rows else value
+            name: take(value, rows) if count_rows(value) == n_rows else value
             for name, value in self.fit_params.items()
         }
 

@@ -70,12 +70,15 @@ def predict_in_loop(
     return gathered
 
 
-def run_tasks(tasks: Any, total: int, unit: str, n_jobs: int | None, verbose: int) -> list[Any]:
+def run_tasks(
+    tasks: Any, total: int, unit: str, n_jobs: int | None, verbose: int, done: int = 0
+) -> list[Any]:
     """Run delayed tasks in parallel, with a progress bar if asked."""
     with _watching_workers():
         if not verbose:
             return list(Parallel(n_jobs=n_jobs)(tasks))
         with progress_bar(total, unit) as bar:
+            bar.update(done)
             outputs = []
             for output in Parallel(n_jobs=n_jobs, return_as="generator")(tasks):
                 outputs.append(output)

@@ -37,6 +37,10 @@ class Scored:
         """Return the row-paired differences between two models' losses."""
         span = self.bounds[1] - self.bounds[0]
         values = self.values - other.values
+        # Two routes to one model differ by rounding, which must not pass for a finding.
+        size = max(self.values.max(), -self.values.min())
+        if other is not self and 0 < max(values.max(), -values.min()) <= 1e-11 * size:
+            return self.minus(self)
         shared = self.by_role.keys() & other.by_role.keys()
         return replace(
             self,

@@ -150,7 +150,7 @@ class Scorer:
         constant = None
         if metric.loss.response == "predict" and constants.ndim == 1:
             constant = np.sort(constants)[len(constants) // 2].item()
-        return replace(scored, by_role={}), constant
+        return scored, constant
 
     def _facts(self, n_features: int | None) -> Facts:
         counts, codes = self.targets.class_counts(), self.targets.codes

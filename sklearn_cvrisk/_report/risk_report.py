@@ -76,8 +76,11 @@ def _statement(result: "RiskResult") -> list[str]:
     cases = f"cases like these {result.n_samples:,}"
     if result.n_groups is not None:
         cases = f"groups like these {result.n_groups:,}"
+    opening = f"On new {cases}, expect"
+    if result._settings.interval._is_for_time_order:
+        opening = f"In periods just like the one tested ({result.n_samples:,} rows), expect"
     lines = [
-        f"On new {cases}, expect {expected} "
+        f"{opening} {expected} "
         f"({show.span(interval)}, at {level(interval.confidence_level)} confidence)."
     ]
     if (baseline := result.baseline) is not None:

@@ -151,8 +151,7 @@ def coverage_study(
     settings = read_settings(model.interval, None, model.confidence_level, metrics, targets)
     data = Data.prepare(model.estimator, with_rows(X, len(targets)), y, {})
     weights = None if sample_weight is None else as_array(sample_weight, "sample_weight")
-    y = np.asarray(y) if isinstance(y, list | tuple) else indexable(y)[0]
-    population = Population(data.X, y, {}, data.is_pairwise, targets, weights)
+    population = Population(data.X, data.y, {}, data.is_pairwise, targets, weights)
     notes = _check_size(
         n_samples, len(targets) if targets.groups is None else int(targets.groups.max()) + 1
     )
@@ -167,7 +166,7 @@ def coverage_study(
         outputs.append(run_draw(*arguments, (seed, len(outputs))))
     check_budget(n_draws * sum(row["n_fits"] for row in error[: len(widenings)]), _MAX_STUDY_FITS)
     tasks = (delayed(run_draw)(*arguments, (seed, draw)) for draw in range(len(outputs), n_draws))
-    outputs += run_tasks(tasks, n_draws - len(outputs), "draw", n_jobs, verbose)
+    outputs += run_tasks(tasks, n_draws, "draw", n_jobs, verbose, done=len(outputs))
 
     failures = [output for output in outputs if isinstance(output, ValueError)]
     if n_draws - len(failures) < 2:

@@ -52,7 +52,9 @@ class FunctionLoss(Loss):
 
     def evaluate(self, held_out: HeldOut) -> Array:
         # Copies, because the function may work in place on what it is given.
-        values: Array = self.function(held_out.y_true.copy(), held_out.y_pred.copy())
+        # Small integers are widened, or a difference of them would wrap round.
+        given = held_out.y_true, held_out.y_pred
+        values: Array = self.function(*(y.astype(int if y.dtype.kind in "iu" else y.dtype) for y in given))
         return values
 
     def _check_targets(self, targets: Targets) -> None:

@@ -10,6 +10,7 @@ from .._core.design import Design
 from .._core.evidence import Evidence, Widened
 from .._core.formulas import hall_ends, t_quantile, wilson_ends
 from .._core.interval import Interval
+from .._core.sample import LossSample, effective_count
 from .._core.splits import Splits
 from .._core.types import Bounds, Floats
 from ._base import Widening
@@ -101,5 +102,25 @@ def _ends(interval: Interval, evidence: Evidence, factor: float) -> Bounds:
         start, stop = sample.bounds
         low, high = wilson_ends(sample._rate, sample._effective_trials(level) / factor**2, level)
         return start + low * (stop - start), start + high * (stop - start)
-    quantile = t_quantile(level, sample.degrees_of_freedom)
-    return hall_ends(evidence.risk, factor * evidence.standard_error, sample._skewness, quantile)
+    risk, error = evidence.risk, evidence.standard_error
+    if not error:
+        return risk, risk
+    quantile = t_quantile(level, _degrees_of_freedom(sample))
+    low, high = hall_ends(risk, factor * error, sample._skewness, quantile)
+    # A positive risk errs by a ratio, which skewness misses when two tails cancel, as they do
+    # for R2 and with weights. So the upper arm is at least that of an interval on the log scale.
+    if 0 < (height := risk - sample.bounds[0]) < math.inf and not sample.is_difference:
+        high = max(high, risk + factor * height * math.expm1(min(quantile * error / height, 2)))
+    return low, high
+
+
+def _degrees_of_freedom(sample: LossSample) -> float:
+    """Return fewer degrees of freedom where a few rows or groups make up the variance.
+
+    This is Satterthwaite's rule, less the part that Hall's transformation deals with.
+    """
+    squares = sample._deviations() ** 2
+    squares /= squares.sum()
+    noise = float(squares @ squares) - sample._skewness**2 - 1 / len(squares)
+    freedom = min(sample.degrees_of_freedom, 2 / noise if noise > 0 else math.inf)
+    return max(1.0, min(freedom, effective_count(sample._shares()) - 1))

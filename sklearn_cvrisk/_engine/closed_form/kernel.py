@@ -10,7 +10,7 @@ from sklearn.metrics.pairwise import pairwise_kernels
 
 from ..._core.types import Responses
 from ..data import take
-from .problem import Problem, require, require_agreement
+from .problem import Problem, require, require_agreement, require_no_outlier
 
 _MAX_ROWS = 10_000
 _MAX_CONDITION = 1e8
@@ -36,6 +36,7 @@ def solve(refit: Any, problem: Problem) -> list[Responses]:
     """
     y = problem.targets.y.astype(float)
     Y = y.reshape(len(y), -1)
+    require_no_outlier(Y)
     weights = problem.weights("sample_weight")
     roots = np.ones((len(y), 1)) if weights is None else np.sqrt(weights)[:, None]
     require(roots > 1e-3 * roots.max())
@@ -54,8 +55,6 @@ def solve(refit: Any, problem: Problem) -> list[Responses]:
     duals = inverse @ (Y * roots)
     theirs = refit.predict(take(problem.data.X, problem.probe))
     require_agreement(probed @ (duals * roots), theirs, Y)
-    # A prediction is y less a residual, so one huge y would swamp the others in rounding.
-    require(np.abs(Y).max(axis=0) <= 1e4 * np.median(np.abs(Y), axis=0) + np.isin(Y, (0, 1)).all())
 
     found: list[Responses] = []
     for splits in problem.plan:

@@ -12,7 +12,7 @@ from ..._core.splits import Splits
 from ..._core.types import Floats, Responses
 from ..data import take
 from .least_squares import LeastSquares
-from .problem import Problem, require, require_agreement
+from .problem import Problem, require, require_agreement, require_no_outlier
 
 
 def _parts(estimator: Any) -> tuple[Any, Any, list[str]]:
@@ -66,6 +66,7 @@ def solve(refit: Any, problem: Problem) -> list[Responses]:
             weights = each[targets.codes] * (1 if weights is None else weights)
     else:
         Y = targets.y.astype(float, copy=False).reshape(len(X), -1)
+        require_no_outlier(Y)
 
     # The cutoff of lstsq is `tol` in recent releases, and relative to the shape in older ones.
     cutoff = max(getattr(model, "tol", 0), max(X.shape) * np.finfo(float).eps)

@@ -65,6 +65,14 @@ class Problem:
         return np.arange(0, len(self.targets), 1 + len(self.targets) // 200)
 
 
+def require_no_outlier(Y: Floats) -> None:
+    """Decline if one target is so far out that its rounding would swamp the others."""
+    for column in Y.T:
+        some = np.unique(column[:: 1 + len(column) // 1000])
+        typical = np.median(np.diff(some)) * len(some) if len(some) > 2 else 1.0
+        require(np.ptp(column) <= 1e5 * typical)
+
+
 def require_agreement(ours: Floats, theirs: Any, y: Floats) -> None:
     """Decline unless the algebra reproduces the refit's predictions."""
     gaps = np.abs(ours - np.reshape(theirs, ours.shape))

@@ -1,0 +1,124 @@
+"""Paired comparison."""
+
+import numpy as np
+import pytest
+from scipy import stats
+from sklearn.dummy import DummyRegressor
+from sklearn.exceptions import NotFittedError
+from sklearn.linear_model import LogisticRegression, Ridge
+from sklearn.model_selection import KFold, RepeatedKFold, TimeSeriesSplit
+from sklearn.tree import DecisionTreeClassifier
+
+from sklearn_cvrisk import CVRiskEstimator, compare, holdout_risk, out_of_fold_risk
+from sklearn_cvrisk.losses import Pinball
+from tests.data import classification, codes, regression
+
+X, Y = regression(200)
+WIDENINGS = [1.5, "measured", "corrected_t", "conservative_z", "nested_cv"]
+
+
+def ridge(alpha=1.0, columns=slice(None), given=None, **settings):
+    return CVRiskEstimator(Ridge(alpha), **settings).fit(X[:, columns], Y, **given or {})
+
+
+def test_the_difference_is_a_paired_t_interval():
+    a, b = ridge(), ridge(columns=slice(1))
+    found = compare(a, b.result_)
+    expected = stats.ttest_rel(a.oof_losses_, b.oof_losses_).confidence_interval()
+    assert found.difference == pytest.approx(a.risk_ - b.risk_)
+    assert tuple(found.interval) == pytest.approx(expected)
+    assert found.widened_interval.width == pytest.approx(1.5 * found.interval.width)
+
+
+@pytest.mark.parametrize("widening", WIDENINGS)
+def test_swapping_the_models_mirrors_the_interval(widening):
+    given = {"groups": np.arange(200) // 2, "sample_weight": 1 + np.arange(200) % 3}
+    a, b = (ridge(columns=c, given=given, widening=widening) for c in (slice(None), slice(1)))
+    forward, backward = compare(a, b), compare(b, a)
+    assert tuple(forward.widened_interval) == pytest.approx([-end for end in backward.widened_interval][::-1])
+    assert (forward.verdict, backward.verdict, forward.widened_interval.method) == ("a_better", "b_better", a.widened_interval_.method)
+
+
+@pytest.mark.parametrize("widening", WIDENINGS)
+def test_identical_models(widening):
+    found = compare(ridge(widening=widening), ridge(widening=widening, closed_form=widening not in (1.5, "measured")))
+    assert (found.difference, *found.widened_interval, found.verdict) == (0, 0, 0, "equivalent")
+
+
+@pytest.mark.parametrize("disagreements", [0, 1, 2, 3])
+def test_classifiers_that_barely_disagree(disagreements):
+    y = np.arange(200) % 2
+    worse = np.where(np.arange(200) < disagreements, 1 - y, y)
+    found = compare(*(out_of_fold_risk(y, guess, loss="zero_one") for guess in (worse, y)))
+    gain, loss = (disagreements + 1) / 202, 1 / 202  # Bonett and Price
+    arm = stats.norm.ppf(0.975) * np.sqrt((gain + loss - (gain - loss) ** 2) / 202)
+    assert tuple(found.interval) == pytest.approx((gain - loss - arm, gain - loss + arm))
+    assert found.verdict == "undecided"
+
+
+def test_a_metric_is_compared_in_its_own_units():
+    data = classification(300)
+    a, b = (
+        CVRiskEstimator(model, metrics=["roc_auc"], cv=RepeatedKFold(n_repeats=2, random_state=0)).fit(*data)
+        for model in (LogisticRegression(), DecisionTreeClassifier(random_state=0))
+    )
+    found = compare(a, b, metric="roc_auc")
+    assert found.difference == pytest.approx(a.metrics_["roc_auc"].value - b.metrics_["roc_auc"].value)
+    assert (found.verdict, found.widened_interval.low > 0) == ("a_better", True)
+    with pytest.raises(ValueError, match=r"metrics=\['f1'\]"):
+        compare(a, b, metric="f1")
+
+
+def test_the_margin_decides_the_verdict():
+    a, b = ridge(), CVRiskEstimator(DummyRegressor()).fit(X, Y)
+    low, high = compare(b, a).widened_interval
+    verdicts = [compare(a, b, margin=margin).verdict for margin in (low / 2, (low + high) / 2, 2 * high)]
+    assert verdicts == ["a_better", "undecided", "equivalent"]
+    with pytest.raises(ValueError, match="margin"):
+        compare(a, b, margin=-1)
+
+
+def test_near_twins_call_for_measured():
+    assert "similar_models" in codes(compare(ridge(), ridge(columns=slice(2))))
+    assert not codes(compare(*(ridge(columns=c, widening="measured") for c in (slice(2), slice(4)))))
+
+
+@pytest.mark.parametrize(
+    ("other", "what"),
+    [
+        (lambda: CVRiskEstimator(Ridge()).fit(X[1:], Y[1:]), "rows"),
+        (lambda: CVRiskEstimator(Ridge()).fit(X[::-1], Y[::-1]), "rows"),
+        (lambda: ridge(random_state=1), "splits"),
+        (lambda: ridge(cv=5), "splits"),
+        (lambda: holdout_risk(Y, Y / 2, loss="squared_error"), "splits"),
+        (lambda: ridge(loss="absolute_error"), "losses"),
+        (lambda: ridge(given={"sample_weight": np.arange(200) + 1}), "weights"),
+        (lambda: ridge(given={"groups": np.arange(200) // 2}), "groups"),
+        (lambda: ridge(widening="measured"), "widenings"),
+        (lambda: ridge(confidence_level=0.9), "confidence levels"),
+    ],
+)
+def test_results_that_cannot_be_paired(other, what):
+    with pytest.raises(ValueError, match=f"their {what} differ"):
+        compare(ridge(), other())
+
+
+@pytest.mark.parametrize(
+    ("first", "second", "what"),
+    [
+        ({"loss": Pinball(0.1)}, {"loss": Pinball(0.9)}, "losses"),
+        ({"loss": lambda a, b: abs(a - b)}, {"loss": lambda a, b: (a - b) ** 2}, "losses"),
+        ({"cv": TimeSeriesSplit()}, {"cv": TimeSeriesSplit(gap=3)}, "splits"),
+        ({"cv": KFold(), "widening": "corrected_t"}, {"cv": KFold(), "widening": "corrected_t", "random_state": 1}, "splits"),
+    ],
+)
+def test_subtler_mismatches(first, second, what):
+    with pytest.raises(ValueError, match=f"their {what} differ"):
+        compare(ridge(**first), ridge(**second))
+
+
+def test_only_fitted_wrappers_and_results_are_taken():
+    with pytest.raises(NotFittedError):
+        compare(ridge(), CVRiskEstimator(Ridge()))
+    with pytest.raises(TypeError, match="got Ridge"):
+        compare(ridge(), Ridge().fit(X, Y))

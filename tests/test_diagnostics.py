@@ -1,0 +1,105 @@
+"""Each diagnostic is stored and raised once when it should be, and otherwise not."""
+
+import warnings
+
+import numpy as np
+import pytest
+from sklearn.compose import make_column_transformer
+from sklearn.datasets import load_iris
+from sklearn.decomposition import PCA
+from sklearn.discriminant_analysis import LinearDiscriminantAnalysis
+from sklearn.feature_selection import RFE, SelectFromModel, SelectKBest, VarianceThreshold
+from sklearn.linear_model import LogisticRegression, Ridge
+from sklearn.model_selection import TimeSeriesSplit
+from sklearn.pipeline import make_pipeline, make_union
+from sklearn.preprocessing import FunctionTransformer, StandardScaler, TargetEncoder
+
+from sklearn_cvrisk import CVRiskEstimator, CVRiskWarning, holdout_risk
+from sklearn_cvrisk._diagnostics import leakage
+from tests.data import classification, codes, regression
+
+X, Y = regression(500)
+NOISE = np.random.default_rng(1).standard_normal(500)
+SERIES = X[:, 0] + np.convolve(np.r_[NOISE, NOISE[:19]], np.ones(20), "valid")
+
+
+@pytest.mark.parametrize(
+    ("code", "model", "data", "given"),
+    [
+        ("few_rows", Ridge(), regression(30), {}),
+        ("few_rows", Ridge(), (X, Y), {"sample_weight": np.where(np.arange(500) < 20, 1000, 1)}),
+        ("few_groups", Ridge(), (X, Y), {"groups": np.arange(500) % 12}),
+        ("few_events", LogisticRegression(), (X, np.sort(Y)[-13] < Y), {}),
+        ("heavy_tail", Ridge(), (X, Y + 40 * (np.arange(500) == 3)), {}),
+        ("many_features", Ridge(), regression(100, 50), {}),
+        ("row_order", Ridge(), (X, SERIES), {}),
+        ("zero_variance", Ridge(), (X, np.ones(500)), {}),
+    ],
+    ids=lambda value: value if isinstance(value, str) else "",
+)
+def test_each_doubt_is_stored_and_raised_once(code, model, data, given):
+    with pytest.warns(CVRiskWarning) as caught:
+        result = CVRiskEstimator(model, metrics=["absolute_error"]).fit(*data, **given).result_
+    [doubt] = [doubt for doubt in result.diagnostics if doubt.code == code]
+    [warning] = [warning for warning in caught if doubt.message in str(warning.message)]
+    assert warning.filename == __file__
+    assert doubt.numbers
+    assert doubt.remedy in " ".join(result.summary().split())
+
+
+@pytest.mark.parametrize("seed", range(5))
+def test_well_behaved_data_gives_no_warning(seed):
+    with warnings.catch_warnings():
+        warnings.simplefilter("error")
+        assert not codes(CVRiskEstimator(Ridge(), metrics=["r2"]).fit(*regression(500, seed=seed)))
+        assert not codes(CVRiskEstimator(LogisticRegression(), loss="log_loss").fit(*classification(500, seed=seed)))
+
+
+def test_following_the_remedy_ends_the_warning():
+    assert "many_features" not in codes(CVRiskEstimator(Ridge(), widening="measured").fit(*regression(100, 50)))
+    assert "row_order" not in codes(CVRiskEstimator(Ridge(), cv=TimeSeriesSplit(), interval="hac").fit(X, SERIES))
+    assert "row_order" in codes(CVRiskEstimator(Ridge(), interval="hac").fit(X, SERIES))
+
+
+def test_a_weak_dependence_within_large_undeclared_groups():
+    rng = np.random.default_rng(0)
+    losses = 10 + np.repeat(0.25 * rng.standard_normal(40), 50) + rng.standard_normal(2000)
+    assert codes(holdout_risk(losses, 0 * losses, loss="absolute_error")) == ["row_order"]
+
+
+def test_rows_sorted_by_class_are_not_taken_for_a_series():
+    model = CVRiskEstimator(LinearDiscriminantAnalysis(), loss="brier")
+    assert "row_order" not in codes(model.fit(*load_iris(return_X_y=True)))
+
+
+@pytest.mark.parametrize(
+    ("step", "leaks"),
+    [
+        (SelectKBest(k=2), True),
+        (RFE(Ridge()), True),
+        (SelectFromModel(Ridge()), True),
+        (LinearDiscriminantAnalysis(), True),
+        (TargetEncoder(), True),
+        (make_column_transformer((SelectKBest(k=1), [0, 1])), True),
+        (make_union(PCA(1), make_pipeline(StandardScaler(), SelectKBest(k=1))), True),
+        (StandardScaler(), False),
+        (VarianceThreshold(), False),
+        (FunctionTransformer(), False),
+        (make_column_transformer((PCA(1), [0, 1])), False),
+        ("passthrough", False),
+    ],
+    ids=lambda value: type(value).__name__,
+)
+def test_a_step_that_learned_from_y_before_the_wrapper(step, leaks):
+    data = classification()
+    wrapper = CVRiskEstimator(LogisticRegression(), cv=2)
+    make_pipeline(step, wrapper).fit(*data)
+    assert ("leakage" in codes(wrapper)) == leaks
+    make_pipeline(step, make_pipeline(StandardScaler(), wrapper)).fit(*data)
+    assert ("leakage" in codes(wrapper)) == leaks
+    assert "leakage" not in codes(CVRiskEstimator(make_pipeline(step, LogisticRegression()), cv=2).fit(*data))
+
+
+def test_the_search_for_a_leak_cannot_break_a_fit(monkeypatch):
+    monkeypatch.setattr(leakage, "_learns_from_y", lambda step: 1 / 0)
+    assert make_pipeline(SelectKBest(k=2), CVRiskEstimator(Ridge())).fit(*classification())[-1].risk_ > 0

@@ -1,0 +1,200 @@
+"""One contract for every loss, then what is particular to some."""
+
+import pickle
+from functools import partial
+
+import numpy as np
+import pandas as pd
+import pytest
+from sklearn import metrics as sk
+from sklearn.base import clone
+from sklearn.dummy import DummyClassifier, DummyRegressor
+from sklearn.linear_model import LogisticRegression, Ridge
+from sklearn.model_selection import KFold, LeaveOneOut, ShuffleSplit, StratifiedKFold, TimeSeriesSplit, cross_val_score
+from sklearn.svm import LinearSVC
+
+from sklearn_cvrisk import CVRiskEstimator, holdout_risk, out_of_fold_risk
+from sklearn_cvrisk.losses import CostMatrix, FunctionLoss, Loss, Pinball
+from sklearn_cvrisk.losses._table import LOSSES, SCORES
+from sklearn_cvrisk.widenings import ConservativeZ, CorrectedT, NestedCV
+from tests.data import NeverFittedClassifier, classification, counting_logistic, regression
+
+N = 60
+RNG = np.random.default_rng(0)
+WEIGHTS = RNG.uniform(0.5, 2, N)
+TWO, THREE, AMOUNT = RNG.integers(2, size=N), RNG.integers(3, size=N), RNG.gamma(2, size=N)
+DATA = {
+    "numbers": (AMOUNT, AMOUNT * RNG.uniform(0.5, 1.5, N)),
+    "two labels": (TWO, np.where(RNG.random(N) < 0.3, 1 - TWO, TWO)),
+    "three labels": (THREE, np.where(RNG.random(N) < 0.5, RNG.integers(3, size=N), THREE)),
+    "tied chances": (TWO, np.round(0.1 + 0.2 * TWO + 0.6 * RNG.random(N), 1)),
+    "three chances": (THREE, 0.8 * RNG.dirichlet([1, 1, 1], N) + 0.2 * np.eye(3)[THREE]),
+}
+PEERS = {
+    "zero_one": ("three labels", sk.zero_one_loss),
+    "log_loss": ("three chances", sk.log_loss),
+    "brier": ("tied chances", sk.brier_score_loss),
+    "squared_error": ("numbers", sk.mean_squared_error),
+    "absolute_error": ("numbers", sk.mean_absolute_error),
+    "percentage_error": ("numbers", sk.mean_absolute_percentage_error),
+    "absolute_percentage_error": ("numbers", sk.mean_absolute_percentage_error),
+    "pinball": ("numbers", sk.mean_pinball_loss),
+    "poisson_deviance": ("numbers", sk.mean_poisson_deviance),
+    "rmse": ("numbers", sk.root_mean_squared_error),
+    "r2": ("numbers", sk.r2_score),
+    "accuracy": ("three labels", sk.accuracy_score),
+    "precision": ("two labels", sk.precision_score),
+    "recall": ("two labels", sk.recall_score),
+    "specificity": ("two labels", partial(sk.recall_score, pos_label=0)),
+    "f1": ("two labels", sk.f1_score),
+    "balanced_accuracy": ("three labels", sk.balanced_accuracy_score),
+    "f1_macro": ("three labels", partial(sk.f1_score, average="macro")),
+    "f1_weighted": ("three labels", partial(sk.f1_score, average="weighted")),
+    "matthews_corrcoef": ("three labels", sk.matthews_corrcoef),
+    "roc_auc": ("tied chances", sk.roc_auc_score),
+    "roc_auc_ovr": ("three chances", partial(sk.roc_auc_score, multi_class="ovr")),
+    "average_precision": ("tied chances", sk.average_precision_score),
+}
+every_loss = pytest.mark.parametrize("loss", LOSSES)
+
+
+@every_loss
+@pytest.mark.parametrize("weights", [None, WEIGHTS], ids=["plain", "weighted"])
+def test_value_follows_scikit_learn(loss, weights):
+    name = loss.removeprefix("one_minus_")
+    kind, peer = PEERS[name]
+    result = holdout_risk(*DATA[kind], loss=loss, metrics=[name], sample_weight=weights)
+    expected, found = peer(*DATA[kind], sample_weight=weights), result.metrics[name]
+    assert found.value == pytest.approx(expected)
+    assert result.risk == pytest.approx(1 - expected if name in SCORES else expected)
+    assert found.interval.low < found.value < found.interval.high
+
+
+@every_loss
+def test_influence_equals_finite_differences(loss):
+    kind, peer = PEERS[loss.removeprefix("one_minus_")]
+    sign, shares, step = -1 if loss.startswith("one_minus_") else 1, WEIGHTS / WEIGHTS.sum(), 1e-6
+    result = holdout_risk(*DATA[kind], loss=loss, sample_weight=WEIGHTS)
+    for row in range(0, N, 6):
+        up, down = (peer(*DATA[kind], sample_weight=shares + s * step * (np.arange(N) == row)) for s in (1, -1))
+        influence = result._record.loss.values[row] - result.risk
+        assert influence == pytest.approx(sign * (up - down) / (2 * step), abs=1e-6)
+
+
+@every_loss
+def test_clones_and_pickles(loss):
+    built = LOSSES[loss]()
+    assert pickle.loads(pickle.dumps(clone(built))).name == built.name
+
+
+@pytest.mark.parametrize(
+    "widening", [1.5, "measured", CorrectedT(5), NestedCV(3, 2), ConservativeZ(2, 2)], ids=str
+)
+@pytest.mark.parametrize("grouped", [False, True])
+def test_every_score_works_with_every_widening(widening, grouped):
+    names = [name for name in SCORES if name != "r2"]
+    groups = np.arange(150) // 2 if grouped else None
+    model = CVRiskEstimator(LogisticRegression(), cv=4, metrics=names, widening=widening)
+    for found in model.fit(*classification(150), groups=groups).metrics_.values():
+        plain, wide = found.interval, found.widened_interval
+        assert 0 < wide.low <= plain.low < found.value < plain.high <= wide.high <= 1
+        assert found.widening.raw_estimate == pytest.approx(found.value, abs=0.3)
+
+
+def test_metrics_cost_no_fit():
+    spy = counting_logistic()
+    CVRiskEstimator(spy, metrics=[name for name in SCORES if name != "r2"]).fit(*classification())
+    assert len(spy.fits) == 11
+
+
+def test_no_positive_is_found():
+    y = np.array(["ill"] * 5 + ["fine"] * 95)
+    result = holdout_risk(y, ["fine"] * 100, loss="zero_one", metrics=["recall", "precision", "f1", "matthews_corrcoef"])
+    assert [found.value for found in result.metrics.values()] == [0, 0, 0, 0]
+    assert result.metrics["recall"].interval.high == pytest.approx(1.96**2 / (5 + 1.96**2), abs=1e-4)
+    assert tuple(result.metrics["precision"].interval) == pytest.approx((0, 1))
+    assert result.metrics["matthews_corrcoef"].interval.high > 0.1
+    assert "The positive class is 'ill'" in result.summary()
+
+
+def test_auc_compares_within_folds():
+    X, y = classification()
+    cv = KFold(10, shuffle=True, random_state=0)
+    assert CVRiskEstimator(DummyClassifier(), cv=cv, loss="one_minus_roc_auc").fit(X, y).risk_ == pytest.approx(0.5)
+    for splitter in (cv, ShuffleSplit(5, test_size=0.3, random_state=0)):
+        for pos_label in (0, 1):
+            model = CVRiskEstimator(LinearSVC(), cv=splitter, metrics=["roc_auc"], pos_label=pos_label).fit(X, y)
+            expected = cross_val_score(LinearSVC(), X, y, cv=splitter, scoring="roc_auc").mean()
+            assert model.metrics_["roc_auc"].value == pytest.approx(expected)
+
+
+def test_auc_needs_both_classes_in_every_fold():
+    X, y = classification()
+    for cv, labels in ((LeaveOneOut(), y), (KFold(4), np.sort(y))):
+        with pytest.raises(ValueError, match="within each fold"):
+            CVRiskEstimator(NeverFittedClassifier(), cv=cv, metrics=["roc_auc"]).fit(X, labels)
+    assert CVRiskEstimator(LinearSVC(), metrics=["roc_auc"]).fit(X, np.arange(120) < 3).result_.n_fits == 3
+
+
+@pytest.mark.parametrize("scores", [np.arange(10), -np.arange(10), np.zeros(10), np.arange(10) % 7])
+def test_auc_of_ten_rows_stays_in_range(scores):
+    y = np.arange(10) >= 5
+    result = out_of_fold_risk(y, scores, loss="one_minus_roc_auc", folds=np.arange(10) % 2)
+    assert 0 <= result.widened_interval.low <= result.risk <= result.widened_interval.high <= 1
+    assert result.risk_interval.width > 0.2
+
+
+def test_cost_matrix():
+    y_true, y_pred = ["ok", "ok", "fraud", "fraud"], ["ok", "fraud", "ok", "ok"]
+    frame = pd.DataFrame({"fraud": [1, 0], "ok": [0, 10]}, index=["ok", "fraud"])
+    for loss in (CostMatrix([[0, 10], [1, 0]]), CostMatrix([[0, 1], [10, 0]], labels=["ok", "fraud"]), CostMatrix(frame)):
+        result = holdout_risk(y_true, y_pred, loss=loss)
+        assert (result.risk, result.baseline.constant, result.baseline.risk) == (21 / 4, "fraud", 0.5)
+    with pytest.raises(ValueError, match="a row and a column"):
+        holdout_risk(y_true, y_pred, loss=CostMatrix(np.eye(3)))
+    with pytest.raises(ValueError, match="'other' has no cost"):
+        holdout_risk(y_true, ["other"] * 4, loss=CostMatrix(np.eye(2)))
+
+
+def test_users_own_losses():
+    class Overshoot(Loss):
+        bounds = (0, np.inf)
+
+        def evaluate(self, held_out):
+            return np.maximum(held_out.y_pred - held_out.y_true, 0)
+
+    assert holdout_risk([1, 2], [4, 0], loss=Overshoot()).risk == 1.5
+    assert holdout_risk([1, 2], [4, 0], loss=Pinball(0.9)).risk == pytest.approx((0.1 * 3 + 0.9 * 2) / 2)
+    loss = FunctionLoss(lambda y, p: (y - p[:, 1]) ** 2, response="predict_proba")
+    model = CVRiskEstimator(LogisticRegression(), loss=loss, metrics=["brier"]).fit(*classification())
+    assert model.risk_ == pytest.approx(model.metrics_["brier"].value)
+    wrong = holdout_risk(*DATA["two labels"], loss=np.not_equal, interval="wilson")
+    assert tuple(wrong.risk_interval) == pytest.approx(
+        tuple(holdout_risk(*DATA["two labels"], loss="zero_one", interval="wilson").risk_interval)
+    )
+
+
+@pytest.mark.parametrize("cv", [KFold(5), LeaveOneOut(), TimeSeriesSplit(3)], ids=str)
+@pytest.mark.parametrize(("loss", "strategy"), [("squared_error", "mean"), ("absolute_error", "median")])
+def test_baseline_of_numbers_equals_a_dummy(cv, loss, strategy):
+    X, y = regression(41)
+    dummy = CVRiskEstimator(DummyRegressor(strategy=strategy), cv=cv, loss=loss).fit(X, y)
+    assert CVRiskEstimator(Ridge(), cv=cv, loss=loss).fit(X, y).result_.baseline.risk == pytest.approx(dummy.risk_)
+
+
+@pytest.mark.parametrize("loss", ["zero_one", "log_loss", "brier", "one_minus_balanced_accuracy"])
+def test_baseline_of_classes_equals_a_dummy(loss):
+    X, y = regression(300)
+    y, weights, cv = y > 0.5, np.linspace(1, 2, 300), StratifiedKFold(5)
+    model, dummy = (
+        CVRiskEstimator(m, cv=cv, loss=loss).fit(X, y, sample_weight=weights).result_
+        for m in (LogisticRegression(), DummyClassifier())
+    )
+    assert model.baseline.risk == pytest.approx(dummy.risk)
+    assert model.baseline.difference.value == pytest.approx(model.risk - dummy.risk)
+    assert model.baseline.beaten
+    assert not dummy.baseline.beaten
+
+
+def test_the_baseline_of_balanced_classes_is_not_always_wrong_under_leave_one_out():
+    assert CVRiskEstimator(DummyClassifier(), cv=LeaveOneOut()).fit(*classification(40)).result_.baseline.risk == 0.5
