@@ -9,7 +9,7 @@ from ._core.diagnostic import Diagnostic, announce
 from ._core.evidence import Widened
 from ._core.interval import Interval
 from ._core.results import result_of
-from ._diagnostics.checks import similar_models
+from ._diagnostics.from_losses import similar_models
 from ._inference.estimates import Estimate, estimate
 from ._inference.pairing import check_same_data, find_pair, shared_settings
 from ._report import comparison_report

@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 from sklearn.base import is_classifier
-from sklearn.utils import check_random_state, indexable
+from sklearn.utils import check_random_state
 
 from ._core.checks import check_budget, check_count
 from ._core.design import Design
@@ -15,12 +15,14 @@ from ._core.diagnostic import Diagnostic
 from ._core.splits import Layout, Splits, in_row_order
 from ._core.targets import Targets, digest, read_targets
 from ._core.types import Array
+from ._diagnostics.from_setup import frozen_parts, unseen_classes
 from ._engine.data import Data, with_rows
 from ._engine.models import check_model, final_step
 from ._engine.responses import check_methods
 from ._engine.run import run
 from ._engine.splitting import draw_splits, is_exchangeable
-from ._inference.scoring import Scorer, check_shapes, responses_of, unseen_classes
+from ._inference.guards import check_shapes
+from ._inference.scoring import Scorer, responses_of
 from ._request import read_metrics, read_settings
 from ._result import RiskResult, build_result
 from .widenings._base import Widening
@@ -104,7 +106,7 @@ def cross_validate_risk(
         name: np.concatenate([part[name] for part in parts])[order] for name in responses
     }
     check_shapes(predictions, targets)
-    notes = [*notes, *split_notes, *unseen_classes(targets, main)]
+    notes = [*notes, *split_notes, *frozen_parts(estimator), *unseen_classes(targets, main)]
     results = []
     for widening, plan, scorer in zip(chosen, plans, scorers, strict=True):
         record, losses = scorer.record(

@@ -8,7 +8,7 @@ from sklearn import get_config
 from sklearn.base import BaseEstimator, MetaEstimatorMixin
 from sklearn.exceptions import NotFittedError
 from sklearn.utils import get_tags
-from sklearn.utils.metadata_routing import MetadataRouter, MethodMapping, process_routing
+from sklearn.utils.metadata_routing import UNUSED, MetadataRouter, MethodMapping, process_routing
 from sklearn.utils.metaestimators import available_if
 from sklearn.utils.validation import check_is_fitted
 
@@ -98,6 +98,7 @@ class CVRiskEstimator(MetaEstimatorMixin, BaseEstimator):
     """
 
     __metadata_request__fit: ClassVar = {"groups": True, "sample_weight": True}
+    __metadata_request__score: ClassVar = {"sample_weight": UNUSED}
 
     def __init__(
         self,
@@ -163,7 +164,7 @@ class CVRiskEstimator(MetaEstimatorMixin, BaseEstimator):
         [result] = found.results
         announce(result.diagnostics)
 
-        vars(self).pop("estimator_", None)
+        self.__dict__.pop("estimator_", None)
         if self.refit:
             self.estimator_ = found.model
         self.result_ = result
@@ -199,32 +200,37 @@ class CVRiskEstimator(MetaEstimatorMixin, BaseEstimator):
             )
         return self.estimator_
 
+    def _forward(self, method: str, /, *data: Any, **params: Any) -> Any:
+        if params and get_config()["enable_metadata_routing"]:
+            params = process_routing(self, method, **params)["estimator"][method]
+        return getattr(self._refit, method)(*data, **params)
+
     @available_if(_model_has("predict"))
     def predict(self, X: Any, **params: Any) -> Any:
         """Return the refit's predictions."""
-        return self._refit.predict(X, **params)
+        return self._forward("predict", X, **params)
 
     @available_if(_model_has("predict_proba"))
     def predict_proba(self, X: Any, **params: Any) -> Any:
         """Return the refit's probabilities."""
-        return self._refit.predict_proba(X, **params)
+        return self._forward("predict_proba", X, **params)
 
     @available_if(_model_has("predict_log_proba"))
     def predict_log_proba(self, X: Any, **params: Any) -> Any:
         """Return the refit's log probabilities."""
-        return self._refit.predict_log_proba(X, **params)
+        return self._forward("predict_log_proba", X, **params)
 
     @available_if(_model_has("decision_function"))
     def decision_function(self, X: Any, **params: Any) -> Any:
         """Return the refit's decision function."""
-        return self._refit.decision_function(X, **params)
+        return self._forward("decision_function", X, **params)
 
     @available_if(_model_has("score"))
     def score(self, X: Any, y: Any, sample_weight: Any = None, **params: Any) -> Any:
         """Return the refit's own score on these rows; higher is better."""
         if sample_weight is not None:
             params["sample_weight"] = sample_weight
-        return self._refit.score(X, y, **params)
+        return self._forward("score", X, y, **params)
 
     @property
     def classes_(self) -> Any:

@@ -8,7 +8,7 @@ from ._core.checks import check_level, check_number
 from ._core.diagnostic import Diagnostic, announce
 from ._core.evidence import Widened
 from ._core.interval import Interval
-from ._diagnostics.checks import diagnose
+from ._diagnostics.from_losses import diagnose
 from ._inference.estimates import Baseline, Estimate, Settings, estimate, estimate_baseline
 from ._inference.record import Record
 from ._report import risk_report

@@ -54,7 +54,7 @@ def counting(base):
     """Return a subclass that logs its calls. Being a subclass, it has no closed form."""
 
     class Counting(base):
-        fits, predictions = [], []  # noqa: RUF012
+        fits, predictions = [], []
 
         def fit(self, X, y, sample_weight=None):
             self.fits.append((X, sample_weight))

@@ -8,7 +8,14 @@ from hypothesis import strategies as st
 from sklearn.base import is_classifier
 from sklearn.kernel_ridge import KernelRidge
 from sklearn.linear_model import LinearRegression, Ridge, RidgeClassifier
-from sklearn.model_selection import KFold, LeaveOneGroupOut, LeaveOneOut, RepeatedKFold, ShuffleSplit, TimeSeriesSplit
+from sklearn.model_selection import (
+    KFold,
+    LeaveOneGroupOut,
+    LeaveOneOut,
+    RepeatedKFold,
+    ShuffleSplit,
+    TimeSeriesSplit,
+)
 from sklearn.neighbors import KNeighborsClassifier, KNeighborsRegressor
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
@@ -18,7 +25,9 @@ from sklearn_cvrisk._engine.closed_form import least_squares
 from sklearn_cvrisk.widenings import ConservativeZ, NestedCV
 from tests.data import classification, counting_ridge, figures, regression
 
-pytestmark = pytest.mark.filterwarnings("ignore::scipy.linalg.LinAlgWarning", "ignore:Singular matrix")
+pytestmark = pytest.mark.filterwarnings(
+    "ignore::scipy.linalg.LinAlgWarning", "ignore:Singular matrix"
+)
 
 
 def scaled(model, **options):
@@ -50,7 +59,10 @@ SCHEMES = {
 
 def route_if_equal(model, X, y, options=None, **given):
     """Check the default against real fits, and return the route that it took."""
-    fast, real = (CVRiskEstimator(model, closed_form=on, **options or {}).fit(X, y, **given) for on in (True, False))
+    fast, real = (
+        CVRiskEstimator(model, closed_form=on, **options or {}).fit(X, y, **given)
+        for on in (True, False)
+    )
     assert real.result_.route != "closed_form"
     np.testing.assert_allclose(fast.oof_predictions_, real.oof_predictions_, rtol=1e-6, atol=1e-6)
     assert figures(fast) == pytest.approx(figures(real), rel=1e-6, abs=1e-9)
@@ -63,7 +75,10 @@ def route_if_equal(model, X, y, options=None, **given):
 def test_closed_forms_run_and_equal_real_fits(model, scheme, weighted):
     X, y = classification(40, 3) if is_classifier(model) else regression(40, 3)
     weights = np.linspace(0.5, 4, 40) if weighted else None
-    assert route_if_equal(model, X * [1, 3, 0.2] + 1, y, SCHEMES[scheme], sample_weight=weights) == "closed_form"
+    assert (
+        route_if_equal(model, X * [1, 3, 0.2] + 1, y, SCHEMES[scheme], sample_weight=weights)
+        == "closed_form"
+    )
 
 
 def test_groups_frames_outputs_classes_and_scores():
@@ -71,10 +86,20 @@ def test_groups_frames_outputs_classes_and_scores():
     frame = pd.DataFrame(X).assign(flag=X[:, 0] > 1).rename(columns=str)
     weights = np.arange(60) % 3
     routes = [
-        route_if_equal(Ridge(), frame, np.c_[y, X[:, 0] ** 2], {"cv": LeaveOneGroupOut()}, groups=np.arange(60) % 7),
-        route_if_equal(scaled(Ridge(20)), X, y, sample_weight=weights, standardscaler__sample_weight=weights),
+        route_if_equal(
+            Ridge(),
+            frame,
+            np.c_[y, X[:, 0] ** 2],
+            {"cv": LeaveOneGroupOut()},
+            groups=np.arange(60) % 7,
+        ),
+        route_if_equal(
+            scaled(Ridge(20)), X, y, sample_weight=weights, standardscaler__sample_weight=weights
+        ),
         route_if_equal(RidgeClassifier(), *classification(60, classes=3)),
-        route_if_equal(RidgeClassifier(), *classification(60), {"loss": "one_minus_roc_auc", "cv": 4}),
+        route_if_equal(
+            RidgeClassifier(), *classification(60), {"loss": "one_minus_roc_auc", "cv": 4}
+        ),
         route_if_equal(KernelRidge(kernel="precomputed"), X @ X.T, y),
         route_if_equal(Ridge(), *regression(20, 50)),
     ]
@@ -107,7 +132,11 @@ TRAPS = {
 
 @pytest.mark.parametrize("trap", TRAPS)
 @pytest.mark.parametrize("scheme", ["k-fold", "leave-one-out"])
-@pytest.mark.parametrize("model", [Ridge(), Ridge(1e-12), LinearRegression(), scaled(Ridge()), KernelRidge(1e-3)], ids=repr)
+@pytest.mark.parametrize(
+    "model",
+    [Ridge(), Ridge(1e-12), LinearRegression(), scaled(Ridge()), KernelRidge(1e-3)],
+    ids=repr,
+)
 def test_traps(model, scheme, trap):
     route = route_if_equal(model, *TRAPS[trap](*regression(40, 3)), SCHEMES[scheme])
     assert trap != "float32" or route != "closed_form"
@@ -115,7 +144,14 @@ def test_traps(model, scheme, trap):
 
 @pytest.mark.parametrize(
     "model",
-    [counting_ridge(), Ridge(positive=True), Ridge(solver="lsqr"), Ridge(copy_X=False), RidgeClassifier(class_weight="balanced"), scaled(Ridge(fit_intercept=False))],
+    [
+        counting_ridge(),
+        Ridge(positive=True),
+        Ridge(solver="lsqr"),
+        Ridge(copy_X=False),
+        RidgeClassifier(class_weight="balanced"),
+        scaled(Ridge(fit_intercept=False)),
+    ],
     ids=repr,
 )
 def test_other_models_decline(model):
@@ -136,7 +172,12 @@ def test_the_refit_catches_a_model_that_has_changed(monkeypatch):
 
 @pytest.mark.parametrize(
     ("model", "loss"),
-    [(KNeighborsRegressor(3), "auto"), (KNeighborsRegressor(weights="distance", p=1), "auto"), (KNeighborsClassifier(4), "auto"), (KNeighborsClassifier(), "brier")],
+    [
+        (KNeighborsRegressor(3), "auto"),
+        (KNeighborsRegressor(weights="distance", p=1), "auto"),
+        (KNeighborsClassifier(4), "auto"),
+        (KNeighborsClassifier(), "brier"),
+    ],
     ids=repr,
 )
 def test_nearest_neighbours(model, loss):
@@ -151,7 +192,9 @@ def test_nearest_neighbours(model, loss):
     model=st.sampled_from(MODELS),
     n=st.integers(12, 30),
     p=st.integers(1, 14),
-    cv=st.sampled_from([KFold(2), KFold(5), LeaveOneOut(), ShuffleSplit(2, test_size=3, random_state=0)]),
+    cv=st.sampled_from(
+        [KFold(2), KFold(5), LeaveOneOut(), ShuffleSplit(2, test_size=3, random_state=0)]
+    ),
     spread=st.integers(0, 6),
     offset=st.sampled_from([0, 1, 1e3]),
     seed=st.integers(0, 1000),

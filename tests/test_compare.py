@@ -35,13 +35,22 @@ def test_swapping_the_models_mirrors_the_interval(widening):
     given = {"groups": np.arange(200) // 2, "sample_weight": 1 + np.arange(200) % 3}
     a, b = (ridge(columns=c, given=given, widening=widening) for c in (slice(None), slice(1)))
     forward, backward = compare(a, b), compare(b, a)
-    assert tuple(forward.widened_interval) == pytest.approx([-end for end in backward.widened_interval][::-1])
-    assert (forward.verdict, backward.verdict, forward.widened_interval.method) == ("a_better", "b_better", a.widened_interval_.method)
+    assert tuple(forward.widened_interval) == pytest.approx(
+        [-end for end in backward.widened_interval][::-1]
+    )
+    assert (forward.verdict, backward.verdict, forward.widened_interval.method) == (
+        "a_better",
+        "b_better",
+        a.widened_interval_.method,
+    )
 
 
 @pytest.mark.parametrize("widening", WIDENINGS)
 def test_identical_models(widening):
-    found = compare(ridge(widening=widening), ridge(widening=widening, closed_form=widening not in (1.5, "measured")))
+    found = compare(
+        ridge(widening=widening),
+        ridge(widening=widening, closed_form=widening not in (1.5, "measured")),
+    )
     assert (found.difference, *found.widened_interval, found.verdict) == (0, 0, 0, "equivalent")
 
 
@@ -59,11 +68,15 @@ def test_classifiers_that_barely_disagree(disagreements):
 def test_a_metric_is_compared_in_its_own_units():
     data = classification(300)
     a, b = (
-        CVRiskEstimator(model, metrics=["roc_auc"], cv=RepeatedKFold(n_repeats=2, random_state=0)).fit(*data)
+        CVRiskEstimator(
+            model, metrics=["roc_auc"], cv=RepeatedKFold(n_repeats=2, random_state=0)
+        ).fit(*data)
         for model in (LogisticRegression(), DecisionTreeClassifier(random_state=0))
     )
     found = compare(a, b, metric="roc_auc")
-    assert found.difference == pytest.approx(a.metrics_["roc_auc"].value - b.metrics_["roc_auc"].value)
+    assert found.difference == pytest.approx(
+        a.metrics_["roc_auc"].value - b.metrics_["roc_auc"].value
+    )
     assert (found.verdict, found.widened_interval.low > 0) == ("a_better", True)
     with pytest.raises(ValueError, match=r"metrics=\['f1'\]"):
         compare(a, b, metric="f1")
@@ -72,7 +85,9 @@ def test_a_metric_is_compared_in_its_own_units():
 def test_the_margin_decides_the_verdict():
     a, b = ridge(), CVRiskEstimator(DummyRegressor()).fit(X, Y)
     low, high = compare(b, a).widened_interval
-    verdicts = [compare(a, b, margin=margin).verdict for margin in (low / 2, (low + high) / 2, 2 * high)]
+    verdicts = [
+        compare(a, b, margin=margin).verdict for margin in (low / 2, (low + high) / 2, 2 * high)
+    ]
     assert verdicts == ["a_better", "undecided", "equivalent"]
     with pytest.raises(ValueError, match="margin"):
         compare(a, b, margin=-1)
@@ -80,7 +95,9 @@ def test_the_margin_decides_the_verdict():
 
 def test_near_twins_call_for_measured():
     assert "similar_models" in codes(compare(ridge(), ridge(columns=slice(2))))
-    assert not codes(compare(*(ridge(columns=c, widening="measured") for c in (slice(2), slice(4)))))
+    assert not codes(
+        compare(*(ridge(columns=c, widening="measured") for c in (slice(2), slice(4))))
+    )
 
 
 @pytest.mark.parametrize(
@@ -109,7 +126,11 @@ def test_results_that_cannot_be_paired(other, what):
         ({"loss": Pinball(0.1)}, {"loss": Pinball(0.9)}, "losses"),
         ({"loss": lambda a, b: abs(a - b)}, {"loss": lambda a, b: (a - b) ** 2}, "losses"),
         ({"cv": TimeSeriesSplit()}, {"cv": TimeSeriesSplit(gap=3)}, "splits"),
-        ({"cv": KFold(), "widening": "corrected_t"}, {"cv": KFold(), "widening": "corrected_t", "random_state": 1}, "splits"),
+        (
+            {"cv": KFold(), "widening": "corrected_t"},
+            {"cv": KFold(), "widening": "corrected_t", "random_state": 1},
+            "splits",
+        ),
     ],
 )
 def test_subtler_mismatches(first, second, what):

@@ -4,17 +4,19 @@ import warnings
 
 import numpy as np
 import pytest
+from sklearn.calibration import CalibratedClassifierCV
 from sklearn.compose import make_column_transformer
 from sklearn.datasets import load_iris
 from sklearn.decomposition import PCA
 from sklearn.discriminant_analysis import LinearDiscriminantAnalysis
 from sklearn.feature_selection import RFE, SelectFromModel, SelectKBest, VarianceThreshold
+from sklearn.frozen import FrozenEstimator
 from sklearn.linear_model import LogisticRegression, Ridge
 from sklearn.model_selection import TimeSeriesSplit
 from sklearn.pipeline import make_pipeline, make_union
 from sklearn.preprocessing import FunctionTransformer, StandardScaler, TargetEncoder
 
-from sklearn_cvrisk import CVRiskEstimator, CVRiskWarning, holdout_risk
+from sklearn_cvrisk import CVRiskEstimator, CVRiskWarning, RiskGridSearchCV, holdout_risk
 from sklearn_cvrisk._diagnostics import leakage
 from tests.data import classification, codes, regression
 
@@ -52,12 +54,20 @@ def test_well_behaved_data_gives_no_warning(seed):
     with warnings.catch_warnings():
         warnings.simplefilter("error")
         assert not codes(CVRiskEstimator(Ridge(), metrics=["r2"]).fit(*regression(500, seed=seed)))
-        assert not codes(CVRiskEstimator(LogisticRegression(), loss="log_loss").fit(*classification(500, seed=seed)))
+        assert not codes(
+            CVRiskEstimator(LogisticRegression(), loss="log_loss").fit(
+                *classification(500, seed=seed)
+            )
+        )
 
 
 def test_following_the_remedy_ends_the_warning():
-    assert "many_features" not in codes(CVRiskEstimator(Ridge(), widening="measured").fit(*regression(100, 50)))
-    assert "row_order" not in codes(CVRiskEstimator(Ridge(), cv=TimeSeriesSplit(), interval="hac").fit(X, SERIES))
+    assert "many_features" not in codes(
+        CVRiskEstimator(Ridge(), widening="measured").fit(*regression(100, 50))
+    )
+    assert "row_order" not in codes(
+        CVRiskEstimator(Ridge(), cv=TimeSeriesSplit(), interval="hac").fit(X, SERIES)
+    )
     assert "row_order" in codes(CVRiskEstimator(Ridge(), interval="hac").fit(X, SERIES))
 
 
@@ -97,9 +107,26 @@ def test_a_step_that_learned_from_y_before_the_wrapper(step, leaks):
     assert ("leakage" in codes(wrapper)) == leaks
     make_pipeline(step, make_pipeline(StandardScaler(), wrapper)).fit(*data)
     assert ("leakage" in codes(wrapper)) == leaks
-    assert "leakage" not in codes(CVRiskEstimator(make_pipeline(step, LogisticRegression()), cv=2).fit(*data))
+    assert "leakage" not in codes(
+        CVRiskEstimator(make_pipeline(step, LogisticRegression()), cv=2).fit(*data)
+    )
 
 
 def test_the_search_for_a_leak_cannot_break_a_fit(monkeypatch):
     monkeypatch.setattr(leakage, "_learns_from_y", lambda step: 1 / 0)
-    assert make_pipeline(SelectKBest(k=2), CVRiskEstimator(Ridge())).fit(*classification())[-1].risk_ > 0
+    assert (
+        make_pipeline(SelectKBest(k=2), CVRiskEstimator(Ridge())).fit(*classification())[-1].risk_
+        > 0
+    )
+
+
+def test_a_search_after_a_selector_leaks_too():
+    search = RiskGridSearchCV(Ridge(), {"alpha": [1]})
+    make_pipeline(SelectKBest(k=2), search).fit(*classification())
+    assert "leakage" in codes(search.report_)
+
+
+def test_a_frozen_model_inside_another():
+    data = classification()
+    calibrated = CalibratedClassifierCV(FrozenEstimator(LogisticRegression().fit(*data)))
+    assert "frozen_model" in codes(CVRiskEstimator(calibrated, cv=2).fit(*data))

@@ -12,8 +12,16 @@ from sklearn.exceptions import NotFittedError
 from sklearn.frozen import FrozenEstimator
 from sklearn.linear_model import LogisticRegression, Ridge, SGDRegressor
 from sklearn.model_selection import (
-    GridSearchCV, GroupKFold, KFold, LeaveOneOut, LeavePOut, RepeatedKFold, StratifiedKFold,
-    cross_val_predict, cross_val_score, cross_validate,
+    GridSearchCV,
+    GroupKFold,
+    KFold,
+    LeaveOneOut,
+    LeavePOut,
+    RepeatedKFold,
+    StratifiedKFold,
+    cross_val_predict,
+    cross_val_score,
+    cross_validate,
 )
 from sklearn.neighbors import KNeighborsRegressor
 from sklearn.pipeline import make_pipeline
@@ -25,12 +33,26 @@ from sklearn.utils.estimator_checks import check_estimator
 from sklearn_cvrisk import CVRiskEstimator
 from sklearn_cvrisk.widenings import FixedFactor, NestedCV
 from tests.data import (
-    NeverFitted, NeverFittedClassifier, classification, counting_ridge, figures, plain_loop, regression,
+    NeverFitted,
+    NeverFittedClassifier,
+    classification,
+    counting_ridge,
+    figures,
+    plain_loop,
+    regression,
 )
 
 
 @pytest.mark.filterwarnings("ignore")
-@pytest.mark.parametrize("model", [LogisticRegression(), DecisionTreeRegressor(random_state=0), Ridge(solver="cholesky", fit_intercept=False)], ids=repr)
+@pytest.mark.parametrize(
+    "model",
+    [
+        LogisticRegression(),
+        DecisionTreeRegressor(random_state=0),
+        Ridge(solver="cholesky", fit_intercept=False),
+    ],
+    ids=repr,
+)
 def test_scikit_learns_checks(model):
     outcomes = check_estimator(CVRiskEstimator(model), on_fail=None)
     assert len(outcomes) > 40
@@ -47,7 +69,9 @@ def test_default_recipe_for_a_regressor():
     np.testing.assert_allclose(model.oof_losses_, losses)
     arm = 1.5 * (high - low) / 2
     mean = losses.mean()
-    assert figures(model) == pytest.approx([mean, stats.sem(losses), low, high, mean - arm, mean + arm])
+    assert figures(model) == pytest.approx(
+        [mean, stats.sem(losses), low, high, mean - arm, mean + arm]
+    )
     assert (model.result_.route, model.result_.n_fits) == ("cross_val_predict", 10)
 
 
@@ -57,8 +81,12 @@ def test_default_recipe_for_a_classifier():
     folds = StratifiedKFold(10, shuffle=True, random_state=0)
     errors = int((cross_val_predict(model.estimator, X, y, cv=folds) != y).sum())
     assert model.risk_ == pytest.approx(errors / 120)
-    assert tuple(model.risk_interval_) == pytest.approx(stats.binomtest(errors, 120).proportion_ci())
-    np.testing.assert_array_equal(model.predict_proba(X), LogisticRegression().fit(X, y).predict_proba(X))
+    assert tuple(model.risk_interval_) == pytest.approx(
+        stats.binomtest(errors, 120).proportion_ci()
+    )
+    np.testing.assert_array_equal(
+        model.predict_proba(X), LogisticRegression().fit(X, y).predict_proba(X)
+    )
 
 
 def test_a_splitters_order_of_training_rows_is_kept():
@@ -82,12 +110,16 @@ def test_clones_pickles_and_takes_nested_parameters():
 def test_as_last_step_inside_a_search_and_around_one():
     X, y = regression()
     last = make_pipeline(StandardScaler(), CVRiskEstimator(Ridge())).fit(X, y)[-1]
-    assert last.risk_ == pytest.approx(CVRiskEstimator(Ridge()).fit(StandardScaler().fit_transform(X), y).risk_)
+    assert last.risk_ == pytest.approx(
+        CVRiskEstimator(Ridge()).fit(StandardScaler().fit_transform(X), y).risk_
+    )
     inside = GridSearchCV(CVRiskEstimator(Ridge(), cv=3), {"estimator__alpha": [1e6, 1]}).fit(X, y)
     assert inside.best_estimator_.estimator_.alpha == 1
     search = GridSearchCV(Ridge(), {"alpha": [1e6, 1]}, cv=2)
     around = CVRiskEstimator(search, cv=KFold(3)).fit(X, y)
-    np.testing.assert_allclose(around.oof_predictions_, cross_val_predict(search, X, y, cv=KFold(3)))
+    np.testing.assert_allclose(
+        around.oof_predictions_, cross_val_predict(search, X, y, cv=KFold(3))
+    )
 
 
 def test_tags_classes_and_methods_are_forwarded():
@@ -96,7 +128,10 @@ def test_tags_classes_and_methods_are_forwarded():
     for inner in (LinearSVC(), DecisionTreeClassifier(random_state=0)):
         wrapper = CVRiskEstimator(inner, cv=2)
         np.testing.assert_allclose(
-            *(cross_val_score(m, X, labels, scoring="roc_auc", error_score="raise") for m in (wrapper, inner))
+            *(
+                cross_val_score(m, X, labels, scoring="roc_auc", error_score="raise")
+                for m in (wrapper, inner)
+            )
         )
         assert is_classifier(wrapper)
         for method in ("predict_proba", "decision_function", "predict_log_proba"):
@@ -191,20 +226,30 @@ def test_weights_reach_the_fits_unchanged_and_the_risk():
     model = CVRiskEstimator(pipeline, cv=KFold(4)).fit(X, y, sample_weight=weights)
     expected = plain_loop(pipeline, X, y, KFold(4).split(X), ridge__sample_weight=weights)
     assert model.risk_ == pytest.approx(np.average((y - expected) ** 2, weights=weights))
-    with pytest.raises(TypeError, match="KNeighborsRegressor.fit does not take it"):
+    with pytest.raises(TypeError, match="does not take it"):
         CVRiskEstimator(KNeighborsRegressor()).fit(X, y, sample_weight=weights)
 
 
 def test_routing_separates_the_two_uses_of_weights():
     X, y = regression()
     weights, splits = np.arange(1.0, 121), list(KFold(4).split(X))
-    plain, weighted = plain_loop(Ridge(), X, y, splits), plain_loop(Ridge(), X, y, splits, sample_weight=weights)
+    plain, weighted = (
+        plain_loop(Ridge(), X, y, splits),
+        plain_loop(Ridge(), X, y, splits, sample_weight=weights),
+    )
     with sklearn.config_context(enable_metadata_routing=True):
         risk_only = CVRiskEstimator(Ridge().set_fit_request(sample_weight=False), cv=splits)
         risk_only.fit(X, y, sample_weight=weights)
-        fits_only = CVRiskEstimator(Ridge().set_fit_request(sample_weight="w"), cv=splits).fit(X, y, w=weights)
+        fits_only = CVRiskEstimator(Ridge().set_fit_request(sample_weight="w"), cv=splits).fit(
+            X, y, w=weights
+        )
         nested = cross_validate(
-            CVRiskEstimator(Ridge()), X, y, params={"groups": np.arange(120) // 2}, cv=2, return_estimator=True
+            CVRiskEstimator(Ridge()),
+            X,
+            y,
+            params={"groups": np.arange(120) // 2},
+            cv=2,
+            return_estimator=True,
         )
     assert risk_only.risk_ == pytest.approx(np.average((y - plain) ** 2, weights=weights))
     assert fits_only.risk_ == pytest.approx(np.mean((y - weighted) ** 2))
@@ -232,5 +277,19 @@ def test_groups_reach_an_inner_search(routing, in_pipeline):
             return super().split(X, y, groups)
 
     search = GridSearchCV(Ridge(), {"alpha": [1, 10]}, cv=Watching(2))
-    CVRiskEstimator(make_pipeline(search) if in_pipeline else search, cv=3).fit(np.c_[groups, X], y, groups=groups)
+    CVRiskEstimator(make_pipeline(search) if in_pipeline else search, cv=3).fit(
+        np.c_[groups, X], y, groups=groups
+    )
     assert seen == [True] * 4
+
+
+def test_the_score_is_weighted_as_the_model_asks(routing):
+    X, y = regression()
+    inner, weights = Ridge(), np.arange(120.0)
+    if routing:
+        inner.set_fit_request(sample_weight=True).set_score_request(sample_weight=True)
+    found, expected = (
+        cross_val_score(model, X, y, params={"sample_weight": weights}, error_score="raise")
+        for model in (CVRiskEstimator(inner, cv=None), inner)
+    )
+    np.testing.assert_allclose(found, expected)

@@ -15,7 +15,9 @@ CHANCE = np.clip(0.3 * Y + 0.7 * RNG.random(100), 0.01, 0.99)
 def test_the_worked_example():
     y = np.arange(1000) % 2
     y_pred = np.where(np.arange(1000) < 150, 1 - y, y)
-    accuracy = out_of_fold_risk(y, y_pred, loss="zero_one", metrics=["accuracy"], interval="normal").metrics["accuracy"]
+    accuracy = out_of_fold_risk(
+        y, y_pred, loss="zero_one", metrics=["accuracy"], interval="normal"
+    ).metrics["accuracy"]
     assert np.round(tuple(accuracy.interval), 3).tolist() == [0.828, 0.872]
     assert np.round(tuple(accuracy.widened_interval), 3).tolist() == [0.817, 0.883]
 
@@ -40,12 +42,18 @@ def test_a_label_that_is_never_true_is_an_error():
     result = holdout_risk(y_true, y_pred, loss="zero_one", metrics=["f1_macro", "recall"])
     assert result.risk == pytest.approx(0.4)
     assert result.metrics["recall"].value == pytest.approx(2 / 3)
-    assert result.metrics["f1_macro"].value == pytest.approx(metrics.f1_score(y_true, y_pred, average="macro"))
+    assert result.metrics["f1_macro"].value == pytest.approx(
+        metrics.f1_score(y_true, y_pred, average="macro")
+    )
 
 
 def test_every_form_of_probabilities():
     settings = {"loss": "log_loss", "metrics": ["roc_auc", "accuracy"]}
-    expected = [metrics.log_loss(Y, CHANCE), metrics.roc_auc_score(Y, CHANCE), np.mean(Y == (CHANCE > 0.5))]
+    expected = [
+        metrics.log_loss(Y, CHANCE),
+        metrics.roc_auc_score(Y, CHANCE),
+        np.mean((CHANCE > 0.5) == Y),
+    ]
     for y_pred, given in [
         (CHANCE, {}),
         (np.c_[1 - CHANCE, CHANCE], {}),
@@ -58,7 +66,10 @@ def test_every_form_of_probabilities():
 
 def test_weights_and_their_scale():
     y = np.arange(100) % 2
-    results = [holdout_risk(y, 0 * y, loss="zero_one", sample_weight=scale * (1 + 8 * y)) for scale in (1, 1e-200, 1e200)]
+    results = [
+        holdout_risk(y, 0 * y, loss="zero_one", sample_weight=scale * (1 + 8 * y))
+        for scale in (1, 1e-200, 1e200)
+    ]
     assert results[0].risk == pytest.approx(0.9)
     assert figures(results[1]) == pytest.approx(figures(results[0])) == figures(results[2])
     equal = holdout_risk(Y, y, loss="zero_one", sample_weight=np.full(100, 7))

@@ -30,7 +30,10 @@ ROUTES = pytest.mark.parametrize("widening", [1.5, "measured"], ids=["ordinary",
 @pytest.mark.parametrize("library", ["pandas", "polars"])
 def test_frames_with_strings_and_gaps(library, widening):
     X, y = classification()
-    columns = {"size": np.where(X[:, 2] > 1, np.nan, X[:, 0]), "kind": np.where(X[:, 1] > 0, "a", "b")}
+    columns = {
+        "size": np.where(X[:, 2] > 1, np.nan, X[:, 0]),
+        "kind": np.where(X[:, 1] > 0, "a", "b"),
+    }
     steps = make_column_transformer((SimpleImputer(), ["size"]), (OneHotEncoder(), ["kind"]))
     model = make_pipeline(steps, LogisticRegression())
     index = np.random.default_rng(0).permutation(120)
@@ -38,20 +41,28 @@ def test_frames_with_strings_and_gaps(library, widening):
     if library == "polars":
         frame, labels = pl.DataFrame(columns), pl.Series(y)
     fitted = CVRiskEstimator(model, cv=CV, widening=widening).fit(frame, labels)
-    np.testing.assert_array_equal(fitted.oof_predictions_, cross_val_predict(model, pd.DataFrame(columns), y, cv=CV))
+    np.testing.assert_array_equal(
+        fitted.oof_predictions_, cross_val_predict(model, pd.DataFrame(columns), y, cv=CV)
+    )
 
 
 @ROUTES
 def test_a_list_of_texts(widening):
     X, y = classification()
-    texts = [f"{'good' if a > 0 else 'bad'} {'long' if b > 0 else 'short'} film" for a, b in X[:, :2]]
+    texts = [
+        f"{'good' if a > 0 else 'bad'} {'long' if b > 0 else 'short'} film" for a, b in X[:, :2]
+    ]
     model = make_pipeline(CountVectorizer(), MultinomialNB())
     fitted = CVRiskEstimator(model, cv=CV, widening=widening).fit(texts, list(y))
-    np.testing.assert_array_equal(fitted.oof_predictions_, cross_val_predict(model, texts, y, cv=CV))
+    np.testing.assert_array_equal(
+        fitted.oof_predictions_, cross_val_predict(model, texts, y, cv=CV)
+    )
 
 
 @ROUTES
-@pytest.mark.parametrize("form", [sparse.csr_matrix, sparse.coo_array, sparse.csc_array, np.ndarray.tolist])
+@pytest.mark.parametrize(
+    "form", [sparse.csr_matrix, sparse.coo_array, sparse.csc_array, np.ndarray.tolist]
+)
 def test_other_forms_of_X(form, widening):
     X, y = regression()
     model = CVRiskEstimator(KNeighborsRegressor(), cv=CV, widening=widening)
@@ -96,21 +107,30 @@ def test_column_vectors_do_not_broadcast():
 
 def test_unsigned_integers_do_not_wrap_round():
     assert holdout_risk(np.uint8([0, 200]), np.uint8([100, 0]), loss="squared_error").risk == 25_000
-    assert holdout_risk(np.uint8([0, 200]), np.uint8([100, 0]), loss=lambda a, b: abs(a - b)).risk == 150
+    assert (
+        holdout_risk(np.uint8([0, 200]), np.uint8([100, 0]), loss=lambda a, b: abs(a - b)).risk
+        == 150
+    )
 
 
 def test_several_outputs_give_one_loss_a_row():
     X, y = regression()
     Y = np.c_[y, X[:, 3] - y]
     model = CVRiskEstimator(Ridge(), cv=CV).fit(X, Y)
-    np.testing.assert_allclose(model.oof_losses_, ((Y - cross_val_predict(Ridge(), X, Y, cv=CV)) ** 2).mean(axis=1))
+    np.testing.assert_allclose(
+        model.oof_losses_, ((Y - cross_val_predict(Ridge(), X, Y, cv=CV)) ** 2).mean(axis=1)
+    )
 
     labels, forest = (X[:, :3] > 0).astype(int), RandomForestClassifier(5, random_state=0)
     model = CVRiskEstimator(forest, cv=CV, metrics=["accuracy", "brier"]).fit(X, labels)
     predicted = cross_val_predict(forest, X, labels, cv=CV)
-    chances = np.transpose([p[:, 1] for p in cross_val_predict(forest, X, labels, cv=CV, method="predict_proba")])
+    chances = np.transpose(
+        [p[:, 1] for p in cross_val_predict(forest, X, labels, cv=CV, method="predict_proba")]
+    )
     assert model.risk_ == pytest.approx(hamming_loss(labels, predicted))
-    assert model.metrics_["accuracy"].value == pytest.approx((labels == predicted).all(axis=1).mean())
+    assert model.metrics_["accuracy"].value == pytest.approx(
+        (labels == predicted).all(axis=1).mean()
+    )
     assert model.metrics_["brier"].value == pytest.approx(((labels - chances) ** 2).mean())
 
 
@@ -118,7 +138,9 @@ def test_several_outputs_give_one_loss_a_row():
 def test_a_precomputed_kernel_is_cut_on_both_axes(form):
     X, y = classification()
     model = CVRiskEstimator(SVC(kernel="precomputed"), cv=CV).fit(form(X @ X.T), y)
-    np.testing.assert_array_equal(model.oof_predictions_, cross_val_predict(SVC(kernel="linear"), X, y, cv=CV))
+    np.testing.assert_array_equal(
+        model.oof_predictions_, cross_val_predict(SVC(kernel="linear"), X, y, cv=CV)
+    )
     assert get_tags(model).input_tags.pairwise
 
 
@@ -144,7 +166,17 @@ def test_a_class_with_one_row():
 
 
 @pytest.mark.parametrize(
-    ("name", "gap"), [("y", np.nan), ("y", np.inf), ("y", None), ("y", pd.NA), ("groups", None), ("groups", np.nan), ("sample_weight", np.nan), ("sample_weight", -1)]
+    ("name", "gap"),
+    [
+        ("y", np.nan),
+        ("y", np.inf),
+        ("y", None),
+        ("y", pd.NA),
+        ("groups", None),
+        ("groups", np.nan),
+        ("sample_weight", np.nan),
+        ("sample_weight", -1),
+    ],
 )
 def test_a_bad_value_is_located(name, gap):
     X, y = regression()
@@ -166,7 +198,7 @@ def test_a_loss_must_give_one_finite_value_a_row():
     for settings in ({"loss": mean_squared_error}, {"metrics": [mean_squared_error]}):
         with pytest.raises(ValueError, match="one loss per row"):
             CVRiskEstimator(NeverFitted(), **settings).fit(X, y)
-    with pytest.raises(ValueError, match="not finite .* in row 5 "):
+    with pytest.raises(ValueError, match=r"not finite .* in row 5 "):
         CVRiskEstimator(Ridge(), loss=lambda a, b: np.where(a == y[5], np.inf, a - b)).fit(X, y)
     y[3] = 0
     with pytest.raises(ValueError, match="row 3 "):
@@ -178,11 +210,18 @@ def test_rows_of_weight_zero_do_not_count():
     y[120:] = 1 - y[120:]
     folds = np.arange(140) % 4
     splits = lambda n: [(folds[:n] != k, folds[:n] == k) for k in range(4)]  # noqa: E731
-    settings = {"metrics": ["roc_auc", "f1", "f1_macro", "average_precision", "brier"], "widening": "measured"}
+    settings = {
+        "metrics": ["roc_auc", "f1", "f1_macro", "average_precision", "brier"],
+        "widening": "measured",
+    }
     model = LogisticRegression(solver="newton-cholesky", tol=1e-12)
     clean = CVRiskEstimator(model, cv=splits(120), **settings).fit(X[:120], y[:120])
-    junk = CVRiskEstimator(model, cv=splits(140), **settings).fit(X, y, sample_weight=np.arange(140) < 120)
+    junk = CVRiskEstimator(model, cv=splits(140), **settings).fit(
+        X, y, sample_weight=np.arange(140) < 120
+    )
     assert junk.result_.n_samples == 120
     assert figures(junk) == pytest.approx(figures(clean))
     for name, expected in clean.metrics_.items():
-        assert tuple(junk.metrics_[name].widened_interval) == pytest.approx(tuple(expected.widened_interval))
+        assert tuple(junk.metrics_[name].widened_interval) == pytest.approx(
+            tuple(expected.widened_interval)
+        )

@@ -19,11 +19,15 @@ LOSSES = np.random.default_rng(0).exponential(size=200)
 
 
 def of_values(values, interval, **settings):
-    return holdout_risk(values, np.zeros(len(values)), loss="absolute_error", interval=interval, **settings)
+    return holdout_risk(
+        values, np.zeros(len(values)), loss="absolute_error", interval=interval, **settings
+    )
 
 
 def of_errors(errors, n, interval, **settings):
-    return holdout_risk(np.zeros(n, int), np.arange(n) < errors, loss="zero_one", interval=interval, **settings)
+    return holdout_risk(
+        np.zeros(n, int), np.arange(n) < errors, loss="zero_one", interval=interval, **settings
+    )
 
 
 @pytest.mark.parametrize("name", INTERVALS)
@@ -44,12 +48,17 @@ def test_contract(name, n, share, weighted, grouped):
 @pytest.mark.parametrize("errors", [0, 1, 17, 49, 50])
 def test_binomial_intervals_match_scipy(name, method, errors):
     expected = stats.binomtest(errors, 50).proportion_ci(0.9, method)
-    assert tuple(of_errors(errors, 50, name, confidence_level=0.9).risk_interval) == pytest.approx(expected, abs=1e-11)
+    assert tuple(of_errors(errors, 50, name, confidence_level=0.9).risk_interval) == pytest.approx(
+        expected, abs=1e-11
+    )
 
 
 def test_skew_is_halls_formula():
     g, t = stats.skew(LOSSES) / np.sqrt(200), stats.t.ppf(0.975, 199)
-    expected = [LOSSES.mean() - stats.sem(LOSSES) * 3 / g * (np.cbrt(1 + g * (x - g / 6)) - 1) for x in (t, -t)]
+    expected = [
+        LOSSES.mean() - stats.sem(LOSSES) * 3 / g * (np.cbrt(1 + g * (x - g / 6)) - 1)
+        for x in (t, -t)
+    ]
     assert tuple(of_values(LOSSES, "skew").risk_interval) == pytest.approx(expected)
 
 
@@ -60,7 +69,9 @@ def test_the_skew_arm_grows_smoothly():
 
 def test_bootstrap_matches_scipy_and_resamples_whole_groups():
     expected = stats.bootstrap((LOSSES,), np.mean, n_resamples=1999, method="percentile", rng=0)
-    assert tuple(of_values(LOSSES, "bootstrap").risk_interval) == pytest.approx(expected.confidence_interval)
+    assert tuple(of_values(LOSSES, "bootstrap").risk_interval) == pytest.approx(
+        expected.confidence_interval
+    )
     copies = of_values(np.repeat(LOSSES, 5), "bootstrap", groups=np.repeat(np.arange(200), 5))
     assert tuple(copies.risk_interval) == pytest.approx(expected.confidence_interval)
 
@@ -77,7 +88,9 @@ def test_hac_matches_statsmodels():
 def test_weighted_standard_error_matches_statsmodels():
     weights = np.linspace(1, 9, 200)
     fit = sm.WLS(LOSSES, np.ones(200), weights=weights).fit(cov_type="HC2")
-    assert of_values(LOSSES, "student", sample_weight=weights).standard_error == pytest.approx(fit.bse[0])
+    assert of_values(LOSSES, "student", sample_weight=weights).standard_error == pytest.approx(
+        fit.bse[0]
+    )
 
 
 @pytest.mark.parametrize("method", [Bootstrap(n_resamples=10**9), HAC(max_lag=-1)], ids=str)

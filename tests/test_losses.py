@@ -10,7 +10,14 @@ from sklearn import metrics as sk
 from sklearn.base import clone
 from sklearn.dummy import DummyClassifier, DummyRegressor
 from sklearn.linear_model import LogisticRegression, Ridge
-from sklearn.model_selection import KFold, LeaveOneOut, ShuffleSplit, StratifiedKFold, TimeSeriesSplit, cross_val_score
+from sklearn.model_selection import (
+    KFold,
+    LeaveOneOut,
+    ShuffleSplit,
+    StratifiedKFold,
+    TimeSeriesSplit,
+    cross_val_score,
+)
 from sklearn.svm import LinearSVC
 
 from sklearn_cvrisk import CVRiskEstimator, holdout_risk, out_of_fold_risk
@@ -76,7 +83,10 @@ def test_influence_equals_finite_differences(loss):
     sign, shares, step = -1 if loss.startswith("one_minus_") else 1, WEIGHTS / WEIGHTS.sum(), 1e-6
     result = holdout_risk(*DATA[kind], loss=loss, sample_weight=WEIGHTS)
     for row in range(0, N, 6):
-        up, down = (peer(*DATA[kind], sample_weight=shares + s * step * (np.arange(N) == row)) for s in (1, -1))
+        up, down = (
+            peer(*DATA[kind], sample_weight=shares + s * step * (np.arange(N) == row))
+            for s in (1, -1)
+        )
         influence = result._record.loss.values[row] - result.risk
         assert influence == pytest.approx(sign * (up - down) / (2 * step), abs=1e-6)
 
@@ -109,9 +119,16 @@ def test_metrics_cost_no_fit():
 
 def test_no_positive_is_found():
     y = np.array(["ill"] * 5 + ["fine"] * 95)
-    result = holdout_risk(y, ["fine"] * 100, loss="zero_one", metrics=["recall", "precision", "f1", "matthews_corrcoef"])
+    result = holdout_risk(
+        y,
+        ["fine"] * 100,
+        loss="zero_one",
+        metrics=["recall", "precision", "f1", "matthews_corrcoef"],
+    )
     assert [found.value for found in result.metrics.values()] == [0, 0, 0, 0]
-    assert result.metrics["recall"].interval.high == pytest.approx(1.96**2 / (5 + 1.96**2), abs=1e-4)
+    assert result.metrics["recall"].interval.high == pytest.approx(
+        1.96**2 / (5 + 1.96**2), abs=1e-4
+    )
     assert tuple(result.metrics["precision"].interval) == pytest.approx((0, 1))
     assert result.metrics["matthews_corrcoef"].interval.high > 0.1
     assert "The positive class is 'ill'" in result.summary()
@@ -120,10 +137,14 @@ def test_no_positive_is_found():
 def test_auc_compares_within_folds():
     X, y = classification()
     cv = KFold(10, shuffle=True, random_state=0)
-    assert CVRiskEstimator(DummyClassifier(), cv=cv, loss="one_minus_roc_auc").fit(X, y).risk_ == pytest.approx(0.5)
+    assert CVRiskEstimator(DummyClassifier(), cv=cv, loss="one_minus_roc_auc").fit(
+        X, y
+    ).risk_ == pytest.approx(0.5)
     for splitter in (cv, ShuffleSplit(5, test_size=0.3, random_state=0)):
         for pos_label in (0, 1):
-            model = CVRiskEstimator(LinearSVC(), cv=splitter, metrics=["roc_auc"], pos_label=pos_label).fit(X, y)
+            model = CVRiskEstimator(
+                LinearSVC(), cv=splitter, metrics=["roc_auc"], pos_label=pos_label
+            ).fit(X, y)
             expected = cross_val_score(LinearSVC(), X, y, cv=splitter, scoring="roc_auc").mean()
             assert model.metrics_["roc_auc"].value == pytest.approx(expected)
 
@@ -133,7 +154,10 @@ def test_auc_needs_both_classes_in_every_fold():
     for cv, labels in ((LeaveOneOut(), y), (KFold(4), np.sort(y))):
         with pytest.raises(ValueError, match="within each fold"):
             CVRiskEstimator(NeverFittedClassifier(), cv=cv, metrics=["roc_auc"]).fit(X, labels)
-    assert CVRiskEstimator(LinearSVC(), metrics=["roc_auc"]).fit(X, np.arange(120) < 3).result_.n_fits == 3
+    assert (
+        CVRiskEstimator(LinearSVC(), metrics=["roc_auc"]).fit(X, np.arange(120) < 3).result_.n_fits
+        == 3
+    )
 
 
 @pytest.mark.parametrize("scores", [np.arange(10), -np.arange(10), np.zeros(10), np.arange(10) % 7])
@@ -147,9 +171,17 @@ def test_auc_of_ten_rows_stays_in_range(scores):
 def test_cost_matrix():
     y_true, y_pred = ["ok", "ok", "fraud", "fraud"], ["ok", "fraud", "ok", "ok"]
     frame = pd.DataFrame({"fraud": [1, 0], "ok": [0, 10]}, index=["ok", "fraud"])
-    for loss in (CostMatrix([[0, 10], [1, 0]]), CostMatrix([[0, 1], [10, 0]], labels=["ok", "fraud"]), CostMatrix(frame)):
+    for loss in (
+        CostMatrix([[0, 10], [1, 0]]),
+        CostMatrix([[0, 1], [10, 0]], labels=["ok", "fraud"]),
+        CostMatrix(frame),
+    ):
         result = holdout_risk(y_true, y_pred, loss=loss)
-        assert (result.risk, result.baseline.constant, result.baseline.risk) == (21 / 4, "fraud", 0.5)
+        assert (result.risk, result.baseline.constant, result.baseline.risk) == (
+            21 / 4,
+            "fraud",
+            0.5,
+        )
     with pytest.raises(ValueError, match="a row and a column"):
         holdout_risk(y_true, y_pred, loss=CostMatrix(np.eye(3)))
     with pytest.raises(ValueError, match="'other' has no cost"):
@@ -164,9 +196,13 @@ def test_users_own_losses():
             return np.maximum(held_out.y_pred - held_out.y_true, 0)
 
     assert holdout_risk([1, 2], [4, 0], loss=Overshoot()).risk == 1.5
-    assert holdout_risk([1, 2], [4, 0], loss=Pinball(0.9)).risk == pytest.approx((0.1 * 3 + 0.9 * 2) / 2)
+    assert holdout_risk([1, 2], [4, 0], loss=Pinball(0.9)).risk == pytest.approx(
+        (0.1 * 3 + 0.9 * 2) / 2
+    )
     loss = FunctionLoss(lambda y, p: (y - p[:, 1]) ** 2, response="predict_proba")
-    model = CVRiskEstimator(LogisticRegression(), loss=loss, metrics=["brier"]).fit(*classification())
+    model = CVRiskEstimator(LogisticRegression(), loss=loss, metrics=["brier"]).fit(
+        *classification()
+    )
     assert model.risk_ == pytest.approx(model.metrics_["brier"].value)
     wrong = holdout_risk(*DATA["two labels"], loss=np.not_equal, interval="wilson")
     assert tuple(wrong.risk_interval) == pytest.approx(
@@ -175,11 +211,15 @@ def test_users_own_losses():
 
 
 @pytest.mark.parametrize("cv", [KFold(5), LeaveOneOut(), TimeSeriesSplit(3)], ids=str)
-@pytest.mark.parametrize(("loss", "strategy"), [("squared_error", "mean"), ("absolute_error", "median")])
+@pytest.mark.parametrize(
+    ("loss", "strategy"), [("squared_error", "mean"), ("absolute_error", "median")]
+)
 def test_baseline_of_numbers_equals_a_dummy(cv, loss, strategy):
     X, y = regression(41)
     dummy = CVRiskEstimator(DummyRegressor(strategy=strategy), cv=cv, loss=loss).fit(X, y)
-    assert CVRiskEstimator(Ridge(), cv=cv, loss=loss).fit(X, y).result_.baseline.risk == pytest.approx(dummy.risk_)
+    assert CVRiskEstimator(Ridge(), cv=cv, loss=loss).fit(
+        X, y
+    ).result_.baseline.risk == pytest.approx(dummy.risk_)
 
 
 @pytest.mark.parametrize("loss", ["zero_one", "log_loss", "brier", "one_minus_balanced_accuracy"])
@@ -197,4 +237,9 @@ def test_baseline_of_classes_equals_a_dummy(loss):
 
 
 def test_the_baseline_of_balanced_classes_is_not_always_wrong_under_leave_one_out():
-    assert CVRiskEstimator(DummyClassifier(), cv=LeaveOneOut()).fit(*classification(40)).result_.baseline.risk == 0.5
+    assert (
+        CVRiskEstimator(DummyClassifier(), cv=LeaveOneOut())
+        .fit(*classification(40))
+        .result_.baseline.risk
+        == 0.5
+    )

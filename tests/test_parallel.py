@@ -39,8 +39,12 @@ def test_workers_change_nothing(backend):
         data = classification()
         return [
             CVRiskEstimator(TREE, n_jobs=n_jobs).fit(*data).result_.to_dict(),
-            CVRiskEstimator(TREE, n_jobs=n_jobs, widening="corrected_t", metrics=["roc_auc"]).fit(*data).result_.to_dict(),
-            RiskGridSearchCV(TREE, {"max_depth": [1, 3]}, n_jobs=n_jobs).fit(*data).report_.to_dict(),
+            CVRiskEstimator(TREE, n_jobs=n_jobs, widening="corrected_t", metrics=["roc_auc"])
+            .fit(*data)
+            .result_.to_dict(),
+            RiskGridSearchCV(TREE, {"max_depth": [1, 3]}, n_jobs=n_jobs)
+            .fit(*data)
+            .report_.to_dict(),
         ]
 
     with joblib.parallel_config(backend=backend):
@@ -56,7 +60,9 @@ def test_a_cluster_gives_the_same_and_gets_the_data_once():
 
 def test_all_splits_go_out_in_one_dispatch(monkeypatch):
     dispatches, original = [], loop.Parallel
-    monkeypatch.setattr(loop, "Parallel", lambda **options: dispatches.append(options) or original(**options))
+    monkeypatch.setattr(
+        loop, "Parallel", lambda **options: dispatches.append(options) or original(**options)
+    )
     CVRiskEstimator(DummyRegressor(), widening="measured").fit(*regression())
     assert len(dispatches) == 1
 
@@ -67,7 +73,9 @@ def test_large_arrays_are_shared_not_copied():
             assert isinstance(table, np.memmap)
             return super().fit(X, y)
 
-    model = CVRiskEstimator(Checking(), n_jobs=2, refit=False).fit(*regression(), table=np.zeros(300_000))
+    model = CVRiskEstimator(Checking(), n_jobs=2, refit=False).fit(
+        *regression(), table=np.zeros(300_000)
+    )
     assert model.result_.route == "loop"
 
 
@@ -78,7 +86,9 @@ def test_the_progress_bar_counts_all_fits(model, capsys):
 
 
 @pytest.mark.skipif(os.name != "posix", reason="uses POSIX signals")
-@pytest.mark.parametrize(("how", "error"), [("kill", "TerminatedWorkerError"), ("interrupt", "KeyboardInterrupt")])
+@pytest.mark.parametrize(
+    ("how", "error"), [("kill", "TerminatedWorkerError"), ("interrupt", "KeyboardInterrupt")]
+)
 def test_a_stopped_run_ends_at_once_and_leaves_no_worker(how, error):
     pytest.importorskip("psutil")
     found = run_script("stopped.py", how)

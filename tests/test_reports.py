@@ -13,7 +13,15 @@ from hypothesis import strategies as st
 from sklearn.dummy import DummyClassifier
 from sklearn.linear_model import LogisticRegression, Ridge
 
-from sklearn_cvrisk import CVRiskEstimator, Interval, RiskGridSearchCV, compare, coverage_study, holdout_risk, out_of_fold_risk
+from sklearn_cvrisk import (
+    CVRiskEstimator,
+    Interval,
+    RiskGridSearchCV,
+    compare,
+    coverage_study,
+    holdout_risk,
+    out_of_fold_risk,
+)
 from sklearn_cvrisk._report.numbers import Format
 from sklearn_cvrisk.plots import CoverageDisplay, IntervalDisplay, LossDisplay, SearchDisplay
 from tests.data import classification, regression
@@ -30,12 +38,24 @@ def results():
         return 3.0 * (y_true != y_pred)
 
     loss.__name__ = NASTY
-    a, b = (CVRiskEstimator(m, loss=loss, metrics=["f1"]).fit(X, y) for m in (LogisticRegression(), DummyClassifier()))
-    grid = {"strategy": ["constant"], "constant": [NASTY, "!other", "absent"], "random_state": [np.int64(1)]}
+    a, b = (
+        CVRiskEstimator(m, loss=loss, metrics=["f1"]).fit(X, y)
+        for m in (LogisticRegression(), DummyClassifier())
+    )
+    grid = {
+        "strategy": ["constant"],
+        "constant": [NASTY, "!other", "absent"],
+        "random_state": [np.int64(1)],
+    }
     with pytest.warns(Warning, match="failed"):
         search = RiskGridSearchCV(DummyClassifier(), grid).fit(X, y)
     study = coverage_study(a, X, y, n_samples=40, n_draws=3)
-    return {"risk": a.result_, "comparison": compare(a, b), "search": search.report_, "study": study}
+    return {
+        "risk": a.result_,
+        "comparison": compare(a, b),
+        "search": search.report_,
+        "study": study,
+    }
 
 
 @pytest.fixture(params=["risk", "comparison", "search", "study"])
@@ -56,7 +76,9 @@ def test_the_statement():
 
 @given(st.floats(-1e30, 1e30), st.floats(1e-12, 1))
 def test_rounding_never_hides_an_interval(centre, share):
-    interval = Interval(low=centre, high=centre + share * (abs(centre) + 1e-30), confidence_level=0.9, method="")
+    interval = Interval(
+        low=centre, high=centre + share * (abs(centre) + 1e-30), confidence_level=0.9, method=""
+    )
     low, high = (float(Format.of(interval)(end).replace(",", "")) for end in interval)
     assert high - low == pytest.approx(interval.width, rel=0.06, abs=0)
 
@@ -68,7 +90,10 @@ def test_json_is_strict_and_versioned(result):
 
 
 def test_json_holds_no_rows():
-    small, large = (json.dumps(CVRiskEstimator(Ridge()).fit(*regression(n)).result_.to_dict()) for n in (500, 5000))
+    small, large = (
+        json.dumps(CVRiskEstimator(Ridge()).fit(*regression(n)).result_.to_dict())
+        for n in (500, 5000)
+    )
     assert len(large) < 1.1 * len(small)
 
 
@@ -109,9 +134,15 @@ def test_plots_draw_the_numbers_on_the_given_axes(results):
     figure.canvas.draw()
     assert [display.ax_ for display in displays] == list(axes)
     widened, plain = (lines.get_segments()[0][:, 0].tolist() for lines in axes[0].collections)
-    assert (widened, plain) == (list(risk.metrics["f1"].widened_interval), list(risk.metrics["f1"].interval))
+    assert (widened, plain) == (
+        list(risk.metrics["f1"].widened_interval),
+        list(risk.metrics["f1"].interval),
+    )
     assert sum(bar.get_height() for bar in axes[1].containers[0]) == 200
-    assert [text.get_text() for text in axes[2].get_legend().texts] == ["chosen", "tied with the best"]
+    assert [text.get_text() for text in axes[2].get_legend().texts] == [
+        "chosen",
+        "tied with the best",
+    ]
     assert axes[3].containers[0][0].get_xdata().tolist() == (100 * study.table["coverage"]).tolist()
     plt.close(figure)
 
@@ -150,5 +181,7 @@ for call in (result.to_html, lambda: plots.LossDisplay.from_result(result),
     except ImportError as error:
         print(error)
 """
-    output = subprocess.run([sys.executable, "-c", script], capture_output=True, text=True, check=True).stdout
+    output = subprocess.run(
+        [sys.executable, "-c", script], capture_output=True, text=True, check=True
+    ).stdout
     assert (output.count("pip install matplotlib"), output.count("pip install tqdm")) == (2, 1)

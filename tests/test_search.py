@@ -14,14 +14,27 @@ from sklearn.experimental import enable_halving_search_cv  # noqa: F401
 from sklearn.linear_model import LogisticRegression, Ridge
 from sklearn.metrics import f1_score, make_scorer, mean_absolute_error
 from sklearn.model_selection import (
-    GridSearchCV, GroupKFold, HalvingGridSearchCV, KFold, RandomizedSearchCV, ShuffleSplit, StratifiedKFold,
+    GridSearchCV,
+    GroupKFold,
+    HalvingGridSearchCV,
+    KFold,
+    RandomizedSearchCV,
+    ShuffleSplit,
+    StratifiedKFold,
 )
 from sklearn.pipeline import Pipeline, make_pipeline
 from sklearn.preprocessing import StandardScaler
 from sklearn.svm import LinearSVC
 from sklearn.tree import DecisionTreeClassifier
 
-from sklearn_cvrisk import CVRiskEstimator, RiskGridSearchCV, RiskRandomizedSearchCV, SimplestTied, compare, search_report
+from sklearn_cvrisk import (
+    CVRiskEstimator,
+    RiskGridSearchCV,
+    RiskRandomizedSearchCV,
+    SimplestTied,
+    compare,
+    search_report,
+)
 from tests.data import NeverFitted, classification, codes, counting_ridge, regression
 
 X, Y = classification(200)
@@ -38,7 +51,10 @@ def assert_same_search(ours, stock):
     assert repr(ours.scorer_) == repr(stock.scorer_)
 
 
-@pytest.mark.parametrize(("ours", "stock"), [(RiskGridSearchCV, GridSearchCV), (RiskRandomizedSearchCV, RandomizedSearchCV)])
+@pytest.mark.parametrize(
+    ("ours", "stock"),
+    [(RiskGridSearchCV, GridSearchCV), (RiskRandomizedSearchCV, RandomizedSearchCV)],
+)
 def test_scikit_learns_arguments_are_all_there(ours, stock):
     mine = inspect.signature(ours).parameters
     for name, theirs in inspect.signature(stock).parameters.items():
@@ -53,11 +69,17 @@ def test_scikit_learns_arguments_are_all_there(ours, stock):
         ({"scoring": "neg_log_loss", "cv": ShuffleSplit(3, random_state=0)}, "log_loss"),
         ({"scoring": make_scorer(f1_score)}, "one_minus_f1"),
         ({"scoring": ["accuracy", "neg_brier_score"], "refit": "neg_brier_score"}, "brier"),
-        ({"scoring": {"a": "f1", "b": "recall"}, "refit": "b", "return_train_score": True}, "one_minus_recall"),
+        (
+            {"scoring": {"a": "f1", "b": "recall"}, "refit": "b", "return_train_score": True},
+            "one_minus_recall",
+        ),
     ],
 )
 def test_a_one_word_swap(settings, loss, routing):
-    model, grid = make_pipeline(StandardScaler(), LogisticRegression()), {"logisticregression__C": GRID["C"]}
+    model, grid = (
+        make_pipeline(StandardScaler(), LogisticRegression()),
+        {"logisticregression__C": GRID["C"]},
+    )
     ours = pickle.loads(pickle.dumps(clone(RiskGridSearchCV(model, grid, **settings)).fit(X, Y)))
     stock = GridSearchCV(model, grid, **settings).fit(X, Y)
     assert_same_search(ours, stock)
@@ -66,13 +88,24 @@ def test_a_one_word_swap(settings, loss, routing):
     assert (report.loss, report.best_index) == (loss, stock.best_index_)
     table = pd.DataFrame(report.candidates)
     for row in table.itertuples():
-        alone = CVRiskEstimator(clone(model).set_params(**row.params), loss=loss, cv=settings.get("cv", StratifiedKFold(5))).fit(X, Y)
-        assert (row.risk, row.widened_low, row.widened_high) == pytest.approx((alone.risk_, *alone.widened_interval_))
+        alone = CVRiskEstimator(
+            clone(model).set_params(**row.params),
+            loss=loss,
+            cv=settings.get("cv", StratifiedKFold(5)),
+        ).fit(X, Y)
+        assert (row.risk, row.widened_low, row.widened_high) == pytest.approx(
+            (alone.risk_, *alone.widened_interval_)
+        )
 
 
 def test_a_randomized_search_draws_the_same_candidates():
     ours, stock = (
-        search(LogisticRegression(), {"C": stats.loguniform(1e-3, 1)}, n_iter=3, random_state=np.random.RandomState(0)).fit(X, Y)
+        search(
+            LogisticRegression(),
+            {"C": stats.loguniform(1e-3, 1)},
+            n_iter=3,
+            random_state=np.random.RandomState(0),
+        ).fit(X, Y)
         for search in (RiskRandomizedSearchCV, RandomizedSearchCV)
     )
     assert_same_search(ours, stock)
@@ -85,7 +118,10 @@ def test_no_extra_fit_and_no_extra_prediction():
 
 
 def test_groups_and_weights(routing):
-    data, given = regression(), {"groups": np.arange(120) // 3, "sample_weight": 1.0 + np.arange(120) % 4}
+    data, given = (
+        regression(),
+        {"groups": np.arange(120) // 3, "sample_weight": 1.0 + np.arange(120) % 4},
+    )
     model, scoring = Ridge(), make_scorer(mean_absolute_error, greater_is_better=False)
     if routing:
         model.set_fit_request(sample_weight=True)
@@ -96,13 +132,23 @@ def test_groups_and_weights(routing):
     )
     assert_same_search(ours, stock)
     with sklearn.config_context(enable_metadata_routing=False):
-        a, b = (CVRiskEstimator(Ridge(alpha), cv=GroupKFold(4), loss="absolute_error").fit(*data, **given) for alpha in (500, 1))
+        a, b = (
+            CVRiskEstimator(Ridge(alpha), cv=GroupKFold(4), loss="absolute_error").fit(
+                *data, **given
+            )
+            for alpha in (500, 1)
+        )
     row = pd.DataFrame(ours.report_.candidates).iloc[1]
-    assert (row.difference_low, row.difference_high) == pytest.approx(tuple(compare(a, b).widened_interval))
+    assert (row.difference_low, row.difference_high) == pytest.approx(
+        tuple(compare(a, b).widened_interval)
+    )
 
 
 def test_the_positive_class_follows_the_scorer():
-    assert RiskGridSearchCV(LogisticRegression(), GRID, scoring="f1").fit(X, Y + 1).report_.pos_label == 1
+    assert (
+        RiskGridSearchCV(LogisticRegression(), GRID, scoring="f1").fit(X, Y + 1).report_.pos_label
+        == 1
+    )
 
 
 @pytest.mark.parametrize(
@@ -127,7 +173,9 @@ def test_a_huge_search_is_refused():
 
 
 def test_any_scorer_with_a_given_loss():
-    search = RiskGridSearchCV(LogisticRegression(), GRID, scoring=lambda model, X, y: -model.C, loss="log_loss").fit(X, Y)
+    search = RiskGridSearchCV(
+        LogisticRegression(), GRID, scoring=lambda model, X, y: -model.C, loss="log_loss"
+    ).fit(X, Y)
     assert search.report_.best_index == 0
     assert search.report_.tied == [2]
 
@@ -159,7 +207,9 @@ def test_a_failed_candidate(values, settings):
 
 
 def test_candidates_of_different_kinds():
-    search = RiskGridSearchCV(Pipeline([("model", TREE)]), {"model": [LinearSVC(), TREE]}, loss="brier").fit(X, Y)
+    search = RiskGridSearchCV(
+        Pipeline([("model", TREE)]), {"model": [LinearSVC(), TREE]}, loss="brier"
+    ).fit(X, Y)
     assert search.report_.candidates["failed"].tolist() == [True, False]
     assert "predict_proba" in search.report_.summary()
 
@@ -186,7 +236,9 @@ def test_a_report_on_a_stock_search():
 @pytest.mark.parametrize("settings", [{}, {"resource": "n_estimators", "max_resources": 4}])
 def test_a_report_on_a_halving_search(settings):
     forest = RandomForestClassifier(2, random_state=0)
-    search = HalvingGridSearchCV(forest, {"max_depth": [1, 2, 3, 4]}, cv=2, factor=2, random_state=0, **settings).fit(X, Y)
+    search = HalvingGridSearchCV(
+        forest, {"max_depth": [1, 2, 3, 4]}, cv=2, factor=2, random_state=0, **settings
+    ).fit(X, Y)
     report = search_report(search, X, Y)
     assert len(report.candidates["risk"]) == 4
     assert report.candidates["params"][report.best_index] == search.best_params_

@@ -6,19 +6,35 @@ from scipy import stats
 from sklearn.dummy import DummyRegressor
 from sklearn.linear_model import LogisticRegression, Ridge
 from sklearn.model_selection import (
-    GroupKFold, KFold, LeaveOneOut, PredefinedSplit, RepeatedKFold, ShuffleSplit, TimeSeriesSplit,
+    GroupKFold,
+    KFold,
+    LeaveOneOut,
+    PredefinedSplit,
+    RepeatedKFold,
+    ShuffleSplit,
+    TimeSeriesSplit,
 )
 from sklearn.tree import DecisionTreeClassifier, DecisionTreeRegressor
 
 from sklearn_cvrisk import CVRiskEstimator, out_of_fold_risk
-from tests.data import NeverFitted, classification, codes, counting_ridge, figures, plain_loop, regression
+from tests.data import (
+    NeverFitted,
+    classification,
+    codes,
+    counting_ridge,
+    figures,
+    plain_loop,
+    regression,
+)
 
 TREE = DecisionTreeRegressor(random_state=0)
 
 
 def test_the_labelling_of_folds_does_not_change_the_interval():
     _, y = regression()
-    four, ten = (out_of_fold_risk(y, y / 2, loss="squared_error", folds=np.arange(120) % k) for k in (4, 10))
+    four, ten = (
+        out_of_fold_risk(y, y / 2, loss="squared_error", folds=np.arange(120) % k) for k in (4, 10)
+    )
     assert figures(four) == figures(ten)
     assert four.n_samples == 120
 
@@ -28,7 +44,9 @@ def test_the_labelling_of_folds_does_not_change_the_interval():
 def test_repeats_do_not_narrow_the_interval(model, interval):
     X, y = regression(300)
     once, often = (
-        CVRiskEstimator(model, cv=RepeatedKFold(n_repeats=r, random_state=0), interval=interval).fit(X, y)
+        CVRiskEstimator(
+            model, cv=RepeatedKFold(n_repeats=r, random_state=0), interval=interval
+        ).fit(X, y)
         for r in (1, 10)
     )
     assert often.result_.n_samples == 300
@@ -49,14 +67,21 @@ def test_identical_repeats_with_groups_and_weights_change_nothing():
     X, y = regression()
     given = {"groups": np.arange(120) // 3, "sample_weight": np.arange(120) % 5}
     splits = list(GroupKFold(4).split(X, y, given["groups"]))
-    once, thrice = (CVRiskEstimator(Ridge(), cv=splits * r, widening="measured").fit(X, y, **given) for r in (1, 3))
+    once, thrice = (
+        CVRiskEstimator(Ridge(), cv=splits * r, widening="measured").fit(X, y, **given)
+        for r in (1, 3)
+    )
     assert figures(thrice) == pytest.approx(figures(once), rel=0.01)
     assert figures(thrice)[:4] == pytest.approx(figures(once)[:4])
 
 
 @pytest.mark.parametrize(
     "cv",
-    [TimeSeriesSplit(3, gap=2), ShuffleSplit(1, test_size=0.3, random_state=0), PredefinedSplit(np.arange(120) % 3 - 1)],
+    [
+        TimeSeriesSplit(3, gap=2),
+        ShuffleSplit(1, test_size=0.3, random_state=0),
+        PredefinedSplit(np.arange(120) % 3 - 1),
+    ],
     ids=lambda cv: type(cv).__name__,
 )
 def test_untested_rows_are_marked(cv):
@@ -113,21 +138,29 @@ def test_a_bad_split_is_named(train, test, message):
 
 def test_given_folds_must_keep_groups_whole():
     with pytest.raises(ValueError, match="fold a cuts a group"):
-        out_of_fold_risk([1, 2, 3, 4], [1, 1, 1, 1], loss="rmse", folds=list("abab"), groups=[0, 0, 1, 1])
+        out_of_fold_risk(
+            [1, 2, 3, 4], [1, 1, 1, 1], loss="rmse", folds=list("abab"), groups=[0, 0, 1, 1]
+        )
 
 
 def test_rows_sorted_by_the_target():
     X, y = regression(400)
     order = np.argsort(y)
-    mixed, ranked = (CVRiskEstimator(Ridge()).fit(X[rows], y[rows]) for rows in (slice(None), order))
+    mixed, ranked = (
+        CVRiskEstimator(Ridge()).fit(X[rows], y[rows]) for rows in (slice(None), order)
+    )
     assert ranked.risk_ == pytest.approx(mixed.risk_, rel=0.03)
 
 
-@pytest.mark.parametrize("widening", [1.5, "measured", "corrected_t", "nested_cv", "conservative_z"])
+@pytest.mark.parametrize(
+    "widening", [1.5, "measured", "corrected_t", "nested_cv", "conservative_z"]
+)
 def test_groups_stay_whole_in_every_split(widening):
     X, y = regression()
     groups, spy = np.random.default_rng(0).permutation(120) // 3, counting_ridge()
-    model = CVRiskEstimator(spy, widening=widening, refit=False).fit(np.c_[groups, X], y, groups=groups)
+    model = CVRiskEstimator(spy, widening=widening, refit=False).fit(
+        np.c_[groups, X], y, groups=groups
+    )
     assert len(spy.fits) == model.result_.n_fits
     for (train, _), test in zip(spy.fits, spy.predictions, strict=True):
         assert not set(train[:, 0]) & set(test[:, 0])
@@ -139,7 +172,9 @@ def test_the_spelling_of_groups_does_not_matter():
     X, y = classification()
     groups = np.arange(120) // 3
     names = [f"site {40 - group}" for group in groups]
-    first, second = (CVRiskEstimator(LogisticRegression()).fit(X, y, groups=g) for g in (groups, names))
+    first, second = (
+        CVRiskEstimator(LogisticRegression()).fit(X, y, groups=g) for g in (groups, names)
+    )
     assert figures(first) == figures(second)
 
 

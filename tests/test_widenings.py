@@ -39,7 +39,11 @@ def test_contract(name, model):
 @every_widening
 @pytest.mark.parametrize(
     "settings",
-    [{"cv": TimeSeriesSplit()}, {"cv": PredefinedSplit(np.arange(120) % 6 - 1)}, {"interval": "hac"}],
+    [
+        {"cv": TimeSeriesSplit()},
+        {"cv": PredefinedSplit(np.arange(120) % 6 - 1)},
+        {"interval": "hac"},
+    ],
     ids=["time", "untested", "hac"],
 )
 def test_splits_that_cannot_be_honoured_are_refused_before_any_fit(name, settings):
@@ -63,7 +67,9 @@ def test_perfect_predictions(name):
 
 def test_random_splits_leave_a_rare_class_in_every_training_set():
     X, _ = regression(200)
-    model = CVRiskEstimator(LogisticRegression(), widening=ConservativeZ(3, 20)).fit(X, np.arange(200) < 5)
+    model = CVRiskEstimator(LogisticRegression(), widening=ConservativeZ(3, 20)).fit(
+        X, np.arange(200) < 5
+    )
     assert model.result_.n_fits == 5 + 3 * 41
 
 
@@ -88,7 +94,9 @@ def measured_by_loops(model, X, y, k):
     E[tuple(np.transpose(cells))] = D - effects @ np.linalg.lstsq(effects, D, rcond=None)[0]
     sym = ((E + E.T) ** 2).sum() / 4 / (k * (k - 3) / 2)
     anti = ((E - E.T) ** 2).sum() / 4 / ((k - 1) * (k - 2) / 2)
-    ratio = np.var([losses(a, a) for a in range(k)], ddof=1) / np.var([losses(*cell) for cell in cells], ddof=1)
+    ratio = np.var([losses(a, a) for a in range(k)], ddof=1) / np.var(
+        [losses(*cell) for cell in cells], ddof=1
+    )
     return (sym - anti) / 2 * (k - 1) / k, -D.mean() * (k - 2) / k, ratio
 
 
@@ -98,7 +106,9 @@ def test_measured_factor_and_allowance():
     result = CVRiskEstimator(LinearRegression(), cv=KFold(6), widening="measured").fit(X, y).result_
     found = result.widening
     assert min(between, allowance, 1 - ratio) > 0
-    assert (found.between_fold_variance, found.allowance) == pytest.approx((between * ratio, allowance))
+    assert (found.between_fold_variance, found.allowance) == pytest.approx(
+        (between * ratio, allowance)
+    )
     assert found.fixed_model_variance == pytest.approx(result.standard_error**2)
     assert found.factor == pytest.approx(np.sqrt(1 + between * ratio / result.standard_error**2))
     assert f"measured factor of {found.factor:.2f}" in " ".join(result.summary().split())
@@ -118,7 +128,9 @@ def test_users_own_widening_gets_its_fits_and_cannot_break_the_floor():
 
     class Halves(Widening):
         def plan(self, design):
-            yield Splits(role="halves", blocks=design.random_folds(2)[None], held_out=np.array([[0], [1]]))
+            yield Splits(
+                role="halves", blocks=design.random_folds(2)[None], held_out=np.array([[0], [1]])
+            )
 
         def widen(self, interval, evidence):
             seen["sizes"] = evidence.losses["halves"].weights.tolist()

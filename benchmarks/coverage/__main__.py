@@ -26,5 +26,8 @@ options = parser.parse_args()
 folder = options.cache / ("quick" if options.quick else "full")
 chosen = [job for job in JOBS if job.part in options.parts]
 jobs.run(chosen, folder, options.quick, options.n_jobs)
-data = {part: {job.name: job.load(folder) for job in chosen if job.part == part} for part in options.parts}
+data = {
+    part: {job.name: job.load(folder) for job in chosen if job.part == part}
+    for part in options.parts
+}
 publish(report.tables(data), "coverage.md" if options.write else None)

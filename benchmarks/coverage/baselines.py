@@ -44,5 +44,7 @@ class Unadjusted(Measured):
         error = max(1.1 * evidence.standard_error, math.sqrt(evidence.standard_error**2 + between))
         g = sample._skewness
         t = stats.t.ppf((1 + interval.confidence_level) / 2, sample.degrees_of_freedom)
-        low, high = (evidence.risk - error * 3 / g * (np.cbrt(1 + g * (x - g / 6)) - 1) for x in (t, -t))
+        low, high = (
+            evidence.risk - error * 3 / g * (np.cbrt(1 + g * (x - g / 6)) - 1) for x in (t, -t)
+        )
         return replace(interval, low=low - found.allowance, high=high)

@@ -49,7 +49,8 @@ def draw_pair(load, n_samples, a, b, n_draws, seed):
                 "covered": truth in fixed.widened_interval,
                 "warned": any(doubt.code == "similar_models" for doubt in fixed.diagnostics),
                 "measured": truth in measured.widened_interval,
-                "measured_width": measured.widened_interval.width / (fixed.interval.width or np.nan),
+                "measured_width": measured.widened_interval.width
+                / (fixed.interval.width or np.nan),
             }
         )
     return found
@@ -58,9 +59,15 @@ def draw_pair(load, n_samples, a, b, n_draws, seed):
 def draw_search(load, n_samples, model, grid, n_draws, seed):
     table, found = load(), []
     for number, rows, rest in samples(table, n_samples, n_draws, seed):
-        X, y, unseen = table.X[rows], table.y[rows], (table.X[rest].astype(np.float32), table.y[rest])
+        X, y, unseen = (
+            table.X[rows],
+            table.y[rows],
+            (table.X[rest].astype(np.float32), table.y[rest]),
+        )
         report = RiskGridSearchCV(model, grid, cv=StratifiedKFold(5), refit=False).fit(X, y).report_
-        refits = (clone(model).set_params(**params).fit(X, y) for params in report.candidates["params"])
+        refits = (
+            clone(model).set_params(**params).fit(X, y) for params in report.candidates["params"]
+        )
         truths = np.array([true_risk(refit, *unseen) for refit in refits])
         truth, best = truths[report.best_index], report.best_index
         found.append(
@@ -68,7 +75,9 @@ def draw_search(load, n_samples, model, grid, n_draws, seed):
                 "draw": number,
                 "raw_bias": report.raw_risk - truth,
                 "bias": report.selected.value - truth,
-                "raw_covered": report.candidates["low"][best] <= truth <= report.candidates["high"][best],
+                "raw_covered": report.candidates["low"][best]
+                <= truth
+                <= report.candidates["high"][best],
                 "covered": truth in report.selected.widened_interval,
                 "best_is_tied": truths[report.tied].min() == truths.min(),
                 "tied": len(report.tied),
@@ -88,21 +97,68 @@ def trees(depths, leaves):
 
 PAIRS = {
     "unlike: logistic and tree, 200×10": (logistic(10), 200, (LOGISTIC, ALL), (TREE, ALL)),
-    "unlike: ridge and tree, diamonds 300": (tables.diamonds, 300, (Ridge(), ALL), (DecisionTreeRegressor(random_state=0), ALL)),
-    "unlike: OLS without a useful feature, 200×5": (linear(5), 200, (OLS, ALL), (OLS, slice(1, None))),
+    "unlike: ridge and tree, diamonds 300": (
+        tables.diamonds,
+        300,
+        (Ridge(), ALL),
+        (DecisionTreeRegressor(random_state=0), ALL),
+    ),
+    "unlike: OLS without a useful feature, 200×5": (
+        linear(5),
+        200,
+        (OLS, ALL),
+        (OLS, slice(1, None)),
+    ),
     "twins: OLS with 5 useless features, 200×10": (linear(10), 200, (OLS, ALL), (OLS, slice(5))),
     "twins: OLS with 15 useless features, 100×20": (linear(20), 100, (OLS, ALL), (OLS, slice(5))),
-    "twins: ridge with two penalties, diamonds 300": (tables.diamonds, 300, (Ridge(0.1), ALL), (Ridge(1), ALL)),
-    "twins: classifier with 5 useless features, 300×10": (logistic(10), 300, (RidgeClassifier(), ALL), (RidgeClassifier(), slice(5))),
+    "twins: ridge with two penalties, diamonds 300": (
+        tables.diamonds,
+        300,
+        (Ridge(0.1), ALL),
+        (Ridge(1), ALL),
+    ),
+    "twins: classifier with 5 useless features, 300×10": (
+        logistic(10),
+        300,
+        (RidgeClassifier(), ALL),
+        (RidgeClassifier(), slice(5)),
+    ),
 }
 RANDOM_TREE = DecisionTreeClassifier(max_features=1, max_depth=4)
 SEARCHES = {
-    "noise 100×20, 10 candidates": (400, logistic(20, signal=0), 100, RANDOM_TREE, {"random_state": range(10)}),
-    "noise 100×20, 100 candidates": (200, logistic(20, signal=0), 100, RANDOM_TREE, {"random_state": range(100)}),
-    "nassCDS injuries 500, 10 candidates": (400, injuries, 500, TREE, trees([1, 2, 4, 8, None], [1, 20])),
-    "nassCDS injuries 500, 100 candidates": (200, injuries, 500, TREE, trees(range(1, 11), [1, 2, 3, 5, 8, 12, 20, 30, 50, 80])),
+    "noise 100×20, 10 candidates": (
+        400,
+        logistic(20, signal=0),
+        100,
+        RANDOM_TREE,
+        {"random_state": range(10)},
+    ),
+    "noise 100×20, 100 candidates": (
+        200,
+        logistic(20, signal=0),
+        100,
+        RANDOM_TREE,
+        {"random_state": range(100)},
+    ),
+    "nassCDS injuries 500, 10 candidates": (
+        400,
+        injuries,
+        500,
+        TREE,
+        trees([1, 2, 4, 8, None], [1, 20]),
+    ),
+    "nassCDS injuries 500, 100 candidates": (
+        200,
+        injuries,
+        500,
+        TREE,
+        trees(range(1, 11), [1, 2, 3, 5, 8, 12, 20, 30, 50, 80]),
+    ),
 }
 JOBS = [
     *(Job("pairs", name, partial(draw_pair, *case), 400) for name, case in PAIRS.items()),
-    *(Job("searches", name, partial(draw_search, *case), n) for name, (n, *case) in SEARCHES.items()),
+    *(
+        Job("searches", name, partial(draw_search, *case), n)
+        for name, (n, *case) in SEARCHES.items()
+    ),
 ]

@@ -35,7 +35,14 @@ def draw(load, sample, settings, n_draws, seed):
         model = CVRiskEstimator(Ridge(), **settings).fit(table.X[rows], table.y[rows])
         truth = np.mean((table.y[rest] - model.predict(table.X[rest])) ** 2)
         covered, warned = truth in model.widened_interval_, bool(model.result_.diagnostics)
-        found.append({"draw": number, "plain": truth in model.risk_interval_, "covered": covered, "warned": warned})
+        found.append(
+            {
+                "draw": number,
+                "plain": truth in model.risk_interval_,
+                "covered": covered,
+                "warned": warned,
+            }
+        )
     return found
 
 

@@ -36,7 +36,10 @@ def methods(data):
         row = {
             "fold spread": ours.loc["fold_spread_z", ["raw_coverage", "raw_relative_width"]],
             "plain": (ours.loc["x1.5", "plain_coverage"], 1.0),
-            **{m: ours.loc[m, ["coverage", "relative_width"]] for m in ("x1.25", "x1.5", "measured")},
+            **{
+                m: ours.loc[m, ["coverage", "relative_width"]]
+                for m in ("x1.25", "x1.5", "measured")
+            },
         }
         theirs = figures(data["published"][name]).reindex(PUBLISHED)
         row |= {m: theirs.loc[m, ["raw_coverage", "raw_relative_width"]] for m in PUBLISHED}
@@ -52,7 +55,11 @@ def methods(data):
         for name, row in rows.items()
     ]
     lines += [
-        ["At 93% or more", "", *(f"{(c[:, 0] >= 0.93).sum()} of {len(c)}" for c in columns.values())],
+        [
+            "At 93% or more",
+            "",
+            *(f"{(c[:, 0] >= 0.93).sum()} of {len(c)}" for c in columns.values()),
+        ],
         ["Width, geometric mean", "", *(f"{gmean(c[:, 1]):.2f}" for c in columns.values())],
         ["Fits", "", 10, 10, 10, 10, 55, 25, 315, 375],
     ]
@@ -62,9 +69,17 @@ def methods(data):
 def adjustments(data):
     rows = {}
     for name, draws in data["standard"].items():
-        pair = figures(draws).loc[["unadjusted", "measured"], ["coverage", "relative_width"]].to_numpy()
+        pair = (
+            figures(draws)
+            .loc[["unadjusted", "measured"], ["coverage", "relative_width"]]
+            .to_numpy()
+        )
         rows[name] = pair
-    lines = [[name, *(cell(*each) for each in pair)] for name, pair in rows.items() if abs(pair[0, 1] - pair[1, 1]) > 0.02]
+    lines = [
+        [name, *(cell(*each) for each in pair)]
+        for name, pair in rows.items()
+        if abs(pair[0, 1] - pair[1, 1]) > 0.02
+    ]
     every = np.array(list(rows.values()))
     lines.append(["All scenarios: at 93% or more", *((every[:, :, 0] >= 0.93).sum(axis=0))])
     lines.append(["All scenarios: width", *(f"{width:.2f}" for width in gmean(every[:, :, 1]))])
@@ -76,7 +91,11 @@ def real(data):
     for name, draws in data["real"].items():
         for metric, table in figures(draws).groupby("metric", sort=False):
             fixed, measured = table.loc["x1.5"], table.loc["measured"]
-            cells = cell(fixed.plain_coverage), cell(fixed.coverage), cell(measured.coverage, measured.relative_width)
+            cells = (
+                cell(fixed.plain_coverage),
+                cell(fixed.coverage),
+                cell(measured.coverage, measured.relative_width),
+            )
             lines.append([name, metric, *cells])
     return markdown(["Scenario", "Metric", "plain", "x1.5", "measured"], lines)
 
@@ -87,7 +106,9 @@ def warnings(data):
         for name, draws in data[part].items():
             table = figures(draws).loc[["x1.5"]]
             row = table.iloc[table["covered_or_warned"].argmin()]
-            lines.append([name, percent(row.coverage), percent(row.warned), percent(row.covered_or_warned)])
+            lines.append(
+                [name, percent(row.coverage), percent(row.warned), percent(row.covered_or_warned)]
+            )
     return markdown(["Scenario", "Covers", "Warns", "Covers or warns"], lines)
 
 
@@ -98,7 +119,13 @@ def calm(data):
 
 def dependence(data):
     lines = [
-        [name, cell(d["plain"].mean()), cell(d["covered"].mean()), percent(d["warned"].mean()), cell((d["covered"] | d["warned"]).mean())]
+        [
+            name,
+            cell(d["plain"].mean()),
+            cell(d["covered"].mean()),
+            percent(d["warned"].mean()),
+            cell((d["covered"] | d["warned"]).mean()),
+        ]
         for name, d in data["dependence"].items()
     ]
     return markdown(["Scenario", "plain", "x1.5", "Warns", "Covers or warns"], lines)
@@ -106,7 +133,9 @@ def dependence(data):
 
 def error_ratio(draws):
     """The root mean squared error of the estimate, over that of a test set of as many rows."""
-    return np.sqrt(((draws["estimate"] - draws["truth"]) ** 2).mean() / draws["fixed_model_variance"].mean())
+    return np.sqrt(
+        ((draws["estimate"] - draws["truth"]) ** 2).mean() / draws["fixed_model_variance"].mean()
+    )
 
 
 def components(data):
@@ -116,7 +145,14 @@ def components(data):
         parts = row[["fixed_model_variance", "across_models_variance", "remaining_variance"]]
         shares = (f"{100 * part / parts.sum():z.0f}" for part in parts)
         lines.append([name, f"{error_ratio(draws):.2f}", *shares, f"{row.sufficient_factor:.2f}"])
-    header = ["Scenario", "Error over a test set's", "Fixed model %", "Across models %", "Rest %", "Factor needed"]
+    header = [
+        "Scenario",
+        "Error over a test set's",
+        "Fixed model %",
+        "Across models %",
+        "Rest %",
+        "Factor needed",
+    ]
     return markdown(header, lines)
 
 
@@ -125,7 +161,9 @@ def schemes(data):
     for name, draws in data["schemes"].items():
         scenario, scheme = name.split(" | ")
         table.setdefault(scenario, {})[scheme] = f"{error_ratio(draws):.2f}"
-    return markdown(["Scenario", *table[scenario]], [[name, *row.values()] for name, row in table.items()])
+    return markdown(
+        ["Scenario", *table[scenario]], [[name, *row.values()] for name, row in table.items()]
+    )
 
 
 def spread(data):
@@ -135,15 +173,36 @@ def spread(data):
         coverages = figures(draws).loc[["fold_spread_z", "fold_spread_t"], "raw_coverage"]
         return [name, folds, *map(cell, coverages), *(f"{w.std() / w.mean():.0%}" for w in widths)]
 
-    lines = [line(name, "shuffled", data["standard"][name]) for name in ("OLS 100×5", "OLS 1000×20")]
+    lines = [
+        line(name, "shuffled", data["standard"][name]) for name in ("OLS 100×5", "OLS 1000×20")
+    ]
     for name, draws in data["unstratified"].items():
-        lines += [line(name, "stratified", data["standard"][name]), line(name, "not stratified", draws)]
-    return markdown(["Scenario", "Folds", "With z", "With t", "Scatter of its width", "Scatter of the plain width"], lines)
+        lines += [
+            line(name, "stratified", data["standard"][name]),
+            line(name, "not stratified", draws),
+        ]
+    return markdown(
+        [
+            "Scenario",
+            "Folds",
+            "With z",
+            "With t",
+            "Scatter of its width",
+            "Scatter of the plain width",
+        ],
+        lines,
+    )
 
 
 def pairs(data):
     lines = [
-        [name, cell(d["plain"].mean()), cell(d["covered"].mean()), percent(d["warned"].mean()), cell(d["measured"].mean(), d["measured_width"].median())]
+        [
+            name,
+            cell(d["plain"].mean()),
+            cell(d["covered"].mean()),
+            percent(d["warned"].mean()),
+            cell(d["measured"].mean(), d["measured_width"].median()),
+        ]
         for name, d in data["pairs"].items()
     ]
     return markdown(["Models", "plain", "x1.5", "Warns: similar_models", "measured"], lines)
@@ -160,7 +219,16 @@ def searches(data):
         ]
         for name, d in data["searches"].items()
     ]
-    header = ["Search", "Draws", "Raw bias", "Corrected bias", "Raw plain interval", "Corrected interval", "Best is tied", "Median tied"]
+    header = [
+        "Search",
+        "Draws",
+        "Raw bias",
+        "Corrected bias",
+        "Raw plain interval",
+        "Corrected interval",
+        "Best is tied",
+        "Median tied",
+    ]
     return markdown(header, lines)
 
 

@@ -17,10 +17,17 @@ SCHEMES = {
     "leave-one-out": LeaveOneOut(),
 }
 FOR_SCHEMES = {
-    **{name: STANDARD[name] for name in ("OLS 100×5", "OLS 100×20", "OLS 100×50", "diamonds 300, ridge, MSE")},
+    **{
+        name: STANDARD[name]
+        for name in ("OLS 100×5", "OLS 100×20", "OLS 100×50", "diamonds 300, ridge, MSE")
+    },
     "ridge classifier 200×10": Scenario(RidgeClassifier(), logistic(10), 200),
 }
-FOR_STRATA = ("logistic 100×20, 0-1", "logistic 300×5, 3% positives", "nassCDS 500, logistic, log loss")
+FOR_STRATA = (
+    "logistic 100×20, 0-1",
+    "logistic 300×5, 3% positives",
+    "nassCDS 500, logistic, log loss",
+)
 
 
 def draw(scenario, widenings, settings, n_draws, seed):
@@ -38,6 +45,10 @@ JOBS = [
     *jobs("standard", STANDARD, [1.5, 1.25, "measured", Unadjusted(), *SPREADS]),
     *jobs("real", REAL, [1.5, "measured"]),
     *jobs("calm", WELL_BEHAVED, [1.5]),
-    *(job for name, cv in SCHEMES.items() for job in jobs("schemes", FOR_SCHEMES, [1.5], f" | {name}", cv=cv)),
+    *(
+        job
+        for name, cv in SCHEMES.items()
+        for job in jobs("schemes", FOR_SCHEMES, [1.5], f" | {name}", cv=cv)
+    ),
     *jobs("unstratified", {name: STANDARD[name] for name in FOR_STRATA}, SPREADS, cv=KFold(10)),
 ]

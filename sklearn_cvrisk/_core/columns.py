@@ -62,7 +62,7 @@ def as_weights(values: Any, n_rows: int) -> Floats:
         raise ValueError(
             "sample_weight is zero for every row: at least two weights must be positive."
         )
-    return np.divide(weights, weights.max(), dtype=float)
+    return np.asarray(weights.astype(float) / float(weights.max()))
 
 
 def as_codes(values: Any, name: str, n_rows: int) -> Ints:
@@ -86,6 +86,11 @@ def find_labels(values: Array, classes: Array) -> Ints:
     return places
 
 
+def any_in_row(mask: Array) -> Array:
+    """Return, for each row, whether any of its one or more columns is true."""
+    return np.asarray(mask.reshape(len(mask), -1).any(axis=1))
+
+
 def _is_missing(value: Any) -> bool:
     # pandas' NA answers a comparison with itself, neither True nor False.
     same = value == value
@@ -94,7 +99,8 @@ def _is_missing(value: Any) -> bool:
 
 def _refuse_missing(missing: Array, name: str) -> None:
     if missing.any():
-        rows = np.flatnonzero(missing.reshape(len(missing), -1).any(axis=1))
+        rows = np.flatnonzero(any_in_row(missing))
         raise ValueError(
-            f"{name} is missing (NaN) or infinite in {name_rows(rows)}. Remove or fill in those rows."
+            f"{name} is missing (NaN) or infinite in {name_rows(rows)}. "
+            "Remove or fill in those rows."
         )

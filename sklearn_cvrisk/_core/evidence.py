@@ -38,6 +38,10 @@ class FoldLosses:
         means: Floats = totals / np.where(self.weights > 0, self.weights, 1)
         return means
 
+    @property
+    def _mean(self) -> float:
+        return float(np.average(self.means, weights=self.weights))
+
     @cached_property
     def _weights(self) -> Floats:
         if self._row_weights is None:
@@ -68,11 +72,11 @@ class FoldLosses:
         sums, folds = self._unit_sums(self.means.ravel()[self._folds])
         sizes = self._by_fold(None, folds)
         scale = sizes / np.maximum(sizes - 1, 1) / np.where(self.weights > 0, self.weights, 1) ** 2
-        return self._by_fold(sums**2, folds) * scale
+        return np.asarray(self._by_fold(sums**2, folds) * scale)
 
     def _unit_deviation(self) -> float:
         """Return the spread of one row's or group's loss, over all folds together."""
-        sums, _ = self._unit_sums(np.average(self.means, weights=self.weights))
+        sums, _ = self._unit_sums(self._mean)
         return math.sqrt(sums @ sums / (len(sums) - 1)) * len(sums) / float(self.weights.sum())
 
 

@@ -50,7 +50,8 @@ def address_params(
             prefix += inner
         if not has_fit_parameter(model, "sample_weight") and not _takes_any(model):
             raise TypeError(
-                f"sample_weight weights the fits as well as the risk, and {type(model).__name__}.fit "
+                "sample_weight weights the fits as well as the risk, "
+                f"and {type(model).__name__}.fit "
                 "does not take it. To weight only the risk, call "
                 "sklearn.set_config(enable_metadata_routing=True) first."
             )

@@ -6,26 +6,25 @@ from numbers import Integral
 from typing import Any
 
 import numpy as np
-from sklearn.model_selection import BaseShuffleSplit, KFold, LeaveOneOut, StratifiedKFold
+from sklearn.model_selection import BaseShuffleSplit, LeaveOneOut
 
 from .._core.checks import check_budget, check_count, name_rows
-from .._core.design import Design
 from .._core.diagnostic import Diagnostic
 from .._core.splits import Splits, compact, partition
 from .._core.targets import Targets
 from .._core.types import Ints
 from .data import count_rows
-
-# A rare class lowers the number of folds only this far: fewer would waste too many rows.
-_FEWEST_FOLDS = 4
+from .folds import shuffled_folds
 
 
 def draw_splits(
     cv: Any, X: Any, y: Any, groups: Any, targets: Targets, seed: int, every_class: bool
 ) -> tuple[list[Splits], list[Diagnostic]]:
     """Return the main splits, and notes on any departure from what was asked."""
-    if isinstance(cv, Integral):
-        return _shuffled_folds(check_count(cv, "cv", 2), targets, seed, every_class)
+    if cv is None or isinstance(cv, Integral):
+        n_folds = 10 if cv is None else check_count(cv, "cv", 2)
+        check_budget(min(n_folds, len(targets)))
+        return shuffled_folds(n_folds, targets, seed, every_class)
     if type(cv) is LeaveOneOut and targets.groups is None:
         return [partition(np.arange(len(targets)), len(targets))], []
     return gather(iterate(cv, X, y, groups), targets), []
@@ -52,7 +51,8 @@ def iterate(cv: Any, X: Any, y: Any, groups: Any) -> Iterator[Any]:
 def gather(pairs: Iterable[Any], targets: Targets) -> list[Splits]:
     """Check (train, test) pairs, and store runs of them that form a partition as one."""
     n_rows, main = len(targets), []
-    blocks, count, orders = np.full(n_rows, -1), 0, {}
+    blocks, count = np.full(n_rows, -1), 0
+    orders: dict[int, Ints] = {}
 
     def close() -> None:
         nonlocal count, orders
@@ -133,50 +133,3 @@ def _check_split(pair: Any, number: int, targets: Targets) -> tuple[Ints, Ints, 
         check_groups_whole(targets.groups, train, test, f"In cv, split {number}")
     seen[train] = True
     return train, test, len(train) + len(test) == len(targets) and bool(seen.all())
-
-
-def _shuffled_folds(
-    asked: int, targets: Targets, seed: int, every_class: bool
-) -> tuple[list[Splits], list[Diagnostic]]:
-    codes, groups = targets.codes, targets.groups
-    design = Design(targets, (), np.random.default_rng(seed), _stratify=codes is not None)
-    units = "rows" if groups is None else "groups"
-    if design.n_units < 2:
-        raise ValueError("Cross-validation needs at least two groups; groups has one.")
-    n_folds, reason = min(asked, design.n_units), f"there are only {design.n_units} {units}"
-    rarest = design.n_units
-    if codes is not None:
-        members = codes if groups is None else np.unique(np.c_[codes, groups], axis=0)[:, 0]
-        rarest = int(np.bincount(members).min())
-    if rarest < n_folds:
-        reason = f"the rarest class is in only {rarest} of the {units}"
-        if rarest >= (2 if every_class else _FEWEST_FOLDS):
-            n_folds = rarest
-
-    if groups is not None or (codes is not None and rarest < n_folds):
-        blocks = design.random_folds(n_folds)
-    else:
-        splitter = (KFold if codes is None else StratifiedKFold)(
-            n_folds, shuffle=True, random_state=seed
-        )
-        blocks = np.empty(len(targets), dtype=np.int32)
-        for fold, (_, test) in enumerate(splitter.split(blocks, codes)):
-            blocks[test] = fold
-
-    notes = []
-    if n_folds < asked or rarest < n_folds:
-        fewer = n_folds < asked
-        outcome = (
-            f"{n_folds} folds were used, not {asked}"
-            if fewer
-            else "the folds can't be fully stratified"
-        )
-        notes.append(
-            Diagnostic(
-                code="fewer_folds" if fewer else "not_stratified",
-                cause=f"Because {reason}, {outcome}.",
-                remedy="Collect more data, merge rare classes, or pass a smaller cv.",
-                numbers={"asked": asked, "n_folds": n_folds, "smallest_count": rarest},
-            )
-        )
-    return [partition(blocks, n_folds)], notes

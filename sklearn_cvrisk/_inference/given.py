@@ -6,10 +6,10 @@ from typing import Any
 import numpy as np
 
 from .._core.checks import name_rows
-from .._core.columns import as_array
+from .._core.columns import any_in_row, as_array
 from .._core.targets import Targets
 from .._core.types import Array, Response, Responses
-from .scoring import check_shapes
+from .guards import check_shapes
 
 
 def read_predictions(
@@ -36,7 +36,8 @@ def read_predictions(
 
     if (y_pred.shape[1] if has_columns else 2) != len(classes):
         raise ValueError(
-            f"y_pred needs one column for each of the {len(classes)} classes, {classes.tolist()[:20]}; "
+            f"y_pred needs one column for each of the {len(classes)} classes, "
+            f"{classes.tolist()[:20]}; "
             f"got shape {y_pred.shape}. If y_true lacks a class, name them all with classes=."
         )
     if has_columns and column_classes is not None:
@@ -63,7 +64,7 @@ def _check_labels(y_pred: Array, targets: Targets) -> None:
 
 
 def _check_probabilities(y_pred: Array, *, sums_to_one: bool) -> None:
-    wrong = ~((y_pred >= 0) & (y_pred <= 1)).reshape(len(y_pred), -1).all(axis=1)
+    wrong = any_in_row(~((y_pred >= 0) & (y_pred <= 1)))
     if sums_to_one:
         wrong |= np.abs(y_pred.sum(axis=1) - 1) > 1e-3
     if wrong.any():

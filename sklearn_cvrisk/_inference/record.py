@@ -12,7 +12,7 @@ from .._core.evidence import FoldLosses
 from .._core.sample import LossSample
 from .._core.splits import Layout
 from .._core.types import Bounds, Floats, Ints
-from .._diagnostics.checks import Facts
+from .._diagnostics.from_losses import Facts
 
 
 @dataclass(frozen=True, kw_only=True, eq=False)

@@ -1,23 +1,21 @@
 """Evaluate losses on held-out predictions."""
 
-import math
 from collections.abc import Mapping, Sequence
-from dataclasses import replace
 from typing import Any
 
 import joblib
 import numpy as np
 
-from .._core.checks import name_rows
 from .._core.diagnostic import Diagnostic
 from .._core.held_out import HeldOut
 from .._core.splits import Layout, Splits
 from .._core.targets import Targets, digest
 from .._core.training import TrainingRows
 from .._core.types import Array, Floats, Response, Responses
-from .._diagnostics.checks import Facts
+from .._diagnostics.from_losses import Facts
 from ..losses._base import Loss
 from ..losses._table import Metric
+from .guards import NotFinite, check_every_class, check_losses, check_predictions
 from .record import Record, Rows, Scored
 
 
@@ -63,36 +61,40 @@ class Scorer:
         for metric in metrics:
             if metric.loss._compares_within_folds:
                 for role, layout in kept.items():
-                    self._check_every_class(metric.name, role, layout)
+                    check_every_class(metric.name, role, layout, targets)
         self._baseline, self._constant = self._score_baseline()
 
     def record(
-        self, predictions: Mapping[str, Responses], *, route: str, **fields: Any
+        self,
+        predictions: Mapping[str, Responses],
+        *,
+        route: str,
+        n_fits: int = 0,
+        planned: str | None = None,
+        notes: Sequence[Diagnostic] = (),
+        n_features: int | None = None,
     ) -> tuple[Record, Floats]:
-        """Return the record, and the loss of every main prediction, weighted or not."""
-        scored, notes, all_values = [], {}, None
+        """Return the record, and the loss of every main prediction, whatever its weight."""
+        loss, all_values = self.score(self.metrics[0], predictions)
+        doubts = {note.code: note for note in notes}
         for metric in self.metrics:
-            found, values = self.score(metric, predictions)
-            scored.append(found)
-            all_values = values if all_values is None else all_values
             held_out = self._held_out("main", predictions["main"][metric.loss.response])
-            notes |= {note.code: note for note in metric.loss._diagnose(held_out)}
-        assert all_values is not None
-        targets, given = self.targets, fields.pop("notes", ())
+            doubts |= {note.code: note for note in metric.loss._diagnose(held_out)}
         has_positive = any(metric.loss._needs == "binary" for metric in self.metrics)
         record = Record(
             rows=self.rows,
-            loss=scored[0],
-            metrics={metric.name: metric for metric in scored[1:]},
+            loss=loss,
+            metrics={each.name: self.score(each, predictions)[0] for each in self.metrics[1:]},
             baseline=self._baseline,
             constant=self._constant,
             pos_label=held_out.pos_label if has_positive else None,
-            facts=self._facts(fields.pop("n_features", None)),
-            notes=(*given, *notes.values()),
+            facts=self._facts(n_features),
+            notes=tuple(doubts.values()),
             route=route,
-            targets_digest=targets.fingerprint(),
+            n_fits=n_fits,
+            planned=planned,
+            targets_digest=self.targets.fingerprint(),
             training_digest=digest(*(np.sort(s.train) for s in self.main if s.train is not None)),
-            **fields,
         )
         return record, all_values
 
@@ -101,10 +103,10 @@ class Scorer:
         loss, by_role = metric.loss, {}
         for role in sorted(predictions, key=lambda role: role == "main"):  # the main splits last
             held_out = self._held_out(role, predictions[role][loss.response])
-            self._check_predictions(held_out, role)
+            check_predictions(held_out.y_pred[self._counted[role]], self.rows.layouts[role])
             all_values = loss._values(held_out)
             values = all_values[self._counted[role]]
-            self._check_values(metric, values, role)
+            check_losses(metric.name, values, self.rows.layouts[role])
             shifts = loss._fold_shifts(held_out)
             by_role[role] = values if shifts is None else values + shifts[self._counted[role]]
         trials = None
@@ -145,7 +147,7 @@ class Scorer:
             y_pred = np.broadcast_to(constants, (len(self.targets), *constants.shape[1:]))
         try:
             scored, _ = self.score(metric, {"main": {metric.loss.response: y_pred}})
-        except _NotFinite:
+        except NotFinite:
             return None, None
         constant = None
         if metric.loss.response == "predict" and constants.ndim == 1:
@@ -162,83 +164,3 @@ class Scorer:
             n_events=int(counts.min() if by_class else counts.sum() - counts.max()),
             is_sorted_by_class=bool(np.count_nonzero(codes[1:] != codes[:-1]) < len(counts)),
         )
-
-    def _check_every_class(self, name: str, role: str, layout: Layout) -> None:
-        classes, codes = self.targets.classes, self.targets.codes
-        assert classes is not None and codes is not None
-        cells = codes[layout.rows].astype(np.intp)
-        if layout.folds is not None:
-            cells += layout.folds.astype(np.intp) * len(classes)
-        counts = np.bincount(cells, minlength=layout.n_folds * len(classes)).reshape(
-            -1, len(classes)
-        )
-        lacking = (counts == 0) & counts.any(axis=1, keepdims=True)
-        if len(classes) < 2 or lacking.any():
-            fold, code = np.argwhere(lacking)[0] if lacking.any() else (0, 0)
-            raise ValueError(
-                f"{name} compares rows of different classes within each fold, because scores from "
-                f"different models can't be pooled, and fold {fold} of the {role} splits lacks a class "
-                f"({classes[code].item()!r}). Leave-one-out and one-class folds can't give it: "
-                "use fewer, stratified folds, such as an integer cv."
-            )
-
-    def _check_predictions(self, held_out: HeldOut, role: str) -> None:
-        y_pred = held_out.y_pred[self._counted[role]]
-        if y_pred.dtype.kind == "f" and not np.isfinite(y_pred).all():
-            self._refuse(
-                ~np.isfinite(y_pred).reshape(len(y_pred), -1).all(axis=1), "The prediction", role
-            )
-
-    def _check_values(self, metric: Metric, values: Floats, role: str) -> None:
-        low, high = float(values.min()), float(values.max())
-        if not math.isfinite(high - low):
-            bad = np.isinf(values) if np.isinf(values).any() else np.isnan(values)
-            self._refuse(bad, f"The loss {metric.name}", role)
-        if max(-low, high) > 1e150:
-            self._refuse(np.abs(values) > 1e150, f"The square of the loss {metric.name}", role)
-
-    def _refuse(self, bad: Array, what: str, role: str) -> None:
-        rows = name_rows(self.rows.layouts[role].positions(bad))
-        raise _NotFinite(
-            f"{what} is not finite (NaN or infinite) in {rows}. No row is dropped silently: "
-            "mend the model or the data, or choose another loss."
-        )
-
-
-class _NotFinite(ValueError):
-    """A prediction or a loss is NaN or infinite."""
-
-
-def check_shapes(predictions: Responses, targets: Targets) -> None:
-    """Refuse predicted values that would broadcast against y, or can't equal its labels."""
-    if (y_pred := predictions.get("predict")) is None:
-        return
-    y = targets.y
-    if y_pred.shape[1:] != y.shape[1:]:
-        raise ValueError(
-            f"The predictions have shape {y_pred.shape}, which does not match y's {y.shape}."
-        )
-    if (y.dtype.kind in "US") != (y_pred.dtype.kind in "US"):
-        raise TypeError(
-            f"y holds values like {y.flat[0].item()!r} and the predictions ones like "
-            f"{y_pred.flat[0].item()!r}. They must both be strings, or both be numbers."
-        )
-
-
-def unseen_classes(targets: Targets, main: Sequence[Splits]) -> list[Diagnostic]:
-    """Return a note if some fold's model has not seen a class."""
-    if targets.classes is None:
-        return []
-    training = TrainingRows(replace(targets, weights=None), main)
-    unseen = targets.classes[(training.totals(by_class=True) == 0).any(axis=0)].tolist()
-    if not unseen:
-        return []
-    return [
-        Diagnostic(
-            code="unseen_class",
-            cause=f"Some folds' training rows lack a class ({unseen[:5]}). Those models can't "
-            "predict it, and its probability is taken as 0.",
-            remedy="Merge rare classes, or collect more rows of them.",
-            numbers={"n_classes": len(unseen)},
-        )
-    ]

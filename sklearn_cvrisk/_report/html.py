@@ -15,9 +15,11 @@ h2 { font-size: 1.05rem; margin: 1.8rem 0 .4rem; }
 p { margin: .4rem 0; }
 .lead { font-size: 1.25rem; font-weight: 600; }
 .table { overflow-x: auto; }
-table { border-collapse: collapse; margin: 1.2rem 0; width: 100%; font-variant-numeric: tabular-nums; }
+table { border-collapse: collapse; margin: 1.2rem 0; width: 100%;
+        font-variant-numeric: tabular-nums; }
 th, td { text-align: left; padding: .4rem .7rem; border-bottom: 1px solid #d9dee4; }
-.warning { background: #fff6e0; border-left: 4px solid #c77c00; padding: .6rem .9rem; margin: .6rem 0; }
+.warning { background: #fff6e0; border-left: 4px solid #c77c00;
+           padding: .6rem .9rem; margin: .6rem 0; }
 img { max-width: 100%; }
 """
 

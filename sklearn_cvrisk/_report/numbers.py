@@ -26,7 +26,7 @@ class Format:
 
     @classmethod
     def of(cls, interval: Interval, name: str = "") -> "Format":
-        """Keep two significant digits of the half-width; for percentages, a decimal at most when wide."""
+        """Keep two significant digits of the half-width."""
         is_percentage = name.removeprefix("one_minus_") in _RATES
         scale = interval.width / 2 or abs(interval.low) / 100 or 1
         decimals = 1 - math.floor(math.log10(scale)) if math.isfinite(scale) else 0

@@ -22,7 +22,8 @@ def describe(report: "SearchReport") -> Document:
     statement = [
         f"Expect the {plain_name(report.loss)} of the chosen model to be {show(selected.value)} "
         f"({show.span(interval)}, at {level(interval.confidence_level)} confidence).",
-        f"Its raw figure of {show(report.raw_risk)} (a score of {table['mean_test_score'][best]:.4g}) "
+        f"Its raw figure of {show(report.raw_risk)} (a score of "
+        f"{table['mean_test_score'][best]:.4g}) "
         "is optimistic, because the same rows chose it.",
         f"Chosen: {describe_params(table['params'][best])}.",
         f"{len(report.tied):,} of {n_candidates:,} candidates can't be told from the best.",
@@ -33,15 +34,17 @@ def describe(report: "SearchReport") -> Document:
         statement.append(f"The positive class is {report.pos_label!r}.")
     if report.n_refits:
         statement.append(
-            f"The search kept no predictions, so this report had to refit every candidate: {report.n_refits:,} fits."
+            "The search kept no predictions, so this report had to refit every candidate: "
+            f"{report.n_refits:,} fits."
         )
 
     def cells(index: int) -> list[str]:
         name = describe_params(table["params"][index])
         if table["failed"][index]:
             return [str(index), name, "failed", "", ""]
+        row = {column: values[index] for column, values in table.items()}
         own, gap = (
-            f"{show(table[value][index])} ({show(table[f'{ends}_low'][index])} to {show(table[f'{ends}_high'][index])})"
+            f"{show(row[value])} ({show(row[ends + '_low'])} to {show(row[ends + '_high'])})"
             for value, ends in (("risk", "widened"), ("difference", "difference"))
         )
         status = "chosen" if index == best else "tied" if table["tied"][index] else "worse"
@@ -49,7 +52,8 @@ def describe(report: "SearchReport") -> Document:
 
     shown = leading(table["risk"], best, _SHOWN)
     method = [
-        f"Every candidate was cross-validated on the same {counts(report.n_samples, report.n_groups)}, "
+        "Every candidate was cross-validated on the same "
+        f"{counts(report.n_samples, report.n_groups)}, "
         "and the intervals are widened because folds share training rows.",
         "A candidate is tied unless its row-paired difference from the best is clear even after "
         "allowing for the number of candidates. The chosen model's figure is corrected by a "

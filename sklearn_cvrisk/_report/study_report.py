@@ -43,8 +43,10 @@ def describe(study: "CoverageStudy") -> Document:
         ],
         method=[
             "Each sample was drawn at random from the table, and the truth is the loss of its "
-            "refitted model on all the other rows. The figure after ± is one Monte Carlo standard error.",
-            f"Of the variance of the estimate, {fixed:.0%} is that of the loss under a fixed model, "
+            "refitted model on all the other rows. "
+            "The figure after ± is one Monte Carlo standard error.",
+            "Of the variance of the estimate, "
+            f"{fixed:.0%} is that of the loss under a fixed model, "
             f"{across:.0%} is that of the risk across models, and {remaining:.0%} is the rest.",
         ],
         diagnostics=study.diagnostics,

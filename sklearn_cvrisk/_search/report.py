@@ -17,6 +17,11 @@ from .._report.numbers import compact
 from .._result import build_result
 from .selection import out_of_bag_risks, row_means
 
+_FIGURES = (
+    *("risk", "standard_error", "low", "high", "widened_low", "widened_high"),
+    *("difference", "difference_low", "difference_high"),
+)
+
 
 @dataclass(frozen=True, kw_only=True, eq=False, repr=False)
 class SearchReport(Reportable):
@@ -69,10 +74,9 @@ class SearchReport(Reportable):
         return search_summary.describe(self)
 
     def __repr__(self) -> str:
-        return (
-            f"SearchReport({self.loss}={compact(self.selected.value, self.selected.widened_interval)}, "
-            f"best_index={self.best_index}, {len(self.tied)} of {len(self.candidates['risk'])} tied)"
-        )
+        figures = compact(self.selected.value, self.selected.widened_interval)
+        tied = f"{len(self.tied)} of {len(self.candidates['risk'])} tied"
+        return f"SearchReport({self.loss}={figures}, best_index={self.best_index}, {tied})"
 
 
 class Ranking:
@@ -103,7 +107,7 @@ class Ranking:
         notes: Sequence[Diagnostic],
     ) -> SearchReport:
         """Return the report, given the chosen candidate and its record."""
-        figures = np.full((9, len(params)), np.nan)
+        figures = np.full((len(_FIGURES), len(params)), np.nan)
         for index, gap in self._differences(best, self.settings).items():
             own = self.estimates[index]
             ends = (0, 0) if index == best else gap.widened_interval
@@ -115,12 +119,11 @@ class Ranking:
                 gap.value,
                 *ends,
             )
-        names = "risk standard_error low high widened_low widened_high difference difference_low difference_high"
         return SearchReport(
             loss=record.loss.name,
             candidates={
                 "params": [dict(each) for each in params],
-                **dict(zip(names.split(), figures, strict=True)),
+                **dict(zip(_FIGURES, figures, strict=True)),
                 "tied": np.isin(np.arange(len(params)), self.tied),
                 "failed": np.isnan(figures[0]),
                 "mean_test_score": np.array(scores),

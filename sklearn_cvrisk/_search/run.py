@@ -18,10 +18,13 @@ from .._core.splits import in_row_order
 from .._core.targets import read_targets
 from .._core.types import Responses
 from .._cross_validation import count_features
+from .._diagnostics.from_setup import frozen_parts, unseen_classes
+from .._diagnostics.leakage import find_leak
 from .._engine.data import with_rows
 from .._engine.models import check_model
 from .._engine.splitting import as_positions, gather, iterate
-from .._inference.scoring import Scorer, check_shapes, unseen_classes
+from .._inference.guards import check_shapes
+from .._inference.scoring import Scorer
 from .._request import read_metrics, read_settings
 from ..widenings._table import get_free_widening
 from .capture import CapturingScorer, Replay
@@ -74,7 +77,7 @@ class SearchRun:
         # Sorting by row, then by split, puts the scorer's predictions in the layout's order.
         self.order = np.argsort(np.concatenate([test for _, test in pairs]), kind="stable")
         self.scorer = Scorer([self.metric], targets, {"main": in_row_order(main)[0]}, main)
-        self.notes = unseen_classes(targets, main)
+        self.notes = [*find_leak(search), *frozen_parts(estimator), *unseen_classes(targets, main)]
 
         self.key, given = ranking_scorer(search.scoring, search.refit)
         self.plain_scorer = check_scoring(estimator, given)
@@ -116,7 +119,8 @@ class SearchRun:
             notes.append(
                 Diagnostic(
                     code="failed_candidates",
-                    cause=f"{len(self.failures)} of {len(results['params'])} candidates failed, and are left "
+                    cause=f"{len(self.failures)} of {len(results['params'])} candidates failed, "
+                    "and are left "
                     f"out of the report.{lost} {next(iter(self.failures.values()))}",
                     remedy='Pass error_score="raise" to see why a fit fails.',
                     numbers={"n_failed": len(self.failures)},

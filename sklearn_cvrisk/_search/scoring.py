@@ -53,7 +53,8 @@ def loss_of(estimator: Any, scoring: Any, refit: Any) -> tuple[str, Any]:
     if name not in SCORERS:
         raise ValueError(
             f"scoring={scorer!r} has no known loss, so the report can't pair the candidates row by "
-            f"row. Pass loss= (and pos_label= if needed), or use one of: {', '.join(sorted(SCORERS))}."
+            "row. Pass loss= (and pos_label= if needed), or use one of: "
+            f"{', '.join(sorted(SCORERS))}."
         )
     return SCORERS[name], 1 if name in _POSITIVE_IS_ONE else None
 

@@ -53,6 +53,11 @@ class _Reporting:
         vars(self).update({name: vars(worker)[name] for name in _fitted_names(worker)})
         return self
 
+    def __getstate__(self) -> dict[str, Any]:
+        # scikit-learn sends the running search along with every fit; the data need not go too.
+        state: dict[str, Any] = super().__getstate__()  # type: ignore[assignment]
+        return state | dict.fromkeys(("_run", "cv", "refit")) if "_run" in state else state
+
     def _reported_index(self, fitted: Any) -> int | None:
         return getattr(fitted, "best_index_", None)
 

@@ -21,7 +21,7 @@ def out_of_bag_risks(means: Floats, sample: LossSample, top: int) -> tuple[Float
     totals = means if sample.weights is None else means * sample.weights
     totals = totals / (means.shape[1] if sample.weights is None else sample.weights.sum())
     if sample.groups is not None:
-        totals = np.array([np.bincount(sample.groups, row) for row in totals])
+        totals = np.array([np.bincount(sample.groups, row) for row in totals], dtype=float)
     n_units, rng = len(shares), np.random.default_rng(0)
     step = max(1, min(_VALUES_AT_ONCE // n_units, 64))
     chosen: list[float] = []

@@ -29,7 +29,8 @@ class SimplestTied:
             return self.complexity(params)
         if self.complexity not in params:
             raise ValueError(
-                f"complexity={self.complexity!r} is not among a candidate's parameters, {list(params)}."
+                f"complexity={self.complexity!r} is not among a candidate's parameters, "
+                f"{list(params)}."
             )
         return float("inf") if params[self.complexity] is None else params[self.complexity]
 

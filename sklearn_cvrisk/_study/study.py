@@ -4,9 +4,7 @@ from collections import Counter
 from dataclasses import dataclass
 from typing import Any
 
-import numpy as np
 from sklearn.base import is_classifier
-from sklearn.utils import indexable
 from sklearn.utils.parallel import delayed
 
 from .._core.checks import check_budget, check_count
@@ -128,7 +126,8 @@ def coverage_study(
     >>> from sklearn.datasets import make_regression
     >>> from sklearn.linear_model import Ridge
     >>> X, y = make_regression(5000, 5, noise=10, random_state=0)
-    >>> study = coverage_study(Ridge(), X, y, n_samples=100, n_draws=50, widenings=[1.5, "measured"])
+    >>> both = [1.5, "measured"]
+    >>> study = coverage_study(Ridge(), X, y, n_samples=100, n_draws=50, widenings=both)
     >>> study.table["widening"].tolist()
     ['x1.5', 'measured']
     """
@@ -177,7 +176,8 @@ def coverage_study(
                 code="failed_draws",
                 cause=f"{len(failures)} of {n_draws} draws gave no interval and are not counted. "
                 f"The first said: {failures[0]}",
-                remedy="Raise n_samples, or read the coverage as that of the samples that can be fitted.",
+                remedy="Raise n_samples, or read the coverage as that of the "
+                "samples that can be fitted.",
                 numbers={"n_failed": len(failures)},
             )
         )
@@ -214,7 +214,8 @@ def _read_widenings(specs: Any) -> list[Any]:
 def _check_size(n_samples: int, available: int) -> list[Diagnostic]:
     if available < 2 * n_samples:
         raise ValueError(
-            f"n_samples={n_samples:,} is too large for a table of {available:,} rows or groups. The "
+            f"n_samples={n_samples:,} is too large for a table of {available:,} rows or groups. "
+            "The "
             "truth comes from those left over, so the table must be at least twice as large."
         )
     if available >= 10 * n_samples:
@@ -222,7 +223,8 @@ def _check_size(n_samples: int, available: int) -> list[Diagnostic]:
     return [
         Diagnostic(
             code="small_table",
-            cause=f"The table is only {available / n_samples:.1f} times the sample, so the truth is "
+            cause=f"The table is only {available / n_samples:.1f} times the sample, "
+            "so the truth is "
             "itself noisy and the coverage is understated.",
             remedy="Use a smaller n_samples or a larger table.",
             numbers={"ratio": available / n_samples},

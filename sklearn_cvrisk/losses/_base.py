@@ -14,6 +14,8 @@ from .._core.targets import Targets
 from .._core.training import TrainingRows
 from .._core.types import Array, Bounds, Floats, Response
 
+Needs = Literal["numbers", "labels", "classes", "binary"] | None
+
 
 class Loss(BaseEstimator, ABC):
     """Base class of losses, where lower is better. Subclasses implement `evaluate`.
@@ -31,7 +33,7 @@ class Loss(BaseEstimator, ABC):
     bounds: Bounds = (-math.inf, math.inf)
 
     # "binary" and "classes" need one output; "labels" may have several.
-    _needs: Literal["numbers", "labels", "classes", "binary"] | None = None
+    _needs: Needs = None
     _is_error_rate = False
     _is_proportion = False
     # Whether every fold must hold every class.
@@ -133,7 +135,8 @@ class Loss(BaseEstimator, ABC):
             return over_outputs(values)
         got = "a single number" if values.ndim == 0 else f"shape {values.shape}"
         raise ValueError(
-            f"The loss {self.name} must return one loss per row, shape ({n_rows},), and it returned "
+            f"The loss {self.name} must return one loss per row, shape ({n_rows},), "
+            "and it returned "
             f"{got}. An interval needs the loss of each row, not their mean: for example, "
             "lambda y_true, y_pred: (y_true - y_pred) ** 2."
         )

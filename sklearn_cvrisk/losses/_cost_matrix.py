@@ -36,7 +36,8 @@ class CostMatrix(Loss):
         predicted = find_labels(held_out.y_pred, labels)
         if (unknown := held_out.y_pred[predicted == len(labels)]).size:
             raise ValueError(
-                f"The predicted label {unknown[0].item()!r} has no cost. Add it to costs and labels."
+                f"The predicted label {unknown[0].item()!r} has no cost. "
+                "Add it to costs and labels."
             )
         return costs[find_labels(held_out.y_true, labels), predicted]
 

@@ -54,7 +54,9 @@ class FunctionLoss(Loss):
         # Copies, because the function may work in place on what it is given.
         # Small integers are widened, or a difference of them would wrap round.
         given = held_out.y_true, held_out.y_pred
-        values: Array = self.function(*(y.astype(int if y.dtype.kind in "iu" else y.dtype) for y in given))
+        values: Array = self.function(
+            *(y.astype(int if y.dtype.kind in "iu" else y.dtype) for y in given)
+        )
         return values
 
     def _check_targets(self, targets: Targets) -> None:

@@ -5,7 +5,7 @@ import numpy as np
 from .._core.held_out import HeldOut
 from .._core.training import TrainingRows
 from .._core.types import Array, Floats, Ints
-from ._base import Loss
+from ._base import Loss, Needs
 
 
 def _levels(scores: Array, folds: Ints | None = None) -> Ints:
@@ -25,7 +25,7 @@ def _levels(scores: Array, folds: Ints | None = None) -> Ints:
 class _RankingScore(Loss):
     response = "score"
     bounds = (0.0, 1.0)
-    _needs = "binary"
+    _needs: Needs = "binary"
     _is_proportion = True
 
     def _problems(self, held_out: HeldOut) -> list[tuple[Array, Array]]:

@@ -10,7 +10,7 @@ from ._base import Loss
 
 
 class _Ratio(Loss):
-    """One minus the score is misses over trials. With no trial the score is 0, as in scikit-learn."""
+    """The loss is misses over trials. With no trial the score is 0, as in scikit-learn."""
 
     bounds = (0.0, 1.0)
     _needs = "binary"

@@ -7,6 +7,7 @@ import numpy as np
 from scipy import special
 
 from .._core.checks import check_number, name_rows
+from .._core.columns import any_in_row
 from .._core.held_out import HeldOut
 from .._core.targets import Targets
 from .._core.training import TrainingRows
@@ -37,7 +38,7 @@ class NumericLoss(Loss):
         return training.mean(y)
 
     def _refuse(self, undefined: Array, targets: Targets, reason: str) -> None:
-        undefined = undefined.reshape(len(targets), -1).any(axis=1)
+        undefined = any_in_row(undefined)
         if targets.weights is not None:
             undefined &= targets.weights > 0
         if undefined.any():

@@ -21,7 +21,7 @@ class RootMeanSquaredError(NumericLoss):
     def _of(self, y_true: Floats, y_pred: Floats, held_out: HeldOut) -> Floats:
         squares = (y_true - y_pred) ** 2
         mean = _mean(squares, held_out)
-        return (squares + mean) / (2 * np.sqrt(np.where(mean > 0, mean, 1)))
+        return np.asarray((squares + mean) / (2 * np.sqrt(np.where(mean > 0, mean, 1))))
 
 
 class OneMinusR2(NumericLoss):

@@ -76,8 +76,8 @@ def get_loss(spec: Any, *, is_classification: bool = False, parameter: str = "lo
             if meant := SCORERS.get(spec) or SCORERS.get(f"neg_{spec}"):
                 spelling = f'loss="{meant}"' if parameter == "loss" else f'metrics=["{meant}"]'
                 raise ValueError(
-                    f'"{spec}" is one of scikit-learn\'s names. Here a loss is never negated, and is '
-                    f"named for a single row. Use {spelling}."
+                    f'"{spec}" is one of scikit-learn\'s names. Here a loss is never negated, '
+                    f"and is named for a single row. Use {spelling}."
                 )
             raise unknown_name(parameter, spec, [*LOSSES, *(SCORES if parameter != "loss" else ())])
     elif callable(spec) and not isinstance(spec, Loss | type):

@@ -55,6 +55,5 @@ class NestedCV(Widening):
         naive = inner._unit_deviation() / math.sqrt(evidence.sample._n_units)
         error = min(max(math.sqrt(squared_error * (k - 1) / k), naive), math.sqrt(k) * naive)
 
-        inner_mean = np.average(inner.means, weights=inner.weights)
-        bias = (1 + (k - 2) / k) * (inner_mean - np.average(outer.means, weights=outer.weights))
-        return symmetric(interval, inner_mean - bias, error, z_quantile(interval.confidence_level))
+        bias = (1 + (k - 2) / k) * (inner._mean - outer._mean)
+        return symmetric(interval, inner._mean - bias, error, z_quantile(interval.confidence_level))

@@ -23,14 +23,25 @@ class Rows(list):
 def run(n_jobs):
     X = np.random.default_rng(0).standard_normal((200, 3))
     y, tree = X.sum(axis=1), DecisionTreeRegressor(random_state=0)
-    measured = CVRiskEstimator(tree, widening="measured", n_jobs=n_jobs, verbose=1).fit(Rows(X.tolist()), y)
+    measured = CVRiskEstimator(tree, widening="measured", n_jobs=n_jobs, verbose=1).fit(
+        Rows(X.tolist()), y
+    )
     ordinary = CVRiskEstimator(tree, n_jobs=n_jobs).fit(X, y)
     search = RiskGridSearchCV(tree, {"max_depth": [1, 4]}, n_jobs=n_jobs).fit(X, y)
     return [result.to_dict() for result in (measured.result_, ordinary.result_, search.report_)]
 
 
 if __name__ == "__main__":
-    options = {"n_workers": 2, "threads_per_worker": 1, "host": "127.0.0.1", "dashboard_address": None}
-    with LocalCluster(**options) as cluster, Client(cluster), joblib.parallel_config(backend="dask"):
+    options = {
+        "n_workers": 2,
+        "threads_per_worker": 1,
+        "host": "127.0.0.1",
+        "dashboard_address": None,
+    }
+    with (
+        LocalCluster(**options) as cluster,
+        Client(cluster),
+        joblib.parallel_config(backend="dask"),
+    ):
         on_cluster = run(-1)
     print(json.dumps({"dask": on_cluster, "serial": run(None), "sent": Rows.sent}))

@@ -28,6 +28,18 @@ model = CVRiskEstimator(Stopping(), cv=[(rows[10:], rows[:10]), (rows[:10], rows
 try:
     model.fit(rows[:, None], rows)
 except (Exception, KeyboardInterrupt) as error:
-    workers = [child for child in psutil.Process().children() if child.status() != "zombie" and "LokyProcess" in " ".join(child.cmdline())]
+    workers = [
+        child
+        for child in psutil.Process().children()
+        if child.status() != "zombie" and "LokyProcess" in " ".join(child.cmdline())
+    ]
     left = psutil.wait_procs(workers, timeout=10)[1]
-    print(json.dumps({"error": type(error).__name__, "notes": getattr(error, "__notes__", []), "left": len(left)}))
+    print(
+        json.dumps(
+            {
+                "error": type(error).__name__,
+                "notes": getattr(error, "__notes__", []),
+                "left": len(left),
+            }
+        )
+    )

@@ -114,7 +114,7 @@ class LeastSquares:
     @property
     def _width(self) -> int:
         """The number of coefficients: the intercept's column of ones comes first."""
-        return self.X.shape[1] + self.has_intercept
+        return int(self.X.shape[1] + self.has_intercept)
 
     @cached_property
     def _centres(self) -> tuple[Floats, Floats]:

@@ -49,7 +49,8 @@ def _few_units(sample: LossSample, facts: Facts) -> Diagnostic | None:
     if sample.groups is not None and count < _FEW_GROUPS:
         return Diagnostic(
             code="few_groups",
-            cause=f"The standard error rests on only {count:.0f} groups, however many rows they hold.",
+            cause=f"The standard error rests on only {count:.0f} groups, "
+            "however many rows they hold.",
             remedy=f"Treat the interval as rough, and collect {_FEW_GROUPS} groups or more.",
             numbers={"n_groups": count},
         )
@@ -69,7 +70,8 @@ def _few_events(sample: LossSample, facts: Facts) -> Diagnostic | None:
         return None
     return Diagnostic(
         code="few_events",
-        cause=f"A rare class has few rows ({facts.n_events}), so little is known of how it is predicted.",
+        cause=f"A rare class has few rows ({facts.n_events}), "
+        "so little is known of how it is predicted.",
         remedy="Collect more cases of it, and read the risk beside the baseline.",
         numbers={"n_events": facts.n_events},
     )
@@ -81,7 +83,8 @@ def _many_features(sample: LossSample, facts: Facts) -> Diagnostic | None:
         return None
     return Diagnostic(
         code="many_features",
-        cause=f"With {n_features:,} features for {n_rows:,} rows, a fixed factor may widen too little.",
+        cause=f"With {n_features:,} features for {n_rows:,} rows, "
+        "a fixed factor may widen too little.",
         remedy='Use CVRiskEstimator with widening="measured".',
         numbers={"n_features": n_features, "n_samples": n_rows},
     )

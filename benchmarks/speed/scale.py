@@ -1,0 +1,70 @@
+"""Growth with the number of rows."""
+
+from functools import partial
+
+import numpy as np
+from sklearn.linear_model import LogisticRegression, Ridge
+
+from sklearn_cvrisk import out_of_fold_risk
+
+from .cases import stock, table, wrapped
+from .measure import peak_megabytes, seconds
+
+METRICS = [
+    "accuracy",
+    "balanced_accuracy",
+    "precision",
+    "recall",
+    "f1",
+    "f1_macro",
+    "matthews_corrcoef",
+    "roc_auc",
+    "average_precision",
+    "brier",
+]
+
+
+def fit(model, n_rows, classes=False, **settings):
+    data = table(n_rows, 5, classes)
+    return wrapped(model, data, **settings), lambda: peak_megabytes(partial(stock, model, *data))
+
+
+def given(n_rows):
+    X, y = table(n_rows, 1)
+    return partial(
+        out_of_fold_risk, y, X[:, 0], loss="squared_error"
+    ), lambda: (X.nbytes + y.nbytes) / 1e6
+
+
+def ten_metrics(n_rows):
+    X, y = table(n_rows, 1, classes=True)
+    inputs = {"y_true": y, "y_pred": 1 / (1 + np.exp(-X[:, 0])), "folds": np.arange(n_rows) % 10}
+    call = partial(out_of_fold_risk, loss="log_loss", metrics=METRICS, **inputs)
+    return call, lambda: sum(column.nbytes for column in inputs.values()) / 1e6
+
+
+# Work, what its memory is compared with, the smaller number of rows, and the builder.
+GROWTH = [
+    ("Ridge, closed form", "stock", 10**6, partial(fit, Ridge())),
+    ("Ridge, real fits", "stock", 10**6, partial(fit, Ridge(), closed_form=False)),
+    ("Logistic", "stock", 10**6, partial(fit, LogisticRegression(), classes=True)),
+    ("`out_of_fold_risk`", "its inputs", 10**6, given),
+    ("`out_of_fold_risk`, ten metrics", "its inputs", 10**5, ten_metrics),
+]
+
+
+def grow(name, peer, n_rows, build):
+    figures = []
+    for size, rounds in ((n_rows, 3), (10 * n_rows, 1)):
+        call, reference = build(size)
+        figures.append(
+            (min(seconds(call) for _ in range(rounds)), peak_megabytes(call), reference())
+        )
+    (time, memory, base), (time10, memory10, base10) = figures
+    return [
+        name,
+        f"{n_rows:,} to {10 * n_rows:,}",
+        f"{time10 / time:.1f}× ({time10:.1f} s)",
+        f"{memory10 / memory:.1f}× ({memory10:,.0f} MB)",
+        f"{memory / base:.2f} and {memory10 / base10:.2f} of {peer}",
+    ]
