@@ -88,15 +88,18 @@ class Ranking:
         self.top = min(scored, key=lambda index: self.estimates[index].value)
         # Bonferroni: each rival is tested at a level divided by the number of rivals.
         level = 1 - (1 - settings.confidence_level) / max(1, len(scored) - 1)
-        strict = self._differences(self.top, replace(settings, confidence_level=level))
-        self.tied = [index for index, gap in strict.items() if gap.widened_interval.low <= 0]
+        strict = replace(settings, confidence_level=level)
+        self._from_top = self._differences(self.top, settings, strict)
+        self.tied = [i for i, (_, gap) in self._from_top.items() if gap.widened_interval.low <= 0]
 
-    def _differences(self, reference: int, settings: Settings) -> dict[int, Estimate]:
-        base = self.scored[reference]
-        return {
-            index: estimate(each.minus(base), self.rows, settings)
-            for index, each in self.scored.items()
-        }
+    def _differences(self, reference: int, *settings: Settings) -> dict[int, list[Estimate]]:
+        """Return each candidate's difference from one of them, under each of the settings."""
+        found = {}
+        for index, each in self.scored.items():
+            paired = each.minus(self.scored[reference])
+            sample = self.rows.sample(paired)
+            found[index] = [estimate(paired, self.rows, chosen, sample) for chosen in settings]
+        return found
 
     def report(
         self,
@@ -108,7 +111,8 @@ class Ranking:
     ) -> SearchReport:
         """Return the report, given the chosen candidate and its record."""
         figures = np.full((len(_FIGURES), len(params)), np.nan)
-        for index, gap in self._differences(best, self.settings).items():
+        gaps = self._from_top if best == self.top else self._differences(best, self.settings)
+        for index, (gap, *_) in gaps.items():
             own = self.estimates[index]
             ends = (0, 0) if index == best else gap.widened_interval
             figures[:, index] = (

@@ -7,7 +7,6 @@ import numpy as np
 from .._core.sample import LossSample
 from .._core.types import Floats
 
-_RESAMPLES = 500
 _VALUES_AT_ONCE = 2**21
 
 
@@ -23,11 +22,12 @@ def out_of_bag_risks(means: Floats, sample: LossSample, top: int) -> tuple[Float
     if sample.groups is not None:
         totals = np.array([np.bincount(sample.groups, row) for row in totals], dtype=float)
     n_units, rng = len(shares), np.random.default_rng(0)
+    n_resamples = 500 if n_units <= 2000 else 200
     step = max(1, min(_VALUES_AT_ONCE // n_units, 64))
     chosen: list[float] = []
     fixed: list[float] = []
-    for start in range(0, _RESAMPLES, step):
-        counts = np.empty((min(step, _RESAMPLES - start), n_units))
+    for start in range(0, n_resamples, step):
+        counts = np.empty((min(step, n_resamples - start), n_units))
         for row in counts:
             row[:] = np.bincount(rng.integers(n_units, size=n_units), minlength=n_units)
         for row, winner in zip(counts, (counts @ totals.T).argmin(axis=1), strict=True):

@@ -9,6 +9,7 @@ from scipy import linalg
 
 from ..._core.splits import Splits
 from ..._core.types import Floats, Ints
+from .moments import Moments
 from .problem import require
 
 # A system is solved only if it stays positive definite when its diagonal is lowered by this
@@ -17,45 +18,6 @@ from .problem import require
 _MARGIN = 1e-6
 _BATCH_VALUES = 2**21
 _EPS = float(np.finfo(float).eps)
-
-
-class _Moments:
-    """Weighted Gram matrices of the training rows, as a total less the held-out blocks."""
-
-    def __init__(self, table: Floats, weights: Floats | None) -> None:
-        self.table = table if weights is None else table * np.sqrt(weights)[:, None]
-        self.everything = self.of(slice(None))
-
-    def of(self, rows: Ints | slice) -> Floats:
-        part = self.table[rows] if isinstance(rows, slice) else self.table.take(rows, axis=0)
-        return part.T @ part
-
-    def training(self, splits: Splits, repeats: slice, chosen: slice) -> tuple[Floats, Floats]:
-        """Return the training Gram matrices, and the diagonals that they were taken from."""
-        if splits.train is not None:
-            gram = self.of(splits.train)
-            return gram[None], gram.diagonal()[None]
-        blocks, held_out = splits.blocks[repeats], splits.held_out[chosen]
-        needed, places = np.unique(held_out, return_inverse=True)
-        held = np.empty((len(blocks), len(needed), *self.everything.shape))
-        totals = np.empty((len(blocks), 1, *self.everything.shape))
-        for repeat, (labels, order) in enumerate(
-            zip(blocks, np.argsort(blocks, axis=1, kind="stable"), strict=True)
-        ):
-            ranked = labels[order]
-            used = ranked[0] >= 0
-            totals[repeat] = self.everything if used else self.of(np.flatnonzero(labels >= 0))
-            ends = zip(
-                ranked.searchsorted(needed), ranked.searchsorted(needed, "right"), strict=True
-            )
-            for place, (start, stop) in enumerate(ends):
-                held[repeat, place] = self.of(order[start:stop])
-        first, *others = places.reshape(held_out.shape).T
-        grams = totals - held[:, first]
-        for column in others:
-            grams -= held[:, column]
-        diagonals = np.repeat(np.einsum("rsii->ri", totals), len(held_out), axis=0)
-        return grams.reshape(-1, *self.everything.shape), diagonals
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -105,8 +67,10 @@ class LeastSquares:
         features = self._table[:, : self._width]
         n_models, _, n_outputs = coefficients.shape
         if n_models * len(features) * n_outputs <= min(16 * len(rows), 4 * _BATCH_VALUES):
-            every = np.tensordot(features, coefficients, axes=(1, 1))
-            return np.asarray(every[rows, owners])
+            # When the models test much of the table between them, one product is quickest.
+            stacked = coefficients.transpose(2, 0, 1).reshape(-1, self._width)
+            every = (stacked @ features.T).reshape(n_outputs, -1)
+            return np.asarray(every.take(owners * len(features) + rows, axis=1).T)
         ends = owners.searchsorted(np.arange(n_models + 1))
         parts = zip(ends, ends[1:], coefficients, strict=False)
         return np.concatenate([features[rows[start:stop]] @ model for start, stop, model in parts])
@@ -134,14 +98,14 @@ class LeastSquares:
         return table
 
     @cached_property
-    def _moments(self) -> _Moments:
-        return _Moments(self._table, self.weights)
+    def _moments(self) -> Moments:
+        return Moments(self._table, self.weights)
 
     @cached_property
-    def _scaler_moments(self) -> _Moments:
+    def _scaler_moments(self) -> Moments:
         if not self.is_scaled or np.array_equal(self.scaler_weights, self.weights):  # type: ignore[arg-type]
             return self._moments
-        return _Moments(self._table, self.scaler_weights)
+        return Moments(self._table, self.scaler_weights)
 
     @cached_property
     def _refit(self) -> Floats:

@@ -80,13 +80,13 @@ def solve(refit: Any, problem: Problem) -> list[Responses]:
         scaler_weights=None if scaler is None else problem.weights(weight_names[0]),
         cutoff=cutoff if type(model) is LinearRegression else 0.0,
     )
+    found = [(algebra.predict(splits), splits) for splits in problem.plan]
     respond = refit.decision_function if is_classifier else refit.predict
     rows = problem.probe
     require_agreement(algebra.predict_refit(rows), respond(take(problem.data.X, rows)), Y[rows])
     if is_classifier:
-        return [_classify(algebra.predict(splits), splits, problem) for splits in problem.plan]
-    shape = (-1, *targets.y.shape[1:])
-    return [{"predict": algebra.predict(splits).reshape(shape)} for splits in problem.plan]
+        return [_classify(scores, splits, problem) for scores, splits in found]
+    return [{"predict": values.reshape(-1, *targets.y.shape[1:])} for values, _ in found]
 
 
 def _classify(scores: Floats, splits: Splits, problem: Problem) -> Responses:
