@@ -134,8 +134,10 @@ def draw_seed(random_state: Any) -> int:
 
 def count_features(X: Any, model: Any) -> int | None:
     """Return the number of features before or after the Pipeline's steps, whichever is more."""
-    shape = X.shape if hasattr(X, "shape") else (len(X), *np.shape(X[0]))
-    given = shape[1] if len(shape) == 2 else 0
+    if hasattr(X, "shape"):
+        given = X.shape[1] if len(X.shape) == 2 else 0
+    else:
+        given = len(X[0]) if isinstance(X[0], list | tuple | np.ndarray) else 0
     return int(max(given, getattr(final_step(model)[1], "n_features_in_", 0))) or None
 
 

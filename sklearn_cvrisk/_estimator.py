@@ -12,6 +12,7 @@ from sklearn.utils.metadata_routing import UNUSED, MetadataRouter, MethodMapping
 from sklearn.utils.metaestimators import available_if
 from sklearn.utils.validation import check_is_fitted
 
+from ._core.columns import flattened
 from ._core.diagnostic import announce
 from ._cross_validation import cross_validate_risk
 from ._diagnostics.leakage import find_leak
@@ -179,6 +180,7 @@ class CVRiskEstimator(MetaEstimatorMixin, BaseEstimator):
     def _route(self, groups: Any, sample_weight: Any, params: dict[str, Any]) -> dict[str, Any]:
         """Divide the arguments of `fit` between the risk and the model."""
         check_model(self.estimator)
+        groups, sample_weight = flattened(groups), flattened(sample_weight)
         own = {"groups": groups, "sample_weight": sample_weight}
         if not get_config()["enable_metadata_routing"]:
             return own | {

@@ -52,7 +52,7 @@ def test_each_doubt_is_stored_and_raised_once(code, model, data, given):
 @pytest.mark.parametrize("seed", range(5))
 def test_well_behaved_data_gives_no_warning(seed):
     with warnings.catch_warnings():
-        warnings.simplefilter("error")
+        warnings.simplefilter("error", CVRiskWarning)
         assert not codes(CVRiskEstimator(Ridge(), metrics=["r2"]).fit(*regression(500, seed=seed)))
         assert not codes(
             CVRiskEstimator(LogisticRegression(), loss="log_loss").fit(

@@ -8,6 +8,8 @@ import pytest
 import sklearn
 from scipy import stats
 from sklearn.base import clone, is_classifier, is_regressor
+from sklearn.compose import TransformedTargetRegressor
+from sklearn.ensemble import StackingClassifier
 from sklearn.exceptions import NotFittedError
 from sklearn.frozen import FrozenEstimator
 from sklearn.linear_model import LogisticRegression, Ridge, SGDRegressor
@@ -293,3 +295,19 @@ def test_the_score_is_weighted_as_the_model_asks(routing):
         for model in (CVRiskEstimator(inner, cv=None), inner)
     )
     np.testing.assert_allclose(found, expected)
+
+
+@pytest.mark.parametrize("loss", ["zero_one", "log_loss"])
+def test_a_model_that_shows_its_methods_only_when_fitted(loss):
+    stack = StackingClassifier([("only", LogisticRegression())], cv=2)
+    model = CVRiskEstimator(stack, cv=2, loss=loss).fit(*classification())
+    assert model.risk_ < model.result_.baseline.risk
+
+
+def test_weights_reach_a_pipeline_inside_a_target_transformer():
+    pipeline, weights = make_pipeline(StandardScaler(), Ridge()), np.arange(120)
+    inner, outer = (
+        CVRiskEstimator(model).fit(*regression(), sample_weight=weights)
+        for model in (pipeline, TransformedTargetRegressor(pipeline))
+    )
+    assert figures(outer) == pytest.approx(figures(inner))

@@ -11,7 +11,7 @@ from sklearn.feature_extraction.text import CountVectorizer
 from sklearn.impute import SimpleImputer
 from sklearn.linear_model import LogisticRegression, Ridge
 from sklearn.metrics import hamming_loss, log_loss, mean_squared_error
-from sklearn.model_selection import KFold, cross_val_predict
+from sklearn.model_selection import GroupKFold, KFold, cross_val_predict
 from sklearn.naive_bayes import MultinomialNB
 from sklearn.neighbors import KNeighborsRegressor
 from sklearn.pipeline import make_pipeline
@@ -225,3 +225,18 @@ def test_rows_of_weight_zero_do_not_count():
         assert tuple(junk.metrics_[name].widened_interval) == pytest.approx(
             tuple(expected.widened_interval)
         )
+
+
+@pytest.mark.parametrize(
+    "form", [lambda v: v[:, None], pd.DataFrame, lambda v: v[:, None].tolist()]
+)
+def test_groups_and_weights_as_columns(form):
+    X, y = regression()
+    given = {"groups": np.arange(120) // 4, "sample_weight": np.arange(120) % 3}
+    model = CVRiskEstimator(Ridge(), cv=GroupKFold(3))
+    columns = {name: form(values) for name, values in given.items()}
+    assert figures(model.fit(X, y, **columns)) == figures(model.fit(X, y, **given))
+
+
+def test_bytes_and_strings_are_the_same_labels():
+    assert holdout_risk(np.array([b"a", b"b"]), ["a", "a"], loss="zero_one").risk == 0.5

@@ -35,7 +35,14 @@ from sklearn_cvrisk import (
     compare,
     search_report,
 )
-from tests.data import NeverFitted, classification, codes, counting_ridge, regression
+from tests.data import (
+    NeverFitted,
+    NeverFittedClassifier,
+    classification,
+    codes,
+    counting_ridge,
+    regression,
+)
 
 X, Y = classification(200)
 GRID = {"C": [1e-4, 0.01, 1]}
@@ -242,3 +249,36 @@ def test_a_report_on_a_halving_search(settings):
     report = search_report(search, X, Y)
     assert len(report.candidates["risk"]) == 4
     assert report.candidates["params"][report.best_index] == search.best_params_
+
+
+def test_a_scoring_function_that_returns_a_dict():
+    def scoring(model, X, y):
+        return {"size": model.C, "accuracy": model.score(X, y)}
+
+    settings = {"scoring": scoring, "refit": "accuracy"}
+    ours = RiskGridSearchCV(LogisticRegression(), GRID, loss="zero_one", **settings).fit(X, Y)
+    assert_same_search(ours, GridSearchCV(LogisticRegression(), GRID, **settings).fit(X, Y))
+    table = ours.report_.candidates
+    np.testing.assert_allclose(table["risk"], 1 - table["mean_test_score"])
+
+
+def test_a_missing_method_is_refused_before_the_search():
+    with pytest.raises(ValueError, match="needs predict_proba"):
+        RiskGridSearchCV(NeverFittedClassifier(), {}, loss="log_loss").fit(X, Y)
+
+
+def test_a_report_on_other_data_says_so():
+    search = GridSearchCV(LogisticRegression(), GRID).fit(X, Y)
+    assert "scores_changed" in codes(search_report(search, X[:150], Y[:150]))
+
+
+def test_a_running_search_sends_no_data_along_with_itself():
+    sizes = []
+
+    class Watched(RiskGridSearchCV):
+        def _format_results(self, *args):
+            sizes.append(len(pickle.dumps(self.__getstate__())))
+            return super()._format_results(*args)
+
+    Watched(Ridge(), {}, refit=SimplestTied(len)).fit(*regression(5000))
+    assert sizes[0] < 5000

@@ -15,6 +15,8 @@ def as_array(values: Any, name: str) -> Array:
     array = values.toarray() if sparse.issparse(values) else np.asarray(values)
     if isinstance(values, list | tuple) and array.dtype.kind == "U":
         array = np.asarray(values, dtype=object)  # NumPy would have turned a NaN into "nan"
+    elif array.dtype.kind in "ST":
+        array = array.astype(str) if array.dtype.kind == "S" else array.astype(object)
     if array.ndim not in (1, 2):
         raise ValueError(f"{name} must have one entry for each row; got shape {array.shape}.")
     if array.dtype.kind == "c":
@@ -42,6 +44,12 @@ def as_complete(values: Any, name: str) -> Array:
     return array
 
 
+def flattened(column: Any) -> Any:
+    """Return a column vector as a flat array, and anything else as it is."""
+    shape = np.shape(column) if hasattr(column, "shape") else np.asarray(column, dtype=object).shape
+    return np.asarray(column)[:, 0] if shape[1:] == (1,) else column
+
+
 def check_length(array: Array, name: str, n_rows: int) -> None:
     """Refuse anything but one value for each row."""
     if array.shape != (n_rows,):
@@ -67,9 +75,8 @@ def as_weights(values: Any, n_rows: int) -> Floats:
 
 def as_codes(values: Any, name: str, n_rows: int) -> Ints:
     """Assign numbers to labels by first appearance, so that their spelling has no effect."""
+    values = flattened(values)
     array = np.asarray(values, dtype=object if isinstance(values, list | tuple) else None)
-    if array.ndim == 2 and array.shape[1] == 1:
-        array = array[:, 0]
     check_length(array, name, n_rows)
     if array.dtype.kind == "O":
         _refuse_missing(np.fromiter(map(_is_missing, array), bool, n_rows), name)

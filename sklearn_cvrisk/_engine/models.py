@@ -3,6 +3,7 @@
 import inspect
 from typing import Any
 
+from sklearn.compose import TransformedTargetRegressor
 from sklearn.frozen import FrozenEstimator
 from sklearn.pipeline import Pipeline
 from sklearn.utils.metadata_routing import get_routing_for_object
@@ -45,8 +46,8 @@ def address_params(
     ):
         params.setdefault(f"{prefix}groups", groups)
     if sample_weight is not None:
-        while _is_search(model):
-            inner, model = final_step(model.estimator)
+        while (wrapped := _passes_params_to(model)) is not None:
+            inner, model = final_step(wrapped)
             prefix += inner
         if not has_fit_parameter(model, "sample_weight") and not _takes_any(model):
             raise TypeError(
@@ -57,6 +58,12 @@ def address_params(
             )
         params.setdefault(f"{prefix}sample_weight", sample_weight)
     return params
+
+
+def _passes_params_to(model: Any) -> Any:
+    if isinstance(model, TransformedTargetRegressor):
+        return model.regressor
+    return model.estimator if _is_search(model) else None
 
 
 def _is_search(model: Any) -> bool:

@@ -36,6 +36,9 @@ def choose_method(estimator: Any, response: Response, classes: Array | None) -> 
 
 def check_methods(estimator: Any, responses: Iterable[Response], classes: Array | None) -> None:
     """Refuse, before any fit, a model that can't give what the losses need."""
+    model = final_step(estimator)[1]
+    if hasattr(type(model), "predict") and not hasattr(model, "predict"):
+        return  # it shows its methods only once it is fitted, as a stack does
     for response in responses:
         choose_method(estimator, response, classes)
 

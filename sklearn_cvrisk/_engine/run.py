@@ -51,7 +51,7 @@ def run(
             return Outcome(predictions, model if refit else None, "closed_form")
         check_budget(n_fits)
 
-    if not verbose and is_ordinary(data, plan, responses):
+    if not verbose and hasattr(estimator, "predict") and is_ordinary(data, plan, responses):
         predictions, route = (
             [predict_ordinary(estimator, data, plan[0], n_jobs)],
             "cross_val_predict",

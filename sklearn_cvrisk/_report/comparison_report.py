@@ -2,11 +2,12 @@
 
 from typing import TYPE_CHECKING, Any
 
+from .._core.names import plain_name
 from ..plots._axes import GREY
 from ..plots._intervals import IntervalDisplay
 from .document import Document
 from .numbers import Format, level
-from .phrases import HEADER, assumption, counts, plain_name, table_row, widening_sentences
+from .phrases import HEADER, assumption, counts, table_row, widening_sentences
 
 if TYPE_CHECKING:
     from .._compare import Comparison
@@ -38,7 +39,7 @@ def describe(comparison: "Comparison") -> Document:
         method.append('For models that are much alike, widening="measured" is called for.')
     columns = 3 if detail is None else 4
     each = {"a": comparison.a, "b": comparison.b}
-    rows = [table_row(estimate, f"{name}: {side}") for side, estimate in each.items()]
+    rows = [table_row(estimate, f"{plain_name(name)}: {side}") for side, estimate in each.items()]
 
     def draw(ax: Any) -> None:
         display = IntervalDisplay({name: each, "difference": {"a - b": found}})

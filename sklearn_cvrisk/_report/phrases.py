@@ -1,34 +1,17 @@
 """Wording that the reports share."""
 
+from collections.abc import Callable
+from dataclasses import replace
 from typing import TYPE_CHECKING
 
 from .._core.evidence import Widened
-from .numbers import Format
+from .._core.interval import Interval
+from .._core.names import plain_name
+from .numbers import Format, level
 
 if TYPE_CHECKING:
     from .._inference.estimates import Estimate
 
-_NAMES = {
-    "zero_one": "error rate",
-    "squared_error": "mean squared error",
-    "absolute_error": "mean absolute error",
-    "percentage_error": "mean absolute percentage error",
-    "log_loss": "log loss",
-    "brier": "Brier score",
-    "pinball": "pinball loss",
-    "poisson_deviance": "mean Poisson deviance",
-    "cost": "mean cost",
-    "rmse": "root mean squared error",
-    "r2": "R²",
-    "roc_auc": "ROC AUC",
-    "roc_auc_ovr": "one-vs-rest ROC AUC",
-    "f1": "F1",
-    "f1_macro": "macro F1",
-    "f1_weighted": "weighted F1",
-    "balanced_accuracy": "balanced accuracy",
-    "matthews_corrcoef": "Matthews correlation",
-    "average_precision": "average precision",
-}
 _WIDENINGS = {
     "nested_cv": "by nested cross-validation",
     "corrected_t": "by the corrected t method",
@@ -37,18 +20,39 @@ _WIDENINGS = {
 HEADER = ("Measure", "Estimate", "Interval to report", "Before widening")
 
 
-def plain_name(name: str) -> str:
-    """Return a loss's or a metric's name in words."""
-    if name.startswith("one_minus_"):
-        return f"1 - {plain_name(name.removeprefix('one_minus_'))}"
-    return _NAMES.get(name, name)
+def expectation(loss: str, risk: float, interval: Interval) -> tuple[str, Callable[[float], str]]:
+    """Say what to expect, and return how to put other risks in the same terms.
+
+    The error rate, and any loss that is one minus a score, are put as that score.
+    """
+    is_flipped = loss == "zero_one" or loss.startswith("one_minus_")
+    name = "accuracy" if loss == "zero_one" else loss.removeprefix("one_minus_")
+    if is_flipped:
+        interval = replace(interval, low=1 - interval.high, high=1 - interval.low)
+    show = Format.of(interval, name)
+
+    def figure(value: float) -> str:
+        return show(1 - value if is_flipped else value)
+
+    what = (
+        f"{figure(risk)} correct"
+        if name == "accuracy"
+        else f"the {plain_name(name)} to be {figure(risk)}"
+    )
+    return (
+        f"{what} ({show.span(interval)}, at {level(interval.confidence_level)} confidence)",
+        figure,
+    )
 
 
 def table_row(found: "Estimate", label: str | None = None) -> list[str]:
     """Return the cells that go under `HEADER`."""
     show = Format.of(found.widened_interval, found.name)
     cells = show(found.value), show.span(found.widened_interval), show.span(found.interval)
-    return [found.name if label is None else label, *cells]
+    if label is None:
+        words = plain_name(found.name)
+        label = words if words == found.name else f"{words} ({found.name})"
+    return [label, *cells]
 
 
 def counts(n_samples: int, n_groups: int | None) -> str:

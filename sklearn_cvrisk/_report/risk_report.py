@@ -1,13 +1,12 @@
 """What a RiskResult says."""
 
-from dataclasses import replace
 from typing import TYPE_CHECKING
 
-from .._core.interval import Interval
+from .._core.names import plain_name
 from ..plots._intervals import IntervalDisplay
 from .document import Document
-from .numbers import Format, compact, level
-from .phrases import HEADER, assumption, counts, plain_name, table_row, widening_sentences
+from .numbers import compact
+from .phrases import HEADER, assumption, counts, expectation, table_row, widening_sentences
 
 if TYPE_CHECKING:
     from .._result import RiskResult
@@ -59,30 +58,15 @@ def describe(result: "RiskResult") -> Document:
 
 
 def _statement(result: "RiskResult") -> list[str]:
-    """Lead with what to expect. A loss that is one minus a score is put as that score."""
-    interval: Interval = result.widened_interval
-    is_flipped = result.loss == "zero_one" or result.loss.startswith("one_minus_")
-    name = "accuracy" if result.loss == "zero_one" else result.loss.removeprefix("one_minus_")
-    if is_flipped:
-        interval = replace(interval, low=1 - interval.high, high=1 - interval.low)
-    show = Format.of(interval, name)
-
-    def figure(risk: float) -> str:
-        return show(1 - risk if is_flipped else risk)
-
-    expected = f"{figure(result.risk)} correct"
-    if name != "accuracy":
-        expected = f"the {plain_name(name)} to be {figure(result.risk)}"
+    """Lead with what to expect, then the baseline."""
+    expected, figure = expectation(result.loss, result.risk, result.widened_interval)
     cases = f"cases like these {result.n_samples:,}"
     if result.n_groups is not None:
         cases = f"groups like these {result.n_groups:,}"
     opening = f"On new {cases}, expect"
     if result._settings.interval._is_for_time_order:
         opening = f"In periods just like the one tested ({result.n_samples:,} rows), expect"
-    lines = [
-        f"{opening} {expected} "
-        f"({show.span(interval)}, at {level(interval.confidence_level)} confidence)."
-    ]
+    lines = [f"{opening} {expected}."]
     if (baseline := result.baseline) is not None:
         constant = baseline.constant
         if constant is None:

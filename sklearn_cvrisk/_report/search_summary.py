@@ -3,10 +3,11 @@
 from typing import TYPE_CHECKING
 
 from .._core.candidates import describe_params, leading
+from .._core.names import plain_name
 from ..plots._search import SearchDisplay
 from .document import Document
-from .numbers import Format, level
-from .phrases import assumption, counts, plain_name
+from .numbers import Format
+from .phrases import assumption, counts, expectation
 
 if TYPE_CHECKING:
     from .._search.report import SearchReport
@@ -19,12 +20,12 @@ def describe(report: "SearchReport") -> Document:
     table, best, selected = report.candidates, report.best_index, report.selected
     interval, n_candidates = selected.widened_interval, len(table["risk"])
     show = Format.of(interval, report.loss)
+    expected, figure = expectation(report.loss, selected.value, interval)
     statement = [
-        f"Expect the {plain_name(report.loss)} of the chosen model to be {show(selected.value)} "
-        f"({show.span(interval)}, at {level(interval.confidence_level)} confidence).",
-        f"Its raw figure of {show(report.raw_risk)} (a score of "
-        f"{table['mean_test_score'][best]:.4g}) "
-        "is optimistic, because the same rows chose it.",
+        f"On new cases, with the chosen model, expect {expected}.",
+        f"The raw figure of {figure(report.raw_risk)} and the search's own score of "
+        f"{table['mean_test_score'][best]:.4g} are optimistic, "
+        "because the same rows made the choice.",
         f"Chosen: {describe_params(table['params'][best])}.",
         f"{len(report.tied):,} of {n_candidates:,} candidates can't be told from the best.",
     ]

@@ -50,21 +50,24 @@ class CapturingScorer:
             return self.__wrapped__(model, X, y, **params)
         setattr(model, _SCORED, True)
         try:
-            method = choose_method(model, self.response, self.classes)
+            method, problem = choose_method(model, self.response, self.classes), ""
         except ValueError as error:
-            score = Score(self.__wrapped__(model, X, y, **params))
-            score.problem = str(error)
-            return score
+            method, problem = None, str(error)
         with _recording(model, method if self.is_stock else None) as outputs:
             value = self.__wrapped__(model, X, y, **params)
+        predictions = None
+        if method is not None:
+            output = outputs[0] if len(outputs) == 1 else getattr(model, method)(X)
+            predictions = align(output, model, method, self.response, self.classes)
+
+        def carrying(number: float) -> Score:
+            score = Score(number)
+            score.predictions, score.problem = predictions, problem
+            return score
+
         if isinstance(value, dict):
-            raise TypeError(
-                "A scoring function that returns a dict is not supported: pass a dict of scorers."
-            )
-        score = Score(value)
-        output = outputs[0] if len(outputs) == 1 else getattr(model, method)(X)
-        score.predictions = align(output, model, method, self.response, self.classes)
-        return score
+            return {name: carrying(number) for name, number in value.items()}
+        return carrying(value)
 
 
 @contextmanager

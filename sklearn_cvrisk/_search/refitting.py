@@ -4,9 +4,10 @@ import warnings
 from dataclasses import replace
 from typing import Any
 
+import numpy as np
 from sklearn.utils.validation import check_is_fitted
 
-from .._core.diagnostic import CVRiskWarning, announce
+from .._core.diagnostic import CVRiskWarning, Diagnostic, announce
 from .report import SearchReport
 from .searches import RiskGridSearchCV
 
@@ -78,8 +79,30 @@ def search_report(
         warnings.simplefilter("ignore", CVRiskWarning)
         repeat.fit(X, y, **params)
     report: SearchReport = replace(repeat.report_, n_refits=len(candidates) * repeat.n_splits_)
+    report = replace(report, diagnostics=(*_changed_scores(search, repeat), *report.diagnostics))
     announce(report.diagnostics)
     return report
+
+
+def _changed_scores(search: Any, repeat: Any) -> list[Diagnostic]:
+    """Return a doubt if the refits did not reproduce the search."""
+    scores = repeat.report_.candidates["mean_test_score"]
+    earlier = [
+        column for name, column in search.cv_results_.items() if name.startswith("mean_test_")
+    ]
+    if "iter" in search.cv_results_ or any(
+        np.allclose(scores, column, equal_nan=True) for column in earlier
+    ):
+        return []
+    return [
+        Diagnostic(
+            code="scores_changed",
+            cause="The refits gave other scores than the search did, so the data, the splits or "
+            "the models' random numbers are not the same.",
+            remedy="Pass the data that the search was fitted on, and seed its splitter and model.",
+            numbers={"n_candidates": len(scores)},
+        )
+    ]
 
 
 def _distinct_candidates(search: Any) -> tuple[list[dict[str, Any]], int | None]:

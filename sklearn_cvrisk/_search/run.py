@@ -1,13 +1,14 @@
 """One run of a risk search: prepare a stock search, and turn what it captured into a report."""
 
-from collections.abc import Sequence
+import itertools
+from collections.abc import Iterable, Sequence
 from functools import cached_property
 from numbers import Integral
 from typing import Any
 
 import numpy as np
 from sklearn import get_config
-from sklearn.base import is_classifier
+from sklearn.base import clone, is_classifier
 from sklearn.metrics import check_scoring
 from sklearn.model_selection import check_cv
 from sklearn.utils.metadata_routing import process_routing
@@ -15,13 +16,14 @@ from sklearn.utils.metadata_routing import process_routing
 from .._core.checks import check_budget
 from .._core.diagnostic import Diagnostic
 from .._core.splits import in_row_order
-from .._core.targets import read_targets
-from .._core.types import Responses
+from .._core.targets import Targets, read_targets
+from .._core.types import Response, Responses
 from .._cross_validation import count_features
 from .._diagnostics.from_setup import frozen_parts, unseen_classes
 from .._diagnostics.leakage import find_leak
 from .._engine.data import with_rows
 from .._engine.models import check_model
+from .._engine.responses import check_methods
 from .._engine.splitting import as_positions, gather, iterate
 from .._inference.guards import check_shapes
 from .._inference.scoring import Scorer
@@ -36,7 +38,7 @@ class SearchRun:
     """Checks the request and draws the splits; `cv` and `scoring` then go to the stock search."""
 
     def __init__(
-        self, search: Any, X: Any, y: Any, params: dict[str, Any], n_candidates: int
+        self, search: Any, X: Any, y: Any, params: dict[str, Any], candidates: Any
     ) -> None:
         estimator, pos_label = search.estimator, search.pos_label
         if y is None:
@@ -68,9 +70,10 @@ class SearchRun:
         if cv is None or isinstance(cv, Integral):
             cv = check_cv(cv, y, classifier=is_classifier(estimator))
         if hasattr(cv, "get_n_splits"):
-            check_budget(n_candidates * cv.get_n_splits(self.X, y, groups))
+            check_budget(len(candidates) * cv.get_n_splits(self.X, y, groups))
         pairs = list(iterate(cv, self.X, y, groups))
-        check_budget(n_candidates * len(pairs))
+        check_budget(len(candidates) * len(pairs))
+        _check_some_model_responds(estimator, candidates, self.metric.loss.response, targets)
         main = gather(pairs, targets)
         pairs = [tuple(as_positions(rows, len(targets)) for rows in pair) for pair in pairs]
         self.cv = Replay(pairs, search.cv)
@@ -87,13 +90,16 @@ class SearchRun:
         )
         if self.key is not None:
             self.scoring = as_dict(search.scoring) | {self.key: self.scoring}
+        self.refit, self.column = search.refit, "mean_test_score"
         self.scores: list[Any] = []
         self.failures: dict[int, str] = {}
 
     def capture(self, outputs: Sequence[dict[str, Any]]) -> None:
         """Keep the scores of every candidate and split, with the predictions that they carry."""
-        scores = (output["test_scores"] for output in outputs)
-        self.scores = [score if self.key is None else score[self.key] for score in scores]
+        self.scores = [output["test_scores"] for output in outputs]
+        if isinstance(first := self.scores[0], dict):
+            key = self.key or (self.refit if self.refit in list(first) else next(iter(first)))
+            self.scores, self.column = [score[key] for score in self.scores], f"mean_test_{key}"
 
     @cached_property
     def ranking(self) -> Ranking:
@@ -133,7 +139,7 @@ class SearchRun:
             notes=self.notes,
             n_features=count_features(self.X, model),
         )
-        scores = results[f"mean_test_{self.key or 'score'}"]
+        scores = results[self.column]
         return ranking.report(best, record, results["params"], scores, notes)
 
     def _predictions(self, index: int) -> dict[str, Responses]:
@@ -145,6 +151,19 @@ class SearchRun:
         predictions: Responses = {self.metric.loss.response: np.concatenate(parts)[self.order]}
         check_shapes(predictions, self.scorer.targets)
         return {"main": predictions}
+
+
+def _check_some_model_responds(
+    estimator: Any, candidates: Iterable[Any], response: Response, targets: Targets
+) -> None:
+    """Refuse a loss that neither the model nor any candidate has the method for."""
+    configured = (clone(estimator).set_params(**clone(each, safe=False)) for each in candidates)
+    for model in itertools.chain([estimator], configured):
+        try:
+            return check_methods(model, [response], targets.classes)
+        except ValueError as error:
+            problem = error
+    raise problem
 
 
 def _groups_and_weights(search: Any, params: dict[str, Any]) -> tuple[Any, Any]:

@@ -28,7 +28,7 @@ class _Reporting:
     def fit(self, X: Any, y: Any = None, **params: Any) -> Self:
         """Run the search as scikit-learn does, and set `report_`."""
         candidates = self._candidates()
-        run = SearchRun(self, X, y, params, len(candidates))
+        run = SearchRun(self, X, y, params, candidates)
         worker: Any = copy.copy(self)
         for name in _fitted_names(worker):
             delattr(worker, name)

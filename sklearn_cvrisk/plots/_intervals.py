@@ -5,6 +5,7 @@ from typing import TYPE_CHECKING, Any, Self
 
 import numpy as np
 
+from .._core.names import plain_name
 from .._core.results import result_of
 from ._axes import BLUE, draw_intervals, get_axes, label_rows, legend_above
 
@@ -90,7 +91,10 @@ class IntervalDisplay:
             draw_intervals(
                 panel_ax, range(len(found)), [e.value for e in found], plain, widened, BLUE
             )
-            labels = [": ".join(filter(None, pair)) for pair in zip(metrics, models, strict=True)]
+            labels = [
+                ": ".join(filter(None, pair))
+                for pair in zip(map(plain_name, metrics), models, strict=True)
+            ]
             level = f"estimate, with {100 * found[0].interval.confidence_level:.10g}% interval"
             label_rows(panel_ax, labels, level if panel_ax is axes[-1] else "")
         if any(found.widening is not None for *_, found in panels[0]):

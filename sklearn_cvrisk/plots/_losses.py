@@ -53,7 +53,7 @@ class LossDisplay:
         ax.hist(np.asarray(self.losses), bins=40, color=BLUE, alpha=0.7, log=True)
         ax.axvspan(*self.widened_interval, color=ORANGE, alpha=0.25, label="widened interval")
         ax.axvline(self.risk, color=ORANGE, label="risk (the mean)")
-        ax.set_xlabel(self.name, **LITERAL)
+        ax.set_xlabel(f"loss of a row ({self.name})", **LITERAL)
         ax.set_ylabel("held-out predictions")
         ax.spines[["top", "right"]].set_visible(False)
         legend_above(ax)

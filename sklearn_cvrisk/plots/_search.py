@@ -6,6 +6,7 @@ from typing import Any, Self
 import numpy as np
 
 from .._core.candidates import describe_params, leading
+from .._core.names import plain_name
 from ._axes import BLUE, GREY, ORANGE, draw_intervals, get_axes, label_rows, legend_above
 
 
@@ -70,6 +71,6 @@ class SearchDisplay:
             if len(shown) == len(table["risk"])
             else f"; the best {len(shown)} of {len(table['risk'])}"
         )
-        label_rows(ax, labels, f"{self.name} (lower is better){part}")
+        label_rows(ax, labels, f"{plain_name(self.name)} (lower is better){part}")
         legend_above(ax, handles.values(), handles.keys())
         return self

@@ -1,0 +1,24 @@
+"""Draw the README's picture: python docs/examples/picture.py docs/images/intervals.png"""
+
+import sys
+
+from sklearn.datasets import load_breast_cancer
+from sklearn.linear_model import LogisticRegression
+from sklearn.naive_bayes import GaussianNB
+from sklearn.pipeline import make_pipeline
+from sklearn.preprocessing import StandardScaler
+from sklearn.tree import DecisionTreeClassifier
+
+from sklearn_cvrisk import CVRiskEstimator
+from sklearn_cvrisk.plots import IntervalDisplay
+
+X, y = load_breast_cancer(return_X_y=True)
+models = {
+    "logistic regression": make_pipeline(StandardScaler(), LogisticRegression()),
+    "naive Bayes": GaussianNB(),
+    "decision tree": DecisionTreeClassifier(random_state=0),
+}
+fitted = {
+    name: CVRiskEstimator(model, metrics=["accuracy"]).fit(X, y) for name, model in models.items()
+}
+IntervalDisplay.from_results(fitted, metrics=["accuracy"]).figure_.savefig(sys.argv[1], dpi=110)

@@ -1,0 +1,46 @@
+site_name: sklearn_cvrisk
+use_directory_urls: false
+theme:
+  name: readthedocs
+  highlightjs: false
+exclude_docs: |
+  examples/
+validation:
+  anchors: warn
+  omitted_files: warn
+plugins:
+  - search
+  - mkdocstrings:
+      handlers:
+        python:
+          paths: [.]
+          options:
+            docstring_style: numpy
+            filters: ["!^_"]
+            heading_level: 3
+            inherited_members: [summary, to_html, to_dict]
+            show_bases: false
+            show_root_heading: true
+            show_root_full_path: false
+            show_source: false
+nav:
+  - index.md
+  - Guide:
+      - guide/report.md
+      - guide/pipelines.md
+      - guide/groups-and-time.md
+      - guide/compare-and-tune.md
+      - guide/extend.md
+      - guide/cluster.md
+  - Methods:
+      - choosing.md
+      - methods.md
+      - losses.md
+      - diagnostics.md
+  - Benchmarks:
+      - coverage.md
+      - speed.md
+  - Reference:
+      - api.md
+      - limits.md
+      - design.md

@@ -1,0 +1,50 @@
+"""The manual's examples run, and print what the manual says."""
+
+import re
+import runpy
+import sys
+from pathlib import Path
+
+import pytest
+
+from sklearn_cvrisk.losses._table import LOSSES
+
+ROOT = Path(__file__).parents[1]
+EXAMPLE = re.compile(r"```python\n(.*?)```(?:\n\n```text\n(.*?)```)?", re.DOTALL)
+
+
+def read(path):
+    return path.read_text(encoding="utf-8")
+
+
+PAGES = [
+    page
+    for page in (ROOT / "README.md", *sorted(ROOT.glob("docs/**/*.md")))
+    if EXAMPLE.search(read(page))
+]
+
+
+@pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
+def test_examples_print_what_is_shown(page, capsys, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    names = {"__name__": "example"}
+    for code, shown in EXAMPLE.findall(read(page)):
+        exec(code, names)
+        assert capsys.readouterr().out.split() == shown.split()
+
+
+def test_the_scripts(capsys, tmp_path, monkeypatch):
+    runpy.run_path(str(ROOT / "docs/examples/quickstart.py"))
+    assert capsys.readouterr().out.count("at 95% confidence") == 2
+    monkeypatch.setattr(sys, "argv", ["picture.py", str(tmp_path / "picture.png")])
+    runpy.run_path(str(ROOT / "docs/examples/picture.py"))
+    assert (tmp_path / "picture.png").read_bytes().startswith(b"\x89PNG")
+
+
+def test_every_loss_and_diagnostic_is_documented():
+    losses, diagnostics = read(ROOT / "docs/losses.md"), read(ROOT / "docs/diagnostics.md")
+    assert [name for name in LOSSES if f"`{name.removeprefix('one_minus_')}`" not in losses] == []
+    source = "".join(map(read, ROOT.glob("sklearn_cvrisk/**/*.py")))
+    codes = re.findall(r'code="(\w+)"', source)
+    assert len(codes) > 10
+    assert [code for code in codes if f"`{code}`" not in diagnostics] == []
