@@ -8,7 +8,7 @@ from sklearn import get_config
 from sklearn.base import BaseEstimator, MetaEstimatorMixin
 from sklearn.exceptions import NotFittedError
 from sklearn.utils import get_tags
-from sklearn.utils.metadata_routing import UNUSED, MetadataRouter, MethodMapping, process_routing
+from sklearn.utils.metadata_routing import MetadataRouter, MethodMapping, process_routing
 from sklearn.utils.metaestimators import available_if
 from sklearn.utils.validation import check_is_fitted
 
@@ -99,7 +99,7 @@ class CVRiskEstimator(MetaEstimatorMixin, BaseEstimator):
     """
 
     __metadata_request__fit: ClassVar = {"groups": True, "sample_weight": True}
-    __metadata_request__score: ClassVar = {"sample_weight": UNUSED}
+    __metadata_request__score: ClassVar = {"sample_weight": True}
 
     def __init__(
         self,

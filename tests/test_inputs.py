@@ -14,8 +14,8 @@ from sklearn.metrics import hamming_loss, log_loss, mean_squared_error
 from sklearn.model_selection import GroupKFold, KFold, cross_val_predict
 from sklearn.naive_bayes import MultinomialNB
 from sklearn.neighbors import KNeighborsRegressor
-from sklearn.pipeline import make_pipeline
-from sklearn.preprocessing import OneHotEncoder
+from sklearn.pipeline import make_pipeline, make_union
+from sklearn.preprocessing import FunctionTransformer, OneHotEncoder
 from sklearn.svm import SVC
 from sklearn.utils import get_tags
 
@@ -35,6 +35,11 @@ def test_frames_with_strings_and_gaps(library, widening):
         "kind": np.where(X[:, 1] > 0, "a", "b"),
     }
     steps = make_column_transformer((SimpleImputer(), ["size"]), (OneHotEncoder(), ["kind"]))
+    if library == "polars":  # older ColumnTransformers can't read newer polars frames
+        size, kind = (FunctionTransformer(lambda f, c=c: f[[c]].to_numpy()) for c in columns)
+        steps = make_union(
+            make_pipeline(size, SimpleImputer()), make_pipeline(kind, OneHotEncoder())
+        )
     model = make_pipeline(steps, LogisticRegression())
     index = np.random.default_rng(0).permutation(120)
     frame, labels = pd.DataFrame(columns, index=index), pd.Series(y, index=index[::-1])
