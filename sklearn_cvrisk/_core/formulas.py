@@ -7,7 +7,7 @@ from scipy import special
 from .types import Bounds
 
 # Where Hall's cube root gives way to its tangent; see `_hall_arm`.
-_HALL_LIMIT = 0.9
+_HALL_LIMIT = 0.8
 
 
 def z_quantile(confidence_level: float) -> float:

@@ -106,12 +106,25 @@ def _ends(interval: Interval, evidence: Evidence, factor: float) -> Bounds:
     if not error:
         return risk, risk
     quantile = t_quantile(level, _degrees_of_freedom(sample))
-    low, high = hall_ends(risk, factor * error, sample._skewness, quantile)
+    low, high = hall_ends(0, 1, _skewness(sample), quantile)
     # A positive risk errs by a ratio, which skewness misses when two tails cancel, as they do
     # for R2 and with weights. So the upper arm is at least that of an interval on the log scale.
     if 0 < (height := risk - sample.bounds[0]) < math.inf and not sample.is_difference:
-        high = max(high, risk + factor * height * math.expm1(min(quantile * error / height, 2)))
-    return low, high
+        high = max(high, height * math.expm1(min(quantile * error / height, 2)) / error)
+    # The skewness is that of the row losses; the covariance between folds adds to both arms alike.
+    shared = quantile * math.sqrt(factor**2 - _MIN_FACTOR**2)
+    below, above = (error * math.hypot(_MIN_FACTOR * arm, shared) for arm in (low, high))
+    return risk - below, risk + above
+
+
+def _skewness(sample: LossSample) -> float:
+    """Return the skewness of the mean, raised by up to a half where the tail is heavy.
+
+    A sample shows less of a heavy tail than there is. Heavy means more skewed than
+    squared errors with normal noise, whose skewness is sqrt(8).
+    """
+    excess = abs(sample._skewness) * math.sqrt(sample._n_units / 8)
+    return sample._skewness * min(max(excess, 1), 1.5)
 
 
 def _degrees_of_freedom(sample: LossSample) -> float:
