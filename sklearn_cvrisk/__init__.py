@@ -11,7 +11,8 @@ from ._search.refitting import search_report
 from ._search.report import SearchReport
 from ._search.searches import RiskGridSearchCV, RiskRandomizedSearchCV
 from ._search.simplest import SimplestTied
-from ._study.study import CoverageStudy, coverage_study
+from ._study.result import CoverageStudy
+from ._study.study import coverage_study
 
 __version__ = "0.1.0"
 

@@ -51,9 +51,8 @@ def address_params(
             prefix += inner
         if not has_fit_parameter(model, "sample_weight") and not _takes_any(model):
             raise TypeError(
-                "sample_weight weights the fits as well as the risk, "
-                f"and {type(model).__name__}.fit "
-                "does not take it. To weight only the risk, call "
+                "sample_weight weights the fits as well as the risk, and "
+                f"{type(model).__name__}.fit does not take it. To weight only the risk, call "
                 "sklearn.set_config(enable_metadata_routing=True) first."
             )
         params.setdefault(f"{prefix}sample_weight", sample_weight)

@@ -37,8 +37,8 @@ def read_predictions(
     if (y_pred.shape[1] if has_columns else 2) != len(classes):
         raise ValueError(
             f"y_pred needs one column for each of the {len(classes)} classes, "
-            f"{classes.tolist()[:20]}; "
-            f"got shape {y_pred.shape}. If y_true lacks a class, name them all with classes=."
+            f"{classes.tolist()[:20]}; got shape {y_pred.shape}. If y_true lacks a class, name "
+            "them all with classes=."
         )
     if has_columns and column_classes is not None:
         y_pred = y_pred[:, np.argsort(as_array(column_classes, "classes"))]

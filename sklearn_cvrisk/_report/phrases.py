@@ -68,8 +68,8 @@ def widening_sentences(found: "Estimate") -> list[str]:
     show = Format.of(found.widened_interval, found.name)
     start = (
         f"A test set of that size would give {show.span(found.interval)} "
-        f"({found.interval.method}). "
-        "That is too narrow, because the folds share training rows, so it was widened"
+        f"({found.interval.method}). That is too narrow, because the folds share training rows, "
+        "so it was widened"
     )
     if detail.between_fold_variance is not None:
         return [f"{start} by a measured factor of {detail.factor:.2f}.", *_measured(detail, show)]
@@ -85,9 +85,8 @@ def _measured(detail: Widened, show: Format) -> list[str]:
     between, within = detail.between_fold_variance or 0, detail.fixed_model_variance or 0
     share = between / (between + within) if between else 0
     return [
-        f"Of the variance, {1 - share:.0%} is that of the loss under a fixed "
-        f"model and {share:.0%} is "
-        "covariance between folds.",
+        f"Of the variance, {1 - share:.0%} is that of the loss under a fixed model and "
+        f"{share:.0%} is covariance between folds.",
         "The allowance for the folds' smaller training sets is "
         f"{show(abs(detail.allowance or 0))}.",
     ]

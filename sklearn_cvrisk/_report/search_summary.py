@@ -24,8 +24,8 @@ def describe(report: "SearchReport") -> Document:
     statement = [
         f"On new cases, with the chosen model, expect {expected}.",
         f"The raw figure of {figure(report.raw_risk)} and the search's own score of "
-        f"{table['mean_test_score'][best]:.4g} are optimistic, "
-        "because the same rows made the choice.",
+        f"{table['mean_test_score'][best]:.4g} are optimistic, because the same rows made the "
+        "choice.",
         f"Chosen: {describe_params(table['params'][best])}.",
         f"{len(report.tied):,} of {n_candidates:,} candidates can't be told from the best.",
     ]
@@ -54,8 +54,8 @@ def describe(report: "SearchReport") -> Document:
     shown = leading(table["risk"], best, _SHOWN)
     method = [
         "Every candidate was cross-validated on the same "
-        f"{counts(report.n_samples, report.n_groups)}, "
-        "and the intervals are widened because folds share training rows.",
+        f"{counts(report.n_samples, report.n_groups)}, and the intervals are widened because "
+        "folds share training rows.",
         "A candidate is tied unless its row-paired difference from the best is clear even after "
         "allowing for the number of candidates. The chosen model's figure is corrected by a "
         "bootstrap that repeats the choice.",

@@ -7,7 +7,7 @@ from .document import Document
 from .numbers import level
 
 if TYPE_CHECKING:
-    from .._study.study import CoverageStudy
+    from .._study.result import CoverageStudy
 
 
 def describe(study: "CoverageStudy") -> Document:
@@ -43,11 +43,11 @@ def describe(study: "CoverageStudy") -> Document:
         ],
         method=[
             "Each sample was drawn at random from the table, and the truth is the loss of its "
-            "refitted model on all the other rows. "
-            "The figure after ± is one Monte Carlo standard error.",
-            "Of the variance of the estimate, "
-            f"{fixed:.0%} is that of the loss under a fixed model, "
-            f"{across:.0%} is that of the risk across models, and {remaining:.0%} is the rest.",
+            "refitted model on all the other rows. The figure after ± is one Monte Carlo "
+            "standard error.",
+            f"Of the variance of the estimate, {fixed:.0%} is that of the loss under a fixed "
+            f"model, {across:.0%} is that of the risk across models, and {remaining:.0%} is the "
+            "rest.",
         ],
         diagnostics=study.diagnostics,
         draw=lambda ax: CoverageDisplay.from_study(study, ax=ax),

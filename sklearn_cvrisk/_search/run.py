@@ -119,15 +119,12 @@ class SearchRun:
         """Return the report on the search's choice; without one, on the lowest risk."""
         ranking, notes = self.ranking, []
         if self.failures:
-            lost = " That includes the search's choice, so the report is on another." * (
-                best in self.failures
-            )
+            lost = " The search chose one of them." if best in self.failures else ""
             notes.append(
                 Diagnostic(
                     code="failed_candidates",
                     cause=f"{len(self.failures)} of {len(results['params'])} candidates failed, "
-                    "and are left "
-                    f"out of the report.{lost} {next(iter(self.failures.values()))}",
+                    f"and are left out of the report.{lost} {next(iter(self.failures.values()))}",
                     remedy='Pass error_score="raise" to see why a fit fails.',
                     numbers={"n_failed": len(self.failures)},
                 )

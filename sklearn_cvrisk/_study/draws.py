@@ -1,6 +1,5 @@
 """One draw of a coverage study: a small sample, its intervals, and the truth."""
 
-import warnings
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from typing import Any
@@ -8,7 +7,6 @@ from typing import Any
 import numpy as np
 from sklearn.base import clone
 
-from .._core.diagnostic import CVRiskWarning
 from .._core.held_out import HeldOut
 from .._core.sample import LossSample
 from .._core.splits import Layout
@@ -51,10 +49,8 @@ def fit_sample(
     arguments = model._route(
         None if groups is None else groups[rows], None if weights is None else weights[rows], {}
     )
-    with warnings.catch_warnings():
-        warnings.simplefilter("ignore", CVRiskWarning)
-        X, y = population.features(rows, rows), take(population.y, rows)
-        found = cross_validate_risk(model, X, y, widenings=widenings, **arguments)
+    X, y = population.features(rows, rows), take(population.y, rows)
+    found = cross_validate_risk(model, X, y, widenings=widenings, **arguments)
     return found.results, found.model
 
 

@@ -135,10 +135,9 @@ class Loss(BaseEstimator, ABC):
             return over_outputs(values)
         got = "a single number" if values.ndim == 0 else f"shape {values.shape}"
         raise ValueError(
-            f"The loss {self.name} must return one loss per row, shape ({n_rows},), "
-            "and it returned "
-            f"{got}. An interval needs the loss of each row, not their mean: for example, "
-            "lambda y_true, y_pred: (y_true - y_pred) ** 2."
+            f"The loss {self.name} must return one loss per row, shape ({n_rows},), and it "
+            f"returned {got}. An interval needs the loss of each row, not their mean: for "
+            "example, lambda y_true, y_pred: (y_true - y_pred) ** 2."
         )
 
 

@@ -8,7 +8,7 @@ import numpy as np
 from ._axes import BLUE, GREY, ORANGE, get_axes, label_rows, legend_above
 
 if TYPE_CHECKING:
-    from .._study.study import CoverageStudy
+    from .._study.result import CoverageStudy
 
 
 class CoverageDisplay:
