@@ -130,3 +130,8 @@ def test_a_frozen_model_inside_another():
     data = classification()
     calibrated = CalibratedClassifierCV(FrozenEstimator(LogisticRegression().fit(*data)))
     assert "frozen_model" in codes(CVRiskEstimator(calibrated, cv=2).fit(*data))
+
+
+def test_residuals_show_groups_that_the_losses_hide():
+    y = np.repeat(np.tile([-1, 1], 10), 25) * np.abs(NOISE)
+    assert codes(holdout_risk(y, 0 * y, loss="absolute_error")) == ["row_order"]

@@ -243,3 +243,8 @@ def test_the_baseline_of_balanced_classes_is_not_always_wrong_under_leave_one_ou
         .result_.baseline.risk
         == 0.5
     )
+
+
+def test_a_loss_is_not_clipped_to_a_range_that_it_breaks():
+    with pytest.raises(ValueError, match="outside its bounds"):
+        holdout_risk([1, 9], [5, 5], loss=FunctionLoss(lambda a, b: abs(a - b), bounds=(0, 1)))

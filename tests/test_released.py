@@ -35,7 +35,7 @@ def surface(thing):
         if base.__module__.startswith("sklearn_cvrisk"):
             members |= {name: getattr(thing, name) for name in vars(base) if hasattr(thing, name)}
     return {
-        name: parameters(member) if inspect.isroutine(member) else []
+        name: parameters(member) if inspect.isfunction(member) or inspect.ismethod(member) else []
         for name, member in members.items()
         if name == "__init__" or not name.startswith(("_", "set_"))
     }

@@ -5,10 +5,10 @@ from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 
 import numpy as np
-from scipy import stats
 
 from .._core.diagnostic import Diagnostic
 from .._core.sample import LossSample
+from .serial import serial_correlation
 
 _FEW_ROWS = 50
 _FEW_EVENTS = 20
@@ -17,9 +17,6 @@ _ROWS_PER_FEATURE = 5
 # Squared errors with normal noise have a skewness of 2.8, and their mean one of 2.8 / sqrt(n).
 _LOSS_SKEWNESS = 4.0
 _MEAN_SKEWNESS = 0.22
-_ORDER_CORRELATION = 0.1
-_ORDER_Z = 3.3
-_ORDER_ROWS = 5_000
 _PAIRED_ERROR_RATIO = 0.5
 
 
@@ -29,6 +26,7 @@ class Facts:
 
     n_features: int | None = None
     n_events: int | None = None
+    residual_correlation: float | None = None
     is_sorted_by_class: bool = False
     has_fixed_widening: bool = False
     allows_for_order: bool = False
@@ -93,24 +91,13 @@ def _many_features(sample: LossSample, facts: Facts) -> Diagnostic | None:
 def _row_order(sample: LossSample, facts: Facts) -> Diagnostic | None:
     if sample.groups is not None or facts.allows_for_order or facts.is_sorted_by_class:
         return None
-    start = max(0, (len(sample.values) - _ORDER_ROWS) // 2)
-    ranks = stats.rankdata(sample.values[start : start + _ORDER_ROWS])
-    ranks -= ranks.mean()
-    if not sample.standard_error or not ranks.any():
+    if not sample.standard_error:
         return None
-    # One lag shows a short memory; ten show a weak but long one, as within large groups.
-    for n_lags in (1, 10):
-        products = np.concatenate([ranks[lag:] * ranks[:-lag] for lag in range(1, n_lags + 1)])
-        # Less the largest product: with rare errors, one close pair comes about by chance.
-        total = float((products.sum() - products.max()) / (ranks @ ranks))
-        if total > max(_ORDER_CORRELATION, _ORDER_Z * math.sqrt(n_lags / len(ranks))):
-            correlation = total / n_lags
-            break
-    else:
+    if (correlation := facts.residual_correlation or serial_correlation(sample.values)) is None:
         return None
     return Diagnostic(
         code="row_order",
-        cause=f"The losses of neighbouring rows are related (correlation {correlation:.2f}), so "
+        cause=f"The errors of neighbouring rows are related (correlation {correlation:.2f}), so "
         "the rows may not be independent and the interval may be far too narrow.",
         remedy='For rows in time order use cv=TimeSeriesSplit() and interval="hac"; for repeated '
         "measures pass groups=. If the rows are merely sorted, shuffle them.",

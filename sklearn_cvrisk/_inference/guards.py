@@ -8,7 +8,7 @@ from .._core.checks import name_rows
 from .._core.columns import any_in_row
 from .._core.splits import Layout
 from .._core.targets import Targets
-from .._core.types import Array, Floats, Responses
+from .._core.types import Array, Bounds, Floats, Responses
 
 # Beyond this a loss's square, and so its variance, overflows.
 _LARGEST_LOSS = 1e150
@@ -67,6 +67,13 @@ def check_losses(name: str, values: Floats, layout: Layout) -> None:
         raise _not_finite(f"The loss {name}", bad, layout)
     if max(-low, high) > _LARGEST_LOSS:
         raise _not_finite(f"The square of the loss {name}", np.abs(values) > _LARGEST_LOSS, layout)
+
+
+def check_range(name: str, risk: float, bounds: Bounds) -> None:
+    """Refuse a user's loss that breaks its own range, to which it would be clipped."""
+    slack = 1e-9 * (1 + abs(risk))
+    if not bounds[0] - slack <= risk <= bounds[1] + slack:
+        raise ValueError(f"The mean of the loss {name} is {risk:g}, outside its bounds {bounds}.")
 
 
 def _not_finite(what: str, bad: Array, layout: Layout) -> NotFinite:

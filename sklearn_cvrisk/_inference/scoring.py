@@ -13,9 +13,10 @@ from .._core.targets import Targets, digest
 from .._core.training import TrainingRows
 from .._core.types import Array, Floats, Response, Responses
 from .._diagnostics.from_losses import Facts
+from .._diagnostics.serial import middle, serial_correlation
 from ..losses._base import Loss
 from ..losses._table import Metric
-from .guards import NotFinite, check_every_class, check_losses, check_predictions
+from .guards import NotFinite, check_every_class, check_losses, check_predictions, check_range
 from .record import Record, Rows, Scored
 
 
@@ -88,7 +89,7 @@ class Scorer:
             baseline=self._baseline,
             constant=self._constant,
             pos_label=held_out.pos_label if has_positive else None,
-            facts=self._facts(n_features),
+            facts=self._facts(n_features, predictions["main"].get("predict")),
             notes=tuple(doubts.values()),
             route=route,
             n_fits=n_fits,
@@ -107,6 +108,10 @@ class Scorer:
             all_values = loss._values(held_out)
             values = all_values[self._counted[role]]
             check_losses(metric.name, values, self.rows.layouts[role])
+            if loss._needs is None:
+                check_range(
+                    metric.name, held_out.weights[self._counted[role]] @ values, loss.bounds
+                )
             shifts = loss._fold_shifts(held_out)
             by_role[role] = values if shifts is None else values + shifts[self._counted[role]]
         trials = None
@@ -154,13 +159,24 @@ class Scorer:
             constant = np.sort(constants)[len(constants) // 2].item()
         return scored, constant
 
-    def _facts(self, n_features: int | None) -> Facts:
+    def _facts(self, n_features: int | None, y_pred: Array | None) -> Facts:
         counts, codes = self.targets.class_counts(), self.targets.codes
         if counts is None or codes is None:
-            return Facts(n_features=n_features)
+            return Facts(n_features=n_features, residual_correlation=self._residual_order(y_pred))
         by_class = any(metric.loss._needs in ("binary", "classes") for metric in self.metrics)
         return Facts(
             n_features=n_features,
             n_events=int(counts.min() if by_class else counts.sum() - counts.max()),
             is_sorted_by_class=bool(np.count_nonzero(codes[1:] != codes[:-1]) < len(counts)),
         )
+
+    def _residual_order(self, y_pred: Array | None) -> float | None:
+        """Signed residuals show dependent rows sooner than their losses do."""
+        y, layout = self.targets.y, self.rows.layouts["main"]
+        if y_pred is None or y.ndim > 1 or y.dtype.kind not in "iuf":
+            return None
+        y_pred = y_pred[self._counted["main"]]
+        if layout.repeats is not None:
+            y_pred = y_pred[np.cumsum(layout.repeats) - 1]
+        some = middle(len(y_pred))
+        return serial_correlation(np.subtract(y[self.rows.tested][some], y_pred[some], dtype=float))

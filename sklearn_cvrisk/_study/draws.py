@@ -86,6 +86,7 @@ def run_draw(
     population: Population,
     n_units: int,
     widenings: Sequence[Any],
+    *,
     seed: tuple[int, int],
 ) -> list[dict[str, Any]] | ValueError:
     """Return one row of figures for each metric and widening, or the error that the fit gave."""

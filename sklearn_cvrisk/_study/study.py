@@ -123,14 +123,16 @@ def _run_draws(
     arguments: tuple[Any, ...], seed: int, n_draws: int, n_jobs: int | None, verbose: int
 ) -> list[Any]:
     """Run draws here until one works, to show bad parameters and the cost; then the rest."""
-    outputs = [run_draw(*arguments, (seed, 0))]
+    outputs = [run_draw(*arguments, seed=(seed, 0))]
     while isinstance(latest := outputs[-1], ValueError):
         if len(outputs) == min(n_draws, 5):
             raise latest
-        outputs.append(run_draw(*arguments, (seed, len(outputs))))
+        outputs.append(run_draw(*arguments, seed=(seed, len(outputs))))
     fits = {row["widening"]: row["n_fits"] for row in latest}
     check_budget(n_draws * sum(fits.values()), _MAX_STUDY_FITS)
-    tasks = (delayed(run_draw)(*arguments, (seed, draw)) for draw in range(len(outputs), n_draws))
+    tasks = (
+        delayed(run_draw)(*arguments, seed=(seed, draw)) for draw in range(len(outputs), n_draws)
+    )
     return outputs + run_tasks(tasks, n_draws, "draw", n_jobs, verbose, done=len(outputs))
 
 

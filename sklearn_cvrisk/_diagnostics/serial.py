@@ -1,0 +1,34 @@
+"""Notice that neighbouring rows are alike."""
+
+import math
+
+import numpy as np
+from scipy import stats
+
+from .._core.types import Array
+
+_LEAST_CORRELATION = 0.1
+_LEAST_Z = 3.3
+_ROWS = 5_000
+
+
+def middle(n_rows: int) -> slice:
+    """Return the rows that are looked at: enough to tell, at a cost that does not grow."""
+    start = max(0, (n_rows - _ROWS) // 2)
+    return slice(start, start + _ROWS)
+
+
+def serial_correlation(values: Array) -> float | None:
+    """Return the rank correlation of nearby values, if it is both clear and large enough."""
+    ranks = stats.rankdata(values[middle(len(values))])
+    ranks -= ranks.mean()
+    if not ranks.any():
+        return None
+    # One lag shows a short memory; ten show a weak but long one, as within large groups.
+    for n_lags in (1, 10):
+        products = np.concatenate([ranks[lag:] * ranks[:-lag] for lag in range(1, n_lags + 1)])
+        # Less the largest product: with rare errors, one close pair comes about by chance.
+        total = float((products.sum() - products.max()) / (ranks @ ranks))
+        if total > max(_LEAST_CORRELATION, _LEAST_Z * math.sqrt(n_lags / len(ranks))):
+            return total / n_lags
+    return None
