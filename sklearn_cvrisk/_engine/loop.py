@@ -12,7 +12,7 @@ from sklearn.utils.parallel import Parallel, delayed
 
 from .._core.checks import import_extra
 from .._core.columns import as_array
-from .._core.splits import Splits
+from .._core.splits import Splits, compact
 from .._core.types import Array, Response, Responses
 from .data import Data, take
 from .responses import respond
@@ -39,7 +39,8 @@ def is_ordinary(data: Data, plan: Sequence[Splits], responses: Sequence[Response
 
 def predict_ordinary(estimator: Any, data: Data, splits: Splits, n_jobs: int | None) -> Responses:
     """Return the predictions of one partition, from cross_val_predict."""
-    cv = (split._indices() for split in splits._each())
+    # It keeps every split's rows, so narrow integers pay for all that is kept here.
+    cv = (tuple(map(compact, split._indices())) for split in splits._each())
     with _noting("in the fit or the prediction of a cross-validation fold"), _watching_workers():
         predictions = cross_val_predict(estimator, data.X, data.y, cv=cv, n_jobs=n_jobs)
     return {"predict": as_array(predictions, "The prediction")[splits._layout.rows]}

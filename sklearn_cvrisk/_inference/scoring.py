@@ -109,9 +109,8 @@ class Scorer:
             values = all_values[self._counted[role]]
             check_losses(metric.name, values, self.rows.layouts[role])
             if loss._needs is None:
-                check_range(
-                    metric.name, held_out.weights[self._counted[role]] @ values, loss.bounds
-                )
+                mean = float(held_out.weights[self._counted[role]] @ values)
+                check_range(metric.name, mean, loss.bounds)
             shifts = loss._fold_shifts(held_out)
             by_role[role] = values if shifts is None else values + shifts[self._counted[role]]
         trials = None
