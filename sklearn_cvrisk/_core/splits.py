@@ -155,7 +155,10 @@ def in_row_order(main: Sequence[Splits]) -> tuple[Layout, Ints]:
     starts = np.cumsum([0] + [layout.n_folds for layout in layouts])
     rows = np.concatenate([np.asarray(layout.rows) for layout in layouts])
     folds = np.concatenate(
-        [compact(layout.folds + start) for layout, start in zip(layouts, starts, strict=False)]
+        [
+            compact(np.asarray(layout.folds, np.intp) + start)
+            for layout, start in zip(layouts, starts, strict=False)
+        ]
     )
     order = np.argsort(rows, kind="stable")
     whole = len(main) == 1 and main[0]._is_partition
