@@ -155,7 +155,8 @@ class Scorer:
             return None, None
         constant = None
         if metric.loss.response == "predict" and constants.ndim == 1:
-            constant = np.sort(constants)[len(constants) // 2].item()
+            some = np.sort(constants[:: 1 + len(constants) // 1000])
+            constant = some[len(some) // 2].item()
         return scored, constant
 
     def _facts(self, n_features: int | None, y_pred: Array | None) -> Facts:

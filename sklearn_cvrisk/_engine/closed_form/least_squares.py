@@ -9,7 +9,7 @@ from scipy import linalg
 
 from ..._core.splits import Splits
 from ..._core.types import Floats, Ints
-from .moments import Moments
+from .moments import Moments, pieces
 from .problem import require
 
 # A system is solved only if it stays positive definite when its diagonal is lowered by this
@@ -71,9 +71,12 @@ class LeastSquares:
             stacked = coefficients.transpose(2, 0, 1).reshape(-1, self._width)
             every = (stacked @ features.T).reshape(n_outputs, -1)
             return np.asarray(every.take(owners * len(features) + rows, axis=1).T)
+        found = np.empty((len(rows), n_outputs))
         ends = owners.searchsorted(np.arange(n_models + 1))
-        parts = zip(ends, ends[1:], coefficients, strict=False)
-        return np.concatenate([features[rows[start:stop]] @ model for start, stop, model in parts])
+        for start, stop, model in zip(ends, ends[1:], coefficients, strict=False):
+            for part in pieces(stop, start):
+                found[part] = self._table.take(rows[part], axis=0)[:, : self._width] @ model
+        return found
 
     @property
     def _width(self) -> int:
@@ -92,9 +95,11 @@ class LeastSquares:
     def _table(self) -> Floats:
         """The columns [1, X, Y], centred so that large offsets cost no precision."""
         table = np.empty((len(self.X), self._width + self.Y.shape[1]))
-        table[:, 0] = 1
-        np.subtract(self.X, self._centres[0], out=table[:, int(self.has_intercept) : self._width])
-        np.subtract(self.Y, self._centres[1], out=table[:, self._width :])
+        features = slice(int(self.has_intercept), self._width)
+        for rows in pieces(len(table)):
+            table[rows, 0] = 1
+            np.subtract(self.X[rows], self._centres[0], out=table[rows, features])
+            np.subtract(self.Y[rows], self._centres[1], out=table[rows, self._width :])
         return table
 
     @cached_property
@@ -158,14 +163,15 @@ class LeastSquares:
         gram = self._moments.everything[None]
         known = np.einsum("sii->si", gram), np.ones((1, self.X.shape[1]))
         root = np.linalg.cholesky(self._system(gram.copy(), *known)[0])
-        whitener = linalg.solve_triangular(root, np.eye(len(root)), lower=True).T
+        # One triangular product whitens a row's features and gives its residuals.
+        width, step = self._width, np.eye(self._table.shape[1], order="F")
+        step[:width, :width] = linalg.solve_triangular(root, np.eye(width), lower=True)
+        step[width:, :width] = -self._refit[0].T
         leverages, residuals = np.empty(len(self.X)), np.empty(self.Y.shape)
-        for start in range(0, len(self.X), 2048):
-            rows = slice(start, start + 2048)
-            features = self._table[rows, : self._width]
-            whitened = features @ whitener
-            leverages[rows] = np.einsum("ij,ij->i", whitened, whitened)
-            residuals[rows] = self._table[rows, self._width :] - features @ self._refit[0]
+        for rows in pieces(len(self.X)):
+            product = linalg.blas.dtrmm(1, step, self._table[rows].T, lower=True).T
+            leverages[rows] = np.einsum("ij,ij->i", product[:, :width], product[:, :width])
+            residuals[rows] = product[:, width:]
         slack = 1 - (leverages if self.weights is None else leverages * self.weights)
         # Leaving a row out shrinks the smallest eigenvalue by no more than its slack.
         require(slack > _MARGIN)

@@ -5,8 +5,12 @@ import numpy as np
 from ..._core.splits import Splits
 from ..._core.types import Floats, Ints
 
-# Rows are gathered in pieces that stay in the processor's cache.
 _PIECE = 2048
+
+
+def pieces(stop: int, start: int = 0) -> list[slice]:
+    """Divide rows into pieces that stay in the processor's cache."""
+    return [slice(at, min(at + _PIECE, stop)) for at in range(start, stop, _PIECE)]
 
 
 class Moments:
@@ -27,8 +31,8 @@ class Moments:
         """Return the Gram matrix of some rows."""
         part = self.table.take(rows[:_PIECE], axis=0)
         gram = part.T @ part
-        for start in range(_PIECE, len(rows), _PIECE):
-            part = self.table.take(rows[start : start + _PIECE], axis=0)
+        for piece in pieces(len(rows), _PIECE):
+            part = self.table.take(rows[piece], axis=0)
             gram += part.T @ part
         return gram
 
