@@ -9,7 +9,7 @@ from sklearn_cvrisk import CVRiskWarning
 
 from ..pages import markdown, publish
 from .cases import RACES
-from .measure import peak_megabytes, race
+from .measure import race, traced
 from .scale import GROWTH, grow
 
 parser = argparse.ArgumentParser(prog="python -m benchmarks.speed", description=__doc__)
@@ -31,7 +31,11 @@ def run(name, peer, target, rounds, build):
     goal = (
         "" if target is None else ratio(target) + ("" if ours / theirs <= target else " (missed)")
     )
-    memory = "" if "workers" in name else "{:,.0f} / {:,.0f}".format(*map(peak_megabytes, calls))
+    memory = (
+        ""
+        if "workers" in name
+        else "{:,.0f} / {:,.0f}".format(*(traced(call)[1] for call in calls))
+    )
     return [name, peer, ratio(ours / theirs), goal, f"{ours:.3f} / {theirs:.3f}", memory]
 
 
@@ -50,7 +54,7 @@ with threadpool_limits(1):
             header, [run(*case) for case in RACES if options.only in case[0]]
         )
     if "growth" in options.parts:
-        header = ["Work", "Rows", "Time grows", "Memory grows", "Peak memory, at each size"]
+        header = ["Work", "Rows", "Time grows", "Stock's time grows", "Memory grows", "Peak memory"]
         tables["growth"] = markdown(
             header, [grow(*case) for case in GROWTH if options.only in case[0]]
         )

@@ -20,11 +20,10 @@ def race(ours, peer, rounds):
     return np.median([(seconds(ours), seconds(peer)) for _ in range(rounds)], axis=0)
 
 
-def peak_megabytes(call):
-    """The most that Python and NumPy held at once in this process, beyond the inputs."""
-    gc.collect()
+def traced(call):
+    """Return the seconds, and the most megabytes that Python and NumPy held beyond the inputs."""
     tracemalloc.start()
-    call()
+    elapsed = seconds(call)
     peak = tracemalloc.get_traced_memory()[1]
     tracemalloc.stop()
-    return peak / 1e6
+    return elapsed, peak / 1e6

@@ -8,7 +8,7 @@ from sklearn.linear_model import LogisticRegression, Ridge
 from sklearn_cvrisk import out_of_fold_risk
 
 from .cases import stock, table, wrapped
-from .measure import peak_megabytes, seconds
+from .measure import traced
 
 METRICS = [
     "accuracy",
@@ -26,21 +26,22 @@ METRICS = [
 
 def fit(model, n_rows, classes=False, **settings):
     data = table(n_rows, 5, classes)
-    return wrapped(model, data, **settings), lambda: peak_megabytes(partial(stock, model, *data))
+    return wrapped(model, data, **settings), lambda: traced(partial(stock, model, *data))
 
 
 def given(n_rows):
     X, y = table(n_rows, 1)
-    return partial(
-        out_of_fold_risk, y, X[:, 0], loss="squared_error"
-    ), lambda: (X.nbytes + y.nbytes) / 1e6
+    return partial(out_of_fold_risk, y, X[:, 0], loss="squared_error"), lambda: (
+        np.nan,
+        (X.nbytes + y.nbytes) / 1e6,
+    )
 
 
 def ten_metrics(n_rows):
     X, y = table(n_rows, 1, classes=True)
     inputs = {"y_true": y, "y_pred": 1 / (1 + np.exp(-X[:, 0])), "folds": np.arange(n_rows) % 10}
     call = partial(out_of_fold_risk, loss="log_loss", metrics=METRICS, **inputs)
-    return call, lambda: sum(column.nbytes for column in inputs.values()) / 1e6
+    return call, lambda: (np.nan, sum(column.nbytes for column in inputs.values()) / 1e6)
 
 
 # Work, what its memory is compared with, the smaller number of rows, and the builder.
@@ -54,17 +55,16 @@ GROWTH = [
 
 
 def grow(name, peer, n_rows, build):
-    figures = []
-    for size, rounds in ((n_rows, 3), (10 * n_rows, 1)):
-        call, reference = build(size)
-        figures.append(
-            (min(seconds(call) for _ in range(rounds)), peak_megabytes(call), reference())
-        )
-    (time, memory, base), (time10, memory10, base10) = figures
+    small, large = (
+        np.array([traced(call), reference()])
+        for call, reference in map(build, (n_rows, 10 * n_rows))
+    )
+    (time, memory), (peer_time, _) = large / small
     return [
         name,
         f"{n_rows:,} to {10 * n_rows:,}",
-        f"{time10 / time:.1f}× ({time10:.1f} s)",
-        f"{memory10 / memory:.1f}× ({memory10:,.0f} MB)",
-        f"{memory / base:.2f} and {memory10 / base10:.2f} of {peer}",
+        f"{time:.1f}× ({large[0, 0]:.1f} s)",
+        "" if np.isnan(peer_time) else f"{peer_time:.1f}× ({large[1, 0]:.1f} s)",
+        f"{memory:.1f}× ({large[0, 1]:,.0f} MB)",
+        f"{large[0, 1] / large[1, 1]:.2f} of {peer}",
     ]
