@@ -49,6 +49,7 @@ def draw_pair(load, n_samples, a, b, n_draws, seed):
                 "covered": truth in fixed.widened_interval,
                 "warned": any(doubt.code == "similar_models" for doubt in fixed.diagnostics),
                 "measured": truth in measured.widened_interval,
+                "measured_warned": bool(measured.diagnostics),
                 "measured_width": measured.widened_interval.width
                 / (fixed.interval.width or np.nan),
             }

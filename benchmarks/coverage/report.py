@@ -202,10 +202,12 @@ def pairs(data):
             cell(d["covered"].mean()),
             percent(d["warned"].mean()),
             cell(d["measured"].mean(), d["measured_width"].median()),
+            percent((d["measured"] | d["measured_warned"]).mean()),
         ]
         for name, d in data["pairs"].items()
     ]
-    return markdown(["Models", "plain", "x1.5", "Warns: similar_models", "measured"], lines)
+    header = ["Models", "plain", "x1.5", "Warns: similar_models", "measured", "Covers or warns"]
+    return markdown(header, lines)
 
 
 def searches(data):
