@@ -56,7 +56,10 @@ class _Reporting:
     def __getstate__(self) -> dict[str, Any]:
         # scikit-learn sends the running search along with every fit; the data need not go too.
         state: dict[str, Any] = super().__getstate__()  # type: ignore[assignment]
-        return state | dict.fromkeys(("_run", "cv", "refit")) if "_run" in state else state
+        if state.get("_run") is None:
+            return state
+        splits = [name for name, value in state.items() if value is self._run.cv]
+        return state | dict.fromkeys(["_run", "refit", *splits])
 
     def _reported_index(self, fitted: Any) -> int | None:
         return getattr(fitted, "best_index_", None)
