@@ -164,11 +164,12 @@ def build_result(record: Record, settings: Settings) -> RiskResult:
         sample = rows.sample(scored)
         samples.setdefault(name, sample)
         metrics[name] = estimate(scored, rows, settings, sample)
+    in_order = settings.interval._is_for_time_order
     facts = replace(
         record.facts,
         has_fixed_widening=settings.widening is not None and not settings.widening._needs_fits,
-        allows_for_order=settings.interval._is_for_time_order
-        and not rows.layouts["main"].is_shuffled,
+        allows_for_order=in_order and not rows.layouts["main"].is_shuffled,
+        ordered_error=risk.standard_error if in_order else None,
     )
     return RiskResult(
         loss=loss.name,

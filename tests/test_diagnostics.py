@@ -71,6 +71,18 @@ def test_following_the_remedy_ends_the_warning():
     assert "row_order" in codes(CVRiskEstimator(Ridge(), interval="hac").fit(X, SERIES))
 
 
+def test_hac_says_when_the_series_is_too_short_for_its_memory():
+    def doubts(losses, interval="hac"):
+        return codes(holdout_risk(losses, 0 * losses, loss="absolute_error", interval=interval))
+
+    slow = 100 + np.cumsum(NOISE)
+    assert doubts(slow) == ["long_memory"]
+    assert doubts(slow, "student") == ["row_order"]
+    assert doubts(slow[:30]) == ["few_rows"]
+    assert doubts(100 + NOISE[1:] + NOISE[:-1]) == []
+    assert doubts(np.ones(500)) == ["zero_variance"]
+
+
 def test_a_weak_dependence_within_large_undeclared_groups():
     rng = np.random.default_rng(0)
     losses = 10 + np.repeat(0.25 * rng.standard_normal(40), 50) + rng.standard_normal(2000)

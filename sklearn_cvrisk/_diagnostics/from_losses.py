@@ -30,6 +30,8 @@ class Facts:
     is_sorted_by_class: bool = False
     has_fixed_widening: bool = False
     allows_for_order: bool = False
+    # The standard error that allows for the rows' order, if one was asked for.
+    ordered_error: float | None = None
 
 
 def diagnose(samples: Mapping[str, LossSample], facts: Facts) -> list[Diagnostic]:
@@ -61,6 +63,23 @@ def _few_units(sample: LossSample, facts: Facts) -> Diagnostic | None:
             numbers={"effective_rows": count},
         )
     return None
+
+
+def _long_memory(sample: LossSample, facts: Facts) -> Diagnostic | None:
+    if not facts.ordered_error:
+        return None
+    count = sample.degrees_of_freedom + 1
+    worth = count * (sample.standard_error / facts.ordered_error) ** 2
+    if not worth < _FEW_ROWS <= count:
+        return None
+    return Diagnostic(
+        code="long_memory",
+        cause=f"The errors change so slowly that {len(sample.values):,} rows are worth only "
+        f"{worth:.0f} independent ones, and the interval may be too narrow.",
+        remedy="Treat it as rough. Test a longer period, or give the model recent values of the "
+        "target as features.",
+        numbers={"effective_rows": worth},
+    )
 
 
 def _few_events(sample: LossSample, facts: Facts) -> Diagnostic | None:
@@ -141,6 +160,7 @@ def _zero_variance(sample: LossSample, name: str) -> Diagnostic | None:
 
 _OF_DATA: tuple[Callable[[LossSample, Facts], Diagnostic | None], ...] = (
     _few_units,
+    _long_memory,
     _few_events,
     _many_features,
     _row_order,
