@@ -3,6 +3,7 @@
 import argparse
 import warnings
 
+import numpy as np
 from threadpoolctl import threadpool_limits
 
 from sklearn_cvrisk import CVRiskWarning
@@ -11,6 +12,9 @@ from ..pages import markdown, publish
 from .cases import RACES
 from .measure import race, traced
 from .scale import GROWTH, grow
+
+# A ratio of times below this is shown as a speed-up.
+FASTER = 0.7
 
 parser = argparse.ArgumentParser(prog="python -m benchmarks.speed", description=__doc__)
 parser.add_argument("--parts", nargs="+", choices=["races", "growth"], default=["races", "growth"])
@@ -22,21 +26,22 @@ warnings.simplefilter("ignore", CVRiskWarning)
 
 
 def ratio(value):
-    return f"{1 / value:.1f}× faster" if value < 0.7 else f"{value:.2f}× the time"
+    return f"{1 / value:.1f}× faster" if value < FASTER else f"{value:.2f}× the time"
 
 
 def run(name, peer, target, rounds, build):
     calls = build()
-    ours, theirs = race(*calls, rounds)
-    goal = (
-        "" if target is None else ratio(target) + ("" if ours / theirs <= target else " (missed)")
-    )
+    times = race(*calls, rounds)
+    ours, theirs = np.median(times, axis=0)
+    low, middle, high = np.percentile(times[:, 0] / times[:, 1], [25, 50, 75])
+    spread = f"{1 / high:.1f} to {1 / low:.1f}" if middle < FASTER else f"{low:.2f} to {high:.2f}"
+    goal = "" if target is None else ratio(target) + ("" if middle <= target else " (missed)")
     memory = (
         ""
         if "workers" in name
         else "{:,.0f} / {:,.0f}".format(*(traced(call)[1] for call in calls))
     )
-    return [name, peer, ratio(ours / theirs), goal, f"{ours:.3f} / {theirs:.3f}", memory]
+    return [name, peer, f"{ratio(middle)} ({spread})", goal, f"{ours:.3f} / {theirs:.3f}", memory]
 
 
 tables = {}
@@ -45,7 +50,7 @@ with threadpool_limits(1):
         header = [
             "Work",
             "Peer",
-            "Result",
+            "Result (quartiles)",
             "Target",
             "Seconds, ours / peer",
             "Peak MB, ours / peer",

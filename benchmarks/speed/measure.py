@@ -15,9 +15,9 @@ def seconds(call):
 
 
 def race(ours, peer, rounds):
-    """Return the median times of two calls that take turns, after one warm-up each."""
+    """Return the times, a row for each round, of two calls that take turns after a warm-up."""
     ours(), peer()
-    return np.median([(seconds(ours), seconds(peer)) for _ in range(rounds)], axis=0)
+    return np.array([(seconds(ours), seconds(peer)) for _ in range(rounds)])
 
 
 def traced(call):
