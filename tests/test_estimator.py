@@ -170,6 +170,25 @@ def test_a_failed_fit_keeps_its_error_and_the_earlier_result(settings):
     assert all(vars(model)[name] is value for name, value in before.items())
 
 
+@pytest.mark.parametrize(("n_rare", "widening"), [(1, 1.5), (2, "measured"), (2, "conservative_z")])
+@pytest.mark.parametrize("container", [list, pd.Categorical, pd.DataFrame])
+@pytest.mark.filterwarnings("ignore:A column-vector y")
+def test_a_failed_fit_names_the_class_that_its_training_rows_lack(n_rare, widening, container):
+    X = np.random.default_rng(0).normal(size=(60, 3))
+    y = container(["rare"] * n_rare + ["common"] * (60 - n_rare))
+    model = CVRiskEstimator(LogisticRegression(), widening=widening, random_state=0)
+    with pytest.raises(ValueError, match=r"no row of the classes \['rare'\]"):
+        model.fit(X, y)
+
+
+@pytest.mark.parametrize("widening", [1.5, "measured"])
+def test_a_failed_fit_does_not_blame_classes_that_are_all_there(widening):
+    model = CVRiskEstimator(LogisticRegression(), widening=widening)
+    with pytest.raises(ValueError, match="NaN") as caught:
+        model.fit(np.full((60, 3), np.nan), np.arange(60) % 2)
+    assert not any("no row" in note for note in caught.value.__notes__)
+
+
 @pytest.mark.parametrize(
     ("settings", "message"),
     [

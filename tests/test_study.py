@@ -62,6 +62,7 @@ def test_draws_that_cannot_be_fitted_are_counted():
     )
     assert 0 < study.n_failed == 20 - study.n_draws
     assert codes(study) == ["failed_draws"]
+    assert "no row of the classes [True]" in study.diagnostics[0].cause
 
 
 @pytest.mark.parametrize(

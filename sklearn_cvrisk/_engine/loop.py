@@ -37,11 +37,17 @@ def is_ordinary(data: Data, plan: Sequence[Splits], responses: Sequence[Response
     )
 
 
-def predict_ordinary(estimator: Any, data: Data, splits: Splits, n_jobs: int | None) -> Responses:
+def predict_ordinary(
+    estimator: Any, data: Data, splits: Splits, classes: Array | None, n_jobs: int | None
+) -> Responses:
     """Return the predictions of one partition, from cross_val_predict."""
     # It keeps every split's rows, so narrow integers pay for all that is kept here.
     cv = (tuple(map(compact, split._indices())) for split in splits._each())
-    with _noting("in the fit or the prediction of a cross-validation fold"), _watching_workers():
+    with (
+        _naming_absent_classes(data, splits, classes),
+        _noting("in the fit or the prediction of a cross-validation fold"),
+        _watching_workers(),
+    ):
         predictions = cross_val_predict(estimator, data.X, data.y, cv=cv, n_jobs=n_jobs)
     return {"predict": as_array(predictions, "The prediction")[splits._layout.rows]}
 
@@ -102,7 +108,7 @@ def _fit_and_predict(
 ) -> Responses:
     train, test = split._indices()
     where = f"cross-validation fold {number} ({split.role} splits, {len(train):,} training rows)"
-    with _noting(f"in the fit of {where}"):
+    with _naming_absent_classes(data, split, classes), _noting(f"in the fit of {where}"):
         model.fit(data.features(train, train), take(data.y, train), **data.params(train))
     with _noting(f"in the prediction of {where}"):
         X = data.features(test, train)
@@ -118,6 +124,23 @@ def _noting(where: str) -> Iterator[None]:
         yield
     except Exception as error:
         error.add_note(f"This was raised {where}.")
+        raise
+
+
+@contextmanager
+def _naming_absent_classes(data: Data, splits: Splits, classes: Array | None) -> Iterator[None]:
+    """Name a likely cause that models misreport: liblinear calls one class "multiclass"."""
+    try:
+        yield
+    except ValueError as error:
+        if classes is not None:
+            y = as_array(data.y, "y")
+            absent = (np.setdiff1d(classes, y[split._indices()[0]]) for split in splits._each())
+            if labels := np.unique(np.concatenate(list(absent))).tolist():
+                error.add_note(
+                    f"A training set has no row of the classes {labels[:20]}, and some models "
+                    "need every class. Collect more such rows, or merge rare classes."
+                )
         raise
 
 

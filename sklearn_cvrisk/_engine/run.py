@@ -53,7 +53,7 @@ def run(
 
     if not verbose and hasattr(estimator, "predict") and is_ordinary(data, plan, responses):
         predictions, route = (
-            [predict_ordinary(estimator, data, plan[0], n_jobs)],
+            [predict_ordinary(estimator, data, plan[0], targets.classes, n_jobs)],
             "cross_val_predict",
         )
     else:

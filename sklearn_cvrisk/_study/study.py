@@ -139,11 +139,12 @@ def _run_draws(
 def _describe_failures(failures: list[ValueError], n_draws: int) -> list[Diagnostic]:
     if not failures:
         return []
+    said = " ".join([str(failures[0]), *getattr(failures[0], "__notes__", [])])
     return [
         Diagnostic(
             code="failed_draws",
             cause=f"{len(failures)} of {n_draws} draws gave no interval and are not counted. "
-            f"The first said: {failures[0]}",
+            f"The first said: {said}",
             remedy="Raise n_samples, or read the coverage as that of the samples that fit.",
             numbers={"n_failed": len(failures)},
         )
