@@ -116,7 +116,7 @@ def compare(a: Any, b: Any, *, metric: str | None = None, margin: float = 0.0) -
     each = first._estimate(metric), second._estimate(metric)
 
     new = []
-    if settings.widening is not None and not settings.widening._needs_fits:
+    if settings.widening is not None and not settings.widening.needs_fits:
         new = similar_models(found.standard_error, math.hypot(*(e.standard_error for e in each)))
     inherited = {
         doubt.code: replace(doubt, cause=f"For model {side}: {doubt.cause}")
@@ -140,7 +140,7 @@ def compare(a: Any, b: Any, *, metric: str | None = None, margin: float = 0.0) -
         n_groups=first.n_groups,
         diagnostics=(*new, *inherited.values()),
         _estimate=found,
-        _in_time_order=settings.interval._is_for_time_order,
+        _in_time_order=settings.interval.is_for_time_order,
     )
 
 

@@ -71,7 +71,7 @@ def cross_validate_risk(
     every_class = any(metric.loss._compares_within_folds for metric in metrics)
     main, split_notes = draw_splits(options.cv, data.X, data.y, groups, targets, seed, every_class)
     layout, order = in_row_order(main)
-    exchangeable = is_exchangeable(options.cv, main) and not settings.interval._is_for_time_order
+    exchangeable = is_exchangeable(options.cv, main) and not settings.interval.is_for_time_order
     plans = [
         _plan(
             widening,
@@ -81,7 +81,7 @@ def cross_validate_risk(
     ]
     scorers = [
         Scorer(
-            metrics, targets, {"main": layout} | {extra.role: extra._layout for extra in plan}, main
+            metrics, targets, {"main": layout} | {extra.role: extra.layout for extra in plan}, main
         )
         for plan in plans
     ]
@@ -143,9 +143,10 @@ def count_features(X: Any, model: Any) -> int | None:
 
 def _check_options(options: Any) -> None:
     check_model(options.estimator)
-    for name in ("refit", "closed_form"):
-        if not isinstance(value := getattr(options, name), bool | np.bool_):
-            raise TypeError(f"{name} must be True or False; got {value!r}.")
+    if not isinstance(options.refit, bool | np.bool_):
+        raise TypeError(f"refit must be True or False; got {options.refit!r}.")
+    if not isinstance(form := options.closed_form, bool | np.bool_) and form != "approximate":
+        raise TypeError(f'closed_form must be True, False or "approximate"; got {form!r}.')
     if not isinstance(options.verbose, bool):
         check_count(options.verbose, "verbose", 0)
     if options.n_jobs is not None and not check_count(options.n_jobs, "n_jobs", -(2**31)):

@@ -32,9 +32,9 @@ def read_settings(
     is_continuous = loss._needs == "numbers" or (
         loss.response != "predict" and not loss._is_proportion
     )
-    if method._is_for_proportions and is_continuous and loss._needs is not None:
+    if method.is_for_proportions and is_continuous and loss._needs is not None:
         raise not_a_proportion(method, loss.name)
-    if method._is_for_time_order and targets.groups is not None:
+    if method.is_for_time_order and targets.groups is not None:
         raise ValueError(
             f'interval="{method.name}" is for one series of rows in time order, and can\'t be used '
             'with groups. Leave out one of the two: interval="auto" allows for groups.'

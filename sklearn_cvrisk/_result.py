@@ -96,7 +96,7 @@ class RiskResult(Reportable):
             if repr(chosen) != record.planned:
                 chosen = get_free_widening(chosen, "reevaluate")
             settings = replace(settings, widening=chosen)
-        if settings.interval._is_for_time_order and settings.widening is not None:
+        if settings.interval.is_for_time_order and settings.widening is not None:
             get_free_widening(settings.widening, "an interval for rows in time order")
         result = build_result(record, settings)
         known = {diagnostic.code for diagnostic in self.diagnostics}
@@ -164,10 +164,10 @@ def build_result(record: Record, settings: Settings) -> RiskResult:
         sample = rows.sample(scored)
         samples.setdefault(name, sample)
         metrics[name] = estimate(scored, rows, settings, sample)
-    in_order = settings.interval._is_for_time_order
+    in_order = settings.interval.is_for_time_order
     facts = replace(
         record.facts,
-        has_fixed_widening=settings.widening is not None and not settings.widening._needs_fits,
+        has_fixed_widening=settings.widening is not None and not settings.widening.needs_fits,
         allows_for_order=in_order and not rows.layouts["main"].is_shuffled,
         ordered_error=risk.standard_error if in_order else None,
     )

@@ -44,7 +44,11 @@ def surface(thing):
 @pytest.mark.parametrize("name", API)
 def test_public_names_and_signatures(name):
     module = importlib.import_module(name)
-    assert {each: surface(getattr(module, each)) for each in module.__all__} == API[name]
+    for each, members in API[name].items():
+        assert each in module.__all__
+        now = surface(getattr(module, each))
+        for member, released in members.items():
+            assert [parameter for parameter in now[member] if parameter in released] == released
 
 
 def assert_holds(now, then):

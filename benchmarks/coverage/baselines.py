@@ -42,7 +42,7 @@ class Unadjusted(Measured):
         effects = (means - as_matrices(evidence.losses["pairs"].means, k)) * (1 - np.eye(k))
         between = max(0, _covariance(effects)) * (k - 1) / k
         error = max(1.1 * evidence.standard_error, math.sqrt(evidence.standard_error**2 + between))
-        g = sample._skewness
+        g = sample.skewness
         t = stats.t.ppf((1 + interval.confidence_level) / 2, sample.degrees_of_freedom)
         low, high = (
             evidence.risk - error * 3 / g * (np.cbrt(1 + g * (x - g / 6)) - 1) for x in (t, -t)

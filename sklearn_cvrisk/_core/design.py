@@ -37,7 +37,7 @@ class Design:
     def folds(self) -> Ints:
         """Return each row's main fold, shape (n_repeats, n_rows); only for K-fold schemes."""
         if len({len(splits) for splits in self._main}) > 1 or not all(
-            splits._is_partition for splits in self._main
+            splits.is_partition for splits in self._main
         ):
             raise ValueError(
                 "This widening needs a cv that tests every row and trains on all other folds, "

@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cached_property
 
 import numpy as np
@@ -24,7 +24,7 @@ class FoldLosses:
     _layout: Layout
     _row_weights: Floats | None
     _row_groups: Ints | None
-    _n_units: int
+    n_units: int
 
     @cached_property
     def weights(self) -> Floats:
@@ -38,8 +38,17 @@ class FoldLosses:
         means: Floats = totals / np.where(self.weights > 0, self.weights, 1)
         return means
 
+    def row_means(self, rows: Ints | slice) -> Floats:
+        """Return the mean loss of each of some rows, over the folds that tested it."""
+        tested = self._layout.rows
+        if isinstance(tested, slice):
+            return self._values[rows]
+        counts = np.bincount(tested)
+        return np.asarray(np.bincount(tested, self._values)[rows] / counts[rows])
+
     @property
-    def _mean(self) -> float:
+    def mean(self) -> float:
+        """The mean loss over all folds."""
         return float(np.average(self.means, weights=self.weights))
 
     @cached_property
@@ -67,16 +76,16 @@ class FoldLosses:
         units, members = np.unique(keys, return_inverse=True)
         return np.bincount(members, deviations).astype(float), units // width
 
-    def _mean_variances(self) -> Floats:
+    def mean_variances(self) -> Floats:
         """Return the variance of each fold's mean: for plain rows, var(losses) / size."""
         sums, folds = self._unit_sums(self.means.ravel()[self._folds])
         sizes = self._by_fold(None, folds)
         scale = sizes / np.maximum(sizes - 1, 1) / np.where(self.weights > 0, self.weights, 1) ** 2
         return np.asarray(self._by_fold(sums**2, folds) * scale)
 
-    def _unit_deviation(self) -> float:
+    def unit_deviation(self) -> float:
         """Return the spread of one row's or group's loss, over all folds together."""
-        sums, _ = self._unit_sums(self._mean)
+        sums, _ = self._unit_sums(self.mean)
         return math.sqrt(sums @ sums / (len(sums) - 1)) * len(sums) / float(self.weights.sum())
 
 
@@ -95,12 +104,18 @@ class Evidence:
     losses : mapping of str to FoldLosses
         By role: ``"main"``, with one repeat that lists all the main splits, and
         each family that the widening planned.
+    rows : ndarray of int or slice
+        The position in the data of each of the sample's rows.
+    training_share : float or None
+        The share of the rows that a fold's model trained on, on average; None if unknown.
     """
 
     risk: float
     standard_error: float
     sample: LossSample
     losses: Mapping[str, FoldLosses]
+    rows: Ints | slice = field(default_factory=lambda: slice(None))
+    training_share: float | None = None
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -63,7 +63,7 @@ class LossSample:
         """The standard error of the mean; cluster-robust (CR3) when there are groups."""
         if self._is_constant:
             return 0.0
-        error = self._error_about(self.values - self.mean)
+        error = self.error_about(self.values - self.mean)
         # Groups can balance out exactly, and then only rounding is left.
         return error if self.groups is None or error > 1e-14 * abs(self.mean) else 0.0
 
@@ -72,7 +72,7 @@ class LossSample:
         """One less than the number of groups, or than the effective number of rows."""
         if self.groups is None and self.weights is not None:
             return max(effective_count(self.weights) - 1, 1.0)
-        return self._n_units - 1
+        return self.n_units - 1
 
     @cached_property
     def _is_constant(self) -> bool:
@@ -81,13 +81,14 @@ class LossSample:
         return high - low <= 1e-13 * max(abs(low), abs(high))
 
     @cached_property
-    def _n_units(self) -> int:
+    def n_units(self) -> int:
+        """The number of independent units: groups, or else rows."""
         return len(self.values) if self.groups is None else int(self.groups.max()) + 1
 
     @cached_property
-    def _skewness(self) -> float:
+    def skewness(self) -> float:
         """The skewness of the mean: for plain rows, that of the losses over sqrt(n)."""
-        deviations = self._deviations()
+        deviations = self.deviations()
         size = math.sqrt(deviations @ deviations)
         if not size:
             return 0.0
@@ -95,44 +96,44 @@ class LossSample:
         return float(np.einsum("i,i,i->", deviations, deviations, deviations))
 
     @property
-    def _rate(self) -> float:
+    def rate(self) -> float:
         """The mean as a share of its range."""
         return (self.mean - self.bounds[0]) / (self.bounds[1] - self.bounds[0])
 
-    def _effective_trials(self, confidence_level: float) -> float:
+    def effective_trials(self, confidence_level: float) -> float:
         """Return the trials of a plain proportion this precise (Korn and Graubard 1998)."""
         assert self.trials is not None
-        trials, n = self.trials, self._n_units
+        trials, n = self.trials, self.n_units
         variance = (self.standard_error / (self.bounds[1] - self.bounds[0])) ** 2
         if self.groups is None:
             variance *= (n - 1) / n
-        if variance > 0 and 0 < self._rate < 1:
-            trials = min(trials, self._rate * (1 - self._rate) / variance)
+        if variance > 0 and 0 < self.rate < 1:
+            trials = min(trials, self.rate * (1 - self.rate) / variance)
         elif self.groups is not None:
             trials = min(trials, n)
         if self.groups is not None:
             trials *= (z_quantile(confidence_level) / t_quantile(confidence_level, n - 1)) ** 2
         return trials
 
-    def _shares(self) -> Floats:
+    def shares(self) -> Floats:
         """Return the share of the total weight in each independent unit: row or group."""
         weights = np.ones(len(self.values)) if self.weights is None else self.weights
         shares: Floats = weights / weights.sum()
         return shares if self.groups is None else np.bincount(self.groups, shares).astype(float)
 
-    def _deviations(self) -> Floats:
+    def deviations(self) -> Floats:
         """Return what each independent unit adds to the error of the mean."""
         if self._is_constant:
-            return np.zeros(self._n_units)
+            return np.zeros(self.n_units)
         return self._by_unit(self.values - self.mean)
 
-    def _error_about(self, centred: Floats) -> float:
+    def error_about(self, centred: Floats) -> float:
         """Return the standard error implied by centred values, which are overwritten."""
         deviations = self._by_unit(centred)
         if self.groups is None and self.weights is None:
-            return math.sqrt(deviations @ deviations * self._n_units / (self._n_units - 1))
+            return math.sqrt(deviations @ deviations * self.n_units / (self.n_units - 1))
         # The power of 1/2 for rows (HC2) gives s / sqrt(n) when the weights are equal.
-        remainder = np.maximum(1 - self._shares(), np.finfo(float).eps)
+        remainder = np.maximum(1 - self.shares(), np.finfo(float).eps)
         deviations /= np.sqrt(remainder) if self.groups is None else remainder
         return math.sqrt(deviations @ deviations)
 

@@ -93,19 +93,20 @@ class Splits:
         return len(self.blocks) * len(self.held_out)
 
     @cached_property
-    def _n_blocks(self) -> int:
+    def n_blocks(self) -> int:
+        """The number of blocks."""
         return max(int(self.blocks.max()), int(self.held_out.max())) + 1
 
     @property
-    def _is_partition(self) -> bool:
+    def is_partition(self) -> bool:
         """Whether each row is tested once a repeat, by a model trained on all other blocks."""
-        return self.train is None and self.held_out.shape == (self._n_blocks, 1)
+        return self.train is None and self.held_out.shape == (self.n_blocks, 1)
 
     @property
-    def _is_leave_one_out(self) -> bool:
-        return self._is_partition and self._n_blocks == self.blocks.shape[1] == len(self)
+    def is_leave_one_out(self) -> bool:
+        return self.is_partition and self.n_blocks == self.blocks.shape[1] == len(self)
 
-    def _each(self) -> Iterator["Splits"]:
+    def each(self) -> Iterator["Splits"]:
         """Yield the splits one by one, each small enough to send to a worker."""
         for blocks in self.blocks:
             for number, held_out in enumerate(self.held_out):
@@ -114,7 +115,7 @@ class Splits:
                     role=self.role, blocks=blocks[None], held_out=held_out[None], train=train
                 )
 
-    def _indices(self) -> tuple[Ints, Ints]:
+    def indices(self) -> tuple[Ints, Ints]:
         """Return the training and the test rows of a single split."""
         blocks = self.blocks[0]
         test = np.concatenate([np.flatnonzero(blocks == block) for block in self.held_out[0]])
@@ -125,10 +126,10 @@ class Splits:
         return np.flatnonzero(trains), test
 
     @cached_property
-    def _layout(self) -> Layout:
+    def layout(self) -> Layout:
         """The test rows of every split in turn, block by block: the engine's order."""
         n_repeats, n_rows = self.blocks.shape
-        width = self._n_blocks + 1
+        width = self.n_blocks + 1
         offsets = width * np.arange(n_repeats)[:, None] + 1
         counts = np.bincount((self.blocks + offsets).ravel(), minlength=n_repeats * width)
         wanted = (self.held_out.ravel() + offsets).ravel()
@@ -149,9 +150,21 @@ def partition(blocks: Ints, n_blocks: int, role: str = "main") -> Splits:
     return Splits(role=role, blocks=compact(np.atleast_2d(blocks)), held_out=held_out)
 
 
+def training_share(main: Sequence[Splits]) -> float | None:
+    """Return the share of the rows that the model behind a prediction trained on, on average."""
+    if not main:
+        return None
+    n_rows, tested, trained = main[0].blocks.shape[1], [], []
+    for splits in main:
+        sizes = np.bincount(np.asarray(splits.layout.folds))
+        tested.append(sizes)
+        trained.append(n_rows - sizes if splits.train is None else [len(splits.train)])
+    return float(np.average(np.concatenate(trained), weights=np.concatenate(tested)) / n_rows)
+
+
 def in_row_order(main: Sequence[Splits]) -> tuple[Layout, Ints]:
     """Return the layout of the main splits sorted by row, and the order that sorts it."""
-    layouts = [splits._layout for splits in main]
+    layouts = [splits.layout for splits in main]
     starts = np.cumsum([0] + [layout.n_folds for layout in layouts])
     rows = np.concatenate([np.asarray(layout.rows) for layout in layouts])
     folds = np.concatenate(
@@ -161,7 +174,7 @@ def in_row_order(main: Sequence[Splits]) -> tuple[Layout, Ints]:
         ]
     )
     order = np.argsort(rows, kind="stable")
-    whole = len(main) == 1 and main[0]._is_partition
+    whole = len(main) == 1 and main[0].is_partition
     layout = Layout(
         rows=slice(None) if whole else rows[order],
         folds=folds[order],

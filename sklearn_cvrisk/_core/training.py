@@ -37,7 +37,7 @@ class TrainingRows:
             cells = splits.blocks[0].astype(np.intp)
             cells *= width
             cells += codes
-            blocks = np.bincount(cells, weights, splits._n_blocks * width).reshape(-1, width)
+            blocks = np.bincount(cells, weights, splits.n_blocks * width).reshape(-1, width)
             totals.append(everything - blocks[splits.held_out[:, 0]])
         return np.concatenate(totals)
 
@@ -75,7 +75,7 @@ class TrainingRows:
                     np.where(before < places, before, sums.searchsorted(goals + weights, side))
                 )
             return middle(*ends)[np.argsort(self.main[0].blocks[0])]
-        trains = (split._indices()[0] for splits in self.main for split in splits._each())
+        trains = (split.indices()[0] for splits in self.main for split in splits.each())
         found = [of(np.bincount(train, minlength=len(values))) for train in trains]
         return np.concatenate(found) if found else of(1)
 
@@ -90,4 +90,4 @@ class TrainingRows:
 
     @property
     def is_leave_one_out(self) -> bool:
-        return len(self.main) == 1 and self.main[0]._is_leave_one_out
+        return len(self.main) == 1 and self.main[0].is_leave_one_out

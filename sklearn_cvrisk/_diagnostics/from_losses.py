@@ -125,12 +125,12 @@ def _row_order(sample: LossSample, facts: Facts) -> Diagnostic | None:
 
 
 def _heavy_tail(sample: LossSample, name: str) -> Diagnostic | None:
-    skewness = abs(sample._skewness)
+    skewness = abs(sample.skewness)
     if sample.trials is not None or skewness < max(
-        _MEAN_SKEWNESS, _LOSS_SKEWNESS / math.sqrt(sample._n_units)
+        _MEAN_SKEWNESS, _LOSS_SKEWNESS / math.sqrt(sample.n_units)
     ):
         return None
-    squares = sample._deviations() ** 2
+    squares = sample.deviations() ** 2
     count = math.ceil(len(squares) / 100)
     share = float(np.partition(squares, -count)[-count:].sum() / squares.sum())
     return Diagnostic(

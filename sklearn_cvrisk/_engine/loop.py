@@ -29,7 +29,7 @@ def is_ordinary(data: Data, plan: Sequence[Splits], responses: Sequence[Response
     """
     return (
         len(plan) == 1
-        and plan[0]._is_partition
+        and plan[0].is_partition
         and len(plan[0]) <= _MODEST_FOLDS
         and list(responses) == ["predict"]
         and not (data.fit_params or data.is_pairwise)
@@ -42,14 +42,14 @@ def predict_ordinary(
 ) -> Responses:
     """Return the predictions of one partition, from cross_val_predict."""
     # It keeps every split's rows, so narrow integers pay for all that is kept here.
-    cv = (tuple(map(compact, split._indices())) for split in splits._each())
+    cv = (tuple(map(compact, split.indices())) for split in splits.each())
     with (
         _naming_absent_classes(data, splits, classes),
         _noting("in the fit or the prediction of a cross-validation fold"),
         _watching_workers(),
     ):
         predictions = cross_val_predict(estimator, data.X, data.y, cv=cv, n_jobs=n_jobs)
-    return {"predict": as_array(predictions, "The prediction")[splits._layout.rows]}
+    return {"predict": as_array(predictions, "The prediction")[splits.layout.rows]}
 
 
 def predict_in_loop(
@@ -62,7 +62,7 @@ def predict_in_loop(
     verbose: int,
 ) -> list[Responses]:
     """Return the predictions of every family of splits, from one parallel dispatch."""
-    singles = (split for splits in plan for split in splits._each())
+    singles = (split for splits in plan for split in splits.each())
     tasks = (
         delayed(_fit_and_predict)(clone(estimator), data, split, number, responses, classes)
         for number, split in enumerate(singles)
@@ -106,7 +106,7 @@ def _fit_and_predict(
     responses: Sequence[Response],
     classes: Array | None,
 ) -> Responses:
-    train, test = split._indices()
+    train, test = split.indices()
     where = f"cross-validation fold {number} ({split.role} splits, {len(train):,} training rows)"
     with _naming_absent_classes(data, split, classes), _noting(f"in the fit of {where}"):
         model.fit(data.features(train, train), take(data.y, train), **data.params(train))
@@ -135,7 +135,7 @@ def _naming_absent_classes(data: Data, splits: Splits, classes: Array | None) ->
     except ValueError as error:
         if classes is not None:
             y = as_array(data.y, "y")
-            absent = (np.setdiff1d(classes, y[split._indices()[0]]) for split in splits._each())
+            absent = (np.setdiff1d(classes, y[split.indices()[0]]) for split in splits.each())
             if labels := np.unique(np.concatenate(list(absent))).tolist():
                 error.add_note(
                     f"A training set has no row of the classes {labels[:20]}, and some models "

@@ -32,23 +32,26 @@ def run(
     responses: Sequence[Response],
     *,
     refit: bool,
-    closed_form: bool,
+    closed_form: bool | str,
     n_jobs: int | None,
     verbose: int,
 ) -> Outcome:
     """Predict the test rows of every split, by the cheapest route that is exact."""
     n_fits, model = sum(map(len, plan)), None
-    solve = find_closed_form(estimator, data, targets, plan, responses) if closed_form else None
-    if solve is None or not (len(plan) == 1 and plan[0]._is_leave_one_out):
+    approximate, form = closed_form == "approximate", None
+    if closed_form:
+        form = find_closed_form(estimator, data, targets, plan, responses, approximate)
+    if form is None or not (len(plan) == 1 and plan[0].is_leave_one_out):
         check_budget(n_fits)
-    if solve is not None:
+    if form is not None:
+        route, solve = form
         # The refit comes first: it checks the data and the parameters, and then the algebra.
         model = _refit(estimator, data)
         if (predictions := solve(model)) is not None:
             if verbose:
                 with progress_bar(n_fits, "fit") as bar:
                     bar.update(n_fits)
-            return Outcome(predictions, model if refit else None, "closed_form")
+            return Outcome(predictions, model if refit else None, route)
         check_budget(n_fits)
 
     if not verbose and hasattr(estimator, "predict") and is_ordinary(data, plan, responses):

@@ -32,7 +32,7 @@ def draw_splits(
 
 def is_exchangeable(cv: Any, main: list[Splits]) -> bool:
     """Return whether other random splits of the same rows would be as valid as these."""
-    return isinstance(cv, BaseShuffleSplit) or all(splits._is_partition for splits in main)
+    return isinstance(cv, BaseShuffleSplit) or all(splits.is_partition for splits in main)
 
 
 def iterate(cv: Any, X: Any, y: Any, groups: Any) -> Iterator[Any]:

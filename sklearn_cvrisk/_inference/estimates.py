@@ -76,7 +76,7 @@ class Settings:
     def interval_for(self, scored: Scored) -> IntervalMethod:
         """Return the chosen interval, or the default where a binomial one can't apply."""
         is_proportion = scored.trials is not None and not scored.is_difference
-        return Auto() if self.interval._is_for_proportions and not is_proportion else self.interval
+        return Auto() if self.interval.is_for_proportions and not is_proportion else self.interval
 
 
 def estimate(
@@ -94,7 +94,12 @@ def estimate(
     widened, found = interval, None
     if settings.widening is not None:
         evidence = Evidence(
-            risk=sample.mean, standard_error=error, sample=sample, losses=rows.fold_losses(scored)
+            risk=sample.mean,
+            standard_error=error,
+            sample=sample,
+            losses=rows.fold_losses(scored),
+            rows=rows.tested,
+            training_share=rows.training_share,
         )
         widened, found = widen(settings.widening, interval, evidence)
     result = Estimate(
@@ -132,7 +137,7 @@ def estimate_baseline(record: Record, settings: Settings, risk: Estimate) -> Bas
     """Compare the model with the best constant, widening as much as the model's own interval."""
     if record.baseline is None:
         return None
-    if settings.widening is not None and settings.widening._needs_fits:
+    if settings.widening is not None and settings.widening.needs_fits:
         width = risk.interval.width
         factor = risk.widened_interval.width / width if width else 1.0
         settings = replace(settings, widening=FixedFactor(factor))

@@ -67,7 +67,7 @@ def shared_settings(
         widening = FixedFactor(max(widening.factor, other.factor))
     elif repr(widening) != repr(other):
         raise _differ("widenings", f"a has {widening} and b has {other}; fit both with the same")
-    elif widening is not None and widening._needs_fits:
+    elif widening is not None and widening.needs_fits:
         for role, layout in a.rows.layouts.items():
             if role != "main" and not _same(
                 np.asarray(layout.rows), np.asarray(b.rows.layouts[role].rows)

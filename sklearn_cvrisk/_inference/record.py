@@ -67,6 +67,7 @@ class Rows:
     layouts: dict[str, Layout]
     weights: Floats | None
     groups: Ints | None
+    training_share: float | None = None
 
     @cached_property
     def tested(self) -> Ints | slice:
@@ -128,9 +129,7 @@ def _one_value_a_row(stacked: LossSample, repeats: Ints) -> LossSample:
     variance, shape = 0.0, averaged
     for turn in range(int(repeats.max())):
         layer = stacked.values[starts + np.minimum(turn, repeats - 1)]
-        variance += (
-            averaged._error_about(np.where(turn < repeats, (layer - centre) / roots, 0)) ** 2
-        )
+        variance += averaged.error_about(np.where(turn < repeats, (layer - centre) / roots, 0)) ** 2
         if turn == 0 and (first := replace(stacked, values=layer)).standard_error:
             shape = first
     if not shape.standard_error:

@@ -8,7 +8,7 @@ import numpy as np
 
 from .._core.diagnostic import Diagnostic
 from .._core.held_out import HeldOut
-from .._core.splits import Layout, Splits
+from .._core.splits import Layout, Splits, training_share
 from .._core.targets import Targets, digest
 from .._core.training import TrainingRows
 from .._core.types import Array, Floats, Response, Responses
@@ -49,7 +49,13 @@ class Scorer:
             role: layouts[role] if isinstance(mask, slice) else layouts[role].select(mask)
             for role, mask in self._counted.items()
         }
-        self.rows = Rows(n_rows=len(targets), layouts=kept, weights=weights, groups=targets.groups)
+        self.rows = Rows(
+            n_rows=len(targets),
+            layouts=kept,
+            weights=weights,
+            groups=targets.groups,
+            training_share=training_share(main),
+        )
         if self.rows.n_samples < 2:
             raise ValueError(
                 f"An interval needs two tested rows; got n_samples={self.rows.n_samples}."

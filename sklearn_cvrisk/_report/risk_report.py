@@ -43,7 +43,7 @@ def describe(result: "RiskResult") -> Document:
             f"The {plain_name(risk.name)} was cross-validated on {size}{fits}{exact}.",
             4,
         )
-    in_time_order = result._settings.interval._is_for_time_order
+    in_time_order = result._settings.interval.is_for_time_order
     shown = list(dict.fromkeys([risk.name, *result.metrics]))
     return Document(
         title="How accurate is this model?",
@@ -64,7 +64,7 @@ def _statement(result: "RiskResult") -> list[str]:
     if result.n_groups is not None:
         cases = f"groups like these {result.n_groups:,}"
     opening = f"On new {cases}, expect"
-    if result._settings.interval._is_for_time_order:
+    if result._settings.interval.is_for_time_order:
         opening = f"In periods just like the one tested ({result.n_samples:,} rows), expect"
     lines = [f"{opening} {expected}."]
     if (baseline := result.baseline) is not None:

@@ -140,7 +140,7 @@ class Ranking:
             n_samples=self.rows.n_samples,
             n_groups=self.rows.n_groups,
             diagnostics=(*notes, *build_result(record, self.settings).diagnostics),
-            _in_time_order=self.settings.interval._is_for_time_order,
+            _in_time_order=self.settings.interval.is_for_time_order,
         )
 
     def _corrected(self, best: int) -> Estimate:

@@ -16,7 +16,7 @@ def out_of_bag_risks(means: Floats, sample: LossSample, top: int) -> tuple[Float
     `means` has a row for each candidate, holding each tested row's mean loss. Return each
     resample's score of the candidate that it chose, and that of candidate `top`.
     """
-    shares = sample._shares()
+    shares = sample.shares()
     totals = means if sample.weights is None else means * sample.weights
     totals = totals / (means.shape[1] if sample.weights is None else sample.weights.sum())
     if sample.groups is not None:

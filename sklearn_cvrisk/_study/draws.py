@@ -115,7 +115,7 @@ def run_draw(
                     "high": found.widened_interval.high,
                     "raw_low": found.widening.raw_interval.low,
                     "raw_high": found.widening.raw_interval.high,
-                    "fixed_model_variance": truth.standard_error**2 * truth._n_units / n_units,
+                    "fixed_model_variance": truth.standard_error**2 * truth.n_units / n_units,
                     "warned": bool(result.diagnostics),
                     "n_fits": result.n_fits,
                 }

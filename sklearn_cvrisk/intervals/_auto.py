@@ -16,14 +16,14 @@ class Auto(IntervalMethod):
     name = "auto"
 
     def ends(self, sample: LossSample, confidence_level: float) -> tuple[float, float]:
-        return self._choose(sample).ends(sample, confidence_level)
+        return self.method_for(sample).ends(sample, confidence_level)
 
-    def _choose(self, sample: LossSample) -> IntervalMethod:
+    def method_for(self, sample: LossSample) -> IntervalMethod:
         if sample.trials is None:
             return Student()
         if sample.is_difference:
             return PairedProportions()
         if sample.is_error_rate and sample.weights is None and sample.groups is None:
             return ClopperPearson()
-        events = sample.trials * min(sample._rate, 1 - sample._rate)
+        events = sample.trials * min(sample.rate, 1 - sample.rate)
         return Wilson() if events < _MANY_EVENTS or not sample.standard_error else Student()

@@ -15,9 +15,9 @@ class IntervalMethod(BaseEstimator, ABC):
     """
 
     # Whether the method allows for rows in time order, which random splits would break.
-    _is_for_time_order = False
+    is_for_time_order = False
     # Whether the method applies only to a risk that behaves like a proportion.
-    _is_for_proportions = False
+    is_for_proportions = False
 
     @property
     def name(self) -> str:
@@ -35,6 +35,6 @@ class IntervalMethod(BaseEstimator, ABC):
     def check(self) -> None:
         """Raise if a parameter is invalid. It is called before any fit."""
 
-    def _choose(self, sample: LossSample) -> "IntervalMethod":
+    def method_for(self, sample: LossSample) -> "IntervalMethod":
         """Return the method that handles this sample."""
         return self

@@ -14,7 +14,7 @@ from ._base import IntervalMethod
 class _Binomial(IntervalMethod):
     """With weights or groups, the number of trials is reduced to match the variance."""
 
-    _is_for_proportions = True
+    is_for_proportions = True
 
     @abstractmethod
     def _rate_ends(self, rate: float, trials: float, level: float) -> tuple[float, float]: ...
@@ -24,8 +24,8 @@ class _Binomial(IntervalMethod):
             if not np.isin(sample.values, (0, 1)).all():
                 raise not_a_proportion(self, "this loss")
             sample = replace(sample, bounds=(0, 1), trials=sample.degrees_of_freedom + 1)
-        trials = sample._effective_trials(confidence_level)
-        low, high = self._rate_ends(sample._rate, trials, confidence_level)
+        trials = sample.effective_trials(confidence_level)
+        low, high = self._rate_ends(sample.rate, trials, confidence_level)
         start, stop = sample.bounds
         return start + low * (stop - start), start + high * (stop - start)
 

@@ -35,7 +35,7 @@ class Bootstrap(IntervalMethod):
         check_count(self.random_state, "random_state", 0)
 
     def ends(self, sample: LossSample, confidence_level: float) -> tuple[float, float]:
-        deviations, shares = sample._deviations(), sample._shares()
+        deviations, shares = sample.deviations(), sample.shares()
 
         def shift(units: Ints, axis: int) -> Floats:
             ratio: Floats = deviations[units].sum(axis=axis) / shares[units].sum(axis=axis)

@@ -25,7 +25,7 @@ class HAC(IntervalMethod):
     """
 
     name = "hac"
-    _is_for_time_order = True
+    is_for_time_order = True
 
     def __init__(self, max_lag: int | None = None) -> None:
         self.max_lag = max_lag
@@ -35,7 +35,7 @@ class HAC(IntervalMethod):
             check_count(self.max_lag, "max_lag", 0)
 
     def standard_error(self, sample: LossSample) -> float:
-        deviations = sample._deviations()
+        deviations = sample.deviations()
         window = self._window(deviations)
         # Bartlett's weights on the autocovariances equal the squared moving sums.
         sums = np.cumsum(np.pad(deviations, (window, window - 1)))
@@ -44,7 +44,7 @@ class HAC(IntervalMethod):
 
     def ends(self, sample: LossSample, confidence_level: float) -> tuple[float, float]:
         # 3n / 2b is the equivalent degrees of freedom of Bartlett's window of width b.
-        freedom = 1.5 * len(sample.values) / self._window(sample._deviations())
+        freedom = 1.5 * len(sample.values) / self._window(sample.deviations())
         quantile = t_quantile(confidence_level, min(freedom, sample.degrees_of_freedom))
         arm = quantile * self.standard_error(sample)
         return sample.mean - arm, sample.mean + arm

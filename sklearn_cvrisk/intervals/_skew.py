@@ -15,4 +15,4 @@ class Skew(IntervalMethod):
 
     def ends(self, sample: LossSample, confidence_level: float) -> tuple[float, float]:
         quantile = t_quantile(confidence_level, sample.degrees_of_freedom)
-        return hall_ends(sample.mean, sample.standard_error, sample._skewness, quantile)
+        return hall_ends(sample.mean, sample.standard_error, sample.skewness, quantile)

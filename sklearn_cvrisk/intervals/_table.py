@@ -34,8 +34,8 @@ def holdout_interval(
     method: IntervalMethod, sample: LossSample, confidence_level: float
 ) -> tuple[Interval, float]:
     """Return the interval, within the loss's range, and its standard error."""
-    method = method._choose(sample)
-    exact = method._is_for_proportions or isinstance(method, PairedProportions)
+    method = method.method_for(sample)
+    exact = method.is_for_proportions or isinstance(method, PairedProportions)
     if not sample.standard_error and not exact and all(map(math.isfinite, sample.bounds)):
         method = ClopperPearson() if sample.is_error_rate else Unseen()
     low, high = method.ends(sample, confidence_level)

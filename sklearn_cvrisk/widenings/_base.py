@@ -36,7 +36,8 @@ class Widening(BaseEstimator, ABC):
         """Raise if a parameter is invalid. It is called before any fit."""
 
     @property
-    def _needs_fits(self) -> bool:
+    def needs_fits(self) -> bool:
+        """Whether it plans extra splits."""
         return type(self).plan is not Widening.plan
 
 

@@ -48,7 +48,7 @@ class CorrectedT(Widening):
     def widen(self, interval: Interval, evidence: Evidence) -> Widened:
         losses = evidence.losses["random"]
         scores = losses.means[losses.weights > 0]
-        n_units = losses._n_units
+        n_units = losses.n_units
         n_test = count_tested(self.test_size, n_units)
         error = math.sqrt((1 / len(scores) + n_test / (n_units - n_test)) * scores.var(ddof=1))
         quantile = t_quantile(interval.confidence_level, len(scores) - 1)

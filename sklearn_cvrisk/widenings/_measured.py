@@ -49,10 +49,10 @@ class Measured(Widening):
         effects = (means - as_matrices(pairs.means, k)) * (1 - np.eye(k))
         effects *= weights / weights.mean(axis=1, keepdims=True)
         between = max(0.0, _covariance(effects)) * (k - 1) / k
-        if evidence.sample.trials is None and (spread := pairs._unit_deviation()):
+        if evidence.sample.trials is None and (spread := pairs.unit_deviation()):
             # The effects were seen in models with one fold fewer. With many features those are
             # far noisier than the fold models, so scale the covariance down to match.
-            between *= min(1.0, main._unit_deviation() / spread) ** 2
+            between *= min(1.0, main.unit_deviation() / spread) ** 2
         within = evidence.standard_error**2
         factor = max(_MIN_FACTOR, math.sqrt(1 + between / within)) if within else _MIN_FACTOR
 
@@ -100,7 +100,7 @@ def _ends(interval: Interval, evidence: Evidence, factor: float) -> Bounds:
     sample, level = evidence.sample, interval.confidence_level
     if sample.trials is not None and not sample.is_difference:
         start, stop = sample.bounds
-        low, high = wilson_ends(sample._rate, sample._effective_trials(level) / factor**2, level)
+        low, high = wilson_ends(sample.rate, sample.effective_trials(level) / factor**2, level)
         return start + low * (stop - start), start + high * (stop - start)
     risk, error = evidence.risk, evidence.standard_error
     if not error:
@@ -123,8 +123,8 @@ def _skewness(sample: LossSample) -> float:
     A sample shows less of a heavy tail than there is. Heavy means more skewed than
     squared errors with normal noise, whose skewness is sqrt(8).
     """
-    excess = abs(sample._skewness) * math.sqrt(sample._n_units / 8)
-    return sample._skewness * min(max(excess, 1), 1.5)
+    excess = abs(sample.skewness) * math.sqrt(sample.n_units / 8)
+    return sample.skewness * min(max(excess, 1), 1.5)
 
 
 def _degrees_of_freedom(sample: LossSample) -> float:
@@ -132,8 +132,8 @@ def _degrees_of_freedom(sample: LossSample) -> float:
 
     This is Satterthwaite's rule, less the part that Hall's transformation deals with.
     """
-    squares = sample._deviations() ** 2
+    squares = sample.deviations() ** 2
     squares /= squares.sum()
-    noise = float(squares @ squares) - sample._skewness**2 - 1 / len(squares)
+    noise = float(squares @ squares) - sample.skewness**2 - 1 / len(squares)
     freedom = min(sample.degrees_of_freedom, 2 / noise if noise > 0 else math.inf)
-    return max(1.0, min(freedom, effective_count(sample._shares()) - 1))
+    return max(1.0, min(freedom, effective_count(sample.shares()) - 1))

@@ -50,10 +50,10 @@ class NestedCV(Widening):
         inner_means = np.average(
             as_matrices(inner.means, k), axis=1, weights=as_matrices(inner.weights, k)
         )
-        excess = (inner_means[..., None] - outer.means) ** 2 - outer._mean_variances()
+        excess = (inner_means[..., None] - outer.means) ** 2 - outer.mean_variances()
         squared_error = max(0.0, float(excess[outer.weights > 0].mean()))
-        naive = inner._unit_deviation() / math.sqrt(evidence.sample._n_units)
+        naive = inner.unit_deviation() / math.sqrt(evidence.sample.n_units)
         error = min(max(math.sqrt(squared_error * (k - 1) / k), naive), math.sqrt(k) * naive)
 
-        bias = (1 + (k - 2) / k) * (inner._mean - outer._mean)
-        return symmetric(interval, inner._mean - bias, error, z_quantile(interval.confidence_level))
+        bias = (1 + (k - 2) / k) * (inner.mean - outer.mean)
+        return symmetric(interval, inner.mean - bias, error, z_quantile(interval.confidence_level))

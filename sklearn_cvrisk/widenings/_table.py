@@ -32,7 +32,7 @@ def get_widening(spec: Any) -> Widening:
 def get_free_widening(spec: Any, where: str) -> Widening:
     """Return a widening, refusing one that needs fits where none can be made."""
     widening = get_widening(spec)
-    if widening._needs_fits:
+    if widening.needs_fits:
         raise ValueError(
             f'widening="{widening.name}" needs extra fits, and {where} makes none. Use a fixed '
             f'factor such as 1.5, or fit CVRiskEstimator(model, widening="{widening.name}").'

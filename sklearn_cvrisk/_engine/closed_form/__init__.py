@@ -21,8 +21,9 @@ def find_closed_form(
     targets: Targets,
     plan: Sequence[Splits],
     responses: Sequence[Response],
-) -> Callable[[Any], list[Responses] | None] | None:
-    """Return a function from the refit to all predictions, which gives None if it declines."""
+    approximate: bool,
+) -> tuple[str, Callable[[Any], list[Responses] | None]] | None:
+    """Return a route, and a function from the refit to all predictions or, to decline, None."""
     problem = Problem(data, targets, plan, responses)
     form = next((form for form in _FORMS if form.applies(estimator, problem)), None)
     if form is None or problem.X is None:
@@ -36,4 +37,4 @@ def find_closed_form(
             return None
         return predictions
 
-    return solve
+    return "closed_form", solve

@@ -59,8 +59,8 @@ def solve(refit: Any, problem: Problem) -> list[Responses]:
     found: list[Responses] = []
     for splits in problem.plan:
         parts = []
-        for split in splits._each():
-            train, test = split._indices()
+        for split in splits.each():
+            train, test = split.indices()
             uses = np.bincount(np.concatenate([train, test]), minlength=len(y))
             require(uses <= 1)
             rest = np.concatenate([test, np.flatnonzero(uses == 0)])

@@ -42,9 +42,9 @@ class LeastSquares:
 
     def predict(self, splits: Splits) -> Floats:
         """Return the predictions of every split, in the order of its layout."""
-        layout = splits._layout
+        layout = splits.layout
         assert layout.folds is not None and not isinstance(layout.rows, slice)
-        if splits._is_leave_one_out and not self.is_scaled:
+        if splits.is_leave_one_out and not self.is_scaled:
             return self._leave_one_out()[layout.rows]
         owners = layout.folds.astype(np.intp) // splits.held_out.shape[1]
         predictions = np.empty((len(owners), self.Y.shape[1]))

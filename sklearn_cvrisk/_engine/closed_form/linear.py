@@ -91,7 +91,7 @@ def solve(refit: Any, problem: Problem) -> list[Responses]:
 
 def _classify(scores: Floats, splits: Splits, problem: Problem) -> Responses:
     """Turn scores into labels, declining where rounding or a missing class could change one."""
-    classes, codes, layout = problem.targets.classes, problem.targets.codes, splits._layout
+    classes, codes, layout = problem.targets.classes, problem.targets.codes, splits.layout
     assert classes is not None and codes is not None and layout.folds is not None
     size = len(classes)
     if splits.train is not None:

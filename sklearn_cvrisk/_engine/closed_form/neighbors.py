@@ -40,5 +40,5 @@ def solve(refit: Any, problem: Problem) -> list[Responses]:
         if classes is not None and len(classes) > 1:
             votes = np.sort(refit.predict_proba(None), axis=1)
             require(votes[:, -1] - votes[:, -2] > 1e-7)
-    rows = problem.plan[0]._layout.rows
+    rows = problem.plan[0].layout.rows
     return [{name: respond(refit, None, name, classes)[rows] for name in problem.responses}]

@@ -48,7 +48,7 @@ class Problem:
 
     @property
     def is_leave_one_out(self) -> bool:
-        return len(self.plan) == 1 and self.plan[0]._is_leave_one_out
+        return len(self.plan) == 1 and self.plan[0].is_leave_one_out
 
     def weights(self, name: str) -> Floats | None:
         """Return a fit parameter that holds a weight for each row."""
