@@ -1,88 +1,125 @@
 """What has been released keeps working. What is in released/ is added to, never changed."""
 
 import gzip
-import importlib
-import inspect
 import json
+import os
 import pickle
-from pathlib import Path
 
 import pytest
 import sklearn
+from sklearn.base import clone
 
-from sklearn_cvrisk import compare
+from sklearn_cvrisk import Estimate, Interval, compare
 from tests.data import regression
+from tests.released import answers, recipes, store
 
-FOLDER = Path(__file__).parent / "released"
-API = json.loads((FOLDER / "api.json").read_text())
-VERSIONS = sorted(path.name.removesuffix(".pickle.gz") for path in FOLDER.glob("*.pickle.gz"))
-
-
-def parameters(function):
-    return [
-        str(p.replace(annotation=p.empty)) + f" {p.kind.name}"
-        for p in inspect.signature(function).parameters.values()
-        if not p.name.startswith("_")
-    ]
+pytestmark = pytest.mark.filterwarnings("ignore::sklearn.exceptions.InconsistentVersionWarning")
+each_result = pytest.mark.parametrize(("version", "name"), store.names("results"))
+each_model = pytest.mark.parametrize(("version", "name"), store.names("models"))
 
 
-def surface(thing):
-    """Return the parameters of a function, or of a class and of its own public members."""
-    if not inspect.isclass(thing):
-        return {"": parameters(thing)}
-    members = dict.fromkeys(getattr(thing, "__dataclass_fields__", ()), None)
-    for base in thing.__mro__[::-1]:
-        if base.__module__.startswith("sklearn_cvrisk"):
-            members |= {name: getattr(thing, name) for name in vars(base) if hasattr(thing, name)}
-    return {
-        name: parameters(member) if inspect.isfunction(member) or inspect.ismethod(member) else []
-        for name, member in members.items()
-        if name == "__init__" or not name.startswith(("_", "set_"))
-    }
-
-
-@pytest.mark.parametrize("name", API)
-def test_public_names_and_signatures(name):
-    module = importlib.import_module(name)
-    for each, members in API[name].items():
-        assert each in module.__all__
-        now = surface(getattr(module, each))
-        for member, released in members.items():
-            assert [parameter for parameter in now[member] if parameter in released] == released
-
-
-def assert_holds(now, then):
+def assert_holds(now, then, *, words=True, path=""):
+    """Keys may be added. Without `words`, names and diagnostics may change too."""
     if isinstance(then, dict):
         for key, value in then.items():
-            assert_holds(now[key], value)
+            if words or key != "diagnostics":
+                assert key in now, path
+                is_prose = key in ("name", "loss", "method", "route") and not words
+                if not is_prose:
+                    assert_holds(now[key], value, words=words, path=f"{path}/{key}")
     elif isinstance(then, list):
-        for pair in zip(now, then, strict=True):
-            assert_holds(*pair)
-    else:
-        assert now == (pytest.approx(then) if isinstance(then, float) else then)
+        assert len(now) == len(then), path
+        for index, pair in enumerate(zip(now, then, strict=True)):
+            assert_holds(*pair, words=words, path=f"{path}/{index}")
+    elif isinstance(then, float):
+        assert now == pytest.approx(then, rel=1e-7, abs=1e-10), path
+    elif words or then is not None:
+        assert now == then, path
 
 
-def load(version):
-    return pickle.loads(gzip.decompress((FOLDER / f"{version}.pickle.gz").read_bytes()))
+def repickled(thing):
+    return pickle.loads(pickle.dumps(thing))
 
 
-@pytest.mark.filterwarnings("ignore::sklearn.exceptions.InconsistentVersionWarning")
-@pytest.mark.parametrize("version", VERSIONS)
-def test_stored_results_open_and_keep_their_json(version):
-    results = load(version)["results"]
-    for name, stored in json.loads((FOLDER / f"{version}.json").read_text()).items():
-        assert_holds(results[name].to_dict(), stored)
-        assert results[name].summary()
-    risk = results["risk"]
-    assert risk.reevaluate().risk == pytest.approx(risk.risk)
-    assert compare(risk, risk, metric="r2").difference == 0
+@each_result
+def test_stored_results_keep_their_json_and_print(version, name):
+    stored = store.load(version, "results", name)
+    for result in (stored, repickled(stored)):
+        now = json.loads(json.dumps(answers.as_json(result), allow_nan=False))
+        assert_holds(now, store.answers(version)["results"][name]["itself"])
+        assert repr(result).startswith(type(result).__name__)
+        if not isinstance(result, Estimate | Interval):
+            assert "%" in result.summary()
+            assert "</html>" in result.to_html()
 
 
-@pytest.mark.parametrize("version", VERSIONS)
-def test_stored_models_open(version):
-    stored = load(version)
-    if stored["scikit-learn"] != sklearn.__version__:
-        pytest.skip("Pickled models are promised only under the same scikit-learn.")
+@each_result
+def test_stored_results_answer_new_questions(version, name):
+    stored = store.load(version, "results", name)
+    for result in (stored, repickled(stored)):
+        now = answers.of_result(name, result)
+        assert_holds(now, store.answers(version)["results"][name], words=False)
+
+
+@each_result
+def test_fresh_results_give_the_released_numbers(version, name):
+    now = answers.of_result(name, recipes.RESULTS[name]())
+    assert_holds(now, store.answers(version)["results"][name], words=False)
+
+
+@each_model
+def test_fresh_models_give_the_released_numbers(version, name):
+    now = answers.of_model(name, recipes.fitted(name))
+    assert_holds(now, store.answers(version)["models"][name], words=False)
+
+
+def need_scikit_learn(version, needed):
+    """Pickled models are promised only under the same scikit-learn, which .ci/run installs."""
+    if sklearn.__version__ != needed:
+        reason = f"The models of {version} need scikit-learn {needed}, not {sklearn.__version__}."
+        (pytest.fail if os.environ.get("STORED_MODELS_OF") == version else pytest.skip)(reason)
+
+
+@each_model
+def test_stored_models_predict_and_fit_again(version, name):
+    need_scikit_learn(version, store.made_with(version))
+    model, then = store.load(version, "models", name), store.answers(version)["models"][name]
+    recipe = recipes.FITS[name]
+    assert_holds(answers.of_model(name, model), then)
+    assert_holds(answers.of_model(name, repickled(model)), then)
+    assert "%" in recipes.result_of(model).summary()
+    if recipe.build_rival:
+        compared = compare(model, recipes.fitted(name, rival=True)).to_dict()
+        assert_holds(compared, store.answers(version)["results"][name]["as_a"], words=False)
+
+    # A parameter that a class has gained since must read as its default.
+    assert set(model.get_params(deep=False)) >= set(store.answers(version)["parameters"][name])
+    assert model.get_params().keys() == recipe.build().get_params().keys()
+    assert repr(model) == repr(recipe.build())
+
+    earlier = recipes.result_of(model)
+    for estimator in (clone(model), model.set_params(**model.get_params(deep=False))):
+        assert recipes.result_of(recipe.fit(estimator)) is not earlier
+        assert_holds(answers.of_model(name, estimator), then, words=False)
+
+
+@pytest.fixture
+def first():
+    """The few objects that were stored before there were recipes."""
+    return pickle.loads(gzip.decompress((store.FOLDER / "0.1.0.pickle.gz").read_bytes()))
+
+
+def test_first_results_keep_their_json(first):
+    stored = json.loads((store.FOLDER / "0.1.0.json").read_text())
+    for name, then in stored.items():
+        assert_holds(first["results"][name].to_dict(), then)
+        assert "%" in first["results"][name].summary()
+    assert_holds(first["results"]["risk"].reevaluate().to_dict(), stored["risk"], words=False)
+
+
+@pytest.mark.parametrize("version", ["0.1.0"])
+def test_first_stored_models_fit_again(first, version):
+    need_scikit_learn(version, first["scikit-learn"])
     X, y = regression(60)
-    for model in pickle.loads(stored["models"]):
+    for model in pickle.loads(first["models"]):
         assert model.score(X, y) == pytest.approx(model.fit(X, y).score(X, y), abs=0.05)
