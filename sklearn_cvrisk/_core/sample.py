@@ -40,6 +40,9 @@ class LossSample:
         Whether each loss is 0 or 1.
     is_difference : bool
         Whether the values are differences between two models' losses.
+    has_direction : bool
+        Whether lower is better. False for a measure such as a calibration slope, which
+        more training rows may move either way.
     """
 
     values: Floats
@@ -49,6 +52,7 @@ class LossSample:
     trials: float | None = None
     is_error_rate: bool = False
     is_difference: bool = False
+    has_direction: bool = True
 
     @cached_property
     def mean(self) -> float:
