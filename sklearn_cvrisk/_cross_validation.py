@@ -75,7 +75,14 @@ def cross_validate_risk(
     plans = [
         _plan(
             widening,
-            Design(targets, main, np.random.default_rng([seed, 1]), every_class, exchangeable),
+            Design(
+                targets,
+                main,
+                np.random.default_rng([seed, 1]),
+                every_class,
+                exchangeable,
+                _splitter=None if isinstance(options.cv, Integral) else options.cv,
+            ),
         )
         for widening in chosen
     ]

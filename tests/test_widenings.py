@@ -17,7 +17,7 @@ from sklearn_cvrisk.widenings._table import WIDENINGS
 from tests.data import NeverFitted, classification, figures, regression
 
 every_widening = pytest.mark.parametrize("name", WIDENINGS)
-FITS = {"measured": 55, "corrected_t": 35, "conservative_z": 325, "nested_cv": 385}
+FITS = {"halves": 12, "measured": 55, "corrected_t": 35, "conservative_z": 325, "nested_cv": 385}
 
 
 @every_widening

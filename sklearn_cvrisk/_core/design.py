@@ -5,12 +5,25 @@ from dataclasses import dataclass
 from functools import cached_property
 
 import numpy as np
+from sklearn import model_selection
 
-from .splits import Splits, compact
+from .halving import halve
+from .splits import Splits, compact, training_share
 from .targets import Targets
 from .types import Ints
 
 _ATTEMPTS = 30
+# Splitters that know nothing of the rows but their classes. A subclass may know more.
+_PLAIN_SPLITTERS = (
+    model_selection.KFold,
+    model_selection.StratifiedKFold,
+    model_selection.RepeatedKFold,
+    model_selection.RepeatedStratifiedKFold,
+    model_selection.LeaveOneOut,
+    model_selection.LeavePOut,
+    model_selection.ShuffleSplit,
+    model_selection.StratifiedShuffleSplit,
+)
 
 
 @dataclass(frozen=True, eq=False)
@@ -27,6 +40,8 @@ class Design:
     _rng: np.random.Generator
     _stratify: bool = False
     _exchangeable: bool = True
+    # The user's cv; None for a number of folds.
+    _splitter: object = None
 
     @property
     def n_units(self) -> int:
@@ -58,6 +73,43 @@ class Design:
             if all(c.min() > 1 if n_folds == 2 else np.count_nonzero(c) > 2 for c in counts):
                 break
         return self._to_rows(blocks)
+
+    def random_halves(self) -> Ints:
+        """Deal the units into two halves that can stand beside the main splits.
+
+        The halves are independent of the main splits and of the metrics, and each holds
+        every class.
+
+        Returns
+        -------
+        ndarray of int, shape (n_rows,)
+            Each row's half: 0 or 1.
+
+        Raises
+        ------
+        ValueError
+            If the main splits have a structure that random halves would ignore, or train
+            on no more than half of the rows, or if the rows can't be halved.
+        """
+        if not self._exchangeable:
+            raise ValueError(
+                "Random halves would ignore the time order or the untested rows that cv or "
+                "interval implies. Use a fixed factor, such as widening=1.5."
+            )
+        is_plain = self._splitter is None or type(self._splitter) in _PLAIN_SPLITTERS
+        if not is_plain and self._targets.groups is None:
+            raise ValueError(
+                "The splits in cv may keep related rows together, which random halves would not. "
+                "Pass groups= to say which rows belong together, or a number of folds as cv if "
+                "none do. Otherwise use a fixed factor, such as widening=1.5."
+            )
+        if (share := training_share(self._main)) is not None and share <= 0.5:
+            raise ValueError(
+                f"The fold models train on only {share:.0%} of the rows, which is no more than a "
+                f"half would. Use three folds or more (n_samples={len(self._targets)}), or a fixed "
+                "factor, such as widening=1.5."
+            )
+        return self._to_rows(halve(self._targets, self.n_units, self._rng))
 
     def random_split(self, n_test: int, among: np.ndarray | None = None) -> Ints:
         """Return block 0 for the rows of `n_test` random units and block 1 for the rest.

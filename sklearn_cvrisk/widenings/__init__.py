@@ -7,6 +7,7 @@ from ._base import Widening
 from ._conservative_z import ConservativeZ
 from ._corrected_t import CorrectedT
 from ._fixed import FixedFactor
+from ._halves import Halves
 from ._measured import Measured
 from ._nested_cv import NestedCV
 
@@ -17,6 +18,7 @@ __all__ = [
     "Evidence",
     "FixedFactor",
     "FoldLosses",
+    "Halves",
     "Measured",
     "NestedCV",
     "Splits",

@@ -12,11 +12,12 @@ from ._base import Widening
 from ._conservative_z import ConservativeZ
 from ._corrected_t import CorrectedT
 from ._fixed import FixedFactor
+from ._halves import Halves
 from ._measured import Measured
 from ._nested_cv import NestedCV
 
 WIDENINGS: dict[str, Callable[[], Widening]] = {
-    method.name: method for method in (Measured, NestedCV, CorrectedT, ConservativeZ)
+    method.name: method for method in (Halves, Measured, NestedCV, CorrectedT, ConservativeZ)
 }
 
 

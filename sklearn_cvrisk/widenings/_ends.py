@@ -1,0 +1,73 @@
+"""From a measured factor and an allowance to the ends of an interval."""
+
+import math
+from dataclasses import replace
+
+from .._core.evidence import Evidence, Widened
+from .._core.formulas import hall_ends, t_quantile, wilson_ends
+from .._core.interval import Interval
+from .._core.sample import LossSample, effective_count
+from .._core.types import Bounds
+
+
+def can_only_gain(sample: LossSample) -> bool:
+    """Return whether more training rows are expected to lower the mean, and never to raise it."""
+    return sample.has_direction and not sample.is_difference
+
+
+def widened_by(
+    interval: Interval, evidence: Evidence, *, factor: float, least: float, allowance: float
+) -> Widened:
+    """Return the finding for a factor, whose floor is `least`, and the refit's expected gain."""
+    low, high = _ends(interval, evidence, factor, least)
+    return Widened(
+        raw_interval=replace(interval, low=low - max(allowance, 0), high=high - min(allowance, 0)),
+        raw_estimate=evidence.risk,
+        raw_standard_error=factor * evidence.standard_error,
+        factor=factor,
+        allowance=allowance,
+    )
+
+
+def _ends(interval: Interval, evidence: Evidence, factor: float, least: float) -> Bounds:
+    """Return the interval whose standard error is `factor` times the holdout's."""
+    sample, level = evidence.sample, interval.confidence_level
+    if sample.trials is not None and not sample.is_difference:
+        start, stop = sample.bounds
+        low, high = wilson_ends(sample.rate, sample.effective_trials(level) / factor**2, level)
+        return start + low * (stop - start), start + high * (stop - start)
+    risk, error = evidence.risk, evidence.standard_error
+    if not error:
+        return risk, risk
+    quantile = t_quantile(level, _degrees_of_freedom(sample))
+    low, high = hall_ends(0, 1, _skewness(sample), quantile)
+    # A positive risk errs by a ratio, which skewness misses when two tails cancel, as they do
+    # for R2 and with weights. So the upper arm is at least that of an interval on the log scale.
+    if 0 < (height := risk - sample.bounds[0]) < math.inf and not sample.is_difference:
+        high = max(high, height * math.expm1(min(quantile * error / height, 2)) / error)
+    # The skewness is that of the row losses; the covariance between folds adds to both arms alike.
+    shared = quantile * math.sqrt(factor**2 - least**2)
+    below, above = (error * math.hypot(least * arm, shared) for arm in (low, high))
+    return risk - below, risk + above
+
+
+def _skewness(sample: LossSample) -> float:
+    """Return the skewness of the mean, raised by up to a half where the tail is heavy.
+
+    A sample shows less of a heavy tail than there is. Heavy means more skewed than
+    squared errors with normal noise, whose skewness is sqrt(8).
+    """
+    excess = abs(sample.skewness) * math.sqrt(sample.n_units / 8)
+    return sample.skewness * min(max(excess, 1), 1.5)
+
+
+def _degrees_of_freedom(sample: LossSample) -> float:
+    """Return fewer degrees of freedom where a few rows or groups make up the variance.
+
+    This is Satterthwaite's rule, less the part that Hall's transformation deals with.
+    """
+    squares = sample.deviations() ** 2
+    squares /= squares.sum()
+    noise = float(squares @ squares) - sample.skewness**2 - 1 / len(squares)
+    freedom = min(sample.degrees_of_freedom, 2 / noise if noise > 0 else math.inf)
+    return max(1.0, min(freedom, effective_count(sample.shares()) - 1))

@@ -1,0 +1,121 @@
+"""The widening that two fits on half the rows measure."""
+
+import math
+from collections.abc import Iterator
+from dataclasses import replace
+
+import numpy as np
+
+from .._core.design import Design
+from .._core.evidence import Evidence, Widened
+from .._core.interval import Interval
+from .._core.sample import LossSample
+from .._core.splits import Splits
+from ._base import Widening
+from ._ends import can_only_gain, widened_by
+
+_MIN_FACTOR = 1.05
+# The most that the covariance between folds may add, in units of the holdout's variance.
+_MAX_EXCESS = 2.0
+_MAX_EXCESS_OF_DIFFERENCE = 3.0
+
+
+class Halves(Widening):
+    """Measure what the holdout interval misses, from two more fits on random halves of the rows.
+
+    How much a row's loss changes with the training set gives the factor. How much worse
+    the half models are gives an allowance for the refit, which sees more rows than the
+    fold models. With many rows and a flexible model, that is most of the error.
+
+    It needs three folds or more, and rows or groups that may be shuffled.
+
+    Notes
+    -----
+    The method is supported by simulation, not by proof. With e the out-of-fold losses,
+    h those of the half models, and t the share of the rows that a fold model trains on,
+    the factor is ``sqrt(1 + var(h - e) / var(e))`` and the allowance is
+    ``mean(h - e) * log(1 / t) / log(2 * t)``, each kept within limits.
+
+    Examples
+    --------
+    >>> from sklearn.datasets import load_diabetes
+    >>> from sklearn.linear_model import Ridge
+    >>> from sklearn_cvrisk import CVRiskEstimator
+    >>> model = CVRiskEstimator(Ridge(), widening="halves").fit(*load_diabetes(return_X_y=True))
+    >>> model.result_.n_fits
+    12
+    """
+
+    name = "halves"
+
+    def plan(self, design: Design) -> Iterator[Splits]:
+        """Yield the two splits that train on one half and test on the other.
+
+        Parameters
+        ----------
+        design : Design
+            The rows and the main splits.
+
+        Yields
+        ------
+        Splits
+            One family, under the role ``"halves"``.
+        """
+        blocks = design.random_halves()
+        yield Splits(role="halves", blocks=blocks[None], held_out=np.array([[0], [1]]))
+
+    def widen(self, interval: Interval, evidence: Evidence) -> Widened:
+        """Return the wider interval, with its factor and its allowance.
+
+        Parameters
+        ----------
+        interval : Interval
+            The holdout interval.
+        evidence : Evidence
+            The losses of the main splits and of the halves.
+
+        Returns
+        -------
+        Widened
+            The interval, the factor and the allowance.
+        """
+        sample, share = evidence.sample, evidence.training_share
+        if share is None or share <= 0.5:
+            raise ValueError(
+                f"The fold models must train on more than half of the rows; got a share of {share}."
+            )
+        halves = evidence.losses["halves"].row_means(evidence.rows)
+        changes = replace(sample, values=halves - sample.values, bounds=(-math.inf, math.inf))
+        return widened_by(
+            interval,
+            evidence,
+            factor=_factor(sample, changes),
+            least=_MIN_FACTOR,
+            allowance=_allowance(sample, changes, share),
+        )
+
+
+def _factor(sample: LossSample, changes: LossSample) -> float:
+    """Return the factor for the covariance between folds.
+
+    By Cauchy-Schwarz, that is at most the variance of a row's loss across training sets.
+    """
+    most = _MAX_EXCESS_OF_DIFFERENCE if sample.is_difference else _MAX_EXCESS
+    if not changes.standard_error:
+        return _MIN_FACTOR
+    ratio = changes.standard_error / sample.standard_error if sample.standard_error else math.inf
+    return max(_MIN_FACTOR, math.hypot(1, min(ratio, math.sqrt(most))))
+
+
+def _allowance(sample: LossSample, changes: LossSample, share: float) -> float:
+    """Return the refit's gain, if the risk goes on falling with the logarithm of the rows."""
+    gain = changes.mean * math.log(1 / share) / math.log(2 * share)
+    if not can_only_gain(sample):
+        return gain
+    # Half models can break down, as least squares does with as many features as rows. So the
+    # risk may fall no faster than the inverse square of the rows.
+    height = sample.mean - sample.bounds[0]
+    if math.isinf(height):
+        # A negated score can be near 0 with much left to gain; its spread then gives the scale.
+        height = max(abs(sample.mean), sample.standard_error * math.sqrt(sample.n_units))
+    return min(max(0.0, gain), 2 * (1 - share) * height)
