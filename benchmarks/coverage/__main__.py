@@ -4,9 +4,21 @@ import argparse
 from pathlib import Path
 
 from ..pages import publish
-from . import choosing, dependence, jobs, published, report, studies
+from . import choosing, dependence, halves, jobs, published, report, studies
 
-JOBS = [*studies.JOBS, *dependence.JOBS, *choosing.JOBS, *published.JOBS]
+# A module may bring JOBS, a list of Job, and TABLES, a dict from a function to the set of parts
+# that it needs. The function takes {part: {job's name: draws}} and returns Markdown, which goes
+# between <!-- its name --> and <!-- end its name --> in the page.
+MODULES = [
+    halves,
+    studies,
+    dependence,
+    choosing,
+    published,
+    report,
+]
+JOBS = [job for module in MODULES for job in getattr(module, "JOBS", [])]
+TABLES = [entry for module in MODULES for entry in getattr(module, "TABLES", {}).items()]
 PARTS = list(dict.fromkeys(job.part for job in JOBS))
 
 parser = argparse.ArgumentParser(prog="python -m benchmarks.coverage", description=__doc__)
@@ -30,4 +42,5 @@ data = {
     part: {job.name: job.load(folder) for job in chosen if job.part == part}
     for part in options.parts
 }
-publish(report.tables(data), "coverage.md" if options.write else None)
+tables = {table.__name__: table(data) for table, parts in TABLES if parts <= set(data)}
+publish(tables, "coverage.md" if options.write else None)

@@ -248,8 +248,3 @@ TABLES = {
     pairs: {"pairs"},
     searches: {"searches"},
 }
-
-
-def tables(data):
-    """Return every table whose parts have been run."""
-    return {table.__name__: table(data) for table, parts in TABLES.items() if parts <= set(data)}

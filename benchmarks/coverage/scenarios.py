@@ -4,9 +4,17 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from functools import partial
 
-from sklearn.ensemble import GradientBoostingRegressor, RandomForestClassifier
-from sklearn.linear_model import Lasso, LinearRegression, LogisticRegression, Ridge
-from sklearn.neighbors import KNeighborsClassifier
+from sklearn.ensemble import (
+    GradientBoostingRegressor,
+    HistGradientBoostingClassifier,
+    HistGradientBoostingRegressor,
+    RandomForestClassifier,
+    RandomForestRegressor,
+)
+from sklearn.feature_selection import SelectKBest, f_regression
+from sklearn.linear_model import Lasso, LinearRegression, LogisticRegression, Ridge, RidgeClassifier
+from sklearn.neighbors import KNeighborsClassifier, KNeighborsRegressor
+from sklearn.pipeline import make_pipeline
 from sklearn.svm import SVC
 from sklearn.tree import DecisionTreeClassifier, DecisionTreeRegressor
 
@@ -53,6 +61,10 @@ def linear(*args, **kwargs):
 
 def logistic(*args, **kwargs):
     return partial(tables.logistic, *args, **kwargs)
+
+
+def friedman(noise, n_rows):
+    return partial(tables.friedman, noise, n_rows)
 
 
 STANDARD = {
@@ -105,6 +117,71 @@ STANDARD = {
         5000,
         n_draws=150,
         is_slow=True,
+    ),
+}
+
+SHALLOW = DecisionTreeClassifier(max_depth=2, random_state=0)
+# Models that change abruptly with their training rows.
+UNSTABLE = {
+    "depth-2 tree 300×10, weak signal, 0-1": Scenario(SHALLOW, logistic(10, signal=0.3), 300),
+    "depth-2 tree 300×10, weak signal, log loss": Scenario(
+        SHALLOW, logistic(10, signal=0.3), 300, "log_loss"
+    ),
+    "best 10 of 500 features, OLS 100": Scenario(
+        make_pipeline(SelectKBest(f_regression), OLS), linear(500, n_rows=10_000), 100
+    ),
+    "best 10 of 500 features, classifier 100": Scenario(
+        make_pipeline(SelectKBest(), RidgeClassifier()), logistic(500, n_rows=10_000), 100
+    ),
+}
+
+# The models are small, so that 150 draws of 13 fits take minutes.
+BOOSTING = {"learning_rate": 0.3, "early_stopping": False, "random_state": 0}
+FOREST = {"n_estimators": 5, "random_state": 0}
+large = partial(Scenario, n_draws=150)
+LARGE = {
+    "boosting 10,000, little noise": large(
+        HistGradientBoostingRegressor(max_iter=30, **BOOSTING), friedman(0.3, 160_000), 10_000
+    ),
+    "boosting 20,000, much noise, log loss": large(
+        HistGradientBoostingClassifier(max_iter=12, max_leaf_nodes=8, max_bins=32, **BOOSTING),
+        logistic(5, n_rows=320_000),
+        20_000,
+        "log_loss",
+    ),
+    "forest 10,000, little noise": large(
+        RandomForestRegressor(max_features=1, **FOREST), friedman(0.3, 160_000), 10_000
+    ),
+    "forest 10,000, much noise, Brier": large(
+        RandomForestClassifier(max_features=1, min_samples_leaf=10, **FOREST),
+        logistic(5, n_rows=160_000),
+        10_000,
+        "brier",
+    ),
+    "5-NN 10,000, little noise": large(KNeighborsRegressor(), friedman(0.5, 110_000), 10_000),
+    "5-NN 10,000, much noise, 0-1": large(
+        KNeighborsClassifier(), logistic(4, n_rows=110_000), 10_000
+    ),
+    "tree 50,000, little noise": large(
+        DecisionTreeRegressor(splitter="random", random_state=0), friedman(0.5, 800_000), 50_000
+    ),
+    "tree 20,000, much noise": large(
+        DecisionTreeRegressor(max_features=1, random_state=0), friedman(5, 320_000), 20_000
+    ),
+    "flights 15,000, time in the air, boosting, MAE": large(
+        HistGradientBoostingRegressor(max_iter=20, **BOOSTING),
+        tables.flights,
+        15_000,
+        "absolute_error",
+    ),
+    "flights 15,000, lateness, forest, AUC": large(
+        RandomForestClassifier(max_features=1, min_samples_leaf=10, **FOREST),
+        partial(tables.flights, late=True),
+        15_000,
+        "one_minus_roc_auc",
+    ),
+    "diamonds 15,000, log price, tree, MAE": large(
+        DecisionTreeRegressor(random_state=0), tables.log_diamonds, 15_000, "absolute_error"
     ),
 }
 
