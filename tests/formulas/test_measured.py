@@ -133,7 +133,7 @@ def by_hand(case, without=None):
         ratio /= variance_of_a_unit(case, paired)
         gamma *= ratio if without == "cap on the ratio" else min(1, ratio)
     between = gamma * (K - 1) / K
-    factor = max(1.1, np.sqrt(1 + between / se**2))
+    factor = np.sqrt(max(1.1**2, 1 + between / se**2))
 
     if is_proportion and not is_difference:
         low, high = plain.wilson(risk, N / factor**2, case.level)
