@@ -7,7 +7,10 @@ import numpy as np
 
 from .splits import Splits
 from .targets import Targets
-from .types import Array, Floats
+from .types import Array, Floats, Ints
+
+# Up to this many splits may each take a pass over all rows.
+_FEW_SPLITS = 64
 
 
 @dataclass(frozen=True)
@@ -48,6 +51,7 @@ class TrainingRows:
 
     def quantile(self, values: Array, share: float, weights: Array | None = None) -> Array:
         """Return the weighted quantile of one value a row, for each split."""
+        is_weighted = weights is not None or self.targets.weights is not None
         weights = np.ones(len(values)) if weights is None else weights
         if self.targets.weights is not None:
             weights = weights * self.targets.weights
@@ -75,8 +79,21 @@ class TrainingRows:
                     np.where(before < places, before, sums.searchsorted(goals + weights, side))
                 )
             return middle(*ends)[np.argsort(self.main[0].blocks[0])]
-        trains = (split.indices()[0] for splits in self.main for split in splits.each())
-        found = [of(np.bincount(train, minlength=len(values))) for train in trains]
+        found = []
+        for splits in self.main:
+            if len(splits) <= _FEW_SPLITS:
+                trains = (split.indices()[0] for split in splits.each())
+                found += [of(np.bincount(train, minlength=len(values))) for train in trains]
+                continue
+            blocks = splits.blocks[0]
+            low, high = _crossings(blocks[order], weights[order], share, is_weighted)
+            quantiles = middle(low, high)[held_out := splits.held_out[:, 0]]
+            # Rounding in the sums decides these, so they are summed afresh while that is cheap.
+            ties = np.flatnonzero(low[held_out] != high[held_out])
+            if is_weighted and len(ties) <= _FEW_SPLITS:
+                for tie in ties:
+                    quantiles[tie] = of(blocks != held_out[tie])[0]
+            found.append(quantiles)
         return np.concatenate(found) if found else of(1)
 
     def cheapest(self, costs: Floats) -> Array:
@@ -91,3 +108,24 @@ class TrainingRows:
     @property
     def is_leave_one_out(self) -> bool:
         return len(self.main) == 1 and self.main[0].is_leave_one_out
+
+
+def _crossings(blocks: Ints, weights: Floats, share: float, is_weighted: bool) -> tuple[Ints, Ints]:
+    """Return where the running weight without each block first reaches a share, and passes it."""
+    places = np.argsort(blocks, kind="stable")
+    owners, sizes = blocks[places], np.bincount(blocks)
+    starts = sizes.cumsum() - sizes
+    sums, skipped = weights.cumsum(), np.concatenate([[0], weights[places].cumsum()])
+    # The running weight without a row's own block, at that row. It rises within each block.
+    reached = sums[places] - (skipped[1:] - skipped[starts][owners])
+    goals = share * (sums[-1] - (skipped[starts + sizes] - skipped[starts]))
+
+    def passing(levels: Floats) -> Ints:
+        before = np.bincount(owners[reached <= levels[owners]], minlength=len(sizes))
+        raised = levels + (skipped[starts + before] - skipped[starts])
+        return np.asarray(sums.searchsorted(raised, "right"))
+
+    if not is_weighted:
+        return passing(np.ceil(goals) - 0.5), passing(np.floor(goals) + 0.5)
+    rounding = 1e-12 * sums[-1]
+    return passing(goals - rounding), passing(goals + rounding)

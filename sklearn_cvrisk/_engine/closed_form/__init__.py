@@ -1,4 +1,4 @@
-"""Exact algebra in place of fits. Every form declines rather than approximate."""
+"""Algebra in place of fits. Every form declines where it can't vouch for its answer."""
 
 from collections.abc import Callable, Sequence
 from typing import Any
@@ -9,10 +9,10 @@ from ..._core.splits import Splits
 from ..._core.targets import Targets
 from ..._core.types import Response, Responses
 from ..data import Data
-from . import kernel, linear, neighbors
+from . import kernel, linear, logistic, neighbors
 from .problem import Declined, Problem
 
-_FORMS = (linear, kernel, neighbors)
+_EXACT = (linear, kernel, neighbors)
 
 
 def find_closed_form(
@@ -25,8 +25,9 @@ def find_closed_form(
 ) -> tuple[str, Callable[[Any], list[Responses] | None]] | None:
     """Return a route, and a function from the refit to all predictions or, to decline, None."""
     problem = Problem(data, targets, plan, responses)
-    form = next((form for form in _FORMS if form.applies(estimator, problem)), None)
-    if form is None or problem.X is None:
+    forms = (*_EXACT, logistic) if approximate else _EXACT
+    form = next((form for form in forms if form.applies(estimator, problem)), None)
+    if form is None:
         return None
 
     def solve(refit: Any) -> list[Responses] | None:
@@ -37,4 +38,4 @@ def find_closed_form(
             return None
         return predictions
 
-    return "closed_form", solve
+    return "closed_form" if form in _EXACT else "newton", solve

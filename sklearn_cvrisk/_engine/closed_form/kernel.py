@@ -10,6 +10,7 @@ from sklearn.metrics.pairwise import pairwise_kernels
 
 from ..._core.types import Responses
 from ..data import take
+from .costs import ENTRY, FIT_CALL, pays, training_sizes
 from .problem import Problem, require, require_agreement, require_no_outlier
 
 _MAX_ROWS = 10_000
@@ -25,7 +26,22 @@ def applies(estimator: Any, problem: Problem) -> bool:
         and set(problem.data.fit_params) <= {"sample_weight"}
         and problem.targets.y.dtype.kind in "biuf"
         and len(problem.targets) <= _MAX_ROWS
+        and problem.X is not None
+        and _is_quicker(problem)
     )
+
+
+def _is_quicker(problem: Problem) -> bool:
+    """Return whether the inverse pays: it doesn't for a few splits, or for small training sets."""
+    n_rows, n_outputs = len(problem.targets), problem.targets.y[0].size
+
+    def fit(size: Any) -> Any:
+        return size**3 / 3 + (ENTRY + 2 * n_outputs) * size**2
+
+    trained = training_sizes(problem.plan)
+    rest = n_rows - trained
+    downdates = 2 * rest**3 / 3 + (ENTRY / 2 + 2 * n_outputs) * rest**2
+    return pays(3 * fit(n_rows) + downdates.sum(), (fit(trained) + FIT_CALL).sum())
 
 
 def solve(refit: Any, problem: Problem) -> list[Responses]:
@@ -50,7 +66,9 @@ def solve(refit: Any, problem: Problem) -> list[Responses]:
     system *= roots.T
     system.flat[:: len(y) + 1] += refit.alpha
     size = linalg.norm(system, 1)
-    inverse = linalg.cho_solve(linalg.cho_factor(system, overwrite_a=True), np.eye(len(y)))
+    root = linalg.cholesky(system.T, lower=True, overwrite_a=True)
+    inverse = linalg.lapack.dpotri(root, lower=True, overwrite_c=True)[0].T
+    inverse += np.triu(inverse, 1).T
     require(size * linalg.norm(inverse, 1) < _MAX_CONDITION)
     duals = inverse @ (Y * roots)
     theirs = refit.predict(take(problem.data.X, problem.probe))

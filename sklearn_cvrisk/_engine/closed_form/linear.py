@@ -5,27 +5,19 @@ from typing import Any
 
 import numpy as np
 from sklearn.linear_model import LinearRegression, Ridge, RidgeClassifier
-from sklearn.pipeline import Pipeline
 from sklearn.preprocessing import StandardScaler
 
 from ..._core.splits import Splits
 from ..._core.types import Floats, Responses
 from ..data import take
+from .costs import ENTRY, FIT_CALL, pays, training_sizes
 from .least_squares import LeastSquares
-from .problem import Problem, require, require_agreement, require_no_outlier
-
-
-def _parts(estimator: Any) -> tuple[Any, Any, list[str]]:
-    """Return the scaler or None, the model, and the names that their weights go by."""
-    if type(estimator) is not Pipeline or len(estimator.steps) > 2:
-        return None, estimator, ["sample_weight"]
-    names = [f"{name}__sample_weight" for name, _ in estimator.steps]
-    return estimator[0] if len(names) == 2 else None, estimator[-1], names
+from .problem import Problem, require, require_agreement, require_no_outlier, scaler_and_model
 
 
 def applies(estimator: Any, problem: Problem) -> bool:
     """Return whether this is exactly such a model, with settings that the algebra matches."""
-    scaler, model, weight_names = _parts(estimator)
+    scaler, model, weight_names = scaler_and_model(estimator)
     if type(model) not in (Ridge, LinearRegression, RidgeClassifier):
         return False
     if scaler is not None and not (
@@ -46,12 +38,31 @@ def applies(estimator: Any, problem: Problem) -> bool:
         and problem.X is not None
         # With far more features than rows, the real fits solve a much smaller system.
         and problem.X.shape[1] <= max(len(problem.X), 200)
+        and _is_quicker(model, problem, is_scaled=scaler is not None)
     )
+
+
+def _is_quicker(model: Any, problem: Problem, is_scaled: bool) -> bool:
+    """Return whether Gram matrices pay: they don't if features outnumber training rows."""
+    assert problem.X is not None
+    if problem.is_leave_one_out and not is_scaled:
+        return True
+    (n_rows, width), classes = problem.X.shape, problem.targets.classes
+    n_outputs = problem.targets.y[0].size if classes is None else len(classes)
+    trained = training_sizes(problem.plan)
+    rank, columns = np.minimum(trained, width), width + 2 * n_outputs
+    # Singular values cost several times as much as a Cholesky factor.
+    effort = 8 if getattr(model, "solver", "svd") == "svd" else 1
+    fits = effort * rank * (trained * width + rank**2 / 3) + 2 * trained * width * n_outputs
+    theirs = (fits + ENTRY / 2 * trained * (width + n_outputs) + FIT_CALL).sum()
+    summed = n_rows + sum(len(each.train) for each in problem.plan if each.train is not None)
+    system = 2 * width**2 * columns + ENTRY * width * (width + n_outputs)
+    return pays(summed * width * columns + (len(trained) + 1) * system, theirs)
 
 
 def solve(refit: Any, problem: Problem) -> list[Responses]:
     """Return the predictions of every family of splits."""
-    scaler, model, weight_names = _parts(refit)
+    scaler, model, weight_names = scaler_and_model(refit)
     X, targets, weights = problem.X, problem.targets, problem.weights(weight_names[-1])
     assert X is not None
     if is_classifier := type(model) is RidgeClassifier:
@@ -79,8 +90,9 @@ def solve(refit: Any, problem: Problem) -> list[Responses]:
         is_scaled=scaler is not None and bool(scaler.with_std),
         scaler_weights=None if scaler is None else problem.weights(weight_names[0]),
         cutoff=cutoff if type(model) is LinearRegression else 0.0,
+        plan=problem.plan,
     )
-    found = [(algebra.predict(splits), splits) for splits in problem.plan]
+    found = zip(algebra.predict(), problem.plan, strict=True)
     respond = refit.decision_function if is_classifier else refit.predict
     rows = problem.probe
     require_agreement(algebra.predict_refit(rows), respond(take(problem.data.X, rows)), Y[rows])
@@ -107,12 +119,11 @@ def _classify(scores: Floats, splits: Splits, problem: Problem) -> Responses:
     columns = np.hstack([-scores, scores]) if size == 2 else scores
     best_two = np.partition(columns, -2, axis=1)[:, -2:]
     require(best_two[:, 1] - best_two[:, 0] > 1e-9)
-    if "score" in problem.responses:
-        # A ranking is as sensitive to rounding between rows as a label is between classes.
-        for column in scores.T:
-            gaps = np.diff(np.sort(column))
-            require((gaps == 0) | (gaps > 1e-14))
-    return {
-        "predict": classes[columns.argmax(axis=1)],
-        "score": scores[:, 0] if size == 2 else scores,
-    }
+    # A ranking is as sensitive to rounding between rows as a label is between classes. So that the
+    # route is the same for every metric, this is skipped only where real fits would cost n of them.
+    if not problem.is_leave_one_out or set(problem.responses) != {"predict"}:
+        gaps = np.diff(np.sort(scores.T))
+        require((gaps == 0) | (gaps > 1e-14))
+    decisions = scores[:, 0] if size == 2 else scores
+    labels = classes[columns.argmax(axis=1)]
+    return problem.asked_of({"predict": labels, "score": decisions, "decision_function": decisions})

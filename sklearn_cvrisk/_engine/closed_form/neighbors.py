@@ -24,6 +24,7 @@ def applies(estimator: Any, problem: Problem) -> bool:
         and isinstance(estimator.n_neighbors, Integral)
         and int(estimator.n_neighbors) + 2 <= len(problem.targets)
         and not problem.data.fit_params
+        and problem.X is not None
     )
 
 

@@ -1,16 +1,17 @@
 """What a closed form is given, and the checks that all of them make."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
 
 import numpy as np
 from scipy import sparse
+from sklearn.pipeline import Pipeline
 
 from ..._core.splits import Splits
 from ..._core.targets import Targets
-from ..._core.types import Floats, Ints, Response
+from ..._core.types import Array, Floats, Ints, Response, Responses
 from ..data import Data, count_rows
 
 
@@ -59,18 +60,32 @@ class Problem:
         require(weights.ndim == 1 and weights.min() >= 0)
         return np.asarray(weights)
 
+    def asked_of(self, available: Mapping[str, Array]) -> Responses:
+        """Return those of a model's responses that are wanted."""
+        return {name: available[name] for name in self.responses}
+
     @property
     def probe(self) -> Ints:
         """A few rows on which to compare the algebra with the refit."""
         return np.arange(0, len(self.targets), 1 + len(self.targets) // 200)
 
 
+def scaler_and_model(estimator: Any) -> tuple[Any, Any, list[str]]:
+    """Return the first of two steps or None, the model, and the names that their weights go by."""
+    if type(estimator) is not Pipeline or len(estimator.steps) > 2:
+        return None, estimator, ["sample_weight"]
+    names = [f"{name}__sample_weight" for name, _ in estimator.steps]
+    return estimator.steps[0][1] if len(names) == 2 else None, estimator.steps[-1][1], names
+
+
 def require_no_outlier(Y: Floats) -> None:
     """Decline if one target is so far out that its rounding would swamp the others."""
-    for column in Y.T:
-        some = np.unique(column[:: 1 + len(column) // 1000])
-        typical = np.median(np.diff(some)) * len(some) if len(some) > 2 else 1.0
-        require(np.ptp(column) <= 1e5 * typical)
+    # A column's typical range is the median gap between its distinct values, times their number.
+    gaps = np.sort(np.diff(np.sort(Y[:: 1 + len(Y) // 1000].T)))
+    last, count = gaps.shape[1] - 1, np.count_nonzero(gaps, axis=1)
+    middle = np.minimum(last - np.array([(count - 1) // 2, count // 2]), last)
+    median = gaps[np.arange(len(gaps)), middle].mean(axis=0)
+    require(np.ptp(Y, axis=0) <= 1e5 * np.where(count > 1, median * (count + 1), 1.0))
 
 
 def require_agreement(ours: Floats, theirs: Any, y: Floats) -> None:
