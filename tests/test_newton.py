@@ -325,6 +325,22 @@ def test_the_first_step_and_the_softness_follow_their_formulas():
     assert steps.softness(objectives, inverse) == pytest.approx([expected])
 
 
+def test_the_doubt_follows_its_formula():
+    X, y = classification(60, 3)
+    refit = LogisticRegression(solver="newton-cholesky", tol=1e-3, class_weight={1: 3}).fit(X, y)
+    problem = problem_of(refit, X, y, [partition(np.arange(60) // 30, 2)], ["score"])
+    decisions, softness = np.linspace(-2, 2, 60), np.array([1.0, 7.0])
+    found = logistic._doubt(
+        logistic._restate(refit, problem), refit, problem, [decisions], softness
+    )
+
+    Z, p, weights = np.c_[np.ones(60), X], refit.predict_proba(X)[:, 1], 1 + 2 * y
+    hessian = (Z.T * weights * p * (1 - p) @ Z + np.diag([0, 1, 1, 1])) / weights.sum()
+    shared = 1e-3 * np.linalg.norm(np.linalg.solve(hessian, (expit(decisions) - y) @ Z / 60))
+    spread, miss = np.log(expit(np.where(y, decisions, -decisions))).std(), 1e-3 * 5
+    assert found == pytest.approx(2 * miss / spread + (miss**2 / 2 + shared) / spread * 60**0.5)
+
+
 def test_the_update_is_that_of_bfgs():
     step, change, inverse = np.array([1.0, 2]), np.array([3.0, 1]), np.array([[2.0, 1], [1, 3]])
     left = np.eye(2) - np.outer(step, change) / 5

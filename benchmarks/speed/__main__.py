@@ -10,14 +10,16 @@ from sklearn_cvrisk import CVRiskWarning
 
 from ..pages import markdown, publish
 from .cases import RACES
+from .extremes import REFUSALS, SIZES, compare_sizes, refusal
 from .measure import race, traced
 from .scale import GROWTH, grow
 
 # A ratio of times below this is shown as a speed-up.
 FASTER = 0.7
+PARTS = ["races", "extremes", "growth"]
 
 parser = argparse.ArgumentParser(prog="python -m benchmarks.speed", description=__doc__)
-parser.add_argument("--parts", nargs="+", choices=["races", "growth"], default=["races", "growth"])
+parser.add_argument("--parts", nargs="+", choices=PARTS, default=PARTS, help="growth is slowest")
 mode = parser.add_mutually_exclusive_group()
 mode.add_argument("--only", default="", help="only the rows whose name has this text")
 mode.add_argument("--write", action="store_true", help="put the tables into docs/speed.md")
@@ -57,6 +59,15 @@ with threadpool_limits(1):
         ]
         tables["races"] = markdown(
             header, [run(*case) for case in RACES if options.only in case[0]]
+        )
+    if "extremes" in options.parts:
+        header = ["Work", "From, to", "Time grows", "Memory grows", "Aim"]
+        tables["sizes"] = markdown(
+            header, [compare_sizes(*case) for case in SIZES if options.only in case[0]]
+        )
+        tables["refusals"] = markdown(
+            ["Request", "Outcome", "Seconds"],
+            [refusal(*case) for case in REFUSALS if options.only in case[0]],
         )
     if "growth" in options.parts:
         header = ["Work", "Rows", "Time grows", "Stock's time grows", "Memory grows", "Peak memory"]

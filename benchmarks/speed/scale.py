@@ -7,7 +7,7 @@ from sklearn.linear_model import LogisticRegression, Ridge
 
 from sklearn_cvrisk import out_of_fold_risk
 
-from .cases import stock, table, wrapped
+from .cases import QUICKEST, stock, table, wrapped
 from .measure import traced
 
 METRICS = [
@@ -49,6 +49,12 @@ GROWTH = [
     ("Ridge, closed form", "stock", 10**6, partial(fit, Ridge())),
     ("Ridge, real fits", "stock", 10**6, partial(fit, Ridge(), closed_form=False)),
     ("Logistic", "stock", 10**6, partial(fit, LogisticRegression(), classes=True)),
+    (
+        "Logistic, Newton, `auto`",
+        "stock",
+        10**5,
+        partial(fit, LogisticRegression(), classes=True, **QUICKEST),
+    ),
     ("`out_of_fold_risk`", "its inputs", 10**6, given),
     ("`out_of_fold_risk`, ten metrics", "its inputs", 10**5, ten_metrics),
 ]
