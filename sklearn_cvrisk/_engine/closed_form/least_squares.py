@@ -39,7 +39,7 @@ class LeastSquares:
 
     def predict_refit(self, rows: Ints) -> Floats:
         """Return the predictions of the model fitted on all rows."""
-        return np.asarray(self._table[rows, : self._width] @ self._refit[0] + self._centres[1])
+        return np.asarray(self._table(rows)[:, : self._width] @ self._refit[0] + self._centres[1])
 
     def predict(self) -> list[Floats]:
         """Return the predictions of every family of splits, in the order of its layout."""
@@ -53,13 +53,16 @@ class LeastSquares:
 
     def _predict(self, plan: Sequence[Splits]) -> list[Floats]:
         parts = []
-        for batch in batches(plan, 2 * self._width * self._table.shape[1]):
+        for batch in batches(plan, 2 * self._width * (self._width + self.Y.shape[1])):
             grams, diagonals = scaling = _training(self._moments, batch)
             if self._scaler_moments is not self._moments:
                 scaling = _training(self._scaler_moments, batch)
             coefficients = self._solve(grams, diagonals, self._variances(*scaling))
-            parts.append(batch.predict(self._table[:, : self._width], coefficients))
-            parts[-1] += self._centres[1]
+            slopes = coefficients[:, int(self.has_intercept) :]
+            parts.append(batch.predict(self.X, slopes))
+            if self.has_intercept:
+                intercepts = coefficients[:, 0] + self._centres[1] - self._centres[0] @ slopes
+                parts[-1] += intercepts.repeat(batch.sizes, axis=0)
         return by_family(plan, parts)
 
     @property
@@ -75,26 +78,39 @@ class LeastSquares:
             axis=0
         ) * self.has_intercept
 
-    @cached_property
-    def _table(self) -> Floats:
-        """The columns [1, X, Y], centred so that large offsets cost no precision."""
-        table = np.empty((len(self.X), self._width + self.Y.shape[1]))
-        features = slice(int(self.has_intercept), self._width)
-        for rows in pieces(len(table)):
-            table[rows, 0] = 1
-            np.subtract(self.X[rows], self._centres[0], out=table[rows, features])
-            np.subtract(self.Y[rows], self._centres[1], out=table[rows, self._width :])
+    def _table(self, rows: Ints | slice) -> Floats:
+        """Return rows of [1, X, Y], centred so that large offsets cost no precision."""
+        X = self.X[rows] if isinstance(rows, slice) else self.X.take(rows, axis=0)
+        table = np.empty((*X.shape[:-1], self._width + self.Y.shape[1]))
+        table[..., 0] = 1
+        np.subtract(X, self._centres[0], out=table[..., int(self.has_intercept) : self._width])
+        np.subtract(self.Y[rows], self._centres[1], out=table[..., self._width :])
         return table
+
+    def _cross_products(self, weights: Floats | None) -> Moments:
+        """Return the weighted products of the features with all of the table's columns."""
+        roots = None if weights is None else np.sqrt(weights)[:, None]
+        width, n_columns = self._width, self._width + self.Y.shape[1]
+        # A symmetric product costs half as much, but includes every pair of outputs.
+        left = n_columns if n_columns <= 2 * width else width
+
+        def products(rows: Ints) -> Floats:
+            part = self._table(rows)
+            if roots is not None:
+                part *= roots[rows]
+            return np.asarray((part[..., :left].swapaxes(1, 2) @ part)[:, :width])
+
+        return Moments(products, (width, n_columns), self.plan)
 
     @cached_property
     def _moments(self) -> Moments:
-        return _cross_products(self._table, self._width, self.weights, self.plan)
+        return self._cross_products(self.weights)
 
     @cached_property
     def _scaler_moments(self) -> Moments:
         if not self.is_scaled or np.array_equal(self.scaler_weights, self.weights):  # type: ignore[arg-type]
             return self._moments
-        return _cross_products(self._table, self._width, self.scaler_weights, self.plan)
+        return self._cross_products(self.scaler_weights)
 
     @cached_property
     def _refit(self) -> Floats:
@@ -142,8 +158,8 @@ class LeastSquares:
         whiten = linalg.solve_triangular(root, np.eye(width), lower=True)
         leverages, residuals = np.empty(len(self.X)), np.empty(self.Y.shape)
         for rows in pieces(len(self.X)):
-            features = self._table[rows, :width]
-            residuals[rows] = self._table[rows, width:] - features @ self._refit[0]
+            features, outputs = np.hsplit(self._table(rows), [width])
+            residuals[rows] = outputs - features @ self._refit[0]
             white = linalg.blas.dtrmm(1, whiten, features.T, lower=True).T
             leverages[rows] = np.einsum("ij,ij->i", white, white)
         slack = 1 - (leverages if self.weights is None else leverages * self.weights)
@@ -151,23 +167,6 @@ class LeastSquares:
         require(slack > _MARGIN)
         self._system(gram.copy(), *known, slack=float(slack.min()))
         return self.Y - residuals / slack[:, None]
-
-
-def _cross_products(
-    table: Floats, width: int, weights: Floats | None, plan: Sequence[Splits]
-) -> Moments:
-    """Return the weighted products of the table's first `width` columns with all of them."""
-    roots = None if weights is None else np.sqrt(weights)[:, None]
-    # A symmetric product costs half as much, but includes every pair of outputs.
-    left = table.shape[1] if table.shape[1] <= 2 * width else width
-
-    def products(rows: Ints) -> Floats:
-        part = table.take(rows, axis=0)
-        if roots is not None:
-            part *= roots[rows]
-        return np.asarray((part[..., :left].swapaxes(1, 2) @ part)[:, :width])
-
-    return Moments(products, (width, table.shape[1]), plan)
 
 
 def _diagonals(grams: Floats) -> Floats:

@@ -82,7 +82,7 @@ def solve(refit: Any, problem: Problem) -> list[Responses]:
     # The cutoff of lstsq is `tol` in recent releases, and relative to the shape in older ones.
     cutoff = max(getattr(model, "tol", 0), max(X.shape) * np.finfo(float).eps)
     algebra = LeastSquares(
-        X=X,
+        X=np.ascontiguousarray(X),
         Y=Y,
         weights=weights,
         alpha=float(getattr(model, "alpha", 0)),
