@@ -68,7 +68,7 @@ def cross_validate_risk(
     data = Data.prepare(estimator, with_rows(X, len(targets)), y, fit_params)
 
     seed = draw_seed(options.random_state)
-    every_class = any(metric.loss._compares_within_folds for metric in metrics)
+    every_class = any(metric.loss.traits.within_folds for metric in metrics)
     main, split_notes = draw_splits(options.cv, data.X, data.y, groups, targets, seed, every_class)
     layout, order = in_row_order(main)
     exchangeable = is_exchangeable(options.cv, main) and not settings.interval.is_for_time_order

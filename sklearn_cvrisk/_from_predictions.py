@@ -13,6 +13,7 @@ from ._inference.given import read_predictions
 from ._inference.scoring import Scorer, responses_of
 from ._request import read_metrics, read_settings
 from ._result import RiskResult, build_result
+from .losses._base import is_for_classes
 from .widenings._base import Widening
 from .widenings._table import get_free_widening
 
@@ -126,7 +127,7 @@ def _assess(
         classes is not None
         or columns["pos_label"] is not None
         or y_true.dtype.kind in "US"
-        or any(metric.loss._is_for_classes for metric in wanted)
+        or any(is_for_classes(metric.loss) for metric in wanted)
     )
     targets = read_targets(y_true, is_classification=is_classification, classes=classes, **columns)
     settings = read_settings(interval, widening, confidence_level, wanted, targets)
@@ -137,7 +138,7 @@ def _assess(
         main = [partition(*_read_folds(folds, targets))]
         layout = Layout(rows=slice(None), folds=main[0].blocks[0], shape=(1, len(main[0]), 1))
     elif widening is not None and (
-        within := [m.name for m in wanted if m.loss._compares_within_folds]
+        within := [m.name for m in wanted if m.loss.traits.within_folds]
     ):
         raise ValueError(
             f"{within[0]} needs folds=, the fold of each row. Scores from different models are not "

@@ -28,11 +28,11 @@ def read_settings(
     """Return the settings, having checked them and the metrics against the true values."""
     method, loss = get_interval(interval), metrics[0].loss
     for metric in metrics:
-        metric.loss._check_targets(targets)
-    is_continuous = loss._needs == "numbers" or (
-        loss.response != "predict" and not loss._is_proportion
+        metric.loss.check_targets(targets)
+    is_continuous = loss.traits.needs == "numbers" or (
+        loss.response != "predict" and not loss.traits.is_proportion
     )
-    if method.is_for_proportions and is_continuous and loss._needs is not None:
+    if method.is_for_proportions and is_continuous and loss.traits.needs is not None:
         raise not_a_proportion(method, loss.name)
     if method.is_for_time_order and targets.groups is not None:
         raise ValueError(

@@ -52,6 +52,7 @@ PEERS = {
     "accuracy": ("three labels", sk.accuracy_score),
     "precision": ("two labels", sk.precision_score),
     "recall": ("two labels", sk.recall_score),
+    "sensitivity": ("two labels", sk.recall_score),
     "specificity": ("two labels", partial(sk.recall_score, pos_label=0)),
     "f1": ("two labels", sk.f1_score),
     "balanced_accuracy": ("three labels", sk.balanced_accuracy_score),

@@ -93,6 +93,11 @@ def find_labels(values: Array, classes: Array) -> Ints:
     return places
 
 
+def as_label(value: Any) -> Any:
+    """Return a NumPy scalar as Python's own; a date stays, since it might become an integer."""
+    return value if value.dtype.kind in "mM" else value.item()
+
+
 def any_in_row(mask: Array) -> Array:
     """Return, for each row, whether any of its one or more columns is true."""
     return np.asarray(mask.reshape(len(mask), -1).any(axis=1))

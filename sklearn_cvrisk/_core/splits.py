@@ -63,6 +63,11 @@ class Layout:
         return counts[counts > 0]
 
 
+def whole_layout(rows: Ints | None = None) -> Layout:
+    """Return the layout of one model's predictions, for some rows or for all."""
+    return Layout(rows=slice(None) if rows is None else rows, folds=None, shape=(1, 1, 1))
+
+
 @dataclass(frozen=True, kw_only=True, eq=False)
 class Splits:
     """A family of splits: the rows are divided into blocks, and each split holds some out.

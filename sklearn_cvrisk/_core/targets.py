@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 from .checks import name_rows
-from .columns import as_codes, as_complete, as_weights, find_labels
+from .columns import as_codes, as_complete, as_label, as_weights, find_labels
 from .splits import compact
 from .types import Array, Floats, Ints
 
@@ -30,6 +30,11 @@ class Targets:
 
     def __len__(self) -> int:
         return len(self.y)
+
+    @property
+    def pos_label(self) -> Any:
+        """The positive class, if there are classes."""
+        return None if self.classes is None else as_label(self.classes[self.positive])
 
     def class_counts(self) -> Ints | None:
         """Return the number of rows of positive weight in each class."""

@@ -14,7 +14,7 @@ from .._core.training import TrainingRows
 from .._core.types import Array, Floats, Response, Responses
 from .._diagnostics.from_losses import Facts
 from .._diagnostics.serial import middle, serial_correlation
-from ..losses._base import Loss
+from ..losses._base import Loss, row_values
 from ..losses._table import Metric
 from .guards import NotFinite, check_every_class, check_losses, check_predictions, check_range
 from .record import Record, Rows, Scored
@@ -66,7 +66,7 @@ class Scorer:
         self._share = None if repeats is None else np.repeat(1 / repeats, repeats)
         self._keys = {id(metric): self._key(metric.loss) for metric in metrics}
         for metric in metrics:
-            if metric.loss._compares_within_folds:
+            if metric.loss.traits.within_folds:
                 for role, layout in kept.items():
                     check_every_class(metric.name, role, layout, targets)
         self._baseline, self._constant = self._score_baseline()
@@ -86,8 +86,8 @@ class Scorer:
         doubts = {note.code: note for note in notes}
         for metric in self.metrics:
             held_out = self._held_out("main", predictions["main"][metric.loss.response])
-            doubts |= {note.code: note for note in metric.loss._diagnose(held_out)}
-        has_positive = any(metric.loss._needs == "binary" for metric in self.metrics)
+            doubts |= {note.code: note for note in metric.loss.find_doubts(held_out)}
+        has_positive = any(metric.loss.traits.needs == "binary" for metric in self.metrics)
         record = Record(
             rows=self.rows,
             loss=loss,
@@ -111,26 +111,26 @@ class Scorer:
         for role in sorted(predictions, key=lambda role: role == "main"):  # the main splits last
             held_out = self._held_out(role, predictions[role][loss.response])
             check_predictions(held_out.y_pred[self._counted[role]], self.rows.layouts[role])
-            all_values = loss._values(held_out)
+            all_values = row_values(loss, held_out)
             values = all_values[self._counted[role]]
             check_losses(metric.name, values, self.rows.layouts[role])
-            if loss._needs is None:
+            if loss.traits.needs is None:
                 mean = float(held_out.weights[self._counted[role]] @ values)
                 check_range(metric.name, mean, loss.bounds)
-            shifts = loss._fold_shifts(held_out)
+            shifts = loss.fold_shifts(held_out)
             by_role[role] = values if shifts is None else values + shifts[self._counted[role]]
         trials = None
-        if loss._is_proportion:
+        if loss.traits.is_proportion:
             risk = float(held_out.weights[self._counted["main"]] @ values)
-            trials = loss._trials(held_out, risk)
+            trials = loss.count_trials(held_out, risk)
         scored = Scored(
             name=metric.name,
             key=self._keys[id(metric)],
             values=values,
             by_role=by_role,
-            bounds=loss._bounds_for(self.targets),
+            bounds=loss.bounds_for(self.targets),
             trials=trials,
-            is_error_rate=loss._is_error_rate and self.targets.y.ndim == 1,
+            is_error_rate=loss.traits.is_error_rate and self.targets.y.ndim == 1,
             is_score=metric.is_score,
         )
         return scored, all_values
@@ -143,14 +143,14 @@ class Scorer:
     def _key(self, loss: Loss) -> str:
         """Return a text that differs between losses that can't be compared."""
         settings = {name: value for name, value in loss.get_params().items() if not callable(value)}
-        positive = self.targets.positive if loss._needs == "binary" else None
+        positive = self.targets.positive if loss.traits.needs == "binary" else None
         return f"{loss.name} {positive} {joblib.hash(settings) if settings else ''}"
 
     def _score_baseline(self) -> tuple[Scored | None, Any]:
         """Score the best constant of each training set, and name a typical one."""
         metric, layout = self.metrics[0], self.layouts["main"]
         with np.errstate(all="ignore"):
-            constants = metric.loss._constants(TrainingRows(self.targets, self.main))
+            constants = metric.loss.best_constants(TrainingRows(self.targets, self.main))
         if self.main:
             y_pred = constants[layout.folds]
         else:
@@ -169,7 +169,7 @@ class Scorer:
         counts, codes = self.targets.class_counts(), self.targets.codes
         if counts is None or codes is None:
             return Facts(n_features=n_features, residual_correlation=self._residual_order(y_pred))
-        by_class = any(metric.loss._needs in ("binary", "classes") for metric in self.metrics)
+        by_class = any(metric.loss.traits.needs in ("binary", "classes") for metric in self.metrics)
         return Facts(
             n_features=n_features,
             n_events=int(counts.min() if by_class else counts.sum() - counts.max()),

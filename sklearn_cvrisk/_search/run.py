@@ -28,6 +28,7 @@ from .._engine.splitting import as_positions, gather, iterate
 from .._inference.guards import check_shapes
 from .._inference.scoring import Scorer
 from .._request import read_metrics, read_settings
+from ..losses._base import is_for_classes
 from ..widenings._table import get_free_widening
 from .capture import CapturingScorer, Replay
 from .report import Ranking, SearchReport
@@ -55,7 +56,7 @@ class SearchRun:
         targets = read_targets(
             y,
             # A Pipeline whose last step is left to the grid has no type of its own.
-            is_classification=is_classifier(estimator) or self.metric.loss._is_for_classes,
+            is_classification=is_classifier(estimator) or is_for_classes(self.metric.loss),
             pos_label=pos_label,
             sample_weight=weights,
             groups=groups,

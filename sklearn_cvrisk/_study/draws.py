@@ -17,6 +17,7 @@ from .._engine.data import Data, take
 from .._engine.responses import respond
 from .._inference.scoring import responses_of
 from .._result import RiskResult
+from ..losses._base import row_values
 from ..losses._table import Metric
 
 
@@ -73,7 +74,7 @@ def true_losses(
     )
     samples = []
     for metric in metrics:
-        values = metric.loss._values(HeldOut(outputs[metric.loss.response], targets, layout))
+        values = row_values(metric.loss, HeldOut(outputs[metric.loss.response], targets, layout))
         if not np.isfinite(values).all():
             raise ValueError(f"The refit's {metric.name} is not finite on the rest of the table.")
         samples.append(replace(template, values=values))

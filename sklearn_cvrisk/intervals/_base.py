@@ -2,12 +2,11 @@
 
 from abc import ABC, abstractmethod
 
-from sklearn.base import BaseEstimator
-
 from .._core.sample import LossSample
+from .._core.upgradable import Upgradable
 
 
-class IntervalMethod(BaseEstimator, ABC):
+class IntervalMethod(Upgradable, ABC):
     """Base class of holdout intervals. Subclasses implement `ends`.
 
     The library clips the ends to the loss's range. For a bounded loss whose values

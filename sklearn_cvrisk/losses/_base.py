@@ -2,23 +2,55 @@
 
 import math
 from abc import ABC, abstractmethod
+from dataclasses import dataclass, replace
 from typing import Literal
 
 import numpy as np
-from sklearn.base import BaseEstimator
 
 from .._core.diagnostic import Diagnostic
 from .._core.held_out import HeldOut
-from .._core.splits import Layout
+from .._core.identity import is_built_in
+from .._core.measure import Measure
+from .._core.splits import whole_layout
 from .._core.targets import Targets
 from .._core.training import TrainingRows
 from .._core.types import Array, Bounds, Floats, Response
+from .._core.upgradable import Upgradable
 
-Needs = Literal["numbers", "labels", "classes", "binary"] | None
+
+@dataclass(frozen=True, kw_only=True)
+class Traits:
+    """What a loss needs of y, and how its uncertainty is found.
+
+    Attributes
+    ----------
+    needs : {"numbers", "labels", "classes", "binary"} or None
+        What y must hold. "classes" and "binary" need one output; "labels" may have
+        several. None takes anything.
+    is_row_mean : bool
+        Whether the values are each row's own loss, and not estimate plus influence.
+    is_error_rate : bool
+        Whether each value is 0 or 1.
+    is_proportion : bool
+        Whether the risk behaves like a proportion of some number of trials.
+    within_folds : bool
+        Whether rows are compared only within a fold, which must then hold every class.
+    is_resampled : bool
+        Whether the influence is found by resampling, for want of a formula.
+    """
+
+    needs: Literal["numbers", "labels", "classes", "binary"] | None = None
+    is_row_mean: bool = True
+    is_error_rate: bool = False
+    is_proportion: bool = False
+    within_folds: bool = False
+    is_resampled: bool = False
 
 
-class Loss(BaseEstimator, ABC):
+class Loss(Upgradable, ABC):
     """Base class of losses, where lower is better. Subclasses implement `evaluate`.
+
+    All else has a default that suits a mean of row losses.
 
     Attributes
     ----------
@@ -27,17 +59,16 @@ class Loss(BaseEstimator, ABC):
         anything that ranks the rows: ``decision_function`` or ``predict_proba``.
     bounds : tuple of float
         The range of the risk, to which intervals are clipped; by default unbounded.
+    traits : Traits
+        What it needs of y, and how its uncertainty is found.
+    wording : Measure or None
+        Its direction, format and words; by default, its name and a plain number.
     """
 
     response: Response = "predict"
     bounds: Bounds = (-math.inf, math.inf)
-
-    # "binary" and "classes" need one output; "labels" may have several.
-    _needs: Needs = None
-    _is_error_rate = False
-    _is_proportion = False
-    # Whether every fold must hold every class.
-    _compares_within_folds = False
+    traits = Traits()
+    wording: Measure | None = None
 
     @property
     def name(self) -> str:
@@ -48,63 +79,143 @@ class Loss(BaseEstimator, ABC):
     def evaluate(self, held_out: HeldOut) -> Array:
         """Return one value for each held-out prediction; their weighted mean is the risk.
 
-        For a metric that is no mean of row losses, return the estimate plus each
-        row's influence on it.
+        Parameters
+        ----------
+        held_out : HeldOut
+            The predictions and the truth.
+
+        Returns
+        -------
+        ndarray of shape (n_predictions,)
+            The losses. For a metric that is no mean of row losses, the estimate plus
+            each row's influence on it.
         """
 
     def check(self) -> None:
         """Raise if a parameter is invalid. It is called before any fit."""
 
-    @property
-    def _is_for_classes(self) -> bool:
-        return self._needs in ("labels", "classes", "binary") or self.response != "predict"
+    def check_targets(self, targets: Targets) -> None:
+        """Raise if the loss is undefined for these true values. It is called before any fit.
 
-    def _check_targets(self, targets: Targets) -> None:
-        """Raise if the loss is undefined for these true values."""
-        if self._needs == "numbers" and targets.y.dtype.kind not in "biuf":
+        Parameters
+        ----------
+        targets : Targets
+            The true values `y`, with their `classes` and `weights`.
+        """
+        needs = self.traits.needs
+        if needs == "numbers" and targets.y.dtype.kind not in "biuf":
             raise ValueError(
                 f"{self.name} needs numbers, and y holds {targets.y.dtype.name}. For classes, "
                 'use a classifier and a loss such as "zero_one".'
             )
-        if self._is_for_classes and not targets.is_classification:
+        if is_for_classes(self) and not targets.is_classification:
             raise ValueError(
                 f"{self.name} is for classifiers, and the model is not one. Use a loss such as "
                 '"squared_error" or "absolute_error".'
             )
-        if self._needs in ("classes", "binary") and targets.classes is None:
+        if needs in ("classes", "binary") and targets.classes is None:
             raise ValueError(f"{self.name} needs y with one column; got shape {targets.y.shape}.")
-        if self._needs == "binary" and targets.classes is not None and len(targets.classes) != 2:
+        if needs == "binary" and targets.classes is not None and len(targets.classes) != 2:
             raise ValueError(
                 f"{self.name} needs two classes, and y has {len(targets.classes)}. For more, use "
                 "f1_macro, f1_weighted, balanced_accuracy or roc_auc_ovr. If the rows of a "
                 "holdout lack a class, name both with classes=."
             )
 
-    def _bounds_for(self, targets: Targets) -> Bounds:
+    def bounds_for(self, targets: Targets) -> Bounds:
+        """Return the range of the risk for these true values.
+
+        Parameters
+        ----------
+        targets : Targets
+            The true values.
+
+        Returns
+        -------
+        tuple of float
+            By default, `bounds`.
+        """
         return self.bounds
 
-    def _trials(self, held_out: HeldOut, risk: float) -> float:
-        """Return the number of trials behind a risk that is a proportion."""
-        return held_out._count()
+    def wording_for(self, targets: Targets) -> Measure:
+        """Return how to speak of the risk for these true values.
 
-    def _fold_shifts(self, held_out: HeldOut) -> Floats | None:
-        """Return what to add to the values so that each fold's mean is its own estimate."""
+        Parameters
+        ----------
+        targets : Targets
+            The true values.
+
+        Returns
+        -------
+        Measure
+            By default, `wording`.
+        """
+        return self.wording or Measure(self.name, self.name)
+
+    def count_trials(self, held_out: HeldOut, risk: float) -> float:
+        """Return the number of trials behind a risk that is a proportion.
+
+        Parameters
+        ----------
+        held_out : HeldOut
+            The predictions and the truth.
+        risk : float
+            The estimate.
+
+        Returns
+        -------
+        float
+            By default, the effective number of rows.
+        """
+        return held_out.count()
+
+    def fold_shifts(self, held_out: HeldOut) -> Floats | None:
+        """Return what to add to the values so that each fold's mean is its own estimate.
+
+        Parameters
+        ----------
+        held_out : HeldOut
+            The predictions and the truth.
+
+        Returns
+        -------
+        ndarray of shape (n_predictions,) or None
+            By default None, for nothing.
+        """
         return None
 
-    def _diagnose(self, held_out: HeldOut) -> list[Diagnostic]:
+    def find_doubts(self, held_out: HeldOut) -> list[Diagnostic]:
+        """Return reasons to doubt this loss on these predictions.
+
+        Parameters
+        ----------
+        held_out : HeldOut
+            The predictions and the truth.
+
+        Returns
+        -------
+        list of Diagnostic
+            By default, none.
+        """
         return []
 
-    def _constants(self, training: TrainingRows) -> Array:
-        """Return the best constant response for each training set.
+    def best_constants(self, training: TrainingRows) -> Array:
+        """Return the best constant response for each training set: the baseline.
 
-        Without a formula, try each class, or the mean and a grid of quantiles.
+        Parameters
+        ----------
+        training : TrainingRows
+            Statistics of each split's training rows.
+
+        Returns
+        -------
+        ndarray of shape (n_splits, ...)
+            By default the class shares, or the best of the classes, or the best of
+            the mean and a grid of quantiles.
         """
         targets = training.targets
-        if self.response != "predict" and targets.classes is None:
-            return np.column_stack([training.mean(column) for column in targets.y.T])
         if self.response != "predict":
-            shares: Floats = training.totals(by_class=True) / training.totals()
-            return shares
+            return class_shares(training)
         if targets.classes is not None:
             choices = targets.classes
         elif targets.is_classification or targets.y.dtype.kind not in "biuf":
@@ -115,30 +226,52 @@ class Loss(BaseEstimator, ABC):
             choices = np.concatenate(
                 [[y.mean(axis=0)], np.quantile(y, np.linspace(0, 1, 21), axis=0)]
             )
-        layout = Layout(rows=slice(None), folds=None, shape=(1, 1, 1))
         costs = []
         for choice in choices:
-            held_out = HeldOut(np.full(targets.y.shape, choice, choices.dtype), targets, layout)
-            costs.append(training.totals(self._values(held_out))[:, 0])
+            y_pred = np.full(targets.y.shape, choice, choices.dtype)
+            values = row_values(self, HeldOut(y_pred, targets, whole_layout()))
+            costs.append(training.totals(values)[:, 0])
         return np.asarray(
             choices[training.cheapest(np.nan_to_num(np.transpose(costs), nan=np.inf))]
         )
 
-    def _values(self, held_out: HeldOut) -> Floats:
-        """Call `evaluate`, and make sure of one number for each prediction."""
-        n_rows = len(held_out.y_pred)
-        with np.errstate(all="ignore"):  # the caller names the rows that are not finite
-            values = np.asarray(self.evaluate(held_out), dtype=float)
-        if values.shape == (n_rows,):
-            return values
-        if values.shape in ((n_rows, 1), held_out.y_true.shape):
-            return over_outputs(values)
-        got = "a single number" if values.ndim == 0 else f"shape {values.shape}"
-        raise ValueError(
-            f"The loss {self.name} must return one loss per row, shape ({n_rows},), and it "
-            f"returned {got}. An interval needs the loss of each row, not their mean: for "
-            "example, lambda y_true, y_pred: (y_true - y_pred) ** 2."
-        )
+
+class NotPerRow(ValueError):
+    """A loss returned a single number."""
+
+
+def is_for_classes(loss: Loss) -> bool:
+    """Return whether a loss makes sense only for classification."""
+    return loss.traits.needs in ("labels", "classes", "binary") or loss.response != "predict"
+
+
+def class_shares(training: TrainingRows) -> Floats:
+    """Return each training set's share of each class, or of each of several labels."""
+    if training.targets.classes is None:
+        return np.column_stack([training.mean(column) for column in training.targets.y.T])
+    shares: Floats = training.totals(by_class=True) / training.totals()
+    return shares
+
+
+def row_values(loss: Loss, held_out: HeldOut) -> Floats:
+    """Call `evaluate`, and make sure of one number for each prediction."""
+    n_rows = len(held_out.y_pred)
+    if not is_built_in(loss):
+        held_out = replace(held_out, y_pred=held_out.y_pred.copy())
+        vars(held_out)["y_true"] = held_out.y_true.copy()
+    with np.errstate(all="ignore"):  # the caller names the rows that are not finite
+        values = np.asarray(loss.evaluate(held_out), dtype=float)
+    if values.shape == (n_rows,):
+        return values
+    if values.shape in ((n_rows, 1), held_out.y_true.shape):
+        return over_outputs(values)
+    got = "a single number" if values.ndim == 0 else f"shape {values.shape}"
+    raise (NotPerRow if values.ndim == 0 else ValueError)(
+        f"The loss {loss.name} must return one loss per row, shape ({n_rows},), and it "
+        f"returned {got}. An interval needs the loss of each row, not their mean: for "
+        "example, lambda y_true, y_pred: (y_true - y_pred) ** 2. For a function that returns "
+        "one figure, use metrics=[sklearn.metrics.make_scorer(function)]."
+    )
 
 
 def over_outputs(values: Array) -> Floats:

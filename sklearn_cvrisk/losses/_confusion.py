@@ -5,9 +5,10 @@ from abc import abstractmethod
 import numpy as np
 
 from .._core.held_out import HeldOut
+from .._core.measure import complement
 from .._core.training import TrainingRows
 from .._core.types import Array, Floats, Ints
-from ._base import Loss
+from ._base import Loss, Traits
 from ._labels import most_frequent
 
 # A score, and its slopes in each class's share of hits, of true rows and of predictions.
@@ -18,10 +19,14 @@ def _inverse(values: Floats) -> Floats:
     return np.asarray(np.divide(1, values, out=np.zeros_like(values), where=values > 0))
 
 
+def _n_classes(held_out: HeldOut) -> int:
+    assert held_out.classes is not None
+    return len(held_out.classes)
+
+
 class _ConfusionScore(Loss):
     bounds = (0.0, 1.0)
-    _needs = "classes"
-    _is_proportion = True
+    traits = Traits(needs="classes", is_row_mean=False, is_proportion=True)
 
     @abstractmethod
     def _score(self, hits: Floats, true: Floats, predicted: Floats) -> _Slopes: ...
@@ -30,11 +35,11 @@ class _ConfusionScore(Loss):
         return self._linearise(*self._codes(held_out), held_out.weights)
 
     def _codes(self, held_out: HeldOut) -> tuple[Ints, Ints]:
-        predicted = held_out._predicted_codes.copy()
+        predicted = held_out.predicted_codes.copy()
         # Each predicted label that is never true is a class of its own, as in scikit-learn.
-        unknown = predicted == held_out._n_classes
+        unknown = predicted == _n_classes(held_out)
         predicted[unknown] += np.unique(held_out.y_pred[unknown], return_inverse=True)[1]
-        return held_out._true_codes, predicted
+        return held_out.true_codes, predicted
 
     def _linearise(self, true: Ints, predicted: Ints, weights: Floats) -> Floats:
         size, right = max(int(true.max()), int(predicted.max())) + 1, true == predicted
@@ -46,11 +51,11 @@ class _ConfusionScore(Loss):
         influence = by_hit[true] * right + by_true[true] + by_predicted[predicted]
         return np.asarray(1 - score - (influence - weights @ influence))
 
-    def _trials(self, held_out: HeldOut, risk: float) -> float:
+    def count_trials(self, held_out: HeldOut, risk: float) -> float:
         # The delta method gives no variance to a class that is always right or always wrong.
         # So take it from the table with one more hit and one more miss in each class.
         true, predicted = self._codes(held_out)
-        n, classes = held_out._count(), np.arange(held_out._n_classes)
+        n, classes = held_out.count(), np.arange(_n_classes(held_out))
         weights = np.concatenate([n * held_out.weights, np.ones(2 * len(classes))])
         weights /= weights.sum()
         values = self._linearise(
@@ -63,12 +68,18 @@ class _ConfusionScore(Loss):
         variance = weights @ (rates - rate) ** 2
         return float(n * rate * (1 - rate) / variance) if variance > 1e-20 else n
 
-    def _constants(self, training: TrainingRows) -> Array:
+    def best_constants(self, training: TrainingRows) -> Array:
         return most_frequent(training)
 
 
 class OneMinusBalancedAccuracy(_ConfusionScore):
     name = "one_minus_balanced_accuracy"
+    wording = complement(
+        "balanced_accuracy",
+        "balanced accuracy",
+        "The share of right answers in each class, averaged over the classes.",
+        is_percentage=True,
+    )
 
     def _score(self, hits: Floats, true: Floats, predicted: Floats) -> _Slopes:
         by_hit = _inverse(true) / np.count_nonzero(true)
@@ -77,6 +88,11 @@ class OneMinusBalancedAccuracy(_ConfusionScore):
 
 class OneMinusMacroF1(_ConfusionScore):
     name = "one_minus_f1_macro"
+    wording = complement(
+        "f1_macro",
+        "macro F1",
+        "A balance of precision and recall, with every class counting equally.",
+    )
 
     def _score(self, hits: Floats, true: Floats, predicted: Floats) -> _Slopes:
         inverse = _inverse(true + predicted)
@@ -87,6 +103,11 @@ class OneMinusMacroF1(_ConfusionScore):
 
 class OneMinusWeightedF1(_ConfusionScore):
     name = "one_minus_f1_weighted"
+    wording = complement(
+        "f1_weighted",
+        "weighted F1",
+        "A balance of precision and recall, with each class counting by its size.",
+    )
 
     def _score(self, hits: Floats, true: Floats, predicted: Floats) -> _Slopes:
         inverse = _inverse(true + predicted)
@@ -97,6 +118,11 @@ class OneMinusWeightedF1(_ConfusionScore):
 
 class OneMinusMatthews(_ConfusionScore):
     name = "one_minus_matthews_corrcoef"
+    wording = complement(
+        "matthews_corrcoef",
+        "Matthews correlation",
+        "How well the answers agree with the truth: 0 is chance, and 1 perfect.",
+    )
     bounds = (0.0, 2.0)
 
     def _score(self, hits: Floats, true: Floats, predicted: Floats) -> _Slopes:

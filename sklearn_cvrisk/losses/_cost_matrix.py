@@ -6,9 +6,10 @@ import numpy as np
 
 from .._core.columns import as_complete, find_labels
 from .._core.held_out import HeldOut
+from .._core.measure import Measure
 from .._core.targets import Targets
 from .._core.types import Array, Bounds, Floats
-from ._base import Loss
+from ._base import Loss, Traits
 
 
 class CostMatrix(Loss):
@@ -25,14 +26,19 @@ class CostMatrix(Loss):
     """
 
     name = "cost"
-    _needs = "classes"
+    wording = Measure(
+        name,
+        "mean cost",
+        "The average cost of a case, at the given price for each kind of mistake.",
+    )
+    traits = Traits(needs="classes")
 
     def __init__(self, costs: Any, *, labels: Any = None) -> None:
         self.costs = costs
         self.labels = labels
 
     def evaluate(self, held_out: HeldOut) -> Floats:
-        labels, costs = self._sorted(held_out._targets)
+        labels, costs = self._sorted(held_out.classes)
         predicted = find_labels(held_out.y_pred, labels)
         if (unknown := held_out.y_pred[predicted == len(labels)]).size:
             raise ValueError(
@@ -41,22 +47,22 @@ class CostMatrix(Loss):
             )
         return costs[find_labels(held_out.y_true, labels), predicted]
 
-    def _check_targets(self, targets: Targets) -> None:
-        super()._check_targets(targets)
-        self._sorted(targets)
+    def check_targets(self, targets: Targets) -> None:
+        super().check_targets(targets)
+        self._sorted(targets.classes)
 
-    def _bounds_for(self, targets: Targets) -> Bounds:
-        costs = self._sorted(targets)[1]
+    def bounds_for(self, targets: Targets) -> Bounds:
+        costs = self._sorted(targets.classes)[1]
         return float(costs.min()), float(costs.max())
 
-    def _sorted(self, targets: Targets) -> tuple[Array, Floats]:
-        assert targets.classes is not None
+    def _sorted(self, classes: Array | None) -> tuple[Array, Floats]:
+        assert classes is not None
         costs, labels = self.costs, self.labels
         if labels is None and hasattr(costs, "loc"):
             if set(costs.index) != set(costs.columns):
                 raise ValueError("The index and the columns of costs must name the same classes.")
             costs, labels = costs[costs.index], costs.index
-        labels = targets.classes if labels is None else as_complete(labels, "labels")
+        labels = classes if labels is None else as_complete(labels, "labels")
         costs = np.asarray(costs, dtype=float)
         if costs.shape != (len(labels), len(labels)) or not np.isfinite(costs).all():
             raise ValueError(
@@ -64,9 +70,7 @@ class CostMatrix(Loss):
                 f"got shape {costs.shape}."
             )
         names = labels.tolist()
-        if len(set(names)) < len(names) or not set(targets.classes.tolist()) <= set(names):
-            raise ValueError(
-                f"labels must name each of {targets.classes.tolist()} once; got {names}."
-            )
+        if len(set(names)) < len(names) or not set(classes.tolist()) <= set(names):
+            raise ValueError(f"labels must name each of {classes.tolist()} once; got {names}.")
         order = np.argsort(labels)
         return labels[order], costs[np.ix_(order, order)]

@@ -2,13 +2,15 @@
 
 import math
 from collections.abc import Callable
-from typing import Any, get_args
+from typing import Any
 
 from .._core.held_out import HeldOut
-from .._core.splits import Layout
+from .._core.splits import whole_layout
 from .._core.targets import Targets
 from .._core.types import Array, Bounds, Response
-from ._base import Loss
+from ._base import Loss, NotPerRow, row_values
+
+_RESPONSES = ("predict", "predict_proba", "score")
 
 
 class FunctionLoss(Loss):
@@ -43,10 +45,8 @@ class FunctionLoss(Loss):
     def check(self) -> None:
         if not callable(self.function):
             raise TypeError(f"function must be callable; got {self.function!r}.")
-        if self.response not in get_args(Response):
-            raise ValueError(
-                f"response must be one of {get_args(Response)}; got {self.response!r}."
-            )
+        if self.response not in _RESPONSES:
+            raise ValueError(f"response must be one of {_RESPONSES}; got {self.response!r}.")
         if len(self.bounds) != 2 or not self.bounds[0] < self.bounds[1]:
             raise ValueError(f"bounds must be (low, high) with low < high; got {self.bounds!r}.")
 
@@ -59,8 +59,13 @@ class FunctionLoss(Loss):
         )
         return values
 
-    def _check_targets(self, targets: Targets) -> None:
-        super()._check_targets(targets)
-        if self.response == "predict":
-            layout = Layout(rows=slice(None), folds=None, shape=(1, 1, 1))
-            self._values(HeldOut(targets.y, targets, layout))
+    def check_targets(self, targets: Targets) -> None:
+        super().check_targets(targets)
+        if self.response != "predict":
+            return
+        try:
+            row_values(self, HeldOut(targets.y, targets, whole_layout()))
+        except NotPerRow:
+            raise
+        except Exception:
+            return  # predictions need not look like y, as with survival times

@@ -6,19 +6,20 @@ import numpy as np
 
 from .._core.diagnostic import Diagnostic
 from .._core.held_out import HeldOut
+from .._core.measure import Measure
 from .._core.targets import Targets
 from .._core.types import Bounds, Floats
-from ._base import Loss, over_outputs
+from ._base import Loss, Traits, over_outputs
 
 _SMALLEST = float(np.finfo(float).eps)
 
 
 class _ProbabilityLoss(Loss):
     response = "predict_proba"
-    _needs = "labels"
+    traits = Traits(needs="labels")
 
-    def _check_targets(self, targets: Targets) -> None:
-        super()._check_targets(targets)
+    def check_targets(self, targets: Targets) -> None:
+        super().check_targets(targets)
         if targets.classes is None and not np.isin(targets.y, (0, 1)).all():
             raise ValueError(f"With several outputs, {self.name} needs y to hold only 0 and 1.")
 
@@ -27,21 +28,26 @@ class _ProbabilityLoss(Loss):
         given = np.asarray(held_out.y_pred, dtype=float)
         if held_out.classes is None:
             return np.where(held_out.y_true, given, 1 - given)
-        return given[np.arange(len(given)), held_out._true_codes]
+        return given[np.arange(len(given)), held_out.true_codes]
 
 
 class LogLoss(_ProbabilityLoss):
     """Probabilities are clipped at machine precision, as in scikit-learn."""
 
     name = "log_loss"
+    wording = Measure(
+        name,
+        "log loss",
+        "How surprised the model is by what happens. Confident mistakes cost most.",
+    )
     bounds = (0.0, math.inf)
 
     def evaluate(self, held_out: HeldOut) -> Floats:
         return over_outputs(-np.log(np.clip(self._of_truth(held_out), _SMALLEST, 1 - _SMALLEST)))
 
-    def _diagnose(self, held_out: HeldOut) -> list[Diagnostic]:
+    def find_doubts(self, held_out: HeldOut) -> list[Diagnostic]:
         clipped = (over_outputs(self._of_truth(held_out) < _SMALLEST) > 0) & (held_out.weights > 0)
-        if not (count := len(held_out._layout.positions(clipped))):
+        if not (count := len(np.unique(held_out.rows[clipped]))):
             return []
         return [
             Diagnostic(
@@ -58,6 +64,9 @@ class Brier(_ProbabilityLoss):
     """As in scikit-learn: from 0 to 1 for two classes, and from 0 to 2 for more."""
 
     name = "brier"
+    wording = Measure(
+        name, "Brier score", "The mean squared gap between the stated probability and what happens."
+    )
 
     def evaluate(self, held_out: HeldOut) -> Floats:
         truth = self._of_truth(held_out)
@@ -66,5 +75,5 @@ class Brier(_ProbabilityLoss):
         others = np.einsum("ij,ij->i", held_out.y_pred, held_out.y_pred, dtype=float) - truth**2
         return np.asarray((1 - truth) ** 2 + np.maximum(others, 0))
 
-    def _bounds_for(self, targets: Targets) -> Bounds:
+    def bounds_for(self, targets: Targets) -> Bounds:
         return 0.0, 2.0 if targets.classes is not None and len(targets.classes) > 2 else 1.0

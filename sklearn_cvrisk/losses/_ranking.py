@@ -1,11 +1,14 @@
 """Scores of how well the rows are ranked. Each takes one sort."""
 
+from dataclasses import replace
+
 import numpy as np
 
 from .._core.held_out import HeldOut
+from .._core.measure import complement
 from .._core.training import TrainingRows
 from .._core.types import Array, Floats, Ints
-from ._base import Loss, Needs
+from ._base import Loss, Traits
 
 
 def _levels(scores: Array, folds: Ints | None = None) -> Ints:
@@ -25,18 +28,17 @@ def _levels(scores: Array, folds: Ints | None = None) -> Ints:
 class _RankingScore(Loss):
     response = "score"
     bounds = (0.0, 1.0)
-    _needs: Needs = "binary"
-    _is_proportion = True
+    traits = Traits(needs="binary", is_row_mean=False, is_proportion=True)
 
     def _problems(self, held_out: HeldOut) -> list[tuple[Array, Array]]:
         """Return, for each two-class problem, which rows are positive and their scores."""
-        codes, scores = held_out._true_codes, np.asarray(held_out.y_pred, dtype=float)
+        codes, scores = held_out.true_codes, np.asarray(held_out.y_pred, dtype=float)
         if scores.ndim == 2:
             return [(codes == code, column) for code, column in enumerate(scores.T)]
-        positive = held_out._targets.positive
+        positive = held_out.pos_code
         return [(codes == positive, scores if positive else -scores)]
 
-    def _constants(self, training: TrainingRows) -> Array:
+    def best_constants(self, training: TrainingRows) -> Array:
         zeros = np.zeros_like(training.totals(by_class=True))
         return zeros[:, 0] if zeros.shape[1] == 2 else zeros
 
@@ -49,21 +51,24 @@ class OneMinusAUC(_RankingScore):
     """
 
     name = "one_minus_roc_auc"
-    _compares_within_folds = True
+    wording = complement(
+        "roc_auc",
+        "ROC AUC",
+        "How often a positive case is ranked above a negative one; 0.5 is chance.",
+    )
+    traits = replace(_RankingScore.traits, within_folds=True)
 
     def evaluate(self, held_out: HeldOut) -> Floats:
         auc, _, influence = self._auc(held_out)
         return np.asarray(1 - auc - (influence - held_out.weights @ influence))
 
-    def _fold_shifts(self, held_out: HeldOut) -> Floats:
+    def fold_shifts(self, held_out: HeldOut) -> Floats:
         auc, fold_aucs, _ = self._auc(held_out)
         return auc - fold_aucs
 
     def _auc(self, held_out: HeldOut) -> tuple[float, Floats, Floats]:
         """Return the estimate, the AUC of each prediction's fold, and the influence values."""
-        weights, folds = held_out._sample_weights, held_out._layout.folds
-        if folds is None:
-            folds = np.zeros(len(weights), dtype=np.int8)
+        weights, folds = held_out.sample_weights, held_out.folds
         tested = np.bincount(folds, weights) > 0
         problems = self._problems(held_out)
         aucs, influence = np.zeros(len(tested)), np.zeros(len(weights))
@@ -79,11 +84,11 @@ class OneMinusAUC(_RankingScore):
             influence += (wins - each[folds]) / class_share / len(problems)
         return float(aucs[tested].mean()), aucs[folds], influence
 
-    def _trials(self, held_out: HeldOut, risk: float) -> float:
+    def count_trials(self, held_out: HeldOut, risk: float) -> float:
         # Newcombe's (2006) model of the variance, which stays positive at an AUC of 1.
         counts = []
         for positive, _ in self._problems(held_out):
-            ups, downs = held_out._count(positive), held_out._count(~positive)
+            ups, downs = held_out.count(positive), held_out.count(~positive)
             overlap = risk / (1 + risk) + (1 - risk) / (2 - risk)
             counts.append(ups * downs / (1 + ((ups + downs) / 2 - 1) * overlap))
         return len(counts) ** 2 / sum(1 / count for count in counts)
@@ -101,13 +106,23 @@ class OneMinusOneVsRestAUC(OneMinusAUC):
     """The unweighted mean over classes of the AUC against all other classes."""
 
     name = "one_minus_roc_auc_ovr"
-    _needs = "classes"
+    wording = complement(
+        "roc_auc_ovr",
+        "one-vs-rest ROC AUC",
+        "How often a class's cases are ranked above the others; 0.5 is chance.",
+    )
+    traits = replace(OneMinusAUC.traits, needs="classes")
 
 
 class OneMinusAveragePrecision(_RankingScore):
     """Computed on all folds together: in a fold with few positives it is biased upwards."""
 
     name = "one_minus_average_precision"
+    wording = complement(
+        "average_precision",
+        "average precision",
+        "The precision over all thresholds; chance is the share of positive cases.",
+    )
 
     def evaluate(self, held_out: HeldOut) -> Floats:
         [(positive, scores)] = self._problems(held_out)
@@ -124,5 +139,5 @@ class OneMinusAveragePrecision(_RankingScore):
         influence = (positive * (precision - score + gain)[levels] - loss[levels]) / prevalence
         return np.asarray(1 - score - influence)
 
-    def _trials(self, held_out: HeldOut, risk: float) -> float:
-        return held_out._count(self._problems(held_out)[0][0])
+    def count_trials(self, held_out: HeldOut, risk: float) -> float:
+        return held_out.count(self._problems(held_out)[0][0])

@@ -1,28 +1,29 @@
 """Scores of the positive class: each is one count over another."""
 
 from abc import abstractmethod
+from dataclasses import replace
 
 import numpy as np
 
 from .._core.held_out import HeldOut
+from .._core.measure import complement
 from .._core.types import Array, Floats
-from ._base import Loss
+from ._base import Loss, Traits
 
 
 class _Ratio(Loss):
     """The loss is misses over trials. With no trial the score is 0, as in scikit-learn."""
 
     bounds = (0.0, 1.0)
-    _needs = "binary"
-    _is_proportion = True
+    traits = Traits(needs="binary", is_row_mean=False, is_proportion=True)
 
     @abstractmethod
     def _parts(self, true: Array, predicted: Array) -> tuple[Array, Array]:
         """Return each row's misses and trials, given whether it is and was called positive."""
 
     def _count_rows(self, held_out: HeldOut) -> tuple[Array, Array]:
-        positive = held_out.pos_label
-        return self._parts(held_out.y_true == positive, held_out.y_pred == positive)
+        positive = held_out.pos_code
+        return self._parts(held_out.true_codes == positive, held_out.predicted_codes == positive)
 
     def evaluate(self, held_out: HeldOut) -> Floats:
         misses, trials = self._count_rows(held_out)
@@ -31,19 +32,36 @@ class _Ratio(Loss):
         rate = held_out.weights @ misses / total
         return np.asarray(rate + (misses - rate * trials) / total)
 
-    def _trials(self, held_out: HeldOut, risk: float) -> float:
-        return held_out._count(self._count_rows(held_out)[1] > 0)
+    def count_trials(self, held_out: HeldOut, risk: float) -> float:
+        return held_out.count(self._count_rows(held_out)[1] > 0)
 
 
 class OneMinusRecall(_Ratio):
     name = "one_minus_recall"
+    wording = complement(
+        "recall",
+        "recall",
+        "Of the positive cases, the share that the model finds.",
+        is_percentage=True,
+    )
 
     def _parts(self, true: Array, predicted: Array) -> tuple[Array, Array]:
         return true & ~predicted, true
 
 
+class OneMinusSensitivity(OneMinusRecall):
+    name = "one_minus_sensitivity"
+    wording = replace(OneMinusRecall.wording, key="sensitivity", words="sensitivity")
+
+
 class OneMinusPrecision(_Ratio):
     name = "one_minus_precision"
+    wording = complement(
+        "precision",
+        "precision",
+        "Of the cases called positive, the share that are.",
+        is_percentage=True,
+    )
 
     def _parts(self, true: Array, predicted: Array) -> tuple[Array, Array]:
         return predicted & ~true, predicted
@@ -51,6 +69,12 @@ class OneMinusPrecision(_Ratio):
 
 class OneMinusSpecificity(_Ratio):
     name = "one_minus_specificity"
+    wording = complement(
+        "specificity",
+        "specificity",
+        "Of the negative cases, the share that are called negative.",
+        is_percentage=True,
+    )
 
     def _parts(self, true: Array, predicted: Array) -> tuple[Array, Array]:
         return predicted & ~true, ~true
@@ -58,11 +82,12 @@ class OneMinusSpecificity(_Ratio):
 
 class OneMinusF1(_Ratio):
     name = "one_minus_f1"
+    wording = complement("f1", "F1", "A balance of precision and recall, from 0 to 1.")
 
     def _parts(self, true: Array, predicted: Array) -> tuple[Array, Array]:
         return true != predicted, true.astype(float) + predicted
 
-    def _trials(self, held_out: HeldOut, risk: float) -> float:
+    def count_trials(self, held_out: HeldOut, risk: float) -> float:
         # F1 = 2J / (1 + J), where J is a proportion of the N rows that are or were called
         # positive. So F1 has the variance of a proportion of N (1 + J)^2 / 2 trials.
-        return super()._trials(held_out, risk) * 2 / (1 + risk) ** 2
+        return super().count_trials(held_out, risk) * 2 / (1 + risk) ** 2

@@ -9,17 +9,18 @@ from scipy import special
 from .._core.checks import check_number, name_rows
 from .._core.columns import any_in_row
 from .._core.held_out import HeldOut
+from .._core.measure import Measure
 from .._core.targets import Targets
 from .._core.training import TrainingRows
 from .._core.types import Array, Floats
-from ._base import Loss, over_outputs
+from ._base import Loss, Traits, over_outputs
 
 
 class NumericLoss(Loss):
     """A loss of two numbers, averaged over outputs. Its best constant is the mean."""
 
     bounds = (0.0, math.inf)
-    _needs = "numbers"
+    traits = Traits(needs="numbers")
 
     @abstractmethod
     def _of(self, y_true: Floats, y_pred: Floats, held_out: HeldOut) -> Floats: ...
@@ -28,7 +29,7 @@ class NumericLoss(Loss):
         y_true, y_pred = (np.asarray(y, dtype=float) for y in (held_out.y_true, held_out.y_pred))
         return over_outputs(self._of(y_true, y_pred, held_out))
 
-    def _constants(self, training: TrainingRows) -> Array:
+    def best_constants(self, training: TrainingRows) -> Array:
         y = np.asarray(training.targets.y, dtype=float)
         if y.ndim == 1:
             return self._best(y, training)
@@ -50,6 +51,9 @@ class NumericLoss(Loss):
 
 class SquaredError(NumericLoss):
     name = "squared_error"
+    wording = Measure(
+        name, "mean squared error", "The mean of the squared misses, in the target's units squared."
+    )
 
     def _of(self, y_true: Floats, y_pred: Floats, held_out: HeldOut) -> Floats:
         return (y_true - y_pred) ** 2
@@ -57,6 +61,9 @@ class SquaredError(NumericLoss):
 
 class AbsoluteError(NumericLoss):
     name = "absolute_error"
+    wording = Measure(
+        name, "mean absolute error", "The average size of a miss, in the target's units."
+    )
 
     def _of(self, y_true: Floats, y_pred: Floats, held_out: HeldOut) -> Floats:
         return np.abs(y_true - y_pred)
@@ -69,9 +76,15 @@ class PercentageError(NumericLoss):
     """The absolute error as a fraction of the true value, as in scikit-learn: 0.1 is 10%."""
 
     name = "percentage_error"
+    wording = Measure(
+        name,
+        "mean absolute percentage error",
+        "The average size of a miss, as a share of the true value.",
+        is_percentage=True,
+    )
 
-    def _check_targets(self, targets: Targets) -> None:
-        super()._check_targets(targets)
+    def check_targets(self, targets: Targets) -> None:
+        super().check_targets(targets)
         self._refuse(targets.y == 0, targets, "0")
 
     def _of(self, y_true: Floats, y_pred: Floats, held_out: HeldOut) -> Floats:
@@ -97,6 +110,10 @@ class Pinball(NumericLoss):
     def name(self) -> str:
         return "pinball" if self.quantile == 0.5 else f"pinball_{self.quantile:g}"
 
+    def wording_for(self, targets: Targets) -> Measure:
+        words = "pinball loss" + ("" if self.quantile == 0.5 else f" at {self.quantile:g}")
+        return Measure(self.name, words, "The average miss of a forecast of this quantile.")
+
     def check(self) -> None:
         check_number(self.quantile, "quantile", 0, 1)
 
@@ -112,9 +129,14 @@ class PoissonDeviance(NumericLoss):
     """Infinite, and so an error, for a negative prediction or 0 for a positive count."""
 
     name = "poisson_deviance"
+    wording = Measure(
+        name,
+        "mean Poisson deviance",
+        "How far the predicted counts are from the true ones; 0 is perfect.",
+    )
 
-    def _check_targets(self, targets: Targets) -> None:
-        super()._check_targets(targets)
+    def check_targets(self, targets: Targets) -> None:
+        super().check_targets(targets)
         self._refuse(targets.y < 0, targets, "negative")
 
     def _of(self, y_true: Floats, y_pred: Floats, held_out: HeldOut) -> Floats:

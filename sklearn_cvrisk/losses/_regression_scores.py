@@ -3,7 +3,9 @@
 import numpy as np
 
 from .._core.held_out import HeldOut
+from .._core.measure import Measure, complement
 from .._core.types import Floats
+from ._base import Traits
 from ._regression import NumericLoss
 
 
@@ -17,6 +19,12 @@ def _mean(values: Floats, held_out: HeldOut) -> Floats:
 
 class RootMeanSquaredError(NumericLoss):
     name = "rmse"
+    traits = Traits(needs="numbers", is_row_mean=False)
+    wording = Measure(
+        name,
+        "root mean squared error",
+        "The size of a miss in the target's units, with large misses counting more.",
+    )
 
     def _of(self, y_true: Floats, y_pred: Floats, held_out: HeldOut) -> Floats:
         squares = (y_true - y_pred) ** 2
@@ -26,6 +34,10 @@ class RootMeanSquaredError(NumericLoss):
 
 class OneMinusR2(NumericLoss):
     name = "one_minus_r2"
+    traits = Traits(needs="numbers", is_row_mean=False)
+    wording = complement(
+        "r2", "R²", "The share of the target's variance that the model accounts for."
+    )
 
     def _of(self, y_true: Floats, y_pred: Floats, held_out: HeldOut) -> Floats:
         squares = (y_true - y_pred) ** 2

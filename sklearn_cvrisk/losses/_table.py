@@ -24,6 +24,7 @@ _BUILT_IN: tuple[Callable[[], Loss], ...] = (
     _labels.OneMinusAccuracy,
     _ratios.OneMinusPrecision,
     _ratios.OneMinusRecall,
+    _ratios.OneMinusSensitivity,
     _ratios.OneMinusSpecificity,
     _ratios.OneMinusF1,
     _confusion.OneMinusBalancedAccuracy,
@@ -41,7 +42,9 @@ LOSSES["absolute_percentage_error"] = _regression.PercentageError
 SCORES = {name.removeprefix("one_minus_"): name for name in LOSSES if name.startswith("one_minus_")}
 
 # The loss that each of scikit-learn's scorers ranks by.
-SCORERS = {name: loss for name, loss in SCORES.items() if name != "specificity"} | {
+SCORERS = {
+    name: loss for name, loss in SCORES.items() if name not in ("specificity", "sensitivity")
+} | {
     "accuracy": "zero_one",
     "neg_log_loss": "log_loss",
     "neg_brier_score": "brier",

@@ -4,15 +4,14 @@ from abc import ABC, abstractmethod
 from collections.abc import Iterable
 from dataclasses import replace
 
-from sklearn.base import BaseEstimator
-
 from .._core.design import Design
 from .._core.evidence import Evidence, Widened
 from .._core.interval import Interval
 from .._core.splits import Splits
+from .._core.upgradable import Upgradable
 
 
-class Widening(BaseEstimator, ABC):
+class Widening(Upgradable, ABC):
     """Base class of widenings. Subclasses implement `widen`, and `plan` if they need more fits.
 
     The library extends the answer to contain the holdout interval, and clips it to
