@@ -1,8 +1,10 @@
 """How accurate is the model that you are shipping, give or take how much?"""
 
+from . import _storage as _storage
 from ._compare import Comparison, compare
 from ._core.diagnostic import CVRiskWarning
 from ._core.interval import Interval
+from ._core.version import __version__ as __version__
 from ._estimator import CVRiskEstimator
 from ._from_predictions import holdout_risk, out_of_fold_risk
 from ._inference.estimates import Estimate
@@ -13,8 +15,6 @@ from ._search.searches import RiskGridSearchCV, RiskRandomizedSearchCV
 from ._search.simplest import SimplestTied
 from ._study.result import CoverageStudy
 from ._study.study import coverage_study
-
-__version__ = "0.1.0"
 
 __all__ = [
     "CVRiskEstimator",

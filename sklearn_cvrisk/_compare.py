@@ -5,17 +5,19 @@ from dataclasses import dataclass, replace
 from typing import Any, Literal
 
 from ._core.checks import check_number
+from ._core.context import Context
 from ._core.diagnostic import Diagnostic, announce
 from ._core.evidence import Widened
 from ._core.interval import Interval
-from ._core.results import result_of
 from ._diagnostics.from_losses import similar_models
 from ._inference.estimates import Estimate, estimate
 from ._inference.pairing import check_same_data, find_pair, shared_settings
+from ._reading import estimate_of, result_of
 from ._report import comparison_report
 from ._report.base import Reportable
 from ._report.document import Document
 from ._report.numbers import compact
+from ._result import record_of
 
 Verdict = Literal["a_better", "b_better", "equivalent", "undecided"]
 
@@ -51,6 +53,8 @@ class Comparison(Reportable):
         The number of groups.
     diagnostics : tuple of Diagnostic
         Reasons to doubt the comparison, or either model's result.
+    context : Context
+        What was evaluated, and how, for model a.
     """
 
     name: str
@@ -67,8 +71,7 @@ class Comparison(Reportable):
     n_samples: int
     n_groups: int | None
     diagnostics: tuple[Diagnostic, ...]
-    _estimate: Estimate
-    _in_time_order: bool
+    context: Context
 
     def _document(self) -> Document:
         return comparison_report.describe(self)
@@ -81,8 +84,8 @@ class Comparison(Reportable):
 def compare(a: Any, b: Any, *, metric: str | None = None, margin: float = 0.0) -> Comparison:
     """Compare two models row by row, which is far sharper than looking at two intervals.
 
-    Both must have the same rows, splits, loss and widening; their features may differ.
-    For models that are much alike, fit both with ``widening="measured"``.
+    Both must have the same rows, splits and loss; their features may differ. For models
+    that are much alike, fit both with ``widening="auto"``.
 
     Parameters
     ----------
@@ -107,17 +110,20 @@ def compare(a: Any, b: Any, *, metric: str | None = None, margin: float = 0.0) -
     """
     margin = check_number(margin, "margin", 0)
     first, second = result_of(a), result_of(b)
-    records = first._record, second._record
-    check_same_data(*records)
-    scored, other = find_pair(*records, metric)
-    paired = scored.minus(other)
-    settings = shared_settings(*records, first._settings, second._settings, paired)
-    found = estimate(paired, first._record.rows, settings)
-    each = first._estimate(metric), second._estimate(metric)
+    (record_a, settings_a), (record_b, settings_b) = record_of(first), record_of(second)
+    names = ("a", "b")
+    check_same_data(record_a, record_b, names)
+    pair = find_pair(record_a, record_b, metric, names)
+    paired = pair[0].minus(pair[1])
+    settings, note = shared_settings(pair, (settings_a, settings_b), paired, names)
+    found = estimate(paired, settings)
+    each = estimate_of(first, metric), estimate_of(second, metric)
+    is_score = pair[0].metric.top is not None
 
     new = []
     if settings.widening is not None and not settings.widening.needs_fits:
-        new = similar_models(found.standard_error, math.hypot(*(e.standard_error for e in each)))
+        unpaired = math.hypot(*(e.standard_error for e in each))
+        new = similar_models(found.standard_error, unpaired, first.context.can_halve)
     inherited = {
         doubt.code: replace(doubt, cause=f"For model {side}: {doubt.cause}")
         for side, result in (("b", second), ("a", first))
@@ -126,21 +132,20 @@ def compare(a: Any, b: Any, *, metric: str | None = None, margin: float = 0.0) -
     announce(new)
     return Comparison(
         name=found.name,
-        higher_is_better=scored.is_score,
+        higher_is_better=is_score,
         difference=found.value,
         standard_error=found.standard_error,
         interval=found.interval,
         widened_interval=found.widened_interval,
-        widening=found.widening,
+        widening=found.widening and replace(found.widening, note=note),
         margin=margin,
-        verdict=_verdict(found.widened_interval, margin, scored.is_score),
+        verdict=_verdict(found.widened_interval, margin, is_score),
         a=each[0],
         b=each[1],
         n_samples=first.n_samples,
         n_groups=first.n_groups,
         diagnostics=(*new, *inherited.values()),
-        _estimate=found,
-        _in_time_order=settings.interval.is_for_time_order,
+        context=first.context,
     )
 
 

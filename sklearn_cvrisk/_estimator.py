@@ -2,9 +2,9 @@
 
 from collections.abc import Callable
 from copy import deepcopy
-from typing import Any, ClassVar, Self
+from dataclasses import replace
+from typing import Any, ClassVar, Literal, Self
 
-from sklearn import get_config
 from sklearn.base import BaseEstimator, MetaEstimatorMixin
 from sklearn.exceptions import NotFittedError
 from sklearn.utils import get_tags
@@ -14,9 +14,14 @@ from sklearn.utils.validation import check_is_fitted
 
 from ._core.columns import flattened
 from ._core.diagnostic import announce
-from ._cross_validation import cross_validate_risk
+from ._core.upgradable import Upgradable
+from ._core.workers import Workers
+from ._cross_validation import Options, cross_validate_risk
 from ._diagnostics.leakage import find_leak
-from ._engine.models import address_params, check_model
+from ._engine.models import check_model, kind_of, predicts_classes
+from ._engine.routing import Metadata, add_splitter, is_routing, with_routing, without_routing
+from ._request import Request, read_request
+from .widenings._table import get_widening
 
 _FORWARDED = ("predict", "predict_proba", "predict_log_proba", "decision_function", "score")
 
@@ -28,7 +33,7 @@ def _model_has(method: str) -> Callable[["CVRiskEstimator"], bool]:
     return check
 
 
-class CVRiskEstimator(MetaEstimatorMixin, BaseEstimator):
+class CVRiskEstimator(MetaEstimatorMixin, Upgradable):
     """Fit a model, and estimate its risk on new rows with a confidence interval.
 
     Parameters
@@ -52,14 +57,20 @@ class CVRiskEstimator(MetaEstimatorMixin, BaseEstimator):
         Clopper-Pearson for a plain error rate, Wilson for other proportions with few
         events, and otherwise Student.
     widening : float, str or Widening, default=1.5
-        A factor from 1 up, ``"measured"``, ``"nested_cv"``, ``"corrected_t"`` or
-        ``"conservative_z"``. All but a factor take extra fits.
+        ``"auto"`` is recommended: it is ``"halves"``, for two extra fits, where the
+        rows allow that, and otherwise 1.5. Also a factor from 1 up, ``"measured"``,
+        ``"nested_cv"``, ``"corrected_t"`` or ``"conservative_z"``.
     confidence_level : float, default=0.95
         The level of every interval.
     refit : bool, default=True
         Whether to fit the model on all rows, which `predict` needs.
-    closed_form : bool, default=True
+    closed_form : bool or "approximate", default=True
         Whether exact algebra may replace the fits of the models that allow it.
+        ``"approximate"`` also allows routes that agree with real fits only to the
+        solver's tolerance.
+    store_predictions : bool, default=False
+        Whether the result keeps y and the held-out predictions, which subgroups,
+        thresholds and curves need.
     n_jobs : int, default=None
         The number of parallel fits, as in scikit-learn.
     verbose : int, default=0
@@ -113,7 +124,8 @@ class CVRiskEstimator(MetaEstimatorMixin, BaseEstimator):
         widening: Any = 1.5,
         confidence_level: float = 0.95,
         refit: bool = True,
-        closed_form: bool = True,
+        closed_form: bool | Literal["approximate"] = True,
+        store_predictions: bool = False,
         n_jobs: int | None = None,
         verbose: int = 0,
         random_state: Any = 0,
@@ -128,6 +140,7 @@ class CVRiskEstimator(MetaEstimatorMixin, BaseEstimator):
         self.confidence_level = confidence_level
         self.refit = refit
         self.closed_form = closed_form
+        self.store_predictions = store_predictions
         self.n_jobs = n_jobs
         self.verbose = verbose
         self.random_state = random_state
@@ -154,13 +167,10 @@ class CVRiskEstimator(MetaEstimatorMixin, BaseEstimator):
         """
         if y is None:
             raise ValueError("CVRiskEstimator requires y to be passed, but the target y is None.")
+        metadata = route_fit(self, groups, sample_weight, fit_params)
+        request = read_wrapper(self, X, y, metadata)
         found = cross_validate_risk(
-            self,
-            X,
-            y,
-            widenings=[self.widening],
-            notes=find_leak(self),
-            **self._route(groups, sample_weight, fit_params),
+            self.estimator, X, y, request, metadata, options_of(self), notes=find_leak(self)
         )
         [result] = found.results
         announce(result.diagnostics)
@@ -177,22 +187,6 @@ class CVRiskEstimator(MetaEstimatorMixin, BaseEstimator):
         self.oof_losses_ = found.losses
         return self
 
-    def _route(self, groups: Any, sample_weight: Any, params: dict[str, Any]) -> dict[str, Any]:
-        """Divide the arguments of `fit` between the risk and the model."""
-        check_model(self.estimator)
-        groups, sample_weight = flattened(groups), flattened(sample_weight)
-        own = {"groups": groups, "sample_weight": sample_weight}
-        if not get_config()["enable_metadata_routing"]:
-            return own | {
-                "fit_params": address_params(self.estimator, params, sample_weight, groups)
-            }
-        given = {name: value for name, value in own.items() if value is not None}
-        # An alias on the wrapper has already been resolved by the router that calls it.
-        routed = process_routing(self, "fit", **given, **params)["estimator"]["fit"]
-        wanted = super().get_metadata_routing().fit.requests
-        own = {name: None if wanted.get(name) is False else value for name, value in own.items()}
-        return own | {"fit_params": dict(routed)}
-
     @property
     def _refit(self) -> Any:
         check_is_fitted(self)
@@ -203,7 +197,7 @@ class CVRiskEstimator(MetaEstimatorMixin, BaseEstimator):
         return self.estimator_
 
     def _forward(self, method: str, /, *data: Any, **params: Any) -> Any:
-        if params and get_config()["enable_metadata_routing"]:
+        if params and is_routing():
             params = process_routing(self, method, **params)["estimator"][method]
         return getattr(self._refit, method)(*data, **params)
 
@@ -255,7 +249,7 @@ class CVRiskEstimator(MetaEstimatorMixin, BaseEstimator):
         for method in ("fit", *_FORWARDED):
             mapping.add(caller=method, callee=method)
         router = MetadataRouter(owner=type(self).__name__).add_self_request(self)
-        return router.add(estimator=self.estimator, method_mapping=mapping)
+        return add_splitter(router.add(estimator=self.estimator, method_mapping=mapping), self.cv)
 
     def __sklearn_is_fitted__(self) -> bool:
         return hasattr(self, "result_")
@@ -266,3 +260,55 @@ class CVRiskEstimator(MetaEstimatorMixin, BaseEstimator):
         tags.transformer_tags = None
         tags.array_api_support = False
         return tags
+
+
+def route_fit(
+    wrapper: CVRiskEstimator, groups: Any, sample_weight: Any, params: dict[str, Any]
+) -> Metadata:
+    """Divide the arguments of a wrapper's `fit` between the risk and the model."""
+    check_model(wrapper.estimator)
+    groups, sample_weight = flattened(groups), flattened(sample_weight)
+    if not is_routing():
+        return without_routing(wrapper.estimator, params, sample_weight, groups)
+    own = {"groups": groups, "sample_weight": sample_weight}
+    given = {name: value for name, value in own.items() if value is not None}
+    # An alias on the wrapper has already been resolved by the router that calls it.
+    metadata, _ = with_routing(wrapper.get_metadata_routing(), wrapper.estimator, given | params)
+    wanted = BaseEstimator.get_metadata_routing(wrapper).fit.requests
+    own = {name: None if wanted.get(name) is False else value for name, value in own.items()}
+    return replace(metadata, groups=own["groups"], sample_weight=own["sample_weight"])
+
+
+def read_wrapper(
+    wrapper: CVRiskEstimator, X: Any, y: Any, metadata: Metadata, classes: Any = None
+) -> Request:
+    """Return the request that a wrapper's parameters make."""
+    estimator, kind = wrapper.estimator, kind_of(wrapper.estimator)
+    is_auto = isinstance(wrapper.loss, str) and wrapper.loss == "auto"
+    if kind is None and is_auto and predicts_classes(estimator, X, y, metadata.fit):
+        kind = "classes"
+    return read_request(
+        y,
+        kind=kind,
+        loss=wrapper.loss,
+        metrics=wrapper.metrics,
+        pos_label=wrapper.pos_label,
+        classes=classes,
+        sample_weight=metadata.sample_weight,
+        groups=metadata.groups,
+        interval=wrapper.interval,
+        widening=get_widening(wrapper.widening),
+        confidence_level=wrapper.confidence_level,
+    )
+
+
+def options_of(wrapper: CVRiskEstimator) -> Options:
+    """Return how a wrapper's parameters ask to cross-validate."""
+    return Options(
+        cv=wrapper.cv,
+        refit=wrapper.refit,
+        closed_form=wrapper.closed_form,
+        store_predictions=wrapper.store_predictions,
+        workers=Workers(wrapper.n_jobs, wrapper.verbose),
+        random_state=wrapper.random_state,
+    )

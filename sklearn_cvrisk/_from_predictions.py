@@ -1,20 +1,21 @@
 """Risk and intervals for predictions that were made elsewhere."""
 
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
 
+from ._core.checks import check_flag
 from ._core.columns import as_array, as_codes, as_complete
 from ._core.diagnostic import announce
-from ._core.splits import Layout, partition
-from ._core.targets import Targets, read_targets
+from ._core.splits import Layout, partition, whole_layout
+from ._core.targets import Targets
 from ._engine.splitting import check_groups_whole
-from ._inference.given import read_predictions
-from ._inference.scoring import Scorer, responses_of
-from ._request import read_metrics, read_settings
+from ._inference.given import classes_of_columns, hard_labels, read_predictions, with_given_numbers
+from ._inference.guards import check_folds_known
+from ._inference.recording import Origin, make_record
+from ._request import read_request
 from ._result import RiskResult, build_result
-from .losses._base import is_for_classes
-from .widenings._base import Widening
 from .widenings._table import get_free_widening
 
 
@@ -30,6 +31,7 @@ def holdout_risk(
     groups: Any = None,
     sample_weight: Any = None,
     classes: Any = None,
+    store_predictions: bool = False,
 ) -> RiskResult:
     """Estimate a model's risk from its predictions on a test set. It needs no widening.
 
@@ -47,7 +49,16 @@ def holdout_risk(
         As for `CVRiskEstimator`.
     classes : array-like, optional
         All the classes, in the order of the columns of `y_pred`. By default, the
-        sorted labels of `y_true`.
+        names of a frame's columns if they are the labels, or else the sorted labels
+        of `y_true`.
+    store_predictions : bool, default=False
+        Whether the result keeps `y_true` and `y_pred`, which subgroups, thresholds
+        and curves need.
+
+    Returns
+    -------
+    RiskResult
+        The risk and the metrics, with their intervals.
 
     Examples
     --------
@@ -55,7 +66,21 @@ def holdout_risk(
     >>> result
     RiskResult(zero_one=0.100 [0.049, 0.176] at 95%, n_samples=100)
     """
-    result = _assess(None, None, **locals())
+    result = _assess(
+        y_true,
+        y_pred,
+        None,
+        store_predictions,
+        loss=loss,
+        metrics=metrics,
+        pos_label=pos_label,
+        classes=classes,
+        sample_weight=sample_weight,
+        groups=groups,
+        interval=interval,
+        widening=None,
+        confidence_level=confidence_level,
+    )
     announce(result.diagnostics)
     return result
 
@@ -74,6 +99,7 @@ def out_of_fold_risk(
     groups: Any = None,
     sample_weight: Any = None,
     classes: Any = None,
+    store_predictions: bool = False,
 ) -> RiskResult:
     """Estimate a model's risk from out-of-fold predictions, such as `cross_val_predict`'s.
 
@@ -85,8 +111,15 @@ def out_of_fold_risk(
         The label of each row's fold. AUC needs it, and the baseline uses it.
     widening : float or Widening, default=1.5
         A widening that needs no extra fit.
-    interval, confidence_level, metrics, pos_label, groups, sample_weight, classes
+    interval, confidence_level, metrics, pos_label, groups, sample_weight
         As for `holdout_risk`.
+    classes, store_predictions
+        As for `holdout_risk`.
+
+    Returns
+    -------
+    RiskResult
+        The risk and the metrics, with their intervals.
 
     Examples
     --------
@@ -97,56 +130,63 @@ def out_of_fold_risk(
     >>> [round(end, 2) for end in result.metrics["accuracy"].widened_interval]
     [0.81, 0.88]
     """
-    arguments = dict(locals())
-    widening = get_free_widening(arguments.pop("widening"), "out_of_fold_risk")
-    result = _assess(widening, arguments.pop("folds"), **arguments)
+    result = _assess(
+        y_true,
+        y_pred,
+        folds,
+        store_predictions,
+        loss=loss,
+        metrics=metrics,
+        pos_label=pos_label,
+        classes=classes,
+        sample_weight=sample_weight,
+        groups=groups,
+        interval=interval,
+        widening=get_free_widening(widening, "out_of_fold_risk"),
+        confidence_level=confidence_level,
+    )
     announce(result.diagnostics)
     return result
 
 
 def _assess(
-    widening: Widening | None,
-    folds: Any,
-    *,
-    y_true: Any,
-    y_pred: Any,
-    loss: Any,
-    interval: Any,
-    confidence_level: float,
-    metrics: Any,
-    classes: Any,
-    **columns: Any,
+    y_true: Any, y_pred: Any, folds: Any, store_predictions: bool, *, classes: Any, **asked: Any
 ) -> RiskResult:
-    if isinstance(loss, str) and loss == "auto":
+    """Return the result for given predictions. `asked` holds the arguments of `read_request`."""
+    if isinstance(asked["loss"], str) and asked["loss"] == "auto":
         raise ValueError('Without a model there is no loss="auto". Name one, such as "zero_one".')
-    wanted = read_metrics(loss, metrics, False)
-    y_true, y_pred = as_complete(y_true, "y_true"), as_array(y_pred, "y_pred")
-    if len(y_pred) != len(y_true):
-        raise ValueError(f"y_true has {len(y_true):,} rows and y_pred has {len(y_pred):,}.")
-    is_classification = (
-        classes is not None
-        or columns["pos_label"] is not None
-        or y_true.dtype.kind in "US"
-        or any(is_for_classes(metric.loss) for metric in wanted)
-    )
-    targets = read_targets(y_true, is_classification=is_classification, classes=classes, **columns)
-    settings = read_settings(interval, widening, confidence_level, wanted, targets)
-    predictions = read_predictions(y_pred, responses_of(wanted), targets, classes)
+    truth = as_complete(y_true, "y_true")
+    classes = classes_of_columns(y_pred, truth, classes)
+    y_pred = as_array(y_pred, "y_pred")
+    if len(y_pred) != len(truth):
+        raise ValueError(f"y_true has {len(truth):,} rows and y_pred has {len(y_pred):,}.")
+    if check_flag(store_predictions, "store_predictions"):
+        y_pred = y_pred.copy()
+    request = read_request(y_true, kind=None, classes=classes, **asked)
+    targets, settings = request.targets, request.settings
+    metrics = [with_given_numbers(metric, y_pred, targets) for metric in request.metrics]
+    request = replace(request, metrics=metrics)
+    responses = read_predictions(y_pred, request.responses, targets, classes)
 
-    layout, main = Layout(rows=slice(None), folds=None, shape=(1, 1, 1)), []
+    layout, main = whole_layout(), []
     if folds is not None:
         main = [partition(*_read_folds(folds, targets))]
         layout = Layout(rows=slice(None), folds=main[0].blocks[0], shape=(1, len(main[0]), 1))
-    elif widening is not None and (
-        within := [m.name for m in wanted if m.loss.traits.within_folds]
-    ):
-        raise ValueError(
-            f"{within[0]} needs folds=, the fold of each row. Scores from different models are not "
-            "comparable, so pooling them would give a biased value."
-        )
-    scorer = Scorer(wanted, targets, {"main": layout}, main)
-    record, _ = scorer.record(
-        {"main": predictions}, route="holdout" if widening is None else "out_of_fold"
+    elif settings.widening is not None:
+        check_folds_known(metrics)
+    waiting = request.awaiting({"main": layout}, main, responses if store_predictions else ())
+    predictions = replace(
+        waiting,
+        responses={"main": responses},
+        fallback_reason="The predictions were made elsewhere, so no model was fitted on halves.",
+    )
+    origin = Origin.of(
+        main,
+        route="holdout" if settings.widening is None else "out_of_fold",
+        notes=tuple(hard_labels(y_pred, metrics, targets)),
+    )
+    record, _ = make_record(
+        metrics, predictions, settings, origin, store_predictions=store_predictions
     )
     return build_result(record, settings)
 

@@ -1,44 +1,144 @@
-"""Check what the user asked for, before any work is done."""
+"""The one place where every entry point reads and checks what the user asked for."""
 
-from collections.abc import Sequence
-from typing import Any
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass, replace
+from typing import Any, Literal
 
 from ._core.checks import check_level
-from ._core.targets import Targets
+from ._core.columns import as_complete
+from ._core.predictions import Predictions
+from ._core.splits import Layout, Splits, training_share
+from ._core.targets import Targets, read_targets
+from ._core.types import Response
+from ._inference.baseline import constant_responses
 from ._inference.estimates import Settings
+from ._inference.guards import check_splits
 from .intervals._binomial import not_a_proportion
 from .intervals._table import get_interval
-from .losses._table import Metric, get_loss, get_metrics
+from .losses._base import is_for_classes
+from .losses._metric import Asked, Metric
+from .losses._table import get_loss, get_metrics
 from .widenings._base import Widening
 
-
-def read_metrics(loss: Any, metrics: Any, is_classification: bool) -> list[Metric]:
-    """Return the loss, followed by the metrics."""
-    main = get_loss(loss, is_classification=is_classification)
-    return [Metric(main.name, main), *get_metrics(metrics)]
+Kind = Literal["classes", "numbers"] | None
 
 
-def read_settings(
-    interval: Any,
+@dataclass(frozen=True, kw_only=True, eq=False)
+class Request:
+    """The true values, the metrics (the first is the risk), and how to find intervals."""
+
+    targets: Targets
+    metrics: list[Metric]
+    settings: Settings
+    # The user's own labels, for splitters and messages.
+    groups: Any = None
+
+    @property
+    def responses(self) -> list[Response]:
+        """The distinct responses that the metrics need."""
+        return list(dict.fromkeys(metric.response for metric in self.metrics))
+
+    def awaiting(
+        self, layouts: dict[str, Layout], main: Sequence[Splits], more: Iterable[Response] = ()
+    ) -> Predictions:
+        """Return `Predictions` with all but the model's responses, having checked the splits.
+
+        `main` is empty if the training sets are unknown. `more` are responses that will
+        be stored though no metric needs them.
+        """
+        empty = Predictions(targets=self.targets, layouts=layouts, responses={})
+        check_splits(empty, self.metrics, self.groups)
+        responses = dict.fromkeys([*self.responses, *more])
+        return replace(
+            empty,
+            baseline=constant_responses(self.metrics[0], self.targets, main, responses),
+            baseline_index=layouts["main"].folds if main else None,
+            training_share=training_share(main),
+        )
+
+
+def read_request(
+    y: Any,
+    *,
+    kind: Kind,
+    loss: Any,
+    metrics: Any = (),
+    pos_label: Any = None,
+    classes: Any = None,
+    sample_weight: Any = None,
+    groups: Any = None,
+    interval: Any = "auto",
     widening: Widening | None,
     confidence_level: Any,
-    metrics: Sequence[Metric],
-    targets: Targets,
-) -> Settings:
-    """Return the settings, having checked them and the metrics against the true values."""
-    method, loss = get_interval(interval), metrics[0].loss
-    for metric in metrics:
-        metric.loss.check_targets(targets)
-    is_continuous = loss.traits.needs == "numbers" or (
-        loss.response != "predict" and not loss.traits.is_proportion
+) -> Request:
+    """Return the checked request. `kind` is what the model predicts, if that is known.
+
+    This is the one rule for what is classification. The model's kind decides. Without
+    one, it is classification if y holds text, if classes or a positive class are named,
+    or if the loss is for classes. If only another metric is, y is classes for that alone.
+    """
+    risk = Asked(None, get_loss(loss, is_classification=kind == "classes"))
+    asked = [risk, *get_metrics(metrics)]
+    is_declared = kind == "classes" or (
+        kind is None
+        and (
+            classes is not None
+            or pos_label is not None
+            or is_for_classes(risk.loss)
+            or as_complete(y, "y").dtype.kind in "US"
+        )
     )
-    if method.is_for_proportions and is_continuous and loss.traits.needs is not None:
-        raise not_a_proportion(method, loss.name)
-    if method.is_for_time_order and targets.groups is not None:
+    is_inferred = not is_declared and kind is None and any(is_for_classes(a.loss) for a in asked)
+    targets = read_targets(
+        y,
+        is_classification=is_declared or is_inferred,
+        pos_label=pos_label,
+        classes=classes,
+        sample_weight=sample_weight,
+        groups=groups,
+    )
+    targets = replace(targets, is_inferred=is_inferred)
+    bound = with_distinct_names([each.on(targets) for each in asked])
+    settings = Settings(
+        interval=get_interval(interval),
+        widening=widening,
+        confidence_level=check_level(confidence_level),
+    )
+    check_settings(settings, bound[0], has_groups=groups is not None)
+    return Request(targets=targets, metrics=bound, settings=settings, groups=groups)
+
+
+def with_distinct_names(metrics: Sequence[Metric]) -> list[Metric]:
+    """Refuse two metrics of one name, and rename the risk if another metric has its name."""
+    risk, *others = metrics
+    names = [metric.name for metric in others]
+    for metric in others:
+        if names.count(metric.name) > 1:
+            raise ValueError(
+                f"Two metrics are named {metric.name!r}. Each needs a name of its own: pass a "
+                "dict from names to metrics."
+            )
+        if metric.name == risk.name and (
+            metric.top is not None or not metric.identity.matches(risk.identity)
+        ):
+            risk = replace(risk, name=f"{risk.name}_as_loss")
+    return [risk, *others]
+
+
+def check_settings(settings: Settings, risk: Metric, *, has_groups: bool) -> None:
+    """Refuse a risk that can't be ranked, and an interval that does not suit it or the rows."""
+    method, traits = settings.interval, risk.traits
+    if risk.measure.higher_is_better is None:
+        raise ValueError(
+            f"{risk.name} has no better direction, so it can't be the loss. Put it in metrics=."
+        )
+    is_continuous = traits.needs == "numbers" or (
+        risk.response != "predict" and not traits.is_proportion
+    )
+    if method.is_for_proportions and is_continuous and traits.needs is not None:
+        raise not_a_proportion(method, risk.name)
+    if method.is_for_time_order and has_groups:
         raise ValueError(
             f'interval="{method.name}" is for one series of rows in time order, and can\'t be used '
             'with groups. Leave out one of the two: interval="auto" allows for groups.'
         )
-    return Settings(
-        interval=method, widening=widening, confidence_level=check_level(confidence_level)
-    )

@@ -5,22 +5,28 @@ from dataclasses import dataclass, replace
 from typing import Any
 
 from ._core.checks import check_level, check_number
+from ._core.context import Context
 from ._core.diagnostic import Diagnostic, announce
 from ._core.evidence import Widened
 from ._core.interval import Interval
+from ._core.measure import Measure
 from ._diagnostics.from_losses import diagnose
-from ._inference.estimates import Baseline, Estimate, Settings, estimate, estimate_baseline
-from ._inference.record import Record
+from ._inference.estimates import Baseline, Estimate, Settings, against_baseline, estimate
+from ._inference.recording import Record
+from ._reading import estimate_of
 from ._report import risk_report
 from ._report.base import Reportable
 from ._report.document import Document
+from ._request import check_settings
 from .intervals._table import get_interval
-from .widenings._table import get_free_widening, get_widening
+from .widenings._table import get_free_widening, get_widening, plan_of
 
 
 @dataclass(frozen=True, kw_only=True, eq=False, repr=False)
 class RiskResult(Reportable):
-    """A model's risk with its intervals. It holds losses, but no X, no y and no model.
+    """A model's risk with its intervals. It holds no X and no model.
+
+    It holds y only if it was asked to store its predictions.
 
     Attributes
     ----------
@@ -51,8 +57,12 @@ class RiskResult(Reportable):
     n_fits : int
         The number of splits, each a real fit or its closed form. The refit is not counted.
     route : str
-        Where the predictions came from: ``"closed_form"``, ``"cross_val_predict"``,
-        ``"loop"``, ``"search"``, ``"out_of_fold"`` or ``"holdout"``.
+        Where the predictions came from: ``"closed_form"``, ``"newton"``,
+        ``"cross_val_predict"``, ``"loop"``, ``"search"``, ``"out_of_fold"`` or ``"holdout"``.
+    measure : Measure
+        The risk's words, direction and format.
+    context : Context
+        What was evaluated, and how.
     """
 
     loss: str
@@ -69,6 +79,8 @@ class RiskResult(Reportable):
     n_groups: int | None
     n_fits: int
     route: str
+    measure: Measure
+    context: Context
     _record: Record
     _settings: Settings
 
@@ -93,11 +105,12 @@ class RiskResult(Reportable):
             if record.is_holdout:
                 raise ValueError("A holdout result is not widened: its interval already holds.")
             chosen = get_widening(widening)
-            if repr(chosen) != record.planned:
+            if plan_of(chosen) != record.loss.planned:
                 chosen = get_free_widening(chosen, "reevaluate")
             settings = replace(settings, widening=chosen)
         if settings.interval.is_for_time_order and settings.widening is not None:
             get_free_widening(settings.widening, "an interval for rows in time order")
+        check_settings(settings, record.loss.metric, has_groups=record.loss.groups is not None)
         result = build_result(record, settings)
         known = {diagnostic.code for diagnostic in self.diagnostics}
         announce(diagnostic for diagnostic in result.diagnostics if diagnostic.code not in known)
@@ -118,7 +131,7 @@ class RiskResult(Reportable):
             A name in `metrics`; by default, the risk.
         """
         half_width = check_number(half_width, "half_width", 0, strict=True)
-        width = self._estimate(metric).widened_interval.width
+        width = estimate_of(self, metric).widened_interval.width
         if not width:
             raise ValueError(
                 "The losses have zero variance, so they don't show how many rows are needed."
@@ -129,24 +142,6 @@ class RiskResult(Reportable):
             raise ValueError(f"No number of rows gives half_width={half_width:g}.")
         return max(2, math.ceil(round(needed, 6)))
 
-    def _estimate(self, metric: str | None = None) -> Estimate:
-        """Return a metric's estimate, or the risk's."""
-        if metric in self.metrics:
-            return self.metrics[metric]
-        if metric not in (None, self.loss):
-            raise ValueError(
-                f"metric={metric!r} was not computed; there are {[self.loss, *self.metrics]}. "
-                f"Fit again with metrics=[{metric!r}]."
-            )
-        return Estimate(
-            name=self.loss,
-            value=self.risk,
-            standard_error=self.standard_error,
-            interval=self.risk_interval,
-            widened_interval=self.widened_interval,
-            widening=self.widening,
-        )
-
     def _document(self) -> Document:
         return risk_report.describe(self)
 
@@ -154,38 +149,42 @@ class RiskResult(Reportable):
         return risk_report.one_line(self)
 
 
+def record_of(result: RiskResult) -> tuple[Record, Settings]:
+    """Return what a result was computed from, for those who compute more from it."""
+    return result._record, result._settings
+
+
 def build_result(record: Record, settings: Settings) -> RiskResult:
     """Compute every interval and diagnostic of a record."""
-    rows, loss = record.rows, record.loss
-    samples = {loss.name: rows.sample(loss)}
-    risk = estimate(loss, rows, settings, samples[loss.name], strict=True)
+    loss = record.loss
+    samples = {loss.metric.name: loss.sample()}
+    risk = estimate(loss, settings, samples[loss.metric.name], strict=True)
     metrics = {}
-    for name, scored in record.metrics.items():
-        sample = rows.sample(scored)
-        samples.setdefault(name, sample)
-        metrics[name] = estimate(scored, rows, settings, sample)
-    in_order = settings.interval.is_for_time_order
-    facts = replace(
-        record.facts,
-        has_fixed_widening=settings.widening is not None and not settings.widening.needs_fits,
-        allows_for_order=in_order and not rows.layouts["main"].is_shuffled,
-        ordered_error=risk.standard_error if in_order else None,
-    )
+    for name, losses in record.metrics.items():
+        samples[name] = losses.sample()
+        found = estimate(losses, settings, samples[name])
+        metrics[name] = replace(found, baseline=record.baseline_values.get(name))
+    baseline = None
+    if record.baseline is not None:
+        baseline = against_baseline(loss, record.baseline, record.constant, settings, risk)
+    doubts = diagnose(record, settings, samples, risk)
     return RiskResult(
-        loss=loss.name,
+        loss=risk.name,
         risk=risk.value,
         standard_error=risk.standard_error,
         risk_interval=risk.interval,
         widened_interval=risk.widened_interval,
         widening=risk.widening,
         metrics=metrics,
-        baseline=estimate_baseline(record, settings, risk),
-        diagnostics=(*record.notes, *diagnose(samples, facts)),
+        baseline=baseline,
+        diagnostics=(*record.origin.notes, *record.doubts, *doubts),
         pos_label=record.pos_label,
-        n_samples=rows.n_samples,
-        n_groups=rows.n_groups,
-        n_fits=record.n_fits,
-        route=record.route,
+        n_samples=loss.n_samples,
+        n_groups=loss.n_groups,
+        n_fits=record.origin.n_fits,
+        route=record.origin.route,
+        measure=risk.measure,
+        context=replace(record.context, in_time_order=settings.interval.is_for_time_order),
         _record=record,
         _settings=settings,
     )

@@ -111,7 +111,6 @@ def test_near_twins_call_for_measured():
         (lambda: ridge(loss="absolute_error"), "losses"),
         (lambda: ridge(given={"sample_weight": np.arange(200) + 1}), "weights"),
         (lambda: ridge(given={"groups": np.arange(200) // 2}), "groups"),
-        (lambda: ridge(widening="measured"), "widenings"),
         (lambda: ridge(confidence_level=0.9), "confidence levels"),
     ],
 )
@@ -136,6 +135,16 @@ def test_results_that_cannot_be_paired(other, what):
 def test_subtler_mismatches(first, second, what):
     with pytest.raises(ValueError, match=f"their {what} differ"):
         compare(ridge(**first), ridge(**second))
+
+
+@pytest.mark.parametrize(
+    ("first", "second", "factor"),
+    [(1.2, 2, 2), (1.2, "measured", 1.5), (2, "halves", 2), ("measured", "auto", 1.5)],
+)
+def test_different_widenings_give_a_fixed_factor(first, second, factor):
+    found = compare(ridge(widening=first), ridge(100, widening=second))
+    assert found.widened_interval.width == pytest.approx(factor * found.interval.width)
+    assert "different widenings" in " ".join(found.summary().split())
 
 
 def test_only_fitted_wrappers_and_results_are_taken():

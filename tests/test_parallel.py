@@ -14,7 +14,7 @@ from sklearn.linear_model import Ridge
 from sklearn.tree import DecisionTreeClassifier
 
 from sklearn_cvrisk import CVRiskEstimator, RiskGridSearchCV
-from sklearn_cvrisk._engine import loop
+from sklearn_cvrisk._core import workers
 from tests.data import classification, regression
 
 TREE = DecisionTreeClassifier(random_state=0)
@@ -59,9 +59,9 @@ def test_a_cluster_gives_the_same_and_gets_the_data_once():
 
 
 def test_all_splits_go_out_in_one_dispatch(monkeypatch):
-    dispatches, original = [], loop.Parallel
+    dispatches, original = [], workers.Parallel
     monkeypatch.setattr(
-        loop, "Parallel", lambda **options: dispatches.append(options) or original(**options)
+        workers, "Parallel", lambda **options: dispatches.append(options) or original(**options)
     )
     CVRiskEstimator(DummyRegressor(), widening="measured").fit(*regression())
     assert len(dispatches) == 1

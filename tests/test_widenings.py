@@ -16,7 +16,7 @@ from sklearn_cvrisk.widenings import ConservativeZ, Splits, Widening
 from sklearn_cvrisk.widenings._table import WIDENINGS
 from tests.data import NeverFitted, classification, figures, regression
 
-every_widening = pytest.mark.parametrize("name", WIDENINGS)
+every_widening = pytest.mark.parametrize("name", [name for name in WIDENINGS if name != "auto"])
 FITS = {"halves": 12, "measured": 55, "corrected_t": 35, "conservative_z": 325, "nested_cv": 385}
 
 

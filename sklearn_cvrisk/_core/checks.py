@@ -8,6 +8,7 @@ from numbers import Integral, Real
 from types import ModuleType
 from typing import Any, TypeVar
 
+import numpy as np
 from sklearn.base import clone
 
 from .types import Ints
@@ -42,6 +43,13 @@ def check_count(value: Any, name: str, low: int, high: float = math.inf) -> int:
         needed = f"at least {low}" if count < low else f"at most {high:,}"
         raise ValueError(f"{name} must be {needed}; got {count:,}.")
     return count
+
+
+def check_flag(value: Any, name: str) -> bool:
+    """Return True or False."""
+    if not isinstance(value, bool | np.bool_):
+        raise TypeError(f"{name} must be True or False; got {value!r}.")
+    return bool(value)
 
 
 def check_level(value: Any) -> float:

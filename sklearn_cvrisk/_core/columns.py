@@ -98,6 +98,24 @@ def as_label(value: Any) -> Any:
     return value if value.dtype.kind in "mM" else value.item()
 
 
+def read_only(array: Array) -> Array:
+    """Return the array, or a view of it, that can't be written to."""
+    if array.flags.writeable:
+        array = array.view()
+        array.flags.writeable = False
+    return array
+
+
+def ranking_score(columns: Array, positive: int | None) -> Array:
+    """Return a column for each class; for two, one score that rises with the second.
+
+    That comes from the positive class's own column, since the other may have rounded to 1.
+    """
+    if columns.shape[1] != 2:
+        return columns
+    return columns[:, 1].copy() if positive else -columns[:, 0]
+
+
 def any_in_row(mask: Array) -> Array:
     """Return, for each row, whether any of its one or more columns is true."""
     return np.asarray(mask.reshape(len(mask), -1).any(axis=1))

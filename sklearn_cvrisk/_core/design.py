@@ -49,6 +49,11 @@ class Design:
         groups = self._targets.groups
         return len(self._targets) if groups is None else int(groups.max()) + 1
 
+    @property
+    def suits_halves(self) -> bool:
+        """Whether random halves can stand beside the main splits, if the classes allow."""
+        return self._against_halves() is None
+
     def folds(self) -> Ints:
         """Return each row's main fold, shape (n_repeats, n_rows); only for K-fold schemes."""
         if len({len(splits) for splits in self._main}) > 1 or not all(
@@ -91,25 +96,30 @@ class Design:
             If the main splits have a structure that random halves would ignore, or train
             on no more than half of the rows, or if the rows can't be halved.
         """
+        if (reason := self._against_halves()) is not None:
+            raise ValueError(reason)
+        return self._to_rows(halve(self._targets, self.n_units, self._rng))
+
+    def _against_halves(self) -> str | None:
         if not self._exchangeable:
-            raise ValueError(
+            return (
                 "Random halves would ignore the time order or the untested rows that cv or "
                 "interval implies. Use a fixed factor, such as widening=1.5."
             )
         is_plain = self._splitter is None or type(self._splitter) in _PLAIN_SPLITTERS
         if not is_plain and self._targets.groups is None:
-            raise ValueError(
+            return (
                 "The splits in cv may keep related rows together, which random halves would not. "
                 "Pass groups= to say which rows belong together, or a number of folds as cv if "
                 "none do. Otherwise use a fixed factor, such as widening=1.5."
             )
         if (share := training_share(self._main)) is not None and share <= 0.5:
-            raise ValueError(
+            return (
                 f"The fold models train on only {share:.0%} of the rows, which is no more than a "
                 f"half would. Use three folds or more (n_samples={len(self._targets)}), or a fixed "
                 "factor, such as widening=1.5."
             )
-        return self._to_rows(halve(self._targets, self.n_units, self._rng))
+        return None
 
     def random_split(self, n_test: int, among: np.ndarray | None = None) -> Ints:
         """Return block 0 for the rows of `n_test` random units and block 1 for the rest.

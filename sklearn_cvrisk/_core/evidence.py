@@ -140,6 +140,8 @@ class Widened:
         The part of the estimate's variance that a test set would have too.
     between_fold_variance : float or None
         The part that comes from the covariance between folds.
+    note : str or None
+        Why this widening ran, if another was asked for.
     """
 
     raw_interval: Interval
@@ -149,3 +151,4 @@ class Widened:
     allowance: float | None = None
     fixed_model_variance: float | None = None
     between_fold_variance: float | None = None
+    note: str | None = None

@@ -55,6 +55,11 @@ class Layout:
         return bool(gaps.size) and bool((gaps > 1).mean() > 0.25)
 
     @cached_property
+    def tested(self) -> Ints | slice:
+        """For a layout sorted by row, the distinct rows."""
+        return self.rows if self.repeats is None else np.unique(np.asarray(self.rows))
+
+    @cached_property
     def repeats(self) -> Ints | None:
         """For a layout sorted by row, how often each tested row appears; None if once."""
         if isinstance(self.rows, slice) or np.all(self.rows[1:] > self.rows[:-1]):
@@ -165,6 +170,14 @@ def training_share(main: Sequence[Splits]) -> float | None:
         tested.append(sizes)
         trained.append(n_rows - sizes if splits.train is None else [len(splits.train)])
     return float(np.average(np.concatenate(trained), weights=np.concatenate(tested)) / n_rows)
+
+
+def is_backtest(main: Sequence[Splits]) -> bool:
+    """Return whether every split trains only on rows that come before its test rows."""
+    singles = (split.indices() for splits in main for split in splits.each())
+    if not main or any(splits.is_partition for splits in main):
+        return False
+    return all(train.max() < test.min() for train, test in singles)
 
 
 def in_row_order(main: Sequence[Splits]) -> tuple[Layout, Ints]:

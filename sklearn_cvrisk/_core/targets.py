@@ -1,13 +1,13 @@
 """What is known of the rows before any model is fitted."""
 
 import hashlib
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
 
 from .checks import name_rows
-from .columns import as_codes, as_complete, as_label, as_weights, find_labels
+from .columns import as_codes, as_complete, as_label, as_weights, find_labels, read_only
 from .splits import compact
 from .types import Array, Floats, Ints
 
@@ -17,7 +17,9 @@ class Targets:
     """The true values, with their classes, weights and groups.
 
     `classes` (sorted), `codes` (each row's position in them) and `positive` (that of
-    the positive class) are set for classification with one output.
+    the positive class) are set for classification with one output. `is_inferred` says
+    that y is taken for classes only because a metric, other than the loss, needs them.
+    `y` is a read-only copy, since a model may change the user's own in place.
     """
 
     y: Array
@@ -27,6 +29,8 @@ class Targets:
     positive: int | None = None
     weights: Floats | None = None
     groups: Ints | None = None
+    is_inferred: bool = False
+    name: str | None = None
 
     def __len__(self) -> int:
         return len(self.y)
@@ -35,6 +39,20 @@ class Targets:
     def pos_label(self) -> Any:
         """The positive class, if there are classes."""
         return None if self.classes is None else as_label(self.classes[self.positive])
+
+    def without_classes(self) -> "Targets":
+        """Return the same values, taken as plain numbers."""
+        return replace(self, is_classification=False, classes=None, codes=None, positive=None)
+
+    def without_absent_classes(self) -> "Targets":
+        """Return the same rows, with only the classes that they hold."""
+        if self.classes is None or self.codes is None:
+            return self
+        present = np.bincount(self.codes, minlength=len(self.classes)) > 0
+        if present.all():
+            return self
+        codes = compact((np.cumsum(present) - 1)[self.codes])
+        return replace(self, classes=self.classes[present], codes=codes, positive=None)
 
     def class_counts(self) -> Ints | None:
         """Return the number of rows of positive weight in each class."""
@@ -70,7 +88,8 @@ def read_targets(
     groups: Any = None,
 ) -> Targets:
     """Check the user's columns and gather them."""
-    y = as_complete(y, "y")
+    name = getattr(y, "name", None)
+    y = read_only(as_complete(y, "y").copy())
     n_rows = len(y)
     weights = None if sample_weight is None or not n_rows else as_weights(sample_weight, n_rows)
     counted = n_rows if weights is None else np.count_nonzero(weights)
@@ -86,6 +105,7 @@ def read_targets(
         raise ValueError(f"pos_label={pos_label!r} needs classification with one output.")
     return Targets(
         y=y,
+        name=name if isinstance(name, str) and name else None,
         is_classification=is_classification,
         weights=None if weights is None or weights.min() == 1 else weights,
         groups=None if groups is None else as_codes(groups, "groups", n_rows),
@@ -98,8 +118,17 @@ def _read_classes(y: Array, given: Any, pos_label: Any) -> dict[str, Any]:
     codes = find_labels(y, classes)
     if (absent := np.flatnonzero(codes == len(classes))).size:
         raise ValueError(f"y has labels that are not in classes, in {name_rows(absent)}.")
-    names = classes.tolist()
-    if pos_label is not None and pos_label not in names:
+    positive = len(classes) - 1 if pos_label is None else find_class(pos_label, classes)
+    if positive is None:
+        names = (classes.astype(str) if classes.dtype.kind in "mM" else classes).tolist()
         raise ValueError(f"pos_label={pos_label!r} is not one of the classes, {names[:20]}.")
-    positive = len(names) - 1 if pos_label is None else names.index(pos_label)
-    return {"classes": classes, "codes": compact(codes), "positive": positive}
+    return {"classes": read_only(classes), "codes": read_only(compact(codes)), "positive": positive}
+
+
+def find_class(label: Any, classes: Array) -> int | None:
+    """Return a label's position among the classes, if it is one."""
+    if classes.dtype.kind in "mM":
+        found = np.flatnonzero(classes == np.asarray(label).astype(classes.dtype))
+        return int(found[0]) if found.size else None
+    names = classes.tolist()
+    return names.index(label) if label in names else None

@@ -1,14 +1,16 @@
 """Doubts that can be read from the losses and a few facts about the data."""
 
 import math
-from collections.abc import Callable, Mapping
-from dataclasses import dataclass
+from collections.abc import Mapping
 
 import numpy as np
 
 from .._core.diagnostic import Diagnostic
 from .._core.sample import LossSample
-from .serial import serial_correlation
+from .._core.serial import serial_correlation
+from .._inference.estimates import Estimate, Settings
+from .._inference.recording import Record
+from ..losses._metric import Metric
 
 _FEW_ROWS = 50
 _FEW_EVENTS = 20
@@ -20,31 +22,27 @@ _MEAN_SKEWNESS = 0.22
 _PAIRED_ERROR_RATIO = 0.5
 
 
-@dataclass(frozen=True, kw_only=True)
-class Facts:
-    """What the checks need to know beside the losses."""
-
-    n_features: int | None = None
-    n_events: int | None = None
-    residual_correlation: float | None = None
-    is_sorted_by_class: bool = False
-    has_fixed_widening: bool = False
-    allows_for_order: bool = False
-    # The standard error that allows for the rows' order, if one was asked for.
-    ordered_error: float | None = None
-
-
-def diagnose(samples: Mapping[str, LossSample], facts: Facts) -> list[Diagnostic]:
-    """Return the doubts about the risk, which is the first sample, and about the metrics."""
-    main = next(iter(samples.values()))
-    found = [check(main, facts) for check in _OF_DATA]
-    for check in _OF_EACH_LOSS:
-        doubts = (check(sample, name) for name, sample in samples.items())
+def diagnose(
+    record: Record, settings: Settings, samples: Mapping[str, LossSample], risk: Estimate
+) -> list[Diagnostic]:
+    """Return the doubts about the risk and the metrics, whose samples are given by name."""
+    main = samples[risk.name]
+    widening, _ = settings.widening_for(record.loss)
+    in_order = settings.interval.is_for_time_order
+    found = [_few_units(main), _long_memory(main, risk.standard_error) if in_order else None]
+    found.append(_few_events(record.n_rare))
+    if widening is not None and not widening.needs_fits:
+        found.append(_many_features(main, record, is_fallback=widening is not settings.widening))
+    if not in_order or record.loss.layouts["main"].is_shuffled:
+        found.append(_row_order(main, record))
+    everything = [record.loss, *record.metrics.values()]
+    for check in (_heavy_tail, _zero_variance):
+        doubts = (check(samples[each.metric.name], each.metric) for each in everything)
         found.append(next(filter(None, doubts), None))
     return list(filter(None, found))
 
 
-def _few_units(sample: LossSample, facts: Facts) -> Diagnostic | None:
+def _few_units(sample: LossSample) -> Diagnostic | None:
     count = sample.degrees_of_freedom + 1
     if sample.groups is not None and count < _FEW_GROUPS:
         return Diagnostic(
@@ -65,11 +63,11 @@ def _few_units(sample: LossSample, facts: Facts) -> Diagnostic | None:
     return None
 
 
-def _long_memory(sample: LossSample, facts: Facts) -> Diagnostic | None:
-    if not facts.ordered_error:
+def _long_memory(sample: LossSample, ordered_error: float) -> Diagnostic | None:
+    if not ordered_error:
         return None
     count = sample.degrees_of_freedom + 1
-    worth = count * (sample.standard_error / facts.ordered_error) ** 2
+    worth = count * (sample.standard_error / ordered_error) ** 2
     if not worth < _FEW_ROWS <= count:
         return None
     return Diagnostic(
@@ -82,37 +80,38 @@ def _long_memory(sample: LossSample, facts: Facts) -> Diagnostic | None:
     )
 
 
-def _few_events(sample: LossSample, facts: Facts) -> Diagnostic | None:
-    if facts.n_events is None or facts.n_events >= _FEW_EVENTS:
+def _few_events(n_rare: int | None) -> Diagnostic | None:
+    if n_rare is None or n_rare >= _FEW_EVENTS:
         return None
     return Diagnostic(
         code="few_events",
-        cause=f"A rare class has few rows ({facts.n_events}), "
-        "so little is known of how it is predicted.",
+        cause=f"A rare class has few rows ({n_rare}), so little is known of how it is predicted.",
         remedy="Collect more cases of it, and read the risk beside the baseline.",
-        numbers={"n_events": facts.n_events},
+        numbers={"n_events": n_rare},
     )
 
 
-def _many_features(sample: LossSample, facts: Facts) -> Diagnostic | None:
-    n_rows, n_features = len(sample.values), facts.n_features or 0
-    if not facts.has_fixed_widening or n_features * _ROWS_PER_FEATURE <= n_rows:
+def _many_features(sample: LossSample, record: Record, is_fallback: bool) -> Diagnostic | None:
+    n_rows, n_features = len(sample.values), record.origin.n_features or 0
+    if n_features * _ROWS_PER_FEATURE <= n_rows:
         return None
     return Diagnostic(
         code="many_features",
         cause=f"With {n_features:,} features for {n_rows:,} rows, "
         "a fixed factor may widen too little.",
-        remedy='Use CVRiskEstimator with widening="measured".',
+        remedy='Fit with widening="auto".'
+        if record.context.can_halve and not is_fallback
+        else "Treat the interval as rough, or use a larger factor, such as widening=2.",
         numbers={"n_features": n_features, "n_samples": n_rows},
     )
 
 
-def _row_order(sample: LossSample, facts: Facts) -> Diagnostic | None:
-    if sample.groups is not None or facts.allows_for_order or facts.is_sorted_by_class:
+def _row_order(sample: LossSample, record: Record) -> Diagnostic | None:
+    if sample.groups is not None or record.is_sorted_by_class:
         return None
     if not sample.standard_error:
         return None
-    if (correlation := facts.residual_correlation or serial_correlation(sample.values)) is None:
+    if (correlation := record.residual_correlation or serial_correlation(sample.values)) is None:
         return None
     return Diagnostic(
         code="row_order",
@@ -124,7 +123,7 @@ def _row_order(sample: LossSample, facts: Facts) -> Diagnostic | None:
     )
 
 
-def _heavy_tail(sample: LossSample, name: str) -> Diagnostic | None:
+def _heavy_tail(sample: LossSample, metric: Metric) -> Diagnostic | None:
     skewness = abs(sample.skewness)
     if sample.trials is not None or skewness < max(
         _MEAN_SKEWNESS, _LOSS_SKEWNESS / math.sqrt(sample.n_units)
@@ -135,7 +134,8 @@ def _heavy_tail(sample: LossSample, name: str) -> Diagnostic | None:
     share = float(np.partition(squares, -count)[-count:].sum() / squares.sum())
     return Diagnostic(
         code="heavy_tail",
-        cause=f"A few {'rows' if sample.groups is None else 'groups'} dominate {name}: the largest "
+        cause=f"A few {'rows' if sample.groups is None else 'groups'} dominate {metric.name}: "
+        "the largest "
         f"{count:,} of {len(squares):,} carry {share:.0%} of its variance. Rarer and larger losses "
         "may be missing from the data, so the true risk may be worse than the interval says.",
         remedy='Check those rows, use interval="skew", or prefer a gentler loss such as '
@@ -144,31 +144,21 @@ def _heavy_tail(sample: LossSample, name: str) -> Diagnostic | None:
     )
 
 
-def _zero_variance(sample: LossSample, name: str) -> Diagnostic | None:
+def _zero_variance(sample: LossSample, metric: Metric) -> Diagnostic | None:
     if sample.standard_error:
         return None
     bounded = all(map(math.isfinite, sample.bounds))
     outcome = "comes from the counts alone" if bounded else "has no width"
     return Diagnostic(
         code="zero_variance",
-        cause=f"The rows show zero variance in {name}, so its interval {outcome}.",
+        cause=f"The rows show zero variance in {metric.name}, so its interval {outcome}.",
         remedy="Check that the target has not leaked into the features, and that the "
         "predictions are not all the same.",
         numbers={"loss": sample.mean},
     )
 
 
-_OF_DATA: tuple[Callable[[LossSample, Facts], Diagnostic | None], ...] = (
-    _few_units,
-    _long_memory,
-    _few_events,
-    _many_features,
-    _row_order,
-)
-_OF_EACH_LOSS = (_heavy_tail, _zero_variance)
-
-
-def similar_models(paired_error: float, unpaired_error: float) -> list[Diagnostic]:
+def similar_models(paired_error: float, unpaired_error: float, can_halve: bool) -> list[Diagnostic]:
     """Return a doubt about a fixed factor on the difference between two near twins."""
     if not 0 < paired_error < _PAIRED_ERROR_RATIO * unpaired_error:
         return []
@@ -177,7 +167,9 @@ def similar_models(paired_error: float, unpaired_error: float) -> list[Diagnosti
             code="similar_models",
             cause="The two models make much the same errors, so their difference depends mostly on "
             "the training rows, and a fixed factor may widen too little.",
-            remedy='Fit both with widening="measured".',
+            remedy='Fit both with widening="auto".'
+            if can_halve
+            else "Treat a narrow verdict with caution, or use a larger factor, such as widening=2.",
             numbers={"standard_error_ratio": paired_error / unpaired_error},
         )
     ]

@@ -10,9 +10,17 @@ from .._core.diagnostic import Diagnostic
 from .._core.splits import Splits
 from .._core.targets import Targets
 from .._core.training import TrainingRows
+from .._engine.data import Data
 
 
-def unseen_classes(targets: Targets, main: Sequence[Splits]) -> list[Diagnostic]:
+def doubts_of_setup(
+    estimator: Any, data: Data, targets: Targets, main: Sequence[Splits]
+) -> list[Diagnostic]:
+    """Return every doubt that needs no fit. The wrapper and the searches both ask here."""
+    return [*_frozen_parts(estimator), *_unseen_classes(targets, main)]
+
+
+def _unseen_classes(targets: Targets, main: Sequence[Splits]) -> list[Diagnostic]:
     """Return a note if some fold's model has not seen a class."""
     if targets.classes is None:
         return []
@@ -31,7 +39,7 @@ def unseen_classes(targets: Targets, main: Sequence[Splits]) -> list[Diagnostic]
     ]
 
 
-def frozen_parts(estimator: Any) -> list[Diagnostic]:
+def _frozen_parts(estimator: Any) -> list[Diagnostic]:
     """Return a note if a predictor inside the model is not refitted in each fold."""
     parts = estimator.get_params(deep=True).values()
     count = sum(isinstance(part, FrozenEstimator) and hasattr(part, "predict") for part in parts)

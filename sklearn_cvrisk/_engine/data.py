@@ -2,7 +2,7 @@
 
 import sys
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any
 
 import numpy as np
@@ -33,6 +33,10 @@ def _indexable(data: Any) -> Any:
     return indexable(data)[0] if is_array or hasattr(data, "tocsr") else data
 
 
+def _all_indexable(params: dict[str, Any]) -> dict[str, Any]:
+    return {name: _indexable(value) for name, value in params.items()}
+
+
 def with_rows(X: Any, n_rows: int) -> Any:
     """Return X in a form whose rows can be taken, having checked their number."""
     X = _indexable(X)
@@ -53,27 +57,44 @@ class Data:
     y: Any
     fit_params: dict[str, Any]
     is_pairwise: bool
+    # By method, what metadata routing sends to each prediction.
+    predict_params: dict[str, dict[str, Any]] = field(default_factory=dict, kw_only=True)
 
     @classmethod
-    def prepare(cls, estimator: Any, X: Any, y: Any, fit_params: dict[str, Any]) -> "Data":
+    def prepare(
+        cls,
+        estimator: Any,
+        X: Any,
+        y: Any,
+        fit_params: dict[str, Any],
+        predict_params: dict[str, dict[str, Any]] | None = None,
+    ) -> "Data":
         if pairwise := get_tags(estimator).input_tags.pairwise:
             X = X if hasattr(X, "shape") else np.asarray(X)
             if X.shape != (X.shape[0],) * 2:
                 raise ValueError(f"A precomputed kernel or distance must be square; got {X.shape}.")
-        params = {name: _indexable(value) for name, value in fit_params.items()}
-        return cls(X, _indexable(y) if hasattr(y, "shape") else np.asarray(y), params, pairwise)
+        return cls(
+            X,
+            _indexable(y) if hasattr(y, "shape") else np.asarray(y),
+            _all_indexable(fit_params),
+            pairwise,
+            predict_params={
+                name: _all_indexable(each) for name, each in (predict_params or {}).items()
+            },
+        )
 
     def features(self, rows: Ints, train: Ints) -> Any:
         """Return rows of X; of a kernel, only the training rows' columns."""
         X = take(self.X, rows)
         return take(X, train, axis=1) if self.is_pairwise else X
 
-    def params(self, rows: Ints) -> dict[str, Any]:
-        """Return the fit parameters, with those that have one entry a row cut to these rows."""
+    def params(self, rows: Ints, method: str = "fit") -> dict[str, Any]:
+        """Return a method's parameters, with those that have one entry a row cut to these rows."""
+        given = self.fit_params if method == "fit" else self.predict_params[method]
         n_rows = count_rows(self.X)
         return {
             name: take(value, rows) if count_rows(value) == n_rows else value
-            for name, value in self.fit_params.items()
+            for name, value in given.items()
         }
 
     def __sizeof__(self) -> int:

@@ -1,13 +1,16 @@
 """What can be told of the user's model before it is fitted."""
 
-import inspect
-from typing import Any
+import copy
+from typing import Any, Literal
 
+import numpy as np
+from sklearn.base import clone, is_classifier, is_outlier_detector, is_regressor
 from sklearn.compose import TransformedTargetRegressor
 from sklearn.frozen import FrozenEstimator
+from sklearn.multiclass import OneVsOneClassifier, OneVsRestClassifier
 from sklearn.pipeline import Pipeline
-from sklearn.utils.metadata_routing import get_routing_for_object
-from sklearn.utils.validation import has_fit_parameter
+
+from .._core.columns import as_complete
 
 
 def final_step(estimator: Any) -> tuple[str, Any]:
@@ -25,7 +28,7 @@ def check_model(estimator: Any) -> None:
         raise TypeError(f"estimator must be a model instance, such as Ridge(); got {estimator!r}.")
     model = final_step(estimator)[1]
     if isinstance(model, FrozenEstimator) or (
-        _is_search(model) and isinstance(final_step(model.estimator)[1], FrozenEstimator)
+        is_search(model) and isinstance(final_step(model.estimator)[1], FrozenEstimator)
     ):
         raise ValueError(
             "A FrozenEstimator is not refitted in each fold, so it would be tested on rows that it "
@@ -33,42 +36,72 @@ def check_model(estimator: Any) -> None:
         )
 
 
-def address_params(
-    estimator: Any, params: dict[str, Any], sample_weight: Any, groups: Any
-) -> dict[str, Any]:
-    """Without metadata routing, send weights to the final step, and groups to its splitter."""
-    params = dict(params)
-    prefix, model = final_step(estimator)
-    inner_cv = getattr(model, "cv", None)
-    splits_by_group = get_routing_for_object(inner_cv).consumes("split", ["groups"])
-    if groups is not None and (
-        has_fit_parameter(model, "groups") or (splits_by_group and _takes_any(model))
-    ):
-        params.setdefault(f"{prefix}groups", groups)
-    if sample_weight is not None:
-        while (wrapped := _passes_params_to(model)) is not None:
-            inner, model = final_step(wrapped)
-            prefix += inner
-        if not has_fit_parameter(model, "sample_weight") and not _takes_any(model):
-            raise TypeError(
-                "sample_weight weights the fits as well as the risk, and "
-                f"{type(model).__name__}.fit does not take it. To weight only the risk, call "
-                "sklearn.set_config(enable_metadata_routing=True) first."
+def kind_of(estimator: Any) -> Literal["classes", "numbers"] | None:
+    """Return what a model's tags say that it predicts."""
+    if is_classifier(estimator):
+        return "classes"
+    return "numbers" if is_regressor(estimator) else None
+
+
+def predicts_classes(estimator: Any, X: Any, y: Any, fit_params: dict[str, Any]) -> bool:
+    """Return whether a model with no tag for it is an outlier detector, or has `classes_`.
+
+    Most models get `classes_` only in a fit, so one is made if y could be labels.
+    """
+    model, labels = final_step(estimator)[1], as_complete(y, "y")
+    if is_outlier_detector(estimator):
+        if not np.isin(labels, (-1, 1)).all():
+            raise ValueError(
+                f"{type(model).__name__} predicts -1 for an outlier and 1 for an inlier, and y "
+                "holds other values. Give y in the same terms."
             )
-        params.setdefault(f"{prefix}sample_weight", sample_weight)
-    return params
+        return True
+    if labels.dtype.kind == "V" or (labels.dtype.kind == "f" and (labels % 1).any()):
+        return False
+    if hasattr(model, "classes_"):
+        return True
+    if hasattr(type(model), "classes_") and hasattr(model, "estimator"):
+        return kind_of(model.estimator) != "numbers"  # a wrapper, which lends its model's
+    trial = clone(estimator).fit(*copy.deepcopy((X, y)), **fit_params)
+    return hasattr(trial, "classes_")
 
 
-def _passes_params_to(model: Any) -> Any:
+def innermost(estimator: Any) -> Any:
+    """Return the model whose decision function a Pipeline, a search or a wrapper passes on."""
+    model = final_step(estimator)[1]
+    if isinstance(model, OneVsRestClassifier | OneVsOneClassifier):
+        return model
+    for name in ("best_estimator_", "final_estimator_", "estimator_", "estimator"):
+        if (inner := getattr(model, name, None)) is not None:
+            return innermost(inner)
+    return model
+
+
+def passes_params_to(model: Any) -> Any:
+    """Return the model that gets this one's fit parameters as they are, if any."""
     if isinstance(model, TransformedTargetRegressor):
         return model.regressor
-    return model.estimator if _is_search(model) else None
+    return model.estimator if is_search(model) else None
 
 
-def _is_search(model: Any) -> bool:
+def is_search(model: Any) -> bool:
+    """Return whether a model is a search, of scikit-learn or in its manner."""
     return all(hasattr(model, name) for name in ("estimator", "cv", "error_score"))
 
 
-def _takes_any(model: Any) -> bool:
-    parameters = inspect.signature(model.fit).parameters.values()
-    return any(parameter.kind is parameter.VAR_KEYWORD for parameter in parameters)
+def describe_model(estimator: Any) -> str:
+    """Return the model's class, or those of a Pipeline's steps."""
+    if isinstance(estimator, Pipeline):
+        steps = (step for _, step in estimator.steps if hasattr(step, "fit"))
+        return ", then ".join(map(describe_model, steps))
+    name, inner = type(estimator).__name__, passes_params_to(estimator)
+    return name if inner is None else f"{name} of {describe_model(inner)}"
+
+
+def count_features(X: Any, model: Any) -> int | None:
+    """Return the number of features before or after the Pipeline's steps, whichever is more."""
+    if hasattr(X, "shape"):
+        given = X.shape[1] if len(X.shape) == 2 else 0
+    else:
+        given = len(X[0]) if isinstance(X[0], list | tuple | np.ndarray) else 0
+    return int(max(given, getattr(final_step(model)[1], "n_features_in_", 0))) or None

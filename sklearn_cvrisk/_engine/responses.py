@@ -1,28 +1,99 @@
-"""Get a response from a fitted model, in the shape that losses expect."""
+"""Get responses from a fitted model, in the shape that losses expect."""
 
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
 
-from .._core.columns import as_array, find_labels
-from .._core.types import Array, Response
-from .models import final_step
+from .._core.columns import as_array, find_labels, ranking_score
+from .._core.types import Array, Response, Responses
+from .models import final_step, innermost, is_search
+
+STORED: tuple[Response, ...] = ("predict", "predict_proba", "score", "decision_function")
+
+
+@dataclass(frozen=True)
+class Responder:
+    """Asks a model for the `needed` responses, and for those of `wanted` that it can give."""
+
+    needed: Sequence[Response]
+    classes: Array | None
+    positive: int | None
+    wanted: Sequence[Response] = ()
+
+    def __call__(
+        self,
+        model: Any,
+        rows: Callable[[], Any],
+        params: Mapping[str, Mapping[str, Any]] | None = None,
+    ) -> Responses:
+        """Return the responses, calling each method once, with its own `params`.
+
+        `rows` gives the features anew for each call, since a model may change them in place.
+        """
+        outputs: dict[str, Any] = {}
+        found: Responses = {}
+        for response in dict.fromkeys([*self.needed, *self.wanted]):
+            try:
+                method = choose_method(model, response, self.classes)
+                if method not in outputs:
+                    outputs[method] = getattr(model, method)(
+                        rows(), **(params or {}).get(method, {})
+                    )
+                found[response] = self.align(outputs[method], model, method, response)
+            except Exception:
+                if response in self.needed:
+                    raise
+        return found
+
+    def align(self, output: Any, model: Any, method: str, response: Response) -> Array:
+        """Give columns the order of all the classes, even if a fold's model lacks some."""
+        classes = self.classes
+        if method == "predict":
+            return as_array(output, "The prediction")
+        if classes is None:
+            if not isinstance(output, list):
+                return np.asarray(output)
+            pairs = zip(output, model.classes_, strict=True)
+            return np.column_stack([columns @ (labels == 1) for columns, labels in pairs])
+        # An outlier detector has no classes_, and its score rises with the second of -1 and 1.
+        known = as_array(getattr(model, "classes_", classes), "classes_")
+        places = find_labels(known, classes)
+        if (places == len(classes)).any():
+            raise ValueError(
+                f"The model's classes_ {known.tolist()} are not among y's {classes.tolist()}."
+            )
+        if method == "decision_function":
+            output = as_array(output, method)
+            if len(known) < len(classes):
+                raise ValueError(
+                    "A fold's model has not seen every class, so it can't rank them all."
+                )
+            if output.ndim == 1:
+                return np.asarray(output if places[1] else -output)
+        aligned = np.zeros((len(output), len(classes)))
+        aligned[:, places] = output
+        return aligned if response == "predict_proba" else ranking_score(aligned, self.positive)
 
 
 def choose_method(estimator: Any, response: Response, classes: Array | None) -> str:
     """Return the name of the method that gives a response, or say why there is none."""
     methods: tuple[str, ...] = (response,)
+    is_binary = classes is not None and len(classes) == 2
     if response == "score":
         # The same preferences as scikit-learn's roc_auc and roc_auc_ovr scorers.
-        methods = ("predict_proba", "decision_function")
-        if classes is not None and len(classes) == 2:
-            methods = methods[::-1]
-        elif getattr(final_step(estimator)[1], "decision_function_shape", None) == "ovo":
-            methods = methods[:1]
+        methods = ("predict_proba", "decision_function")[:: -1 if is_binary else 1]
+    model = final_step(estimator)[1]
     for method in methods:
-        if hasattr(estimator, method):
-            return method
+        if not hasattr(estimator, method):
+            continue
+        if method == "decision_function" and not is_binary and _scores_pairs(estimator):
+            raise ValueError(
+                'With decision_function_shape="ovo", the columns are pairs of classes, and the '
+                'loss or a metric needs one for each class. Use "ovr", or give it predict_proba.'
+            )
+        return method
     remedy = (
         ""
         if response == "predict"
@@ -30,8 +101,12 @@ def choose_method(estimator: Any, response: Response, classes: Array | None) -> 
     )
     raise ValueError(
         f"The loss or a metric needs {' or '.join(methods)}, which "
-        f"{type(final_step(estimator)[1]).__name__} does not have.{remedy}"
+        f"{type(model).__name__} does not have.{remedy}"
     )
+
+
+def _scores_pairs(estimator: Any) -> bool:
+    return getattr(innermost(estimator), "decision_function_shape", None) == "ovo"
 
 
 def check_methods(estimator: Any, responses: Iterable[Response], classes: Array | None) -> None:
@@ -39,37 +114,17 @@ def check_methods(estimator: Any, responses: Iterable[Response], classes: Array 
     model = final_step(estimator)[1]
     if hasattr(type(model), "predict") and not hasattr(model, "predict"):
         return  # it shows its methods only once it is fitted, as a stack does
+    if is_search(model):
+        return  # its candidates may have methods that its estimator lacks
     for response in responses:
         choose_method(estimator, response, classes)
 
 
-def respond(model: Any, X: Any, response: Response, classes: Array | None) -> Array:
-    """Return a fitted model's response for some rows."""
-    method = choose_method(model, response, classes)
-    return align(getattr(model, method)(X), model, method, response, classes)
-
-
-def align(output: Any, model: Any, method: str, response: Response, classes: Array | None) -> Array:
-    """Give columns the order of all the classes, even if a fold's model lacks some."""
-    if method == "predict":
-        return as_array(output, "The prediction")
-    if classes is None:
-        if not isinstance(output, list):
-            return np.asarray(output)
-        pairs = zip(output, model.classes_, strict=True)
-        return np.column_stack([columns @ (labels == 1) for columns, labels in pairs])
-    known = as_array(model.classes_, "classes_")
-    places = find_labels(known, classes)
-    if (places == len(classes)).any():
-        raise ValueError(
-            f"The model's classes_ {known.tolist()} are not among y's {classes.tolist()}."
-        )
-    if method == "decision_function":
-        output = as_array(output, method)
-        if len(known) < len(classes):
-            raise ValueError("A fold's model has not seen every class, so it can't rank them all.")
-        if output.ndim == 1:
-            return np.asarray(output if places[1] else -output)
-    aligned = np.zeros((len(output), len(classes)))
-    aligned[:, places] = output
-    return aligned[:, 1].copy() if response == "score" and len(classes) == 2 else aligned
+def gather(parts: Sequence[Responses]) -> Responses:
+    """Join the responses of several splits, keeping those that all of them have."""
+    found: Responses = {}
+    for name in parts[0]:
+        if all(name in part for part in parts):
+            pieces = [part[name] for part in parts]
+            found[name] = pieces[0] if len(pieces) == 1 else np.concatenate(pieces)
+    return found

@@ -1,7 +1,9 @@
 """Draw the main splits, once, and check them."""
 
-from collections.abc import Iterable, Iterator
+import inspect
+from collections.abc import Callable, Iterable, Iterator
 from dataclasses import replace
+from inspect import Parameter
 from numbers import Integral
 from typing import Any
 
@@ -15,10 +17,11 @@ from .._core.targets import Targets
 from .._core.types import Ints
 from .data import count_rows
 from .folds import shuffled_folds
+from .routing import Metadata
 
 
 def draw_splits(
-    cv: Any, X: Any, y: Any, groups: Any, targets: Targets, seed: int, every_class: bool
+    cv: Any, X: Any, y: Any, metadata: Metadata, targets: Targets, seed: int, every_class: bool
 ) -> tuple[list[Splits], list[Diagnostic]]:
     """Return the main splits, and notes on any departure from what was asked."""
     if cv is None or isinstance(cv, Integral):
@@ -27,7 +30,7 @@ def draw_splits(
         return shuffled_folds(n_folds, targets, seed, every_class)
     if type(cv) is LeaveOneOut and targets.groups is None:
         return [partition(np.arange(len(targets)), len(targets))], []
-    return gather(iterate(cv, X, y, groups), targets), []
+    return gather(iterate(cv, X, y, {"groups": metadata.groups} | metadata.split), targets), []
 
 
 def is_exchangeable(cv: Any, main: list[Splits]) -> bool:
@@ -35,17 +38,35 @@ def is_exchangeable(cv: Any, main: list[Splits]) -> bool:
     return isinstance(cv, BaseShuffleSplit) or all(splits.is_partition for splits in main)
 
 
-def iterate(cv: Any, X: Any, y: Any, groups: Any) -> Iterator[Any]:
+def iterate(cv: Any, X: Any, y: Any, params: dict[str, Any]) -> Iterator[Any]:
     """Yield a splitter's or an iterable's (train, test) pairs, within the limit on fits."""
     if isinstance(cv, str | type) or not (hasattr(cv, "split") or isinstance(cv, Iterable)):
         raise TypeError(
             f"cv must be a number of folds, a splitter or an iterable of (train, test); got {cv!r}."
         )
     if hasattr(cv, "get_n_splits"):
-        check_budget(cv.get_n_splits(X, y, groups))
-    for count, pair in enumerate(cv.split(X, y, groups) if hasattr(cv, "split") else cv, 1):
+        check_budget(call_splitter(cv.get_n_splits, X, y, params))
+    for count, pair in enumerate(
+        call_splitter(cv.split, X, y, params) if hasattr(cv, "split") else cv, 1
+    ):
         check_budget(count)
         yield pair
+
+
+def call_splitter(method: Callable[..., Any], X: Any, y: Any, params: dict[str, Any]) -> Any:
+    """Call `split` or `get_n_splits` with those of the parameters that it takes."""
+    declared = inspect.signature(method).parameters
+    kinds = [parameter.kind for parameter in declared.values()]
+    if Parameter.VAR_KEYWORD in kinds:
+        return method(X, y, **params)
+    taken = {name: value for name, value in params.items() if name in declared}
+    if (
+        "groups" not in declared
+        and len(params) == 1
+        and (len(kinds) > 2 or Parameter.VAR_POSITIONAL in kinds)
+    ):
+        return method(X, y, params.get("groups"))  # it has another name for them
+    return method(X, y, **taken)
 
 
 def gather(pairs: Iterable[Any], targets: Targets) -> list[Splits]:

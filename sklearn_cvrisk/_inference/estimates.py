@@ -1,18 +1,23 @@
 """From one loss's values to an estimate with both intervals."""
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from typing import Any
 
 from .._core.evidence import Evidence, Widened
 from .._core.interval import Interval
+from .._core.measure import Measure
 from .._core.sample import LossSample
 from ..intervals._auto import Auto
 from ..intervals._base import IntervalMethod
 from ..intervals._table import holdout_interval
+from ..widenings._auto import AutoWidening
 from ..widenings._base import Widening
 from ..widenings._fixed import FixedFactor
-from ..widenings._table import widen
-from .record import Record, Rows, Scored
+from ..widenings._halves import Halves
+from ..widenings._table import plan_of, widen
+from .row_losses import RowLosses
+
+_UNNAMED = Measure("", "")
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -33,6 +38,10 @@ class Estimate:
         The interval to report.
     widening : Widened or None
         What the widening found; None for a holdout.
+    baseline : float or None
+        The same figure for the result's baseline, if it has one.
+    measure : Measure
+        The figure's words, direction and format.
     """
 
     name: str
@@ -41,6 +50,12 @@ class Estimate:
     interval: Interval
     widened_interval: Interval
     widening: Widened | None = None
+    baseline: float | None = None
+    measure: Measure = field(default=_UNNAMED, repr=False, compare=False)
+
+    def __post_init__(self) -> None:
+        if self.measure is _UNNAMED:
+            object.__setattr__(self, "measure", Measure(self.name, self.name))
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -73,44 +88,55 @@ class Settings:
     widening: Widening | None
     confidence_level: float
 
-    def interval_for(self, scored: Scored) -> IntervalMethod:
+    def interval_for(self, losses: RowLosses) -> IntervalMethod:
         """Return the chosen interval, or the default where a binomial one can't apply."""
-        is_proportion = scored.trials is not None and not scored.is_difference
+        is_proportion = losses.trials is not None and not losses.is_difference
         return Auto() if self.interval.is_for_proportions and not is_proportion else self.interval
+
+    def widening_for(self, losses: RowLosses) -> tuple[Widening | None, str | None]:
+        """Return the widening that runs, and if "auto" had to do without the halves, why."""
+        if not isinstance(self.widening, AutoWidening):
+            return self.widening, None
+        if self.interval.is_for_time_order:
+            return FixedFactor(), "Random halves would ignore the time order."
+        if losses.planned != plan_of(self.widening):
+            return FixedFactor(), losses.fallback_reason or "No model was fitted on the halves."
+        return Halves(), None
 
 
 def estimate(
-    scored: Scored,
-    rows: Rows,
-    settings: Settings,
-    sample: LossSample | None = None,
-    *,
-    strict: bool = False,
+    losses: RowLosses, settings: Settings, sample: LossSample | None = None, *, strict: bool = False
 ) -> Estimate:
-    """Return the estimate; if strict, the chosen interval is used or refused."""
-    sample = rows.sample(scored) if sample is None else sample
-    method = settings.interval if strict else settings.interval_for(scored)
+    """Return the estimate in the metric's own units; if strict, the chosen interval or none."""
+    sample = losses.sample() if sample is None else sample
+    method = settings.interval if strict else settings.interval_for(losses)
     interval, error = holdout_interval(method, sample, settings.confidence_level)
     widened, found = interval, None
-    if settings.widening is not None:
+    widening, note = settings.widening_for(losses)
+    if widening is not None:
         evidence = Evidence(
             risk=sample.mean,
             standard_error=error,
             sample=sample,
-            losses=rows.fold_losses(scored),
-            rows=rows.tested,
-            training_share=rows.training_share,
+            losses=losses.fold_losses(),
+            rows=losses.layouts["main"].tested,
+            training_share=losses.training_share,
         )
-        widened, found = widen(settings.widening, interval, evidence)
+        widened, found = widen(widening, interval, evidence)
+        found = found if note is None else replace(found, note=note)
+    metric = losses.metric
     result = Estimate(
-        name=scored.name,
+        name=metric.name,
         value=sample.mean,
         standard_error=error,
         interval=interval,
         widened_interval=widened,
         widening=found,
+        measure=replace(metric.measure, offset=0.0) if losses.is_difference else metric.measure,
     )
-    return subtracted_from(0 if scored.is_difference else 1, result) if scored.is_score else result
+    if metric.top is None:
+        return result
+    return subtracted_from(0 if losses.is_difference else metric.top, result)
 
 
 def subtracted_from(top: float, loss: Estimate) -> Estimate:
@@ -130,21 +156,28 @@ def subtracted_from(top: float, loss: Estimate) -> Estimate:
         interval=mirror(loss.interval),
         widened_interval=mirror(loss.widened_interval),
         widening=found,
+        baseline=None if loss.baseline is None else top - loss.baseline,
+        measure=loss.measure.subtracted_from(top),
     )
 
 
-def estimate_baseline(record: Record, settings: Settings, risk: Estimate) -> Baseline | None:
-    """Compare the model with the best constant, widening as much as the model's own interval."""
-    if record.baseline is None:
-        return None
-    if settings.widening is not None and settings.widening.needs_fits:
+def as_measure(found: Estimate) -> Estimate:
+    """Return an estimate of the measure itself, such as ROC AUC for one minus it."""
+    return found if found.measure.sign > 0 else subtracted_from(found.measure.offset, found)
+
+
+def against_baseline(
+    losses: RowLosses, baseline: RowLosses, constant: Any, settings: Settings, risk: Estimate
+) -> Baseline:
+    """Compare the model with the baseline, widening as much as the model's own interval."""
+    widening, _ = settings.widening_for(losses)
+    if widening is not None and widening.needs_fits:
         width = risk.interval.width
-        factor = risk.widened_interval.width / width if width else 1.0
-        settings = replace(settings, widening=FixedFactor(factor))
-    difference = estimate(record.loss.minus(record.baseline), record.rows, settings)
+        widening = FixedFactor(risk.widened_interval.width / width if width else 1.0)
+    difference = estimate(losses.minus(baseline), replace(settings, widening=widening))
     return Baseline(
-        risk=record.rows.sample(record.baseline).mean,
-        constant=record.constant,
+        risk=baseline.sample().mean,
+        constant=constant,
         difference=difference,
         beaten=difference.widened_interval.high < 0,
     )

@@ -1,74 +1,142 @@
-"""Read one array of predictions, made elsewhere, as the responses that the losses need."""
+"""Read one array of predictions, made elsewhere, as the responses that the metrics need."""
 
+import warnings
 from collections.abc import Sequence
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
 
 from .._core.checks import name_rows
-from .._core.columns import any_in_row, as_array
+from .._core.columns import any_in_row, as_array, ranking_score
+from .._core.diagnostic import Diagnostic
+from .._core.held_out import HeldOut
+from .._core.splits import whole_layout
 from .._core.targets import Targets
 from .._core.types import Array, Response, Responses
+from ..losses._base import is_for_classes, row_values
+from ..losses._metric import Metric, targets_for
 from .guards import check_shapes
 
 
+def classes_of_columns(y_pred: Any, y_true: Array, classes: Any) -> Any:
+    """Return the class of each column: its name in a frame if that is a class, or `classes`."""
+    names = list(getattr(y_pred, "columns", ()))
+    if len(names) < 2 or y_true.ndim > 1 or names == list(range(len(names))):
+        return classes
+    labels = np.unique(y_true if classes is None else as_array(classes, "classes")).tolist()
+    if set(labels) <= set(names):
+        return names
+    by_text = {str(label): label for label in labels}
+    return [by_text[name] for name in names] if set(by_text) == set(names) else classes
+
+
+def with_given_numbers(metric: Metric, y_pred: Array, targets: Targets) -> Metric:
+    """Let a loss of numbers read `y_pred` as it was given, though others get labels from it."""
+    loss = metric.loss
+    if loss is None or is_for_classes(loss) or not targets.is_classification:
+        return metric
+    if y_pred.shape != targets.y.shape or y_pred.dtype.kind != "f":
+        return metric
+    if metric.traits.needs is None:
+        if not targets.is_inferred:
+            return metric
+        # A user's function is one of labels if it fails on fractions, or ignores them.
+        try:
+            with warnings.catch_warnings(action="ignore"):
+                given, other = (
+                    row_values(loss, HeldOut(each, targets_for(loss, targets), whole_layout()))
+                    for each in (y_pred, np.where(y_pred % 1, 1 - y_pred, y_pred))
+                )
+        except Exception:
+            return metric
+        if np.array_equal(given, other):
+            return metric
+    return replace(metric, response="number")
+
+
 def read_predictions(
-    y_pred: Array, needed: Sequence[Response], targets: Targets, column_classes: Any
+    y_pred: Array, needed: Sequence[Response], targets: Targets, column_classes: Any = None
 ) -> Responses:
-    """Return every needed response, deriving labels and scores from probabilities."""
-    classes = targets.classes
-    has_columns = classes is not None and y_pred.ndim == 2
-    if list(needed) == ["predict"] and not has_columns:
-        _check_labels(y_pred, targets)
+    """Return every needed response, and any other that can be derived from `y_pred`."""
+    if not targets.is_classification:
         return {"predict": y_pred}
-    if y_pred.dtype.kind not in "biuf" or ("predict" in needed and y_pred.dtype.kind != "f"):
+    rest = [response for response in needed if response != "number"]
+    found: Responses = {"number": y_pred} if "number" in needed else {}
+    has_columns = targets.classes is not None and y_pred.ndim == 2
+    if rest == ["predict"] and not has_columns and not _has_fractions(y_pred):
+        return found | {"predict": y_pred}
+    if rest == ["predict"] and not has_columns:
+        check_shapes(y_pred, targets)
+        raise ValueError(
+            "The loss needs predicted labels, and y_pred holds fractions. Pass labels, or the "
+            "probabilities with one column for each class."
+        )
+    if not rest:
+        return found
+    if y_pred.dtype.kind not in "biuf" or ("predict" in rest and y_pred.dtype.kind != "f"):
         raise ValueError(
             "The loss or a metric needs probabilities or scores, and y_pred holds labels. "
             "Pass the output of predict_proba: labels are then derived from it."
         )
     y_pred = y_pred.astype(float, copy=False)
-    needs_probabilities = list(needed) != ["score"]
-    if needs_probabilities:
-        _check_probabilities(y_pred, sums_to_one=has_columns)
-    if classes is None:
-        check_shapes({"predict": y_pred}, targets)
-        return {"predict_proba": y_pred, "score": y_pred, "predict": y_pred > 0.5}
-
-    if (y_pred.shape[1] if has_columns else 2) != len(classes):
-        raise ValueError(
-            f"y_pred needs one column for each of the {len(classes)} classes, "
-            f"{classes.tolist()[:20]}; got shape {y_pred.shape}. If y_true lacks a class, name "
-            "them all with classes=."
-        )
-    if has_columns and column_classes is not None:
-        y_pred = y_pred[:, np.argsort(as_array(column_classes, "classes"))]
-    if not has_columns:
-        if not needs_probabilities:
-            return {"score": y_pred if targets.positive else -y_pred}
-        y_pred = np.column_stack([1 - y_pred, y_pred] if targets.positive else [y_pred, 1 - y_pred])
-    found: Responses = {"predict_proba": y_pred, "score": y_pred}
-    if len(classes) == 2 and "score" in needed:
-        found["score"] = y_pred[:, 1] if targets.positive else -y_pred[:, 0]
-    if "predict" in needed:
-        found["predict"] = classes[y_pred.argmax(axis=1)]
-    return found
-
-
-def _check_labels(y_pred: Array, targets: Targets) -> None:
-    check_shapes({"predict": y_pred}, targets)
-    if targets.is_classification and y_pred.dtype.kind == "f" and (y_pred % 1 > 0).any():
-        raise ValueError(
-            "The loss needs predicted labels, and y_pred holds fractions. Pass labels, or the "
-            "probabilities with one column for each class."
-        )
-
-
-def _check_probabilities(y_pred: Array, *, sums_to_one: bool) -> None:
-    wrong = any_in_row(~((y_pred >= 0) & (y_pred <= 1)))
-    if sums_to_one:
-        wrong |= np.abs(y_pred.sum(axis=1) - 1) > 1e-3
-    if wrong.any():
+    wrong = _not_probabilities(y_pred, sums_to_one=has_columns)
+    if wrong.any() and {"predict", "predict_proba"} & set(rest):
         raise ValueError(
             "The loss or a metric needs probabilities, between 0 and 1 and summing to 1 over the "
             f"classes, and y_pred does not hold such in {name_rows(np.flatnonzero(wrong))}."
         )
+    return found | _from_scores(y_pred, targets, column_classes, not wrong.any())
+
+
+def _from_scores(
+    y_pred: Array, targets: Targets, column_classes: Any, are_probabilities: bool
+) -> Responses:
+    classes = targets.classes
+    if classes is None:
+        check_shapes(y_pred, targets)
+        score, chances, labels = y_pred, y_pred, y_pred > 0.5
+    else:
+        if (y_pred.shape[1] if y_pred.ndim == 2 else 2) != len(classes):
+            raise ValueError(
+                f"y_pred needs one column for each of the {len(classes)} classes, "
+                f"{classes.tolist()[:20]}; got shape {y_pred.shape}. If y_true lacks a class, name "
+                "them all with classes=."
+            )
+        chances = y_pred
+        if y_pred.ndim == 1:
+            chances = np.column_stack([1 - y_pred, y_pred][:: 1 if targets.positive else -1])
+        elif column_classes is not None:
+            chances = y_pred[:, np.argsort(as_array(column_classes, "classes"))]
+        score, labels = ranking_score(chances, targets.positive), classes[chances.argmax(axis=1)]
+    found: Responses = {"score": score, "decision_function": score}
+    return found | {"predict_proba": chances, "predict": labels} if are_probabilities else found
+
+
+def hard_labels(y_pred: Array, metrics: Sequence[Metric], targets: Targets) -> list[Diagnostic]:
+    """Return a doubt if a measure of ranking or of probabilities was given only labels."""
+    names = [metric.name for metric in metrics if metric.response not in ("predict", "number")]
+    if not names or y_pred.shape != targets.y.shape or len(np.unique(y_pred)) < 2:
+        return []
+    if not np.isin(
+        y_pred, np.unique(targets.y) if targets.y.dtype.kind in "biuf" else (0, 1)
+    ).all():
+        return []
+    return [
+        Diagnostic(
+            code="hard_labels",
+            cause=f"y_pred seems to hold labels, and {names[0]} needs scores or probabilities. "
+            "Of labels, it describes one threshold only, and is usually too pessimistic.",
+            remedy="Pass the output of predict_proba or decision_function.",
+            numbers={"n_metrics": len(names)},
+        )
+    ]
+
+
+def _has_fractions(y_pred: Array) -> bool:
+    return y_pred.dtype.kind == "f" and bool((y_pred % 1 > 0).any())
+
+
+def _not_probabilities(y_pred: Array, *, sums_to_one: bool) -> Array:
+    wrong = any_in_row(~((y_pred >= 0) & (y_pred <= 1)))
+    return wrong | (np.abs(y_pred.sum(axis=1) - 1) > 1e-3) if sums_to_one else wrong

@@ -1,14 +1,18 @@
 """Refuse predictions and losses that would give a wrong number."""
 
 import math
+from collections.abc import Sequence
+from typing import Any
 
 import numpy as np
 
 from .._core.checks import name_rows
-from .._core.columns import any_in_row
+from .._core.columns import any_in_row, as_label, flattened
+from .._core.predictions import Predictions
 from .._core.splits import Layout
 from .._core.targets import Targets
-from .._core.types import Array, Bounds, Floats, Responses
+from .._core.types import Array, Bounds, Floats
+from ..losses._metric import Metric
 
 # Beyond this a loss's square, and so its variance, overflows.
 _LARGEST_LOSS = 1e150
@@ -18,10 +22,8 @@ class NotFinite(ValueError):
     """A prediction or a loss is NaN or infinite."""
 
 
-def check_shapes(predictions: Responses, targets: Targets) -> None:
+def check_shapes(y_pred: Array, targets: Targets) -> None:
     """Refuse predicted values that would broadcast against y, or can't equal its labels."""
-    if (y_pred := predictions.get("predict")) is None:
-        return
     y = targets.y
     if y_pred.shape[1:] != y.shape[1:]:
         raise ValueError(
@@ -34,7 +36,33 @@ def check_shapes(predictions: Responses, targets: Targets) -> None:
         )
 
 
-def check_every_class(name: str, role: str, layout: Layout, targets: Targets) -> None:
+def check_splits(predictions: Predictions, metrics: Sequence[Metric], groups: Any = None) -> None:
+    """Refuse splits on which a metric has no interval. It needs no response, and so no fit.
+
+    `groups` are the user's own labels, for the message.
+    """
+    targets, layouts = predictions.targets, predictions.counted_layouts
+    tested = layouts["main"].tested
+    if not isinstance(tested, slice) and len(tested) < 2:
+        raise ValueError(f"An interval needs two tested rows; got n_samples={len(tested)}.")
+    if targets.groups is not None and not np.ptp(targets.groups[tested]):
+        raise ValueError("An interval needs at least two tested groups; got one.")
+    for metric in metrics:
+        if metric.traits.within_folds and targets.classes is not None:
+            for role, layout in layouts.items():
+                _check_every_class(metric.name, role, layout, targets, groups)
+
+
+def check_folds_known(metrics: Sequence[Metric]) -> None:
+    """Refuse a metric that needs the folds, where several models predicted in unknown ones."""
+    if within := [metric.name for metric in metrics if metric.traits.within_folds]:
+        raise ValueError(
+            f"{within[0]} needs folds=, the fold of each row. Scores from different models are not "
+            "comparable, so pooling them would give a biased value."
+        )
+
+
+def _check_every_class(name: str, role: str, layout: Layout, targets: Targets, groups: Any) -> None:
     """Refuse folds in which a metric that compares classes is undefined."""
     classes, codes = targets.classes, targets.codes
     assert classes is not None and codes is not None
@@ -43,14 +71,28 @@ def check_every_class(name: str, role: str, layout: Layout, targets: Targets) ->
         cells += layout.folds.astype(np.intp) * len(classes)
     counts = np.bincount(cells, minlength=layout.n_folds * len(classes)).reshape(-1, len(classes))
     lacking = (counts == 0) & counts.any(axis=1, keepdims=True)
-    if len(classes) < 2 or lacking.any():
-        fold, code = np.argwhere(lacking)[0] if lacking.any() else (0, 0)
-        raise ValueError(
-            f"{name} compares rows of different classes within each fold, because scores from "
-            f"different models can't be pooled, and fold {fold} of the {role} splits lacks a class "
-            f"({classes[code].item()!r}). Leave-one-out and one-class folds can't give it: "
-            "use fewer, stratified folds, such as an integer cv."
+    if len(classes) > 1 and not lacking.any():
+        return
+    fold, code = np.argwhere(lacking)[0] if lacking.any() else (0, 0)
+    where = f"fold {fold} of the {role} splits"
+    remedy = (
+        "Leave-one-out and one-class folds can't give it: use fewer, stratified folds, such as "
+        "an integer cv."
+    )
+    if groups is not None and layout.folds is not None:
+        labels = np.asarray(flattened(groups), dtype=object)[layout.positions(layout.folds == fold)]
+        names = list(dict.fromkeys(map(str, labels)))
+        where = f"the fold of {'group' if len(names) == 1 else 'groups'} {', '.join(names[:5])}"
+        remedy = (
+            "Put several groups in each fold: an integer cv deals them so that each fold has "
+            "every class, if two groups or more have it. Or use a measure of single rows, such "
+            "as brier."
         )
+    raise ValueError(
+        f"{name} compares rows of different classes within each fold, because scores from "
+        f"different models can't be pooled, and {where} lacks a class "
+        f"({as_label(classes[code])!r}). {remedy}"
+    )
 
 
 def check_predictions(y_pred: Array, layout: Layout) -> None:

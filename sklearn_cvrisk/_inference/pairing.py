@@ -4,82 +4,117 @@ from dataclasses import replace
 
 import numpy as np
 
+from .._core.identity import describe
 from .._core.splits import Layout
 from .._core.types import Array
+from ..widenings._auto import AutoWidening
 from ..widenings._fixed import FixedFactor
+from ..widenings._table import plan_of
 from .estimates import Settings
-from .record import Record, Scored
+from .recording import Record
+from .row_losses import RowLosses
+
+Names = tuple[str, str]
 
 
-def check_same_data(a: Record, b: Record) -> None:
+def check_same_data(first: Record, second: Record, names: Names) -> None:
     """Refuse records of different rows or splits, saying which differs."""
-    if a.rows.n_rows != b.rows.n_rows:
-        raise _differ("rows", f"a has {a.rows.n_rows:,} and b has {b.rows.n_rows:,}")
-    if a.targets_digest != b.targets_digest:
-        raise _differ("rows", "y has other values, or another order")
-    weights = a.rows.weights, b.rows.weights
-    if any(w is not None for w in weights) and (
-        weights[0] is None or weights[1] is None or not np.allclose(weights[0], weights[1], 1e-9, 0)
+    a, b = first.loss, second.loss
+    if a.n_rows != b.n_rows:
+        raise _differ(names, "rows", f"{names[0]} has {a.n_rows:,} and {names[1]} has {b.n_rows:,}")
+    if first.targets_digest != second.targets_digest:
+        raise _differ(names, "rows", "y has other values, or another order")
+    if (a.weights is not None or b.weights is not None) and (
+        a.weights is None or b.weights is None or not np.allclose(a.weights, b.weights, 1e-9, 0)
     ):
-        raise _differ("weights", "pass the same sample_weight to both")
-    if not _same(a.rows.groups, b.rows.groups):
-        raise _differ("groups", "pass the same groups to both")
-    if a.is_holdout != b.is_holdout:
-        raise _differ("splits", "one is a holdout and the other is cross-validated")
-    if a.training_digest != b.training_digest or not _same_folds(
-        a.rows.layouts["main"], b.rows.layouts["main"]
+        raise _differ(names, "weights", "pass the same sample_weight to both")
+    if not _same(a.groups, b.groups):
+        raise _differ(names, "groups", "pass the same groups to both")
+    if first.is_holdout != second.is_holdout:
+        raise _differ(names, "splits", "one is a holdout and the other is cross-validated")
+    if first.origin.training_digest != second.origin.training_digest or not _same_folds(
+        a.layouts["main"], b.layouts["main"]
     ):
-        raise _differ("splits", "give both the same cv and the same integer random_state")
+        raise _differ(names, "splits", "give both the same cv and the same integer random_state")
 
 
-def find_pair(a: Record, b: Record, metric: str | None) -> tuple[Scored, Scored]:
+def find_pair(
+    a: Record, b: Record, metric: str | None, names: Names, *, same_rows: bool = True
+) -> tuple[RowLosses, RowLosses]:
     """Return both models' values of the loss, or of a metric."""
     pair = []
-    for side, record in (("a", a), ("b", b)):
-        known = {record.loss.name: record.loss} | record.metrics
-        if metric is not None and metric not in known:
+    for name, record in zip(names, (a, b), strict=True):
+        if (losses := record.losses_of(metric)) is None:
+            known = list(dict.fromkeys([record.loss.metric.name, *record.metrics]))
             raise ValueError(
-                f"metric={metric!r} was not computed for {side}, which has {list(known)}. "
+                f"metric={metric!r} was not computed for {name}, which has {known}. "
                 f"Fit both with metrics=[{metric!r}]."
             )
-        pair.append(record.loss if metric is None else known[metric])
-    first, second = pair
+        pair.append(losses)
+    first, second = (losses.metric for losses in pair)
+    is_same = (
+        first.identity.matches(second.identity, same_rows=same_rows) and first.top == second.top
+    )
+    is_old = first.identity.settings is None or second.identity.settings is None
+    if is_same and is_old and same_rows and metric is None and a.baseline and b.baseline:
+        # Two functions may share a name, but then they score the same constant differently.
+        is_same = np.allclose(a.baseline.values, b.baseline.values)
+    if is_same:
+        return pair[0], pair[1]
     if first.name != second.name:
-        raise _differ("losses", f"a has {first.name} and b has {second.name}")
-    # Two functions may share a name, but then they score the same constant differently.
-    both = metric is None and a.baseline is not None and b.baseline is not None
-    if first.key != second.key or (both and not np.allclose(a.baseline.values, b.baseline.values)):  # type: ignore[union-attr]
-        raise _differ("losses", f"both are called {first.name}, but pos_label or a setting differs")
-    return first, second
+        raise _differ(
+            names, "losses", f"{names[0]} has {first.name} and {names[1]} has {second.name}"
+        )
+    raise _differ(
+        names,
+        "losses",
+        f"both are called {first.name}, but pos_label, a setting or the code differs",
+    )
 
 
 def shared_settings(
-    a: Record, b: Record, first: Settings, second: Settings, difference: Scored
-) -> Settings:
-    """Return the settings for the difference; of two fixed factors, the larger."""
+    pair: tuple[RowLosses, RowLosses],
+    settings: tuple[Settings, Settings],
+    difference: RowLosses,
+    names: Names,
+) -> tuple[Settings, str | None]:
+    """Return the settings for a difference, and why if the widening is not that of both.
+
+    It is the larger of two fixed factors, and at least 1.5 where one result lacks the
+    other's extra fits.
+    """
+    first, second = settings
     if first.confidence_level != second.confidence_level:
-        raise _differ("confidence levels", "use result.reevaluate(confidence_level=...) on one")
+        raise _differ(
+            names, "confidence levels", "use result.reevaluate(confidence_level=...) on one"
+        )
     method = first.interval_for(difference)
-    if repr(method) != repr(second.interval_for(difference)):
-        raise _differ("intervals", "use result.reevaluate(interval=...) on one")
-    widening, other = first.widening, second.widening
-    if type(widening) is FixedFactor and type(other) is FixedFactor:
-        widening = FixedFactor(max(widening.factor, other.factor))
-    elif repr(widening) != repr(other):
-        raise _differ("widenings", f"a has {widening} and b has {other}; fit both with the same")
-    elif widening is not None and widening.needs_fits:
-        for role, layout in a.rows.layouts.items():
-            if role != "main" and not _same(
-                np.asarray(layout.rows), np.asarray(b.rows.layouts[role].rows)
-            ):
-                raise _differ(
-                    "splits", "the widening drew others; give both the same integer random_state"
-                )
-    return replace(first, interval=method, widening=widening)
+    if describe(method) != describe(second.interval_for(difference)):
+        raise _differ(names, "intervals", "use result.reevaluate(interval=...) on one")
+    shared = replace(first, interval=method)
+    (one, why), (other, why_other) = map(Settings.widening_for, settings, pair)
+    if one is None or other is None:
+        return shared, None
+    if describe(one) == describe(other):
+        if not one.needs_fits or difference.planned == plan_of(one):
+            return replace(shared, widening=one), why or why_other
+        if not any(isinstance(each.widening, AutoWidening) for each in settings):
+            raise _differ(
+                names, "splits", "the widening drew others; give both the same integer random_state"
+            )
+        return replace(shared, widening=FixedFactor()), "The two were fitted on different halves."
+    factors = [
+        each.factor if type(each) is FixedFactor else FixedFactor().factor for each in (one, other)
+    ]
+    note = f"The two results have different widenings ({one.name} and {other.name})."
+    return replace(shared, widening=FixedFactor(max(factors))), note
 
 
-def _differ(what: str, detail: str) -> ValueError:
-    return ValueError(f"The two results can't be paired, because their {what} differ: {detail}.")
+def _differ(names: Names, what: str, detail: str) -> ValueError:
+    return ValueError(
+        f"The results {names[0]!r} and {names[1]!r} can't be compared, because their {what} "
+        f"differ: {detail}."
+    )
 
 
 def _same(first: Array | None, second: Array | None) -> bool:

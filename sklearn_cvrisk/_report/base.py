@@ -1,9 +1,11 @@
 """The methods that every result has."""
 
 from abc import ABC, abstractmethod
+from copy import deepcopy
+from dataclasses import replace
 from os import PathLike
 from pathlib import Path
-from typing import Any
+from typing import Any, Self
 
 from .document import Document
 from .html import as_fragment, as_page
@@ -44,6 +46,13 @@ class Reportable(ABC):
         It holds no rows of the data. NaN and infinity become None.
         """
         return as_dict(self)
+
+    def __copy__(self) -> Self:
+        # A copy need not go through storage, which leaves out what can't be pickled.
+        return replace(self)  # type: ignore[type-var]
+
+    def __deepcopy__(self, memo: dict[int, Any]) -> Self:
+        return replace(self, **deepcopy(vars(self), memo))  # type: ignore[type-var]
 
     def _repr_html_(self) -> str:
         return as_fragment(self._document())

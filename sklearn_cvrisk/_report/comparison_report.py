@@ -1,8 +1,9 @@
 """What a Comparison says."""
 
+from dataclasses import replace
 from typing import TYPE_CHECKING, Any
 
-from .._core.names import plain_name
+from .._inference.estimates import Estimate, as_measure
 from ..plots._axes import GREY
 from ..plots._intervals import IntervalDisplay
 from .document import Document
@@ -15,8 +16,20 @@ if TYPE_CHECKING:
 
 def describe(comparison: "Comparison") -> Document:
     """Return the statement, the table and the method."""
-    found, interval, name = comparison._estimate, comparison.widened_interval, comparison.name
-    show = Format.of(interval, name)
+    measure = comparison.a.measure
+    found = as_measure(
+        Estimate(
+            name=comparison.name,
+            value=comparison.difference,
+            standard_error=comparison.standard_error,
+            interval=comparison.interval,
+            widened_interval=comparison.widened_interval,
+            widening=comparison.widening,
+            measure=replace(measure, offset=0.0),
+        )
+    )
+    interval, name = found.widened_interval, measure.words
+    show = Format.of(interval, measure)
     margin = f"{100 * comparison.margin:g}%" if show.is_percentage else f"{comparison.margin:g}"
     by = f", by more than the margin of {margin}" if comparison.margin else ""
     verdict = {
@@ -26,7 +39,7 @@ def describe(comparison: "Comparison") -> Document:
         "undecided": "Undecided: the data can't show which model is better.",
     }[comparison.verdict]
     if comparison.verdict == "undecided" and 0 not in interval:
-        ahead = "a" if (interval.low > 0) == comparison.higher_is_better else "b"
+        ahead = "a" if (interval.low > 0) == measure.higher_is_better else "b"
         verdict = (
             f"Undecided: model {ahead} is ahead, but perhaps by less than the margin of {margin}."
         )
@@ -35,11 +48,16 @@ def describe(comparison: "Comparison") -> Document:
         *widening_sentences(found),
     ]
     detail = comparison.widening
-    if detail is not None and detail.factor is not None and detail.allowance is None:
-        method.append('For models that are much alike, widening="measured" is called for.')
+    if (
+        detail is not None
+        and detail.factor is not None
+        and detail.allowance is None
+        and comparison.context.can_halve
+    ):
+        method.append('For models that are much alike, widening="auto" is called for.')
     columns = 3 if detail is None else 4
     each = {"a": comparison.a, "b": comparison.b}
-    rows = [table_row(estimate, f"{plain_name(name)}: {side}") for side, estimate in each.items()]
+    rows = [table_row(estimate, f"{name}: {side}") for side, estimate in each.items()]
 
     def draw(ax: Any) -> None:
         display = IntervalDisplay({name: each, "difference": {"a - b": found}})
@@ -49,13 +67,13 @@ def describe(comparison: "Comparison") -> Document:
         title="Which model is better?",
         statement=[
             verdict,
-            f"The difference in {plain_name(name)}, a minus b, is {show(comparison.difference)} "
+            f"The difference in {name}, a minus b, is {show(found.value)} "
             f"({show.span(interval)}, at {level(interval.confidence_level)} confidence); "
-            f"{'higher' if comparison.higher_is_better else 'lower'} is better.",
+            f"{'higher' if measure.higher_is_better else 'lower'} is better.",
         ],
         header=HEADER[:columns],
         table=[row[:columns] for row in (*rows, table_row(found, "difference: a - b"))],
-        method=[*method, assumption(comparison.n_groups, comparison._in_time_order)],
+        method=[*method, assumption(comparison.n_groups, comparison.context.in_time_order)],
         diagnostics=comparison.diagnostics,
         draw=draw,
         plot_rows=5,

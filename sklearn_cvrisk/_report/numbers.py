@@ -4,17 +4,7 @@ import math
 from dataclasses import dataclass
 
 from .._core.interval import Interval
-
-# Shown as percentages; other scores, such as AUC, are usually quoted as decimals.
-_RATES = (
-    "zero_one",
-    "accuracy",
-    "balanced_accuracy",
-    "precision",
-    "recall",
-    "specificity",
-    "percentage_error",
-)
+from .._core.measure import Measure
 
 
 @dataclass(frozen=True)
@@ -25,9 +15,9 @@ class Format:
     is_percentage: bool = False
 
     @classmethod
-    def of(cls, interval: Interval, name: str = "") -> "Format":
+    def of(cls, interval: Interval, measure: Measure | None = None) -> "Format":
         """Keep two significant digits of the half-width."""
-        is_percentage = name.removeprefix("one_minus_") in _RATES
+        is_percentage = measure is not None and measure.is_percentage
         scale = interval.width / 2 or abs(interval.low) / 100 or 1
         decimals = 1 - math.floor(math.log10(scale)) if math.isfinite(scale) else 0
         return cls(max(decimals, 2) if is_percentage else decimals, is_percentage)

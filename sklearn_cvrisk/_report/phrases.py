@@ -1,16 +1,10 @@
 """Wording that the reports share."""
 
 from collections.abc import Callable
-from dataclasses import replace
-from typing import TYPE_CHECKING
 
 from .._core.evidence import Widened
-from .._core.interval import Interval
-from .._core.names import plain_name
+from .._inference.estimates import Estimate, as_measure, subtracted_from
 from .numbers import Format, level
-
-if TYPE_CHECKING:
-    from .._inference.estimates import Estimate
 
 _WIDENINGS = {
     "nested_cv": "by nested cross-validation",
@@ -20,38 +14,36 @@ _WIDENINGS = {
 HEADER = ("Measure", "Estimate", "Interval to report", "Before widening")
 
 
-def expectation(loss: str, risk: float, interval: Interval) -> tuple[str, Callable[[float], str]]:
-    """Say what to expect, and return how to put other risks in the same terms.
-
-    The error rate, and any loss that is one minus a score, are put as that score.
-    """
-    is_flipped = loss == "zero_one" or loss.startswith("one_minus_")
-    name = "accuracy" if loss == "zero_one" else loss.removeprefix("one_minus_")
-    if is_flipped:
-        interval = replace(interval, low=1 - interval.high, high=1 - interval.low)
-    show = Format.of(interval, name)
+def expectation(found: Estimate) -> tuple[str, Callable[[float], str]]:
+    """Say what to expect, and return how to put other figures of its kind in the same terms."""
+    measure = found.measure
+    itself = as_measure(found)
+    flips = bool(measure.correct) and not measure.higher_is_better  # errors are put as hits
+    if flips:
+        itself = subtracted_from(1, itself)
+    interval = itself.widened_interval
+    show = Format.of(interval, measure)
 
     def figure(value: float) -> str:
-        return show(1 - value if is_flipped else value)
+        value = measure.offset + measure.sign * value
+        return show(1 - value if flips else value)
 
-    what = (
-        f"{figure(risk)} correct"
-        if name == "accuracy"
-        else f"the {plain_name(name)} to be {figure(risk)}"
-    )
+    value = show(itself.value)
+    what = f"{value} {measure.correct}" if measure.correct else f"the {measure.words} to be {value}"
     return (
         f"{what} ({show.span(interval)}, at {level(interval.confidence_level)} confidence)",
         figure,
     )
 
 
-def table_row(found: "Estimate", label: str | None = None) -> list[str]:
+def table_row(found: Estimate, label: str | None = None) -> list[str]:
     """Return the cells that go under `HEADER`."""
-    show = Format.of(found.widened_interval, found.name)
+    found, measure = as_measure(found), found.measure
+    show = Format.of(found.widened_interval, measure)
     cells = show(found.value), show.span(found.widened_interval), show.span(found.interval)
     if label is None:
-        words = plain_name(found.name)
-        label = words if words == found.name else f"{words} ({found.name})"
+        key = measure.key if found.measure != measure else found.name
+        label = measure.words if measure.words == key else f"{measure.words} ({key})"
     return [label, *cells]
 
 
@@ -62,19 +54,26 @@ def counts(n_samples: int, n_groups: int | None) -> str:
 
 def widening_sentences(found: "Estimate") -> list[str]:
     """Say how the interval was widened, and what the widening found."""
+    found = as_measure(found)
     detail, name = found.widening, found.widened_interval.method
     if detail is None:
         return [f"The interval ({found.interval.method}) needs no widening."]
-    show = Format.of(found.widened_interval, found.name)
+    show = Format.of(found.widened_interval, found.measure)
     start = (
         f"A test set of that size would give {show.span(found.interval)} "
         f"({found.interval.method}). That is too narrow, because the folds share training rows, "
         "so it was widened"
     )
-    if detail.between_fold_variance is not None:
+    if detail.factor is not None and detail.between_fold_variance is not None:
         return [f"{start} by a measured factor of {detail.factor:.2f}.", *_measured(detail, show)]
+    if detail.factor is not None and detail.allowance is not None:
+        return [
+            f"{start} by a measured factor of {detail.factor:.2f}.",
+            f"The allowance for the folds' smaller training sets is {show(abs(detail.allowance))}.",
+        ]
     if detail.factor is not None:
-        return [f"{start} by a fixed factor of {detail.factor:g}, a rule of thumb."]
+        fixed = f"{start} by a fixed factor of {detail.factor:g}, a rule of thumb."
+        return [fixed] if detail.note is None else [fixed, detail.note]
     return [
         f"{start} {_WIDENINGS.get(name, f'by {name}')}, whose own estimate is "
         f"{show(detail.raw_estimate)} ({show.span(detail.raw_interval)})."

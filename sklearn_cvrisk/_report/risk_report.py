@@ -2,7 +2,7 @@
 
 from typing import TYPE_CHECKING
 
-from .._core.names import plain_name
+from .._reading import estimate_of
 from ..plots._intervals import IntervalDisplay
 from .document import Document
 from .numbers import compact
@@ -23,7 +23,7 @@ def one_line(result: "RiskResult") -> str:
 
 def describe(result: "RiskResult") -> Document:
     """Return the statement, the table and the method."""
-    risk = result._estimate()
+    risk = estimate_of(result)
     table = [
         table_row(risk),
         *(table_row(m) for m in result.metrics.values() if m.name != risk.name),
@@ -32,7 +32,7 @@ def describe(result: "RiskResult") -> Document:
     if result.pos_label is not None:
         statement.append(f"The positive class is {result.pos_label!r}.")
     size = counts(result.n_samples, result.n_groups)
-    if result._record.rows.weights is not None:
+    if result.context.is_weighted:
         size += ", weighted"
     if result.route == "holdout":
         source, columns = f"Measured on a test set of {size}.", 3
@@ -40,10 +40,10 @@ def describe(result: "RiskResult") -> Document:
         fits = f" with {result.n_fits:,} fits" if result.n_fits else ""
         exact = ", computed in closed form" if result.route == "closed_form" else ""
         source, columns = (
-            f"The {plain_name(risk.name)} was cross-validated on {size}{fits}{exact}.",
+            f"The {risk.measure.words} was cross-validated on {size}{fits}{exact}.",
             4,
         )
-    in_time_order = result._settings.interval.is_for_time_order
+    in_time_order = result.context.in_time_order
     shown = list(dict.fromkeys([risk.name, *result.metrics]))
     return Document(
         title="How accurate is this model?",
@@ -59,19 +59,19 @@ def describe(result: "RiskResult") -> Document:
 
 def _statement(result: "RiskResult") -> list[str]:
     """Lead with what to expect, then the baseline."""
-    expected, figure = expectation(result.loss, result.risk, result.widened_interval)
+    expected, figure = expectation(estimate_of(result))
     cases = f"cases like these {result.n_samples:,}"
     if result.n_groups is not None:
         cases = f"groups like these {result.n_groups:,}"
     opening = f"On new {cases}, expect"
-    if result._settings.interval.is_for_time_order:
+    if result.context.in_time_order:
         opening = f"In periods just like the one tested ({result.n_samples:,} rows), expect"
     lines = [f"{opening} {expected}."]
     if (baseline := result.baseline) is not None:
         constant = baseline.constant
         if constant is None:
             always = "The best constant prediction"
-        elif isinstance(constant, float) and result._record.facts.n_events is None:
+        elif isinstance(constant, float) and not result.context.is_classification:
             always = f"Always answering {float(f'{constant:.4g}'):,.10g}"
         else:
             always = f"Always answering {constant!r}"

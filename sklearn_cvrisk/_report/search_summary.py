@@ -3,8 +3,7 @@
 from typing import TYPE_CHECKING
 
 from .._core.candidates import describe_params, leading
-from .._core.names import plain_name
-from ..plots._search import SearchDisplay
+from ..plots._search import SearchDisplay, loss_words
 from .document import Document
 from .numbers import Format
 from .phrases import assumption, counts, expectation
@@ -19,8 +18,8 @@ def describe(report: "SearchReport") -> Document:
     """Return the statement, the table and the method."""
     table, best, selected = report.candidates, report.best_index, report.selected
     interval, n_candidates = selected.widened_interval, len(table["risk"])
-    show = Format.of(interval, report.loss)
-    expected, figure = expectation(report.loss, selected.value, interval)
+    show = Format.of(interval, selected.measure)
+    expected, figure = expectation(selected)
     statement = [
         f"On new cases, with the chosen model, expect {expected}.",
         f"The raw figure of {figure(report.raw_risk)} and the search's own score of "
@@ -59,7 +58,7 @@ def describe(report: "SearchReport") -> Document:
         "A candidate is tied unless its row-paired difference from the best is clear even after "
         "allowing for the number of candidates. The chosen model's figure is corrected by a "
         "bootstrap that repeats the choice.",
-        assumption(report.n_groups, report._in_time_order, after_choice=True),
+        assumption(report.n_groups, report.context.in_time_order, after_choice=True),
     ]
     if n_candidates > len(shown):
         method.insert(0, f"The table shows {len(shown)} of the {n_candidates:,} candidates.")
@@ -70,7 +69,7 @@ def describe(report: "SearchReport") -> Document:
             "#",
             "Candidate",
             "Status",
-            f"Raw {plain_name(report.loss)}",
+            f"Raw {loss_words(selected.measure)}",
             "Difference from chosen",
         ),
         table=[cells(index) for index in shown],

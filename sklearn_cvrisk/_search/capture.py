@@ -10,8 +10,8 @@ from typing import Any
 from sklearn.pipeline import Pipeline
 from sklearn.utils.metadata_routing import get_routing_for_object
 
-from .._core.types import Array, Response
-from .._engine.responses import align, choose_method
+from .._core.types import Array
+from .._engine.responses import Responder, choose_method
 
 _SCORED = "_cvrisk_scored"
 
@@ -30,11 +30,9 @@ class CapturingScorer:
     call is recorded and nothing is predicted twice.
     """
 
-    def __init__(
-        self, scorer: Any, response: Response, classes: Array | None, is_stock: bool
-    ) -> None:
+    def __init__(self, scorer: Any, responder: Responder, is_stock: bool) -> None:
         self.__wrapped__ = scorer  # the search reads the signature through this name
-        self.response, self.classes, self.is_stock = response, classes, is_stock
+        self.responder, self.is_stock = responder, is_stock
 
     def __getattr__(self, name: str) -> Any:
         if name.startswith("__"):
@@ -49,8 +47,9 @@ class CapturingScorer:
         if getattr(model, _SCORED, False):
             return self.__wrapped__(model, X, y, **params)
         setattr(model, _SCORED, True)
+        [response] = self.responder.needed
         try:
-            method, problem = choose_method(model, self.response, self.classes), ""
+            method, problem = choose_method(model, response, self.responder.classes), ""
         except ValueError as error:
             method, problem = None, str(error)
         with _recording(model, method if self.is_stock else None) as outputs:
@@ -58,7 +57,7 @@ class CapturingScorer:
         predictions = None
         if method is not None:
             output = outputs[0] if len(outputs) == 1 else getattr(model, method)(X)
-            predictions = align(output, model, method, self.response, self.classes)
+            predictions = self.responder.align(output, model, method, response)
 
         def carrying(number: float) -> Score:
             score = Score(number)

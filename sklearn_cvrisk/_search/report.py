@@ -6,10 +6,12 @@ from typing import Any
 
 import numpy as np
 
+from .._core.context import Context
 from .._core.diagnostic import Diagnostic
 from .._core.interval import confine
 from .._inference.estimates import Estimate, Settings, estimate
-from .._inference.record import Record, Rows, Scored
+from .._inference.recording import Record
+from .._inference.row_losses import RowLosses
 from .._report import search_summary
 from .._report.base import Reportable
 from .._report.document import Document
@@ -55,6 +57,8 @@ class SearchReport(Reportable):
         The fits that were made only for this report: 0, except with `search_report`.
     diagnostics : tuple of Diagnostic
         Reasons to doubt the winner's intervals.
+    context : Context
+        What was evaluated, and how.
     """
 
     loss: str
@@ -68,7 +72,7 @@ class SearchReport(Reportable):
     n_groups: int | None
     n_refits: int = 0
     diagnostics: tuple[Diagnostic, ...]
-    _in_time_order: bool
+    context: Context
 
     def _document(self) -> Document:
         return search_summary.describe(self)
@@ -82,9 +86,9 @@ class SearchReport(Reportable):
 class Ranking:
     """The candidates that have losses, each by its index, and which of them tie."""
 
-    def __init__(self, scored: Mapping[int, Scored], rows: Rows, settings: Settings) -> None:
-        self.scored, self.rows, self.settings = scored, rows, settings
-        self.estimates = {index: estimate(each, rows, settings) for index, each in scored.items()}
+    def __init__(self, scored: Mapping[int, RowLosses], settings: Settings) -> None:
+        self.scored, self.settings = scored, settings
+        self.estimates = {index: estimate(each, settings) for index, each in scored.items()}
         self.top = min(scored, key=lambda index: self.estimates[index].value)
         # Bonferroni: each rival is tested at a level divided by the number of rivals.
         level = 1 - (1 - settings.confidence_level) / max(1, len(scored) - 1)
@@ -97,8 +101,8 @@ class Ranking:
         found = {}
         for index, each in self.scored.items():
             paired = each.minus(self.scored[reference])
-            sample = self.rows.sample(paired)
-            found[index] = [estimate(paired, self.rows, chosen, sample) for chosen in settings]
+            sample = paired.sample()
+            found[index] = [estimate(paired, chosen, sample) for chosen in settings]
         return found
 
     def report(
@@ -123,8 +127,9 @@ class Ranking:
                 gap.value,
                 *ends,
             )
+        result = build_result(record, self.settings)
         return SearchReport(
-            loss=record.loss.name,
+            loss=record.loss.metric.name,
             candidates={
                 "params": [dict(each) for each in params],
                 **dict(zip(_FIGURES, figures, strict=True)),
@@ -137,19 +142,20 @@ class Ranking:
             selected=self._corrected(best),
             raw_risk=self.estimates[best].value,
             pos_label=record.pos_label,
-            n_samples=self.rows.n_samples,
-            n_groups=self.rows.n_groups,
-            diagnostics=(*notes, *build_result(record, self.settings).diagnostics),
-            _in_time_order=self.settings.interval.is_for_time_order,
+            n_samples=record.loss.n_samples,
+            n_groups=record.loss.n_groups,
+            diagnostics=(*notes, *result.diagnostics),
+            context=result.context,
         )
 
     def _corrected(self, best: int) -> Estimate:
         """Move the winner's intervals by its optimism, and let them hold the bootstrap's."""
-        raw, sample = self.estimates[best], self.rows.sample(self.scored[best])
+        raw, sample = self.estimates[best], self.scored[best].sample()
         if len(self.scored) == 1:
             return raw
         means = row_means(
-            [each.values for each in self.scored.values()], self.rows.layouts["main"].repeats
+            [each.values for each in self.scored.values()],
+            self.scored[best].layouts["main"].repeats,
         )
         chosen, fixed = out_of_bag_risks(means, sample, list(self.scored).index(self.top))
         # The same resamples score the top candidate, whose known risk cancels their noise.

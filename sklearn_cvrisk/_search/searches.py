@@ -14,11 +14,12 @@ from sklearn.model_selection import (
 
 from .._core.checks import check_count
 from .._core.diagnostic import announce
+from .._core.upgradable import Upgradable
 from .run import SearchRun
 from .simplest import SimplestTied
 
 
-class _Reporting:
+class _Reporting(Upgradable):
     """Runs the stock search on a copy of itself, so that its own parameters never change."""
 
     refit: Any
@@ -41,7 +42,7 @@ class _Reporting:
                 return rule._choose(results["params"], risks)
 
             worker.refit = simplest
-        super(_Reporting, worker).fit(X, y, **params)  # type: ignore[misc]
+        super(_Reporting, worker).fit(X, y, **params)
 
         model = getattr(worker, "best_estimator_", None)
         worker.report_ = run.report(worker.cv_results_, self._reported_index(worker), model)
@@ -50,12 +51,12 @@ class _Reporting:
         announce(worker.report_.diagnostics)
         for name in _fitted_names(self):
             delattr(self, name)
-        vars(self).update({name: vars(worker)[name] for name in _fitted_names(worker)})
+        self.__dict__.update({name: vars(worker)[name] for name in _fitted_names(worker)})
         return self
 
     def __getstate__(self) -> dict[str, Any]:
         # scikit-learn sends the running search along with every fit; the data need not go too.
-        state: dict[str, Any] = super().__getstate__()  # type: ignore[assignment]
+        state: dict[str, Any] = super().__getstate__()
         if state.get("_run") is None:
             return state
         splits = [name for name, value in state.items() if value is self._run.cv]
@@ -69,7 +70,7 @@ class _Reporting:
     ) -> Any:
         # The only place where a search shows its raw scores, before it turns them into arrays.
         self._run.capture(out)
-        return super()._format_results(candidate_params, n_splits, out, *args, **kwargs)  # type: ignore[misc]
+        return super()._format_results(candidate_params, n_splits, out, *args, **kwargs)
 
 
 def _fitted_names(search: Any) -> Iterable[str]:

@@ -5,20 +5,22 @@ from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
-from sklearn.base import clone
 
-from .._core.held_out import HeldOut
+from .._core.predictions import Predictions
 from .._core.sample import LossSample
-from .._core.splits import Layout
+from .._core.splits import whole_layout
 from .._core.targets import Targets
 from .._core.types import Array, Ints
+from .._core.workers import Workers
 from .._cross_validation import cross_validate_risk
 from .._engine.data import Data, take
-from .._engine.responses import respond
-from .._inference.scoring import responses_of
+from .._engine.responses import Responder
+from .._estimator import options_of, read_wrapper, route_fit
+from .._inference.scoring import score
+from .._reading import estimate_of
+from .._request import Request
 from .._result import RiskResult
-from ..losses._base import row_values
-from ..losses._table import Metric
+from ..widenings._base import Widening
 
 
 @dataclass(frozen=True, eq=False)
@@ -42,51 +44,50 @@ class Population(Data):
 
 
 def fit_sample(
-    model: Any, population: Population, rows: Ints, widenings: Sequence[Any], seed: int
+    model: Any, population: Population, rows: Ints, widenings: Sequence[Widening], seed: int
 ) -> tuple[list[RiskResult], Any]:
     """Return a result for each widening, and the refit."""
-    groups, weights = population.targets.groups, population.weights
-    model = clone(model).set_params(refit=True, n_jobs=None, verbose=0, random_state=seed)
-    arguments = model._route(
-        None if groups is None else groups[rows], None if weights is None else weights[rows], {}
+    targets, weights = population.targets, population.weights
+    metadata = route_fit(
+        model,
+        None if targets.groups is None else targets.groups[rows],
+        None if weights is None else weights[rows],
+        {},
     )
     X, y = population.features(rows, rows), take(population.y, rows)
-    found = cross_validate_risk(model, X, y, widenings=widenings, **arguments)
+    # All draws have the table's classes, or a draw that lacks one would be on another scale.
+    request = read_wrapper(model, X, y, metadata, None if targets.is_inferred else targets.classes)
+    options = replace(
+        options_of(model), refit=True, store_predictions=False, workers=Workers(), random_state=seed
+    )
+    found = cross_validate_risk(
+        model.estimator, X, y, request, metadata, options, widenings=widenings
+    )
     return found.results, found.model
 
 
 def true_losses(
-    refit: Any, metrics: Sequence[Metric], population: Population, rows: Ints, rest: Ints
+    refit: Any, request: Request, population: Population, rows: Ints, rest: Ints
 ) -> list[LossSample]:
     """Return the refit's losses on the rows that it has not seen, for each metric."""
-    targets, X = population.targets, population.features(rest, rows)
-    if targets.weights is not None and not targets.weights[rest].all():
-        counted = np.flatnonzero(targets.weights[rest])
-        rest, X = rest[counted], take(X, counted)
-    outputs = {name: respond(refit, X, name, targets.classes) for name in responses_of(metrics)}
-    layout = Layout(rows=rest, folds=None, shape=(1, 1, 1))
-    template = LossSample(
-        values=np.empty(0),
-        weights=None if targets.weights is None else targets.weights[rest],
-        groups=None
-        if targets.groups is None
-        else np.unique(targets.groups[rest], return_inverse=True)[1],
+    targets = population.targets
+    if targets.weights is not None:
+        rest = rest[targets.weights[rest] > 0]
+    responder = Responder(request.responses, targets.classes, targets.positive)
+    predictions = Predictions(
+        targets=targets,
+        layouts={"main": whole_layout(rest)},
+        responses={"main": responder(refit, lambda: population.features(rest, rows))},
     )
-    samples = []
-    for metric in metrics:
-        values = row_values(metric.loss, HeldOut(outputs[metric.loss.response], targets, layout))
-        if not np.isfinite(values).all():
-            raise ValueError(f"The refit's {metric.name} is not finite on the rest of the table.")
-        samples.append(replace(template, values=values))
-    return samples
+    return [score(metric, predictions, request.settings)[0].sample() for metric in request.metrics]
 
 
 def run_draw(
     model: Any,
-    metrics: Sequence[Metric],
+    request: Request,
     population: Population,
     n_units: int,
-    widenings: Sequence[Any],
+    widenings: Sequence[Widening],
     *,
     seed: tuple[int, int],
 ) -> list[dict[str, Any]] | ValueError:
@@ -95,20 +96,20 @@ def run_draw(
     rows, rest = population.draw(n_units, rng)
     try:
         results, refit = fit_sample(model, population, rows, widenings, int(rng.integers(2**31)))
-        truths = true_losses(refit, metrics, population, rows, rest)
+        truths = true_losses(refit, request, population, rows, rest)
     except ValueError as error:
         return error
     figures = []
-    for position, (metric, truth) in enumerate(zip(metrics, truths, strict=True)):
-        for result in results:
-            found = result._estimate(metric.name if position else None)
+    for position, (metric, truth) in enumerate(zip(request.metrics, truths, strict=True)):
+        for widening, result in zip(widenings, results, strict=True):
+            found = estimate_of(result, metric.name if position else None)
             assert found.widening is not None
             figures.append(
                 {
                     "draw": seed[1],
                     "metric": metric.name,
-                    "widening": found.widened_interval.method,
-                    "truth": 1 - truth.mean if metric.is_score else truth.mean,
+                    "widening": widening.name,
+                    "truth": metric.reported(truth.mean),
                     "estimate": found.value,
                     "plain_low": found.interval.low,
                     "plain_high": found.interval.high,

@@ -1,21 +1,20 @@
 """Run a coverage study."""
 
 from collections import Counter
+from dataclasses import replace
 from typing import Any
 
-from sklearn.base import is_classifier
 from sklearn.utils.parallel import delayed
 
 from .._core.checks import check_budget, check_count
 from .._core.columns import as_array
 from .._core.diagnostic import Diagnostic, announce
-from .._core.targets import read_targets
+from .._core.workers import Workers
 from .._cross_validation import draw_seed
 from .._engine.data import Data, with_rows
-from .._engine.loop import run_tasks
 from .._engine.models import check_model
-from .._estimator import CVRiskEstimator
-from .._request import read_metrics, read_settings
+from .._engine.routing import Metadata
+from .._estimator import CVRiskEstimator, read_wrapper
 from ..widenings._table import get_widening
 from .draws import Population, run_draw
 from .result import CoverageStudy
@@ -80,16 +79,10 @@ def coverage_study(
     n_samples = check_count(n_samples, "n_samples", 2)
     n_draws = check_count(n_draws, "n_draws", 2, _MAX_DRAWS)
     widenings = _read_widenings(model.widening if widenings is None else widenings)
-    targets = read_targets(
-        y,
-        is_classification=is_classifier(model),
-        pos_label=model.pos_label,
-        sample_weight=sample_weight,
-        groups=groups,
-    )
-    metrics = read_metrics(model.loss, model.metrics, targets.is_classification)
-    metrics = [metrics[0], *(metric for metric in metrics[1:] if metric.name != metrics[0].name)]
-    settings = read_settings(model.interval, None, model.confidence_level, metrics, targets)
+    request = read_wrapper(model, X, y, Metadata(groups=groups, sample_weight=sample_weight))
+    risk, *others = request.metrics
+    request = replace(request, metrics=[risk, *(each for each in others if each.name != risk.name)])
+    targets, settings = request.targets, request.settings
     data = Data.prepare(model.estimator, with_rows(X, len(targets)), y, {})
     weights = None if sample_weight is None else as_array(sample_weight, "sample_weight")
     population = Population(data.X, data.y, {}, data.is_pairwise, targets, weights)
@@ -97,8 +90,8 @@ def coverage_study(
         n_samples, len(targets) if targets.groups is None else int(targets.groups.max()) + 1
     )
 
-    arguments = model, metrics, population, n_samples, widenings
-    outputs = _run_draws(arguments, draw_seed(random_state), n_draws, n_jobs, verbose)
+    arguments = model, request, population, n_samples, widenings
+    outputs = _run_draws(arguments, draw_seed(random_state), n_draws, Workers(n_jobs, verbose))
     failures = [output for output in outputs if isinstance(output, ValueError)]
     if n_draws - len(failures) < 2:
         raise failures[0]
@@ -119,9 +112,7 @@ def coverage_study(
     )
 
 
-def _run_draws(
-    arguments: tuple[Any, ...], seed: int, n_draws: int, n_jobs: int | None, verbose: int
-) -> list[Any]:
+def _run_draws(arguments: tuple[Any, ...], seed: int, n_draws: int, workers: Workers) -> list[Any]:
     """Run draws here until one works, to show bad parameters and the cost; then the rest."""
     outputs = [run_draw(*arguments, seed=(seed, 0))]
     while isinstance(latest := outputs[-1], ValueError):
@@ -133,7 +124,7 @@ def _run_draws(
     tasks = (
         delayed(run_draw)(*arguments, seed=(seed, draw)) for draw in range(len(outputs), n_draws)
     )
-    return outputs + run_tasks(tasks, n_draws, "draw", n_jobs, verbose, done=len(outputs))
+    return outputs + workers.run(tasks, n_draws, "draw", done=len(outputs))
 
 
 def _describe_failures(failures: list[ValueError], n_draws: int) -> list[Diagnostic]:

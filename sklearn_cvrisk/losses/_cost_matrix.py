@@ -38,7 +38,7 @@ class CostMatrix(Loss):
         self.labels = labels
 
     def evaluate(self, held_out: HeldOut) -> Floats:
-        labels, costs = self._sorted(held_out.classes)
+        labels, costs = sorted_costs(self, held_out.classes)
         predicted = find_labels(held_out.y_pred, labels)
         if (unknown := held_out.y_pred[predicted == len(labels)]).size:
             raise ValueError(
@@ -49,28 +49,30 @@ class CostMatrix(Loss):
 
     def check_targets(self, targets: Targets) -> None:
         super().check_targets(targets)
-        self._sorted(targets.classes)
+        sorted_costs(self, targets.classes)
 
     def bounds_for(self, targets: Targets) -> Bounds:
-        costs = self._sorted(targets.classes)[1]
+        costs = sorted_costs(self, targets.classes)[1]
         return float(costs.min()), float(costs.max())
 
-    def _sorted(self, classes: Array | None) -> tuple[Array, Floats]:
-        assert classes is not None
-        costs, labels = self.costs, self.labels
-        if labels is None and hasattr(costs, "loc"):
-            if set(costs.index) != set(costs.columns):
-                raise ValueError("The index and the columns of costs must name the same classes.")
-            costs, labels = costs[costs.index], costs.index
-        labels = classes if labels is None else as_complete(labels, "labels")
-        costs = np.asarray(costs, dtype=float)
-        if costs.shape != (len(labels), len(labels)) or not np.isfinite(costs).all():
-            raise ValueError(
-                f"costs must be finite, with a row and a column for each of {labels.tolist()}; "
-                f"got shape {costs.shape}."
-            )
-        names = labels.tolist()
-        if len(set(names)) < len(names) or not set(classes.tolist()) <= set(names):
-            raise ValueError(f"labels must name each of {classes.tolist()} once; got {names}.")
-        order = np.argsort(labels)
-        return labels[order], costs[np.ix_(order, order)]
+
+def sorted_costs(matrix: CostMatrix, classes: Array | None) -> tuple[Array, Floats]:
+    """Return the sorted labels, and the checked costs in their order."""
+    assert classes is not None
+    costs, labels = matrix.costs, matrix.labels
+    if labels is None and hasattr(costs, "loc"):
+        if set(costs.index) != set(costs.columns):
+            raise ValueError("The index and the columns of costs must name the same classes.")
+        costs, labels = costs[costs.index], costs.index
+    labels = classes if labels is None else as_complete(labels, "labels")
+    costs = np.asarray(costs, dtype=float)
+    if costs.shape != (len(labels), len(labels)) or not np.isfinite(costs).all():
+        raise ValueError(
+            f"costs must be finite, with a row and a column for each of {labels.tolist()}; "
+            f"got shape {costs.shape}."
+        )
+    names = labels.tolist()
+    if len(set(names)) < len(names) or not set(classes.tolist()) <= set(names):
+        raise ValueError(f"labels must name each of {classes.tolist()} once; got {names}.")
+    order = np.argsort(labels)
+    return labels[order], costs[np.ix_(order, order)]

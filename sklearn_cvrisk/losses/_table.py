@@ -1,13 +1,13 @@
 """Losses and metrics by name."""
 
 from collections.abc import Callable, Iterable, Mapping
-from dataclasses import dataclass
 from typing import Any
 
 from .._core.checks import resolve, unknown_name
 from . import _confusion, _labels, _probabilities, _ranking, _ratios, _regression
 from ._base import Loss
 from ._function import FunctionLoss
+from ._metric import Asked
 from ._regression_scores import OneMinusR2, RootMeanSquaredError
 
 _BUILT_IN: tuple[Callable[[], Loss], ...] = (
@@ -38,8 +38,12 @@ _BUILT_IN: tuple[Callable[[], Loss], ...] = (
 LOSSES = {build().name: build for build in _BUILT_IN}
 LOSSES["absolute_percentage_error"] = _regression.PercentageError
 
-# A score is higher-is-better, and is shown as one minus its loss.
-SCORES = {name.removeprefix("one_minus_"): name for name in LOSSES if name.startswith("one_minus_")}
+# A score is higher-is-better, and is shown as a constant less its loss.
+SCORES = {
+    wording.key: name
+    for name, build in LOSSES.items()
+    if (wording := build().wording) is not None and wording.higher_is_better
+}
 
 # The loss that each of scikit-learn's scorers ranks by.
 SCORERS = {
@@ -54,15 +58,6 @@ SCORERS = {
     "neg_mean_absolute_percentage_error": "percentage_error",
     "neg_mean_poisson_deviance": "poisson_deviance",
 }
-
-
-@dataclass(frozen=True)
-class Metric:
-    """A loss under the name that the user gave it."""
-
-    name: str
-    loss: Loss
-    is_score: bool = False
 
 
 def get_loss(spec: Any, *, is_classification: bool = False, parameter: str = "loss") -> Loss:
@@ -90,23 +85,25 @@ def get_loss(spec: Any, *, is_classification: bool = False, parameter: str = "lo
     return loss
 
 
-def get_metrics(specs: Any) -> list[Metric]:
-    """Return the checked metrics, given a list of them or just one."""
+def get_metrics(specs: Any) -> list[Asked]:
+    """Return the checked metrics, given a list or a dict of them, or just one."""
     if isinstance(specs, Mapping):
-        raise TypeError("metrics must be a list of names, functions or Loss objects; got a dict.")
+        return [_get_metric(spec)._replace(name=check_key(name)) for name, spec in specs.items()]
     if isinstance(specs, str) or not isinstance(specs, Iterable):
         specs = () if specs is None else [specs]
-    metrics: dict[str, Metric] = {}
-    for spec in specs:
-        if isinstance(spec, str):
-            loss = get_loss(SCORES.get(spec, spec), parameter="metrics")
-            metric = Metric(str(spec), loss, is_score=spec in SCORES)
-        else:
-            loss = get_loss(spec, parameter="metrics")
-            metric = Metric(loss.name, loss)
-        if metric.name in metrics:
-            raise ValueError(
-                f"Two metrics are named {metric.name!r}. Each needs a name of its own."
-            )
-        metrics[metric.name] = metric
-    return list(metrics.values())
+    return [_get_metric(spec) for spec in specs]
+
+
+def check_key(name: Any) -> str:
+    """Return the name that a user gave to a metric."""
+    if not isinstance(name, str):
+        raise TypeError(f"The keys of a dict of metrics must be strings; got {name!r}.")
+    return str(name)
+
+
+def _get_metric(spec: Any) -> Asked:
+    if isinstance(spec, str):
+        return Asked(
+            str(spec), get_loss(SCORES.get(spec, spec), parameter="metrics"), spec in SCORES
+        )
+    return Asked(None, get_loss(spec, parameter="metrics"), as_score=True)

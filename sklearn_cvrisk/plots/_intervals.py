@@ -5,8 +5,8 @@ from typing import TYPE_CHECKING, Any, Self
 
 import numpy as np
 
-from .._core.names import plain_name
-from .._core.results import result_of
+from .._inference.estimates import as_measure
+from .._reading import estimate_of, result_of
 from ._axes import BLUE, draw_intervals, get_axes, label_rows, legend_above
 
 if TYPE_CHECKING:
@@ -55,7 +55,7 @@ class IntervalDisplay:
         first = next(iter(found.values()))
         names = [metrics] if isinstance(metrics, str) else metrics or [first.loss, *first.metrics]
         estimates = {
-            name: {model: r._estimate(name) for model, r in found.items()} for name in names
+            name: {model: estimate_of(r, name) for model, r in found.items()} for name in names
         }
         return cls(estimates).plot(ax=ax)
 
@@ -67,8 +67,8 @@ class IntervalDisplay:
     def _draw(self, ax: Any, share_scale: bool) -> list[Any]:
         """Draw, and return the axes of each panel."""
         panels = [
-            [(metric, model, found) for model, found in by_model.items()]
-            for metric, by_model in self.estimates.items()
+            [(found.measure.words, model, as_measure(found)) for model, found in by_model.items()]
+            for by_model in self.estimates.values()
         ]
         ends = [end for panel in panels for *_, found in panel for end in found.widened_interval]
         if share_scale and max(map(abs, ends)) <= 1:
@@ -91,10 +91,7 @@ class IntervalDisplay:
             draw_intervals(
                 panel_ax, range(len(found)), [e.value for e in found], plain, widened, BLUE
             )
-            labels = [
-                ": ".join(filter(None, pair))
-                for pair in zip(map(plain_name, metrics), models, strict=True)
-            ]
+            labels = [": ".join(filter(None, pair)) for pair in zip(metrics, models, strict=True)]
             level = f"estimate, with {100 * found[0].interval.confidence_level:.10g}% interval"
             label_rows(panel_ax, labels, level if panel_ax is axes[-1] else "")
         if any(found.widening is not None for *_, found in panels[0]):

@@ -5,7 +5,7 @@ from typing import Any, Self
 import numpy as np
 
 from .._core.interval import Interval
-from .._core.results import result_of
+from .._reading import result_of
 from ._axes import BLUE, LITERAL, ORANGE, get_axes, legend_above
 
 

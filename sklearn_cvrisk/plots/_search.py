@@ -6,8 +6,13 @@ from typing import Any, Self
 import numpy as np
 
 from .._core.candidates import describe_params, leading
-from .._core.names import plain_name
+from .._core.measure import Measure
 from ._axes import BLUE, GREY, ORANGE, draw_intervals, get_axes, label_rows, legend_above
+
+
+def loss_words(measure: Measure) -> str:
+    """Return the words for a loss that may be a constant less a score."""
+    return measure.words if measure.sign > 0 else f"{measure.offset:g} - {measure.words}"
 
 
 class SearchDisplay:
@@ -39,7 +44,11 @@ class SearchDisplay:
     def from_report(cls, report: Any, *, max_candidates: int = 30, ax: Any = None) -> Self:
         """Plot a SearchReport, or a fitted search that has one."""
         report = getattr(report, "report_", report)
-        display = cls(report.candidates, best_index=report.best_index, name=report.loss)
+        display = cls(
+            report.candidates,
+            best_index=report.best_index,
+            name=loss_words(report.selected.measure),
+        )
         return display.plot(ax, max_candidates=max_candidates)
 
     def plot(self, ax: Any = None, *, max_candidates: int = 30) -> Self:
@@ -71,6 +80,6 @@ class SearchDisplay:
             if len(shown) == len(table["risk"])
             else f"; the best {len(shown)} of {len(table['risk'])}"
         )
-        label_rows(ax, labels, f"{plain_name(self.name)} (lower is better){part}")
+        label_rows(ax, labels, f"{self.name} (lower is better){part}")
         legend_above(ax, handles.values(), handles.keys())
         return self

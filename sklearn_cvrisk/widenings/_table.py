@@ -7,7 +7,9 @@ from typing import Any
 
 from .._core.checks import resolve
 from .._core.evidence import Evidence, Widened
+from .._core.identity import describe
 from .._core.interval import Interval, confine
+from ._auto import AutoWidening
 from ._base import Widening
 from ._conservative_z import ConservativeZ
 from ._corrected_t import CorrectedT
@@ -17,7 +19,8 @@ from ._measured import Measured
 from ._nested_cv import NestedCV
 
 WIDENINGS: dict[str, Callable[[], Widening]] = {
-    method.name: method for method in (Halves, Measured, NestedCV, CorrectedT, ConservativeZ)
+    method.name: method
+    for method in (AutoWidening, Halves, Measured, NestedCV, CorrectedT, ConservativeZ)
 }
 
 
@@ -33,12 +36,17 @@ def get_widening(spec: Any) -> Widening:
 def get_free_widening(spec: Any, where: str) -> Widening:
     """Return a widening, refusing one that needs fits where none can be made."""
     widening = get_widening(spec)
-    if widening.needs_fits:
+    if widening.needs_fits and not isinstance(widening, AutoWidening):
         raise ValueError(
             f'widening="{widening.name}" needs extra fits, and {where} makes none. Use a fixed '
             f'factor such as 1.5, or fit CVRiskEstimator(model, widening="{widening.name}").'
         )
     return widening
+
+
+def plan_of(widening: Widening) -> str:
+    """Return a text that is equal for widenings that can use each other's extra fits."""
+    return describe(Halves() if isinstance(widening, AutoWidening) else widening)
 
 
 def widen(widening: Widening, interval: Interval, evidence: Evidence) -> tuple[Interval, Widened]:

@@ -7,7 +7,7 @@ import numpy as np
 from sklearn.neighbors import KNeighborsClassifier, KNeighborsRegressor
 
 from ..._core.types import Responses
-from ..responses import respond
+from ..responses import Responder
 from .problem import Problem, require
 
 _METRICS = ("minkowski", "euclidean", "l2", "manhattan", "cityblock", "l1", "chebyshev")
@@ -42,4 +42,5 @@ def solve(refit: Any, problem: Problem) -> list[Responses]:
             votes = np.sort(refit.predict_proba(None), axis=1)
             require(votes[:, -1] - votes[:, -2] > 1e-7)
     rows = problem.plan[0].layout.rows
-    return [{name: respond(refit, None, name, classes)[rows] for name in problem.responses}]
+    found = Responder(problem.responses, classes, problem.targets.positive)(refit, lambda: None)
+    return [{name: values[rows] for name, values in found.items()}]

@@ -5,7 +5,7 @@ import math
 import numpy as np
 from scipy import stats
 
-from .._core.types import Array
+from .types import Array
 
 _LEAST_CORRELATION = 0.1
 _LEAST_Z = 3.3

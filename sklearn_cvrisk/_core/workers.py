@@ -1,0 +1,66 @@
+"""Run tasks in parallel, with a progress bar if asked."""
+
+import itertools
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass
+from typing import Any
+
+from joblib import effective_n_jobs
+from joblib.externals.loky.process_executor import TerminatedWorkerError
+from joblib.parallel import get_active_backend
+from sklearn.utils.parallel import Parallel
+
+from .checks import check_count, import_extra
+
+
+@dataclass(frozen=True)
+class Workers:
+    """The user's `n_jobs` and `verbose`. Neither changes a result."""
+
+    n_jobs: int | None = None
+    verbose: int = 0
+
+    def __post_init__(self) -> None:
+        if not isinstance(self.verbose, bool):
+            check_count(self.verbose, "verbose", 0)
+        if self.n_jobs is not None and not check_count(self.n_jobs, "n_jobs", -(2**31)):
+            raise ValueError(
+                "n_jobs must be None, a number of workers, or -1 for all cores; got 0."
+            )
+
+    def run(self, tasks: Iterable[Any], total: int, unit: str, done: int = 0) -> list[Any]:
+        """Return the outputs of delayed tasks, of which `done` out of `total` came before."""
+        with watching_workers():
+            if not self.verbose:
+                return list(Parallel(n_jobs=self.n_jobs)(tasks))
+            with progress_bar(total, unit) as bar:
+                bar.update(done)
+                outputs = []
+                for output in self._as_they_finish(iter(tasks)):
+                    outputs.append(output)
+                    bar.update()
+                return outputs
+
+    def _as_they_finish(self, tasks: Iterator[Any]) -> Iterator[Any]:
+        if get_active_backend()[0].supports_return_generator:
+            yield from Parallel(n_jobs=self.n_jobs, return_as="generator")(tasks)
+            return
+        with Parallel(n_jobs=self.n_jobs) as parallel:
+            while batch := list(itertools.islice(tasks, 4 * effective_n_jobs(self.n_jobs))):
+                yield from parallel(batch)
+
+
+def progress_bar(total: int, unit: str) -> Any:
+    """Return a tqdm bar."""
+    return import_extra("tqdm.auto", "progress", "verbose=1").tqdm(total=total, unit=unit)
+
+
+@contextmanager
+def watching_workers() -> Iterator[None]:
+    """Say what to do if a worker dies."""
+    try:
+        yield
+    except TerminatedWorkerError as error:
+        error.add_note("A worker died during the fits. If memory ran out, lower n_jobs.")
+        raise

@@ -1,0 +1,105 @@
+"""The rule with no skill that a model is held against."""
+
+import warnings
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import contextmanager
+from typing import Any
+
+import numpy as np
+
+from .._core.columns import as_label
+from .._core.predictions import Predictions
+from .._core.splits import Splits
+from .._core.targets import Targets
+from .._core.training import TrainingRows
+from .._core.types import Array, Response, Responses
+from ..losses._base import NotPerRow, class_shares
+from ..losses._identity import is_users_code
+from ..losses._labels import most_frequent
+from ..losses._metric import Metric, targets_for
+from ..losses._regression import SquaredError
+from .estimates import Settings
+from .guards import NotFinite
+from .row_losses import RowLosses
+from .scoring import point_value, score
+
+
+def constant_responses(
+    risk: Metric, targets: Targets, main: Sequence[Splits], responses: Iterable[Response]
+) -> Responses:
+    """Return each training set's constant: the best for the loss, and the usual for the rest."""
+    assert risk.loss is not None
+    found: Responses = {}
+    if targets.y.dtype.kind == "V":
+        return found
+    with _if_defined(risk):
+        training = TrainingRows(targets_for(risk.loss, targets), main)
+        found[risk.response] = risk.loss.best_constants(training)
+    for response in responses:
+        if response != risk.response and (usual := _usual(response, targets, main)) is not None:
+            found[response] = usual
+    return found
+
+
+def _usual(response: Response, targets: Targets, main: Sequence[Splits]) -> Array | None:
+    training = TrainingRows(targets, main)
+    if response == "predict" and targets.is_classification:
+        return most_frequent(training)
+    if targets.classes is None and targets.y.dtype.kind not in "biuf":
+        return None
+    if response in ("predict", "number"):
+        return SquaredError().best_constants(training)
+    if not targets.is_classification:
+        return None
+    shares = class_shares(training)
+    if response == "predict_proba":
+        return shares
+    is_binary = targets.classes is not None and len(targets.classes) == 2
+    return np.zeros(len(shares) if is_binary else shares.shape)
+
+
+def baseline_losses(risk: Metric, baseline: Predictions, settings: Settings) -> RowLosses | None:
+    """Return the baseline's losses, if it has any that are finite."""
+    if risk.response in baseline.responses["main"]:
+        with _if_defined(risk):
+            return score(risk, baseline, settings)[0]
+    return None
+
+
+def baseline_value(metric: Metric, baseline: Predictions) -> float | None:
+    """Return the baseline's value of a metric, in its own units, if that is finite."""
+    if (
+        metric.response in baseline.responses["main"]
+        and metric.measure.higher_is_better is not None
+    ):
+        with _if_defined(metric):
+            value = point_value(metric, baseline)
+            return metric.reported(value) if np.isfinite(value) else None
+    return None
+
+
+def typical_constant(risk: Metric, predictions: Predictions) -> Any:
+    """Return the label or number that the baseline typically predicts, if it is a single one."""
+    constants = predictions.baseline.get(risk.response)
+    if risk.response not in ("predict", "number") or constants is None or constants.ndim > 1:
+        return None
+    some = np.sort(constants[:: 1 + len(constants) // 1000])
+    return as_label(some[len(some) // 2])
+
+
+@contextmanager
+def _if_defined(metric: Metric) -> Iterator[None]:
+    """Skip the rest of the block if a metric is undefined for a constant prediction."""
+    try:
+        if metric.loss is None or is_users_code(metric.loss):
+            with warnings.catch_warnings(action="ignore"):
+                yield
+        else:
+            with np.errstate(all="ignore"):
+                yield
+    except NotPerRow:
+        raise
+    except Exception as error:
+        is_ours = metric.loss is not None and not is_users_code(metric.loss)
+        if is_ours and not isinstance(error, NotFinite):
+            raise

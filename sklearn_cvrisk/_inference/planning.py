@@ -1,0 +1,84 @@
+"""A widening's extra splits: planned before the fits, and joined to the predictions after."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from .._core.checks import check_budget
+from .._core.design import Design
+from .._core.predictions import Predictions
+from .._core.splits import Layout, Splits
+from .._core.targets import digest
+from .._core.types import Responses
+from ..widenings._auto import AutoWidening
+from ..widenings._base import Widening
+from ..widenings._table import plan_of
+
+
+@dataclass(frozen=True)
+class Plan:
+    """The families of splits by a digest of each, or for "auto", why there are none."""
+
+    widening: Widening
+    splits: dict[str, Splits]
+    fallback_reason: str | None = None
+
+    @property
+    def is_optional(self) -> bool:
+        """Whether the widening can do without these fits."""
+        return isinstance(self.widening, AutoWidening)
+
+    @property
+    def layouts(self) -> dict[str, Layout]:
+        """The layout of each family, by role."""
+        return {splits.role: splits.layout for splits in self.splits.values()}
+
+    def complete(
+        self, waiting: Predictions, main: Responses, fitted: Mapping[str, Responses | str]
+    ) -> Predictions:
+        """Return the predictions, given each family's responses or the reason that it has none."""
+        responses, reason = {"main": dict(main)}, self.fallback_reason
+        for key, splits in self.splits.items():
+            if isinstance(found := fitted[key], str):
+                reason = f"The model could not be fitted on half of the rows ({found})."
+            else:
+                responses[splits.role] = dict(found)
+        return replace(
+            waiting,
+            layouts={role: waiting.layouts[role] for role in responses},
+            responses=responses,
+            planned=plan_of(self.widening) if len(responses) > 1 else None,
+            fallback_reason=reason,
+        )
+
+
+def make_plan(widening: Widening, design: Design, n_rows: int, seed: int) -> Plan:
+    """Return a widening's extra splits, checked as a user's own may need."""
+    families: dict[str, Splits] = {}
+    try:
+        for extra in widening.plan(replace(design, _rng=np.random.default_rng([seed, 1]))):
+            _check(extra, n_rows, [earlier.role for earlier in families.values()])
+            families[_key(extra)] = extra
+            check_budget(sum(map(len, families.values())))
+    except ValueError as error:
+        if not isinstance(widening, AutoWidening):
+            raise
+        return Plan(widening, {}, str(error).partition(". ")[0].rstrip(".") + ".")
+    return Plan(widening, families)
+
+
+def _check(extra: Splits, n_rows: int, roles: list[str]) -> None:
+    if extra.role in ("main", *roles):
+        raise ValueError(f"The role {extra.role!r} is taken: each family of splits needs its own.")
+    if extra.blocks.shape[1:] != (n_rows,) or extra.held_out.ndim != 2:
+        raise ValueError(
+            "Splits need blocks of shape (n_repeats, n_rows) and held_out of shape "
+            f"(n_splits, n_held_out); got {extra.blocks.shape} and {extra.held_out.shape}."
+        )
+
+
+def _key(splits: Splits) -> str:
+    shapes = np.array(splits.blocks.shape + splits.held_out.shape)
+    train = [] if splits.train is None else [splits.train]
+    return splits.role + digest(shapes, splits.blocks, splits.held_out, *train)

@@ -1,0 +1,133 @@
+"""One metric's values on every held-out prediction."""
+
+import math
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from .._core.evidence import FoldLosses
+from .._core.sample import LossSample
+from .._core.splits import Layout
+from .._core.types import Bounds, Floats, Ints
+from ..losses._metric import Metric
+
+
+@dataclass(frozen=True, kw_only=True, eq=False)
+class RowLosses:
+    """A metric as a loss, on each held-out prediction of positive weight.
+
+    `values` follow the main layout. `by_role` holds, for each family of splits, values
+    whose mean over a fold is that fold's own estimate. The fields from `layouts` on are
+    those of the `Predictions`, so that nothing else is needed to find an interval.
+    """
+
+    metric: Metric
+    values: Floats
+    by_role: dict[str, Floats]
+    trials: float | None
+    is_difference: bool = False
+    layouts: dict[str, Layout]
+    n_rows: int
+    weights: Floats | None
+    groups: Ints | None
+    training_share: float | None = None
+    planned: str | None = None
+    fallback_reason: str | None = None
+
+    @property
+    def bounds(self) -> Bounds:
+        """The range of the mean."""
+        low, high = self.metric.bounds
+        return (low - high, high - low) if self.is_difference else (low, high)
+
+    @property
+    def n_samples(self) -> int:
+        """The number of distinct tested rows."""
+        tested = self.layouts["main"].tested
+        return self.n_rows if isinstance(tested, slice) else len(tested)
+
+    @property
+    def n_groups(self) -> int | None:
+        """The number of tested groups."""
+        groups = self._tested_groups()
+        return None if groups is None else int(groups.max()) + 1
+
+    def minus(self, other: "RowLosses") -> "RowLosses":
+        """Return the row-paired differences between two models' losses."""
+        values = self.values - other.values
+        # Two routes to one model differ by rounding, which must not pass for a finding.
+        size = max(self.values.max(), -self.values.min())
+        if 0 < max(values.max(), -values.min()) <= 1e-11 * size:
+            values = np.zeros_like(values)
+            other = replace(other, by_role=self.by_role)
+        shares_fits = self.planned == other.planned and all(
+            np.array_equal(np.asarray(layout.rows), np.asarray(other.layouts[role].rows))
+            for role, layout in self.layouts.items()
+            if role != "main" and layout is not other.layouts[role]
+        )
+        counts = self.trials, other.trials
+        return replace(
+            self,
+            values=values,
+            by_role={
+                role: values if mine is self.values else mine - other.by_role[role]
+                for role, mine in self.by_role.items()
+                if role == "main" or shares_fits
+            },
+            trials=None if counts[0] is None or counts[1] is None else min(counts[0], counts[1]),
+            is_difference=True,
+            planned=self.planned if shares_fits else None,
+            fallback_reason=self.fallback_reason or other.fallback_reason,
+        )
+
+    def fold_losses(self) -> dict[str, FoldLosses]:
+        """Return the evidence for a widening."""
+        n_units = self.n_rows if self.groups is None else int(self.groups.max()) + 1
+        return {
+            role: FoldLosses(values, self.layouts[role], self.weights, self.groups, n_units)
+            for role, values in self.by_role.items()
+        }
+
+    def sample(self) -> LossSample:
+        """Return one loss for each tested row."""
+        main = self.layouts["main"]
+        weights = None if self.weights is None else self.weights[main.tested]
+        sample = LossSample(
+            values=self.values,
+            weights=None if weights is None or weights.min() == weights.max() else weights,
+            groups=self._tested_groups(),
+            bounds=self.bounds,
+            trials=self.trials,
+            is_error_rate=self.metric.traits.is_error_rate and not self.is_difference,
+            is_difference=self.is_difference,
+            has_direction=self.metric.measure.higher_is_better is not None,
+        )
+        return sample if main.repeats is None else _one_value_a_row(sample, main.repeats)
+
+    def _tested_groups(self) -> Ints | None:
+        tested = self.layouts["main"].tested
+        if self.groups is None or isinstance(tested, slice):
+            return self.groups
+        return np.unique(self.groups[tested], return_inverse=True)[1]
+
+
+def _one_value_a_row(stacked: LossSample, repeats: Ints) -> LossSample:
+    """Reduce repeated tests to n values with the mean of all and the variance of one.
+
+    Stacking the repeats as new rows, or averaging them within a row, would both claim
+    more precision than a test set of n rows has.
+    """
+    starts = np.cumsum(repeats) - repeats
+    averaged = replace(stacked, values=np.add.reduceat(stacked.values, starts) / repeats)
+    centre, roots = averaged.mean, np.sqrt(repeats)
+    variance, shape = 0.0, averaged
+    for turn in range(int(repeats.max())):
+        layer = stacked.values[starts + np.minimum(turn, repeats - 1)]
+        variance += averaged.error_about(np.where(turn < repeats, (layer - centre) / roots, 0)) ** 2
+        if turn == 0 and (first := replace(stacked, values=layer)).standard_error:
+            shape = first
+    if not shape.standard_error:
+        return averaged
+    # The first repeat lends the shape of a single model's losses.
+    scale = math.sqrt(variance) / shape.standard_error
+    return replace(stacked, values=centre + scale * (shape.values - shape.mean))

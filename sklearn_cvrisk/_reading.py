@@ -1,0 +1,46 @@
+"""Read a result through its public attributes, as words, pages and plots do."""
+
+from typing import TYPE_CHECKING, Any
+
+from sklearn.pipeline import Pipeline
+from sklearn.utils.validation import check_is_fitted
+
+from ._inference.estimates import Estimate
+
+if TYPE_CHECKING:
+    from ._result import RiskResult
+
+
+def result_of(source: Any) -> "RiskResult":
+    """Return a RiskResult as it is, or that of a fitted wrapper or a Pipeline that ends in one."""
+    while isinstance(source, Pipeline):
+        source = source[-1]
+    if hasattr(source, "fit") and hasattr(source, "widening"):
+        check_is_fitted(source)
+    result: RiskResult = getattr(source, "result_", source)
+    if not hasattr(result, "risk_interval"):
+        raise TypeError(
+            f"Expected a fitted CVRiskEstimator or a RiskResult; got {type(source).__name__}."
+        )
+    return result
+
+
+def estimate_of(result: "RiskResult", metric: str | None = None) -> Estimate:
+    """Return a metric's estimate, or the risk's."""
+    if metric is not None and metric in result.metrics:
+        return result.metrics[metric]
+    if metric not in (None, result.loss):
+        raise ValueError(
+            f"metric={metric!r} was not computed; there are {[result.loss, *result.metrics]}. "
+            f"Fit again with metrics=[{metric!r}]."
+        )
+    return Estimate(
+        name=result.loss,
+        value=result.risk,
+        standard_error=result.standard_error,
+        interval=result.risk_interval,
+        widened_interval=result.widened_interval,
+        widening=result.widening,
+        baseline=None if result.baseline is None else result.baseline.risk,
+        measure=result.measure,
+    )
