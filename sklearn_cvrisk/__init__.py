@@ -5,6 +5,7 @@ from ._compare import Comparison, compare
 from ._core.diagnostic import CVRiskWarning
 from ._core.interval import Interval
 from ._core.version import __version__ as __version__
+from ._cross_val_interval import cross_val_interval
 from ._estimator import CVRiskEstimator
 from ._from_predictions import holdout_risk, out_of_fold_risk
 from ._inference.estimates import Estimate
@@ -30,6 +31,7 @@ __all__ = [
     "SimplestTied",
     "compare",
     "coverage_study",
+    "cross_val_interval",
     "holdout_risk",
     "out_of_fold_risk",
     "search_report",

@@ -19,6 +19,7 @@ from ._core.workers import Workers
 from ._cross_validation import Options, cross_validate_risk
 from ._diagnostics.leakage import find_leak
 from ._engine.models import check_model, kind_of, predicts_classes
+from ._engine.responses import offered_responses
 from ._engine.routing import Metadata, add_splitter, is_routing, with_routing, without_routing
 from ._request import Request, read_request
 from .widenings._table import get_widening
@@ -44,8 +45,9 @@ class CVRiskEstimator(MetaEstimatorMixin, Upgradable):
         What a prediction costs; lower is better. ``"auto"`` is ``"zero_one"`` for a
         classifier and otherwise ``"squared_error"``. A function takes
         ``(y_true, y_pred)`` and returns one loss per row.
-    metrics : list of str, callable or Loss, default=()
-        More losses, or scores such as ``"roc_auc"``, from the same fits.
+    metrics : list or dict of str, callable, Loss or scorer, default=()
+        More losses, scores such as ``"roc_auc"``, or any of scikit-learn's scorers, from
+        the same fits. A dict gives them names of your own.
     pos_label : object, default=None
         The positive class; None is the last of the sorted classes.
     cv : int, splitter or iterable of (train, test), default=10
@@ -273,7 +275,7 @@ def route_fit(
     own = {"groups": groups, "sample_weight": sample_weight}
     given = {name: value for name, value in own.items() if value is not None}
     # An alias on the wrapper has already been resolved by the router that calls it.
-    metadata, _ = with_routing(wrapper.get_metadata_routing(), wrapper.estimator, given | params)
+    metadata = with_routing(wrapper.get_metadata_routing(), wrapper.estimator, given | params)
     wanted = BaseEstimator.get_metadata_routing(wrapper).fit.requests
     own = {name: None if wanted.get(name) is False else value for name, value in own.items()}
     return replace(metadata, groups=own["groups"], sample_weight=own["sample_weight"])
@@ -290,6 +292,7 @@ def read_wrapper(
     return read_request(
         y,
         kind=kind,
+        offered=offered_responses(estimator),
         loss=wrapper.loss,
         metrics=wrapper.metrics,
         pos_label=wrapper.pos_label,

@@ -1,6 +1,6 @@
 """The one place where every entry point reads and checks what the user asked for."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Collection, Iterable, Sequence
 from dataclasses import dataclass, replace
 from typing import Any, Literal
 
@@ -8,16 +8,20 @@ from ._core.checks import check_level
 from ._core.columns import as_complete
 from ._core.predictions import Predictions
 from ._core.splits import Layout, Splits, training_share
-from ._core.targets import Targets, read_targets
+from ._core.targets import Targets, find_class, read_targets
 from ._core.types import Response
 from ._inference.baseline import constant_responses
 from ._inference.estimates import Settings
 from ._inference.guards import check_splits
+from ._scorers.loss import ScorerLoss
+from ._scorers.parts import is_scorer
+from ._scorers.reading import RESPONSES, AskedScorer
+from ._scorers.specs import read_metrics
 from .intervals._binomial import not_a_proportion
 from .intervals._table import get_interval
-from .losses._base import is_for_classes
+from .losses._labels import OneMinusAccuracy, ZeroOne
 from .losses._metric import Asked, Metric
-from .losses._table import get_loss, get_metrics
+from .losses._table import get_loss
 from .widenings._base import Widening
 
 Kind = Literal["classes", "numbers"] | None
@@ -36,7 +40,11 @@ class Request:
     @property
     def responses(self) -> list[Response]:
         """The distinct responses that the metrics need."""
-        return list(dict.fromkeys(metric.response for metric in self.metrics))
+        return list(
+            dict.fromkeys(
+                each for metric in self.metrics for each in (metric.response, *metric.also_needs)
+            )
+        )
 
     def awaiting(
         self, layouts: dict[str, Layout], main: Sequence[Splits], more: Iterable[Response] = ()
@@ -61,8 +69,10 @@ def read_request(
     y: Any,
     *,
     kind: Kind,
-    loss: Any,
+    offered: Collection[Response] = RESPONSES,
+    loss: Any = "auto",
     metrics: Any = (),
+    scoring: Sequence[Asked | AskedScorer] = (),
     pos_label: Any = None,
     classes: Any = None,
     sample_weight: Any = None,
@@ -73,22 +83,35 @@ def read_request(
 ) -> Request:
     """Return the checked request. `kind` is what the model predicts, if that is known.
 
+    `offered` are the responses that the model has. `scoring`, from `read_scoring`, takes
+    the place of both `loss` and `metrics`: its first entry as a loss is the risk.
+
     This is the one rule for what is classification. The model's kind decides. Without
     one, it is classification if y holds text, if classes or a positive class are named,
     or if the loss is for classes. If only another metric is, y is classes for that alone.
     """
-    risk = Asked(None, get_loss(loss, is_classification=kind == "classes"))
-    asked = [risk, *get_metrics(metrics)]
+    if scoring:
+        asked = [scoring[0], *scoring]
+    else:
+        if is_scorer(loss):
+            raise TypeError(
+                "loss takes a function of y_true and y_pred, not a scorer. Put the scorer in "
+                "metrics=, or pass it to cross_val_interval as scoring=."
+            )
+        asked = [
+            Asked(None, get_loss(loss, is_classification=kind == "classes")),
+            *read_metrics(metrics),
+        ]
     is_declared = kind == "classes" or (
         kind is None
         and (
             classes is not None
             or pos_label is not None
-            or is_for_classes(risk.loss)
+            or asked[0].is_for_classes
             or as_complete(y, "y").dtype.kind in "US"
         )
     )
-    is_inferred = not is_declared and kind is None and any(is_for_classes(a.loss) for a in asked)
+    is_inferred = not is_declared and kind is None and any(each.is_for_classes for each in asked)
     targets = read_targets(
         y,
         is_classification=is_declared or is_inferred,
@@ -98,7 +121,11 @@ def read_request(
         groups=groups,
     )
     targets = replace(targets, is_inferred=is_inferred)
-    bound = with_distinct_names([each.on(targets) for each in asked])
+    if pos_label is None:
+        targets = _with_scorers_positive(targets, asked)
+    bound = bind(asked[1:], targets, offered)
+    risk = _as_risk(bound[0], targets) if scoring else bind(asked[:1], targets, offered)[0]
+    bound = with_distinct_names([risk, *bound])
     settings = Settings(
         interval=get_interval(interval),
         widening=widening,
@@ -106,6 +133,45 @@ def read_request(
     )
     check_settings(settings, bound[0], has_groups=groups is not None)
     return Request(targets=targets, metrics=bound, settings=settings, groups=groups)
+
+
+def bind(
+    asked: Iterable[Asked | AskedScorer], targets: Targets, offered: Collection[Response]
+) -> list[Metric]:
+    """Return the metrics, each checked against the true values."""
+    found = []
+    for each in asked:
+        for one in each.resolve(targets, offered) if isinstance(each, AskedScorer) else [each]:
+            metric = one.on(targets)
+            if isinstance(one.loss, ScorerLoss):
+                identity = replace(metric.identity, key="", settings=one.loss.settings(targets))
+                metric = replace(metric, identity=identity, also_needs=one.loss.responses[1:])
+            found.append(metric)
+    return found
+
+
+def _with_scorers_positive(targets: Targets, asked: Iterable[Asked | AskedScorer]) -> Targets:
+    """Take the positive class from the scorers: an object's before a name's."""
+    scorers = [
+        each for each in asked if isinstance(each, AskedScorer) and each.pos_label is not None
+    ]
+    if not scorers or targets.classes is None or len(targets.classes) != 2:
+        return targets
+    first = min(scorers, key=lambda each: isinstance(each.spec, str))
+    if (positive := find_class(first.pos_label, targets.classes)) is None:
+        raise ValueError(
+            f"The scorer {first.name or first.scorer} takes {first.pos_label!r} as the positive "
+            f"class, which is not one of {targets.classes.tolist()}. Name it with pos_label=."
+        )
+    return replace(targets, positive=positive)
+
+
+def _as_risk(metric: Metric, targets: Targets) -> Metric:
+    """Return a score as a loss, under that loss's name. For accuracy it is the error rate."""
+    assert metric.loss is not None
+    if type(metric.loss) is OneMinusAccuracy and targets.y.ndim == 1:
+        return Asked(None, ZeroOne()).on(targets)
+    return replace(metric, name=metric.loss.name, top=None)
 
 
 def with_distinct_names(metrics: Sequence[Metric]) -> list[Metric]:

@@ -110,6 +110,14 @@ class RiskResult(Reportable):
             settings = replace(settings, widening=chosen)
         if settings.interval.is_for_time_order and settings.widening is not None:
             get_free_widening(settings.widening, "an interval for rows in time order")
+        is_resampled = any(
+            e.metric.traits.is_resampled for e in (record.loss, *record.metrics.values())
+        )
+        if is_resampled and settings.interval.is_for_time_order and not self.context.in_time_order:
+            raise ValueError(
+                "A scorer was resampled with no regard to the order of the rows. Fit again with "
+                f'interval="{settings.interval.name}".'
+            )
         check_settings(settings, record.loss.metric, has_groups=record.loss.groups is not None)
         result = build_result(record, settings)
         known = {diagnostic.code for diagnostic in self.diagnostics}

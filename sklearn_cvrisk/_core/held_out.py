@@ -40,6 +40,11 @@ class HeldOut:
         return self._targets.y[self._layout.rows]
 
     @property
+    def targets(self) -> Targets:
+        """The true values of all rows, tested here or not."""
+        return self._targets
+
+    @property
     def classes(self) -> Array | None:
         """The sorted classes; None unless this is classification with one output."""
         return self._targets.classes

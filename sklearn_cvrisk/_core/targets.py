@@ -31,6 +31,8 @@ class Targets:
     groups: Ints | None = None
     is_inferred: bool = False
     name: str | None = None
+    # If y came from pandas, the name and the type of each of its columns.
+    pandas_columns: dict[Any, str] | None = None
 
     def __len__(self) -> int:
         return len(self.y)
@@ -88,7 +90,9 @@ def read_targets(
     groups: Any = None,
 ) -> Targets:
     """Check the user's columns and gather them."""
-    name = getattr(y, "name", None)
+    name, columns = getattr(y, "name", None), None
+    if hasattr(y, "iloc"):
+        columns = {name: str(y.dtype)} if y.ndim == 1 else y.dtypes.astype(str).to_dict()
     y = read_only(as_complete(y, "y").copy())
     n_rows = len(y)
     weights = None if sample_weight is None or not n_rows else as_weights(sample_weight, n_rows)
@@ -105,6 +109,7 @@ def read_targets(
         raise ValueError(f"pos_label={pos_label!r} needs classification with one output.")
     return Targets(
         y=y,
+        pandas_columns=columns,
         name=name if isinstance(name, str) and name else None,
         is_classification=is_classification,
         weights=None if weights is None or weights.min() == 1 else weights,

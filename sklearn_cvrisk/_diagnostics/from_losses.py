@@ -111,7 +111,10 @@ def _row_order(sample: LossSample, record: Record) -> Diagnostic | None:
         return None
     if not sample.standard_error:
         return None
-    if (correlation := record.residual_correlation or serial_correlation(sample.values)) is None:
+    correlation = record.residual_correlation
+    if correlation is None and not record.loss.metric.traits.is_resampled:
+        correlation = serial_correlation(sample.values)
+    if correlation is None:
         return None
     return Diagnostic(
         code="row_order",
@@ -125,8 +128,10 @@ def _row_order(sample: LossSample, record: Record) -> Diagnostic | None:
 
 def _heavy_tail(sample: LossSample, metric: Metric) -> Diagnostic | None:
     skewness = abs(sample.skewness)
-    if sample.trials is not None or skewness < max(
-        _MEAN_SKEWNESS, _LOSS_SKEWNESS / math.sqrt(sample.n_units)
+    if (
+        metric.traits.is_resampled
+        or sample.trials is not None
+        or skewness < max(_MEAN_SKEWNESS, _LOSS_SKEWNESS / math.sqrt(sample.n_units))
     ):
         return None
     squares = sample.deviations() ** 2

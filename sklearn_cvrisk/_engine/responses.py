@@ -120,6 +120,16 @@ def check_methods(estimator: Any, responses: Iterable[Response], classes: Array 
         choose_method(estimator, response, classes)
 
 
+def offered_responses(estimator: Any) -> list[Response]:
+    """Return the responses that a model has a method for, as far as it shows before a fit."""
+    every: list[Response] = ["predict", "predict_proba", "decision_function"]
+    found = [response for response in every if hasattr(estimator, response)]
+    # A search's candidates may have probabilities that its estimator lacks.
+    if is_search(final_step(estimator)[1]):
+        found.append("predict_proba")
+    return found if "predict" in found else every
+
+
 def gather(parts: Sequence[Responses]) -> Responses:
     """Join the responses of several splits, keeping those that all of them have."""
     found: Responses = {}

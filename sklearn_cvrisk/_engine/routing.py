@@ -37,10 +37,8 @@ def add_splitter(router: MetadataRouter, cv: Any) -> MetadataRouter:
     return router.add(splitter=cv, method_mapping=MethodMapping().add(caller="fit", callee="split"))
 
 
-def with_routing(
-    router: MetadataRouter, estimator: Any, params: dict[str, Any]
-) -> tuple[Metadata, Any]:
-    """Return what the model and the splitter request of `fit`'s arguments, and all the routes."""
+def with_routing(router: MetadataRouter, estimator: Any, params: dict[str, Any]) -> Metadata:
+    """Return what the model and the splitter request of `fit`'s arguments."""
     predict, only_predict = {}, set()
     for method in PREDICTING:
         mapping = MethodMapping().add(caller=method, callee=method)
@@ -60,7 +58,7 @@ def with_routing(
     if split.get("groups") is not None:
         split["groups"] = flattened(split["groups"])
     fit = dict(routed.estimator.fit)
-    return Metadata(groups=split.get("groups"), fit=fit, split=split, predict=predict), routed
+    return Metadata(groups=split.get("groups"), fit=fit, split=split, predict=predict)
 
 
 def without_routing(

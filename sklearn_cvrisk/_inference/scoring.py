@@ -1,15 +1,19 @@
 """Evaluate a metric on held-out predictions."""
 
+import numpy as np
+
 from .._core.diagnostic import Diagnostic
 from .._core.held_out import HeldOut
 from .._core.predictions import Predictions
 from .._core.types import Floats
 from .._core.workers import Workers
+from .._scorers.loss import ScorerLoss
 from ..losses._base import Loss, row_values
 from ..losses._metric import Metric, targets_for
 from ..widenings._auto import AutoWidening
 from .estimates import Settings
 from .guards import check_losses, check_predictions, check_range, check_shapes
+from .resampling import Resampler
 from .row_losses import RowLosses
 
 
@@ -19,14 +23,15 @@ def score(
     """Return a metric's losses, its values on all main predictions of any weight, and doubts."""
     loss, counted = _loss_of(metric), predictions.counted
     held_out = _held_out(metric, predictions, "main")
-    all_values, shifted = _evaluate(metric, held_out, predictions, "main")
+    resampler = _resampler(metric, predictions, settings.interval.is_for_time_order, workers)
+    all_values, shifted = _evaluate(metric, held_out, predictions, "main", resampler)
     values = all_values[counted["main"]]
     by_role = {"main": values if shifted is None else shifted}
     planned, reason = predictions.planned, predictions.fallback_reason
     for role in predictions.responses.keys() - {"main"}:
         try:
             extra = _held_out(metric, predictions, role)
-            plain, shifted = _evaluate(metric, extra, predictions, role)
+            plain, shifted = _evaluate(metric, extra, predictions, role, resampler)
         except ValueError:
             if not isinstance(settings.widening, AutoWidening):
                 raise
@@ -50,13 +55,27 @@ def score(
         planned=planned,
         fallback_reason=reason,
     )
-    return losses, all_values, loss.find_doubts(held_out)
+    return losses, all_values, loss.find_doubts(held_out) if resampler is None else resampler.doubts
 
 
 def point_value(metric: Metric, predictions: Predictions) -> float:
     """Return a metric on the main splits, as a loss, with no standard error."""
+    if (resampler := _resampler(metric, predictions)) is not None:
+        return resampler.point_value()
     held_out, counted = _held_out(metric, predictions, "main"), predictions.counted["main"]
     return float(held_out.weights[counted] @ row_values(_loss_of(metric), held_out)[counted])
+
+
+def _resampler(
+    metric: Metric,
+    predictions: Predictions,
+    in_time_order: bool = False,
+    workers: Workers | None = None,
+) -> Resampler | None:
+    if not isinstance(loss := metric.loss, ScorerLoss):
+        return None
+    targets = targets_for(loss, predictions.targets)
+    return Resampler(metric, loss, predictions, targets, in_time_order, workers or Workers())
 
 
 def _loss_of(metric: Metric) -> Loss:
@@ -81,10 +100,18 @@ def _held_out(metric: Metric, predictions: Predictions, role: str) -> HeldOut:
 
 
 def _evaluate(
-    metric: Metric, held_out: HeldOut, predictions: Predictions, role: str
+    metric: Metric,
+    held_out: HeldOut,
+    predictions: Predictions,
+    role: str,
+    resampler: Resampler | None,
 ) -> tuple[Floats, Floats | None]:
     """Return all the values, and the counted ones with each fold's own mean, if that differs."""
     loss, counted = _loss_of(metric), predictions.counted[role]
+    if resampler is not None:
+        all_values = np.full(len(held_out.y_pred), np.nan)
+        all_values[counted], shifted = resampler.values(role)
+        return all_values, shifted
     all_values = row_values(loss, held_out)
     values = all_values[counted]
     check_losses(metric.name, values, predictions.counted_layouts[role])

@@ -10,7 +10,7 @@ from .._core.held_out import HeldOut
 from .._core.identity import describe, is_built_in
 from .._core.splits import whole_layout
 from .._core.targets import Targets
-from .._core.types import Array, Ints
+from .._core.types import Array, Ints, Response
 from ._base import Loss, row_values
 from ._cost_matrix import CostMatrix, sorted_costs
 
@@ -45,10 +45,9 @@ def identify(loss: Loss, targets: Targets) -> Identity:
     positive = targets.positive if loss.traits.needs == "binary" else None
     params = loss.get_params()
     plain = {name: value for name, value in params.items() if not callable(value)}
+    settings = describe(loss) if params else loss.name
     if type(loss) is CostMatrix:  # the same costs may be given in any form, and in any order
         settings = describe(["cost", sorted_costs(loss, targets.classes)])
-    else:
-        settings = describe(loss) if params else loss.name
     return Identity(
         key=f"{loss.name} {positive} {joblib.hash(plain) if plain else ''}",
         settings=f"{settings} {positive}",
@@ -58,7 +57,7 @@ def identify(loss: Loss, targets: Targets) -> Identity:
 
 def is_users_code(loss: Loss) -> bool:
     """Return whether evaluating a loss runs code that is not the library's."""
-    return loss.traits.needs is None or not is_built_in(loss)
+    return loss.traits.needs is None or loss.traits.is_resampled or not is_built_in(loss)
 
 
 def _probe(loss: Loss, targets: Targets) -> tuple[float, ...] | None:
@@ -67,9 +66,11 @@ def _probe(loss: Loss, targets: Targets) -> tuple[float, ...] | None:
     A name says little of a function, which may be a lambda or read a variable outside it.
     """
     rng = np.random.default_rng(0)
-    rows = _probe_rows(targets)
+    rows = probe_rows(targets)
     held_out = HeldOut(
-        _made_up(loss, targets, rows, rng), replace(targets, weights=None), whole_layout(rows)
+        made_up(loss.response, targets, rows, rng),
+        replace(targets, weights=None),
+        whole_layout(rows),
     )
     try:
         with warnings.catch_warnings(action="ignore"):
@@ -80,7 +81,7 @@ def _probe(loss: Loss, targets: Targets) -> tuple[float, ...] | None:
     return float(values.sum()), float(np.sqrt(np.abs(values)) @ rng.random(len(values)))
 
 
-def _probe_rows(targets: Targets) -> Ints:
+def probe_rows(targets: Targets) -> Ints:
     """Return rows from all over the table, with some of every class."""
     rows = np.linspace(0, len(targets) - 1, _PROBE_ROWS).astype(np.intp)
     if targets.codes is None:
@@ -89,15 +90,15 @@ def _probe_rows(targets: Targets) -> Ints:
     return np.concatenate([rows, np.repeat(firsts, _PROBE_ROWS_A_CLASS)])
 
 
-def _made_up(loss: Loss, targets: Targets, rows: Ints, rng: np.random.Generator) -> Array:
+def made_up(response: Response, targets: Targets, rows: Ints, rng: np.random.Generator) -> Array:
     """Return responses that are wrong in many ways."""
     y, classes = targets.y[rows], targets.classes
-    if classes is not None and loss.response == "predict":
+    if classes is not None and response == "predict":
         return classes[rng.integers(len(classes), size=len(rows))]
     if classes is not None:
         chances = rng.dirichlet(np.ones(len(classes)), len(rows))
-        return chances[:, 1] if len(classes) == 2 and loss.response != "predict_proba" else chances
-    if loss.response != "predict" or y.dtype.kind == "V":
+        return chances[:, 1] if len(classes) == 2 and response != "predict_proba" else chances
+    if response != "predict" or y.dtype.kind == "V":
         return rng.random(y.shape)
     others = rng.permutation(y)
     if targets.is_classification or y.dtype.kind not in "iuf":

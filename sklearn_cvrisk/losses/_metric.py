@@ -25,6 +25,8 @@ class Metric:
     traits: Traits
     bounds: Bounds
     response: Response
+    # Further responses, for a scorer that asks for several.
+    also_needs: tuple[Response, ...] = ()
     identity: Identity
     loss: Loss | None = None
 
@@ -44,6 +46,11 @@ class Asked(NamedTuple):
     loss: Loss
     as_score: bool = False
     is_negated: bool = False
+
+    @property
+    def is_for_classes(self) -> bool:
+        """Whether it makes sense only for classification."""
+        return is_for_classes(self.loss)
 
     def on(self, targets: Targets) -> Metric:
         """Return the metric, having checked it against the true values."""

@@ -4,10 +4,11 @@ from dataclasses import replace
 
 import numpy as np
 
+from .._core.columns import ranking_score
 from .._core.held_out import HeldOut
 from .._core.measure import complement
 from .._core.training import TrainingRows
-from .._core.types import Array, Floats, Ints
+from .._core.types import Array, Floats, Ints, Response
 from ._base import Loss, Traits
 
 
@@ -26,13 +27,15 @@ def _levels(scores: Array, folds: Ints | None = None) -> Ints:
 
 
 class _RankingScore(Loss):
-    response = "score"
+    response: Response = "score"
     bounds = (0.0, 1.0)
     traits = Traits(needs="binary", is_row_mean=False, is_proportion=True)
 
     def _problems(self, held_out: HeldOut) -> list[tuple[Array, Array]]:
         """Return, for each two-class problem, which rows are positive and their scores."""
         codes, scores = held_out.true_codes, np.asarray(held_out.y_pred, dtype=float)
+        if scores.ndim == 2 and scores.shape[1] == 2:
+            scores = ranking_score(scores, held_out.pos_code)
         if scores.ndim == 2:
             return [(codes == code, column) for code, column in enumerate(scores.T)]
         positive = held_out.pos_code
@@ -40,6 +43,8 @@ class _RankingScore(Loss):
 
     def best_constants(self, training: TrainingRows) -> Array:
         zeros = np.zeros_like(training.totals(by_class=True))
+        if self.response == "predict_proba":
+            return np.full_like(zeros, 1 / zeros.shape[1])
         return zeros[:, 0] if zeros.shape[1] == 2 else zeros
 
 
@@ -141,3 +146,15 @@ class OneMinusAveragePrecision(_RankingScore):
 
     def count_trials(self, held_out: HeldOut, risk: float) -> float:
         return held_out.count(self._problems(held_out)[0][0])
+
+
+class OneMinusAUCOfProbabilities(OneMinusAUC):
+    """For a scorer that asks for probabilities, which may rank otherwise than decision values."""
+
+    response = "predict_proba"
+
+
+class OneMinusAveragePrecisionOfProbabilities(OneMinusAveragePrecision):
+    """For a scorer that asks for probabilities, which may rank otherwise than decision values."""
+
+    response = "predict_proba"

@@ -1,13 +1,12 @@
 """Losses and metrics by name."""
 
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Callable
 from typing import Any
 
 from .._core.checks import resolve, unknown_name
 from . import _confusion, _labels, _probabilities, _ranking, _ratios, _regression
 from ._base import Loss
 from ._function import FunctionLoss
-from ._metric import Asked
 from ._regression_scores import OneMinusR2, RootMeanSquaredError
 
 _BUILT_IN: tuple[Callable[[], Loss], ...] = (
@@ -72,38 +71,13 @@ def get_loss(spec: Any, *, is_classification: bool = False, parameter: str = "lo
             )
         elif spec not in LOSSES:
             if meant := SCORERS.get(spec) or SCORERS.get(f"neg_{spec}"):
-                spelling = f'loss="{meant}"' if parameter == "loss" else f'metrics=["{meant}"]'
                 raise ValueError(
                     f'"{spec}" is one of scikit-learn\'s names. Here a loss is never negated, '
-                    f"and is named for a single row. Use {spelling}."
+                    f'and is named for a single row. Use loss="{meant}".'
                 )
-            raise unknown_name(parameter, spec, [*LOSSES, *(SCORES if parameter != "loss" else ())])
+            raise unknown_name(parameter, spec, LOSSES)
     elif callable(spec) and not isinstance(spec, Loss | type):
         spec = FunctionLoss(spec)
     loss = resolve(spec, parameter, Loss, LOSSES)
     loss.check()
     return loss
-
-
-def get_metrics(specs: Any) -> list[Asked]:
-    """Return the checked metrics, given a list or a dict of them, or just one."""
-    if isinstance(specs, Mapping):
-        return [_get_metric(spec)._replace(name=check_key(name)) for name, spec in specs.items()]
-    if isinstance(specs, str) or not isinstance(specs, Iterable):
-        specs = () if specs is None else [specs]
-    return [_get_metric(spec) for spec in specs]
-
-
-def check_key(name: Any) -> str:
-    """Return the name that a user gave to a metric."""
-    if not isinstance(name, str):
-        raise TypeError(f"The keys of a dict of metrics must be strings; got {name!r}.")
-    return str(name)
-
-
-def _get_metric(spec: Any) -> Asked:
-    if isinstance(spec, str):
-        return Asked(
-            str(spec), get_loss(SCORES.get(spec, spec), parameter="metrics"), spec in SCORES
-        )
-    return Asked(None, get_loss(spec, parameter="metrics"), as_score=True)

@@ -1,0 +1,212 @@
+"""The one line that replaces `cross_validate`."""
+
+from collections.abc import Mapping
+from dataclasses import replace
+from typing import Any, Literal
+
+import numpy as np
+from sklearn.metrics import check_scoring
+from sklearn.utils.metadata_routing import MetadataRequest, MetadataRouter, MethodMapping
+
+from ._core.columns import flattened
+from ._core.diagnostic import announce
+from ._core.workers import Workers
+from ._cross_validation import Options, cross_validate_risk
+from ._engine.data import count_rows
+from ._engine.models import check_model, final_step, kind_of
+from ._engine.responses import offered_responses
+from ._engine.routing import Metadata, add_splitter, is_routing, with_routing, without_routing
+from ._request import read_request
+from ._result import RiskResult
+from ._scorers.default import default_scoring
+from ._scorers.reading import AskedScorer
+from ._scorers.specs import read_scoring
+from .intervals._base import IntervalMethod
+from .losses._metric import Asked
+from .widenings._base import Widening
+from .widenings._table import get_widening
+
+
+def cross_val_interval(
+    estimator: Any,
+    X: Any,
+    y: Any,
+    *,
+    scoring: Any = None,
+    cv: Any = 10,
+    groups: Any = None,
+    sample_weight: Any = None,
+    params: Mapping[str, Any] | None = None,
+    pos_label: Any = None,
+    interval: str | IntervalMethod = "auto",
+    widening: float | str | Widening = "auto",
+    confidence_level: float = 0.95,
+    closed_form: bool | Literal["approximate"] = "approximate",
+    store_predictions: bool = True,
+    n_jobs: int | None = None,
+    verbose: int = 0,
+    random_state: Any = 0,
+) -> RiskResult:
+    """Cross-validate a model as `cross_validate` does, and give each score an interval.
+
+    Parameters
+    ----------
+    estimator : estimator
+        Any scikit-learn model. Put all preprocessing inside it, as a Pipeline.
+    X : array-like, frame, sparse matrix or list, of n_samples rows
+        It reaches the model as it is. Rows are taken by position.
+    y : array-like of n_samples rows
+        The true values, in any form that the model and the scorers take.
+    scoring : str, scorer, or a list or dict of them, default=None
+        As for `cross_validate`. A name or a dict's key is the key in the result's
+        `metrics`, and a lone scorer is under ``"score"``. None is ``"accuracy"`` or
+        ``"r2"``, if that is the model's own score. The library's own metrics, such as
+        ``"specificity"``, may be named too.
+    cv : int, splitter or iterable of (train, test), default=10
+        An integer shuffles, stratifies for classifiers and keeps groups whole.
+        Anything else is used as it is.
+    groups : array-like of shape (n_samples,), optional
+        Labels of rows that belong together, such as a patient's visits.
+    sample_weight : array-like of shape (n_samples,), optional
+        Weights both the scores and the fits.
+    params : dict, optional
+        As for `cross_validate`: arguments of the model's `fit`, and with metadata
+        routing, whatever the model, the splitter and the scorers request.
+    pos_label : object, default=None
+        The positive class; by default the scorers', or else the last.
+    interval : str or IntervalMethod, default="auto"
+        As for `CVRiskEstimator`.
+    widening : float, str or Widening, default="auto"
+        As for `CVRiskEstimator`. The default takes two more fits, on half of the rows.
+    confidence_level : float, default=0.95
+        The level of every interval.
+    closed_form : bool or "approximate", default="approximate"
+        Whether algebra may replace the fits. True allows only exact algebra.
+    store_predictions : bool, default=True
+        Whether the result keeps y and the held-out predictions, which subgroups,
+        thresholds and curves need.
+    n_jobs : int, default=None
+        The number of parallel fits and resamples.
+    verbose : int, default=0
+        1 shows progress bars. It needs tqdm.
+    random_state : int, RandomState or None, default=0
+        Seeds the splits. The default makes any two models comparable.
+
+    Returns
+    -------
+    RiskResult
+        Each score is in its `metrics`, with the scorer's sign. Its `risk` is the
+        first one as a loss.
+
+    Notes
+    -----
+    A score is computed once on all held-out predictions, except that one which accepts
+    decision values is averaged over the folds. So it can differ from the mean of
+    `cross_val_score`. A scorer with no built-in twin is resampled in balanced
+    half-samples [1]_.
+
+    References
+    ----------
+    .. [1] McCarthy, "Pseudo-replication: half samples", Review of the International
+       Statistical Institute 37 (1969).
+
+    Examples
+    --------
+    >>> from sklearn.datasets import load_diabetes
+    >>> from sklearn.linear_model import LinearRegression
+    >>> result = cross_val_interval(LinearRegression(), *load_diabetes(return_X_y=True))
+    >>> round(result.metrics["r2"].value, 2)
+    0.5
+    """
+    check_model(estimator)
+    if y is None:
+        raise ValueError("cross_val_interval requires y to be passed, but the target y is None.")
+    if params is not None and not isinstance(params, Mapping):
+        raise TypeError(f"params must be a dict; got {type(params).__name__}.")
+    asked = read_scoring(_own_score(estimator) if scoring is None else scoring)
+    groups, sample_weight = flattened(groups), flattened(sample_weight)
+    if is_routing():
+        own = check_scoring(estimator) if scoring is None else None
+        asked, metadata = _route(
+            estimator, cv, asked, own, dict(params or {}), groups, sample_weight
+        )
+    else:
+        metadata = without_routing(estimator, dict(params or {}), sample_weight, groups)
+    request = read_request(
+        y,
+        kind=kind_of(estimator),
+        offered=offered_responses(estimator),
+        scoring=asked,
+        pos_label=pos_label,
+        sample_weight=metadata.sample_weight,
+        groups=metadata.groups,
+        interval=interval,
+        widening=get_widening(widening),
+        confidence_level=confidence_level,
+    )
+    options = Options(
+        cv=cv,
+        refit=False,
+        closed_form=closed_form,
+        store_predictions=store_predictions,
+        workers=Workers(n_jobs, verbose),
+        random_state=random_state,
+    )
+    [result] = cross_validate_risk(estimator, X, y, request, metadata, options).results
+    announce(result.diagnostics)
+    return result
+
+
+def _own_score(estimator: Any) -> str:
+    if (name := default_scoring(estimator)) is None:
+        raise ValueError(
+            f"The score of {type(final_step(estimator)[1]).__name__} is not known to be accuracy "
+            "or R², and an interval needs a measure of the predictions alone. Name one with "
+            "scoring=, or pass sklearn.metrics.make_scorer(function)."
+        )
+    return name
+
+
+def _route(
+    estimator: Any,
+    cv: Any,
+    asked: list[Asked | AskedScorer],
+    own_scorer: Any,
+    params: dict[str, Any],
+    groups: Any,
+    sample_weight: Any,
+) -> tuple[list[Asked | AskedScorer], Metadata]:
+    """Route `params` as `cross_validate` does, and add the named groups and weights."""
+    routed, weights, taken = [], [], {"groups"}
+    for each in asked:
+        if isinstance(each, AskedScorer):
+            mapping = MethodMapping().add(caller="fit", callee="score")
+            router = MetadataRouter(owner="cross_val_interval")
+            router.add(scorer=own_scorer or each.scorer, method_mapping=mapping)
+            given = dict(router.route_params(caller="fit", params=params).scorer.score)
+            taken |= router.consumes("fit", list(params))
+            weights.append(flattened(given.pop("sample_weight", sample_weight)))
+            columns = {k: np.asarray(v) if count_rows(v) else v for k, v in given.items()}
+            each = replace(each, metadata=columns)
+        routed.append(each)
+    if any(not np.array_equal(each, weights[0]) for each in weights):
+        raise ValueError(
+            "The scorers request different weights, and a result has one weight for each row. "
+            "Call cross_val_interval once for each weighting."
+        )
+    named = {"groups": groups, "sample_weight": sample_weight}
+    named = {name: value for name, value in named.items() if value is not None}
+    if both := named.keys() & params.keys():
+        raise ValueError(f"{both.pop()} was given twice: by name, and in params.")
+    own = MetadataRequest(owner="cross_val_interval")
+    for name in taken | named.keys():
+        own.fit.add_request(param=name, alias=True)
+    fitting = MethodMapping().add(caller="fit", callee="fit")
+    router = MetadataRouter(owner="cross_val_interval").add(
+        estimator=estimator, own=own, method_mapping=fitting
+    )
+    metadata = with_routing(add_splitter(router, cv), estimator, params | named)
+    groups = flattened((params | named).get("groups", metadata.groups))
+    return routed, replace(
+        metadata, groups=groups, sample_weight=weights[0] if weights else sample_weight
+    )

@@ -1,0 +1,299 @@
+"""A row's influence on a scorer that has no formula for it, by balanced half-samples.
+
+The rows, or whole groups, are dealt into blocks. Each row of a Hadamard matrix keeps half of
+the blocks (McCarthy 1969), and the scores of those halves give each block's contribution.
+That is exact for a mean, and unlike the jackknife it holds for quantiles. The blocks depend
+on the rows alone, so any two models are resampled alike and their values can be paired.
+"""
+
+import math
+import warnings
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+from scipy.linalg import hadamard
+from sklearn.utils.parallel import delayed
+
+from .._core.diagnostic import Diagnostic
+from .._core.predictions import Predictions
+from .._core.targets import Targets
+from .._core.types import Array, Floats, Ints, Response
+from .._core.workers import Workers
+from .._scorers.loss import ScorerLoss
+from ..losses._metric import Metric
+from .guards import NotFinite, check_predictions
+
+_BLOCKS = 127
+# In time order a block is a stretch of rows, which must be long to hold their dependence.
+_BLOCKS_IN_TIME_ORDER = 31
+_MOST_BLOCKS = 255
+_HALVES_A_TASK = 16
+
+
+@dataclass(frozen=True)
+class _Part:
+    """Predictions that are scored together: those of a fold, or of all folds."""
+
+    loss: ScorerLoss
+    targets: Targets
+    rows: Ints
+    responses: dict[Response, Array]
+
+    def value(self, picks: Ints | slice = slice(None)) -> float:
+        responses = {name: values[picks] for name, values in self.responses.items()}
+        return self.loss.value(responses, self.targets, self.rows[picks])
+
+    def value_if_defined(self, picks: Ints | slice = slice(None)) -> float:
+        try:
+            with warnings.catch_warnings(action="ignore"), np.errstate(all="ignore"):
+                return self.value(picks)
+        except Exception:
+            return math.nan
+
+    def values_of_halves(self, blocks: Ints, keeps: Array, first: int) -> list[float]:
+        """Return the value of each half-sample, given the blocks that each keeps."""
+        return [
+            self.value_if_defined(self._with_every_class(keep[blocks], number))
+            for number, keep in enumerate(keeps, first)
+        ]
+
+    def _with_every_class(self, kept: Array, turn: int) -> Ints:
+        """Return the kept predictions, and one of each class that they lack."""
+        if self.targets.codes is not None and kept.any():
+            codes = self.targets.codes[self.rows]
+            present = np.bincount(codes)
+            for code in np.flatnonzero(
+                (np.bincount(codes[kept], minlength=len(present)) == 0) & (present > 0)
+            ):
+                kept[np.flatnonzero(codes == code)[turn % present[code]]] = True
+        return np.flatnonzero(kept)
+
+
+class Resampler:
+    """Finds a scorer's estimate plus influence, on each family of splits of some predictions."""
+
+    def __init__(
+        self,
+        metric: Metric,
+        loss: ScorerLoss,
+        predictions: Predictions,
+        targets: Targets,
+        in_time_order: bool,
+        workers: Workers,
+    ) -> None:
+        self.metric, self.loss, self.predictions, self.targets = metric, loss, predictions, targets
+        self.in_time_order, self.workers = in_time_order, workers
+        self.doubts: list[Diagnostic] = []
+        self._n_rows = len(targets)
+        self._weights = np.ones(self._n_rows) if targets.weights is None else targets.weights
+        self._units = np.arange(self._n_rows) if targets.groups is None else targets.groups
+        self._tested = np.arange(self._n_rows)[predictions.counted_layouts["main"].tested]
+
+    def point_value(self, role: str = "main") -> float:
+        """Return the value on all folds together, or the mean of the folds' values."""
+        rows, folds = self._rows_and_folds(role)
+        parts = self._parts(role, np.arange(len(rows)), folds if self.loss.within_folds else None)
+        return self._mean_of(parts)[0]
+
+    def values(self, role: str) -> tuple[Floats, Floats | None]:
+        """Return the values of the predictions that count, and those with each fold's own mean."""
+        rows, folds = self._rows_and_folds(role)
+        if role == "main":
+            value, deviations = self._main
+            values = value + deviations[rows]
+            if self.predictions.layouts[role].n_folds > _MOST_BLOCKS:
+                return values, None
+            return values, self._with_own_means(role, values, must_be_defined=False)
+        if (np.bincount(rows, minlength=self._n_rows)[self._tested] == 1).all():
+            picks = np.flatnonzero(np.isin(rows, self._tested))
+            value, deviations = self._linearise(
+                role, picks, folds[picks] if self.loss.within_folds else None
+            )
+            return value + deviations[rows], None
+        # Resampling many splits would cost too much. Each fold's mean is its own value, and the
+        # rows borrow their spread about it from the main splits.
+        values = self._with_own_means(role, self._main[1][rows], must_be_defined=True)
+        return values, None
+
+    @cached_property
+    def _main(self) -> tuple[float, Floats]:
+        """The estimate from the main splits, and each row's deviation from it."""
+        rows, folds = self._rows_and_folds("main")
+        if len(rows) == len(self._tested):
+            return self._linearise(
+                "main", np.arange(len(rows)), folds if self.loss.within_folds else None
+            )
+        # Repeats are no new rows, so each row's first prediction gives the spread.
+        first = np.unique(rows, return_index=True)[1]
+        return self.point_value(), self._linearise("main", first, None)[1]
+
+    def _rows_and_folds(self, role: str) -> tuple[Ints, Ints]:
+        layout = self.predictions.counted_layouts[role]
+        rows = np.arange(self._n_rows)[layout.rows]
+        return rows, np.zeros(len(rows), np.intp) if layout.folds is None else layout.folds
+
+    def _parts(self, role: str, picks: Ints, folds: Ints | None) -> list[_Part]:
+        """Return some predictions as one part, or as one for each fold."""
+        rows, counted = self._rows_and_folds(role)[0], self.predictions.counted[role]
+        given = self.predictions.responses[role]
+        responses: dict[Response, Array] = {}
+        for name in self.loss.responses:
+            responses[name] = given[self.metric.response if name == self.loss.response else name][
+                counted
+            ]
+            check_predictions(responses[name], self.predictions.counted_layouts[role])
+        pieces = [picks]
+        if folds is not None:
+            order = np.argsort(folds, kind="stable")
+            pieces = np.split(picks[order], np.flatnonzero(np.diff(folds[order])) + 1)
+        return [
+            _Part(
+                self.loss,
+                self.targets,
+                rows[piece],
+                {name: each[piece] for name, each in responses.items()},
+            )
+            for piece in pieces
+        ]
+
+    def _mean_of(self, parts: Sequence[_Part]) -> tuple[float, list[float]]:
+        values = [part.value() for part in parts]
+        if not np.isfinite(values).all():
+            raise NotFinite(
+                f"The scorer {self.metric.name} is not finite (NaN or infinite) on the held-out "
+                f"predictions{' of a fold' if len(parts) > 1 else ''}. Choose another measure."
+            )
+        return float(np.mean(values)), values
+
+    def _with_own_means(self, role: str, values: Floats, *, must_be_defined: bool) -> Floats:
+        """Shift the values of each fold, so that their mean is the scorer's value on that fold."""
+        rows, folds = self._rows_and_folds(role)
+        parts = self._parts(role, np.arange(len(rows)), folds)
+        own = np.array([part.value_if_defined() for part in parts])
+        if must_be_defined and not np.isfinite(own).all():
+            raise NotFinite(
+                f"The scorer {self.metric.name} is undefined in a fold of the widening's splits. "
+                'Use widening="auto" or a fixed factor.'
+            )
+        places, weights = np.unique(folds, return_inverse=True)[1], self._weights[rows]
+        means = np.bincount(places, weights * values) / np.bincount(places, weights)
+        return np.asarray(values + np.where(np.isfinite(own), own - means, 0)[places])
+
+    @cached_property
+    def _blocks(self) -> tuple[Ints, Ints]:
+        """Each tested row's block, and the unit that carries each block's contribution."""
+        units, firsts = np.unique(self._units[self._tested], return_index=True)
+        rows, folds = self._rows_and_folds("main")
+        nested = self.loss.within_folds and len(rows) == len(self._tested)
+        homes = folds[firsts] if nested else np.zeros(len(units), np.intp)
+        order = np.arange(len(units))
+        if not self.in_time_order:
+            order = np.random.default_rng(0).permutation(order)
+        order = order[np.argsort(homes[order], kind="stable")]
+        by_home = np.split(units[order], np.flatnonzero(np.diff(homes[order])) + 1)
+        each = max(3, (_BLOCKS_IN_TIME_ORDER if self.in_time_order else _BLOCKS) // len(by_home))
+        members = [
+            block for home in by_home for block in np.array_split(home, min(each, len(home)))
+        ]
+        block_of = np.zeros(int(self._units.max()) + 1, np.intp)
+        block_of[np.concatenate(members)] = np.repeat(
+            np.arange(len(members)), list(map(len, members))
+        )
+        return block_of[self._units], np.array([block[0] for block in members])
+
+    def _linearise(self, role: str, picks: Ints, folds: Ints | None) -> tuple[float, Floats]:
+        """Return the value of one prediction for each tested row, and each row's deviation."""
+        parts = self._parts(role, picks, folds)
+        value, own = self._mean_of(parts)
+        block_of, carriers = self._blocks
+        designs, tasks = [], []
+        for part in parts:
+            present, blocks = np.unique(block_of[part.rows], return_inverse=True)
+            present, blocks = present[:_MOST_BLOCKS], blocks % _MOST_BLOCKS
+            # The first column keeps everything, so the blocks take the next ones.
+            signs = hadamard(2 ** len(present).bit_length())[:, 1 : len(present) + 1]
+            designs.append((present, blocks, signs))
+            tasks += [
+                delayed(part.values_of_halves)(
+                    blocks, signs[first : first + _HALVES_A_TASK] > 0, first
+                )
+                for first in range(0, len(signs), _HALVES_A_TASK)
+            ]
+        scores = np.concatenate(self.workers.run(tasks, len(tasks), "batch"))
+        by_part = np.split(scores, np.cumsum([len(signs) for *_, signs in designs])[:-1])
+
+        totals, changes = np.zeros(len(carriers)), []
+        for part, centre, (present, blocks, signs), halves in zip(
+            parts, own, designs, by_part, strict=True
+        ):
+            shares = np.bincount(blocks, self._weights[part.rows]) / self._weights[part.rows].sum()
+            change = np.where((signs > 0).any(axis=1), halves - centre, 0)
+            change[np.abs(change) <= 1e-12 * abs(centre)] = 0
+            changes.append(change[1:])
+            found = contributions(change, signs, shares, len(np.unique(self._units[part.rows])))
+            if self.targets.groups is not None:
+                found += shares * (centre - value)  # as for AUC: the folds' groups differ too
+            totals[present] += found / len(parts)
+        self._judge(np.concatenate(changes), role)
+
+        unit_weights = np.bincount(
+            self._units[self._tested], self._weights[self._tested], len(self._units)
+        )
+        deviations = np.zeros(len(unit_weights))
+        deviations[carriers] = totals * unit_weights.sum() / unit_weights[carriers]
+        return value, deviations[self._units]
+
+    def _judge(self, changes: Floats, role: str) -> None:
+        """Refuse or doubt a scorer whose half-samples show that resampling does not suit it."""
+        undefined = float(np.mean(~np.isfinite(changes)))
+        if undefined > 0.5:
+            raise NotFinite(
+                f"The scorer {self.metric.name} is undefined on {undefined:.0%} of the "
+                "half-samples, so its uncertainty can't be found. Use more rows or fewer folds."
+            )
+        if role != "main":
+            return
+        if undefined > 0.1:
+            self.doubts.append(
+                Diagnostic(
+                    code="undefined_resamples",
+                    cause=f"{self.metric.name} is undefined on {undefined:.0%} of the "
+                    "half-samples that give its interval, which may be too narrow.",
+                    remedy="Collect more rows of the rare kind, or prefer a simpler measure.",
+                    numbers={"share": undefined},
+                )
+            )
+        # Half of the half-samples keep the row that sets an extreme, and the rest lie on one side.
+        unchanged = float(np.mean(changes == 0))
+        if 0.4 < unchanged < 1 and not ((changes > 0).any() and (changes < 0).any()):
+            self.doubts.append(
+                Diagnostic(
+                    code="extreme_value",
+                    cause=f"{self.metric.name} seems to be set by a single row or value, as a "
+                    "maximum is. No resampling holds for that, and a maximum grows with the rows.",
+                    remedy="Don't report this interval. Use a mean, or a high quantile.",
+                    numbers={"share_unchanged": unchanged},
+                )
+            )
+
+
+def contributions(changes: Floats, signs: Array, shares: Floats, n_units: int) -> Floats:
+    """Return what each block adds to the error of a score, from its change in each half-sample.
+
+    For a mean, a half-sample of share h changes it by the kept contributions over h. Those sum
+    to minus the others, so 2h times the change is their signed sum, which the matrix inverts.
+    """
+    defined = np.isfinite(changes)
+    signed_sums = np.where(defined, changes, 0) * 2 * ((signs > 0) @ shares)
+    found: Floats = signs.T @ signed_sums / len(signs)
+    found -= shares * found.sum()
+    if len(shares) < 2 or not found.any():
+        return np.zeros(len(shares))
+    # What is not linear in the blocks is variance too. And blocks about their own mean show
+    # less variance than as many more rows would.
+    variance = (
+        signed_sums[defined].var() * len(shares) / (len(shares) - 1) * (n_units - 1) / n_units
+    )
+    return found * math.sqrt(variance / (found @ found))
