@@ -87,9 +87,28 @@ def test_auc(name, tolerance):
         groups=rows.get("group"),
     )
     assert 1 - result.risk == pytest.approx(case["estimate"], abs=1e-10)
-    assert result.standard_error == pytest.approx(
-        case.get("se_with_ties_as_half", case["se"]), rel=tolerance
-    )
+    expected = case.get("se_with_ties_as_half", case["se"])
+    if "group" in rows:
+        # cvAUC has only the part within folds, to which the folds' own deviations add.
+        within, between = grouped_auc_errors(rows)
+        assert np.linalg.norm(within) == pytest.approx(expected, rel=tolerance)
+        expected, tolerance = np.linalg.norm(within + between), 1e-9
+    assert result.standard_error == pytest.approx(expected, rel=tolerance)
+
+
+def grouped_auc_errors(rows):
+    """Return each group's term in the CR3 error: from its rows' ranks, and from its fold's AUC."""
+    rows = rows.assign(wins=0.0)
+    for index, row in rows.iterrows():
+        rivals = rows.query("fold == @row.fold and label != @row.label")["score"]
+        below = ((rivals < row.score) + (rivals == row.score) / 2).mean()
+        rows.loc[index, "wins"] = below if row.label else 1 - below
+    aucs = rows.query("label == 1").groupby("fold")["wins"].mean()
+    own = rows["fold"].map(aucs)
+    within = (rows["wins"] - own) / rows.groupby("label")["label"].transform("size")
+    between = (own - aucs.mean()) / len(aucs) / rows.groupby("fold")["fold"].transform("size")
+    others = 1 - rows.groupby("group").size() / len(rows)
+    return (part.groupby(rows["group"]).sum() / others for part in (within, between))
 
 
 def random_splits(role, tests):

@@ -20,7 +20,7 @@ from sklearn.tree import DecisionTreeClassifier
 
 from sklearn_cvrisk import CVRiskEstimator, RiskGridSearchCV
 
-QUICKEST = {"widening": "halves", "closed_form": "approximate"}
+QUICKEST = {"widening": "auto", "closed_form": "approximate"}
 
 
 def table(n_rows, n_features, classes=False):

@@ -64,12 +64,13 @@ class OneMinusAUC(_RankingScore):
     traits = replace(_RankingScore.traits, within_folds=True)
 
     def evaluate(self, held_out: HeldOut) -> Floats:
-        auc, _, influence = self._auc(held_out)
+        auc, fold_aucs, influence = self._auc(held_out)
+        influence += _between_folds(held_out, fold_aucs - auc)
         return np.asarray(1 - auc - (influence - held_out.weights @ influence))
 
     def fold_shifts(self, held_out: HeldOut) -> Floats:
         auc, fold_aucs, _ = self._auc(held_out)
-        return auc - fold_aucs
+        return auc - fold_aucs + _between_folds(held_out, fold_aucs - auc)
 
     def _auc(self, held_out: HeldOut) -> tuple[float, Floats, Floats]:
         """Return the estimate, the AUC of each prediction's fold, and the influence values."""
@@ -97,6 +98,19 @@ class OneMinusAUC(_RankingScore):
             overlap = risk / (1 + risk) + (1 - risk) / (2 - risk)
             counts.append(ups * downs / (1 + ((ups + downs) / 2 - 1) * overlap))
         return len(counts) ** 2 / sum(1 / count for count in counts)
+
+
+def _between_folds(held_out: HeldOut, deviations: Floats) -> Floats | float:
+    """Return each row's part in its fold's deviation from the mean AUC, if there are groups.
+
+    Influence values sum to 0 within a fold, so a fold of one group would show no variance.
+    The folds count equally in the mean, so the rows of a small one carry more each.
+    """
+    if held_out.groups is None:
+        return 0.0
+    sizes = np.bincount(held_out.folds, held_out.sample_weights)
+    typical = sizes.sum() / np.count_nonzero(sizes)
+    return np.asarray(deviations * typical / np.where(sizes > 0, sizes, np.inf)[held_out.folds])
 
 
 def _share_below(weights: Floats, levels: Ints, folds: Ints) -> Floats:
