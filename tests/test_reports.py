@@ -103,7 +103,9 @@ def test_the_page_is_self_contained_and_keeps_text_as_text(result, tmp_path):
 
         def handle_starttag(self, tag, attributes):
             self.tags += (tag,)
-            self.links += tuple(value for name, value in attributes if name in ("src", "href"))
+            self.links += tuple(
+                value for name, value in attributes if name in ("src", "srcset", "href")
+            )
 
         def handle_data(self, data):
             self.text += data
@@ -113,7 +115,7 @@ def test_the_page_is_self_contained_and_keeps_text_as_text(result, tmp_path):
     reader.feed(page + result._repr_html_())
     assert NASTY in reader.text
     assert not {"script", "b", "link"} & set(reader.tags)
-    assert [link[:22] for link in reader.links] == ["data:image/png;base64,"]
+    assert {link[:22] for link in reader.links} == {"data:image/png;base64,"}
     assert not plt.get_fignums()
 
 

@@ -5,12 +5,17 @@ from copy import deepcopy
 from dataclasses import replace
 from os import PathLike
 from pathlib import Path
-from typing import Any, Self
+from typing import TYPE_CHECKING, Any, Self
 
+from .._core.checks import import_extra
 from .document import Document
+from .flat import as_flat
 from .html import as_fragment, as_page
 from .serialise import as_dict
 from .text import as_text
+
+if TYPE_CHECKING:
+    import pandas
 
 
 class Reportable(ABC):
@@ -20,13 +25,25 @@ class Reportable(ABC):
     def _document(self) -> Document: ...
 
     def summary(self) -> str:
-        """Return the result in plain words, with its assumptions and any warning."""
+        """Return the result in plain words, with its assumptions and any warning.
+
+        Returns
+        -------
+        str
+            The answer, a table, the warnings and the method.
+        """
         return as_text(self._document())
 
-    def to_html(self, path: str | PathLike[str] | None = None, *, title: str | None = None) -> str:
+    def to_html(
+        self,
+        path: str | PathLike[str] | None = None,
+        *,
+        title: str | None = None,
+        target: str | None = None,
+    ) -> str:
         """Return one self-contained page for a client. It holds no rows of the data.
 
-        Its plot needs matplotlib.
+        Its plots need matplotlib.
 
         Parameters
         ----------
@@ -34,18 +51,58 @@ class Reportable(ABC):
             A file to write the page to.
         title : str, optional
             The heading, in place of the default.
+        target : str, optional
+            What the model predicts, such as ``"readmission within 30 days"``. By default,
+            the name of y, if it has one.
+
+        Returns
+        -------
+        str
+            The page.
         """
-        page = as_page(self._document(), title)
+        document = self._document()
+        if title is not None:
+            document = replace(document, title=str(title))
+        if target is not None:
+            context = replace(document.subject.context, target=str(target))
+            document = replace(document, subject=replace(document.subject, context=context))
+        page = as_page(document)
         if path is not None:
             Path(path).write_text(page, encoding="utf-8")
         return page
 
-    def to_dict(self) -> dict[str, Any]:
-        """Return the public attributes as strict JSON data, with a `format_version`.
+    def to_frame(self) -> "pandas.DataFrame":
+        """Return the figures as a table, unrounded and each with the sign of its key.
 
-        It holds no rows of the data. NaN and infinity become None.
+        It needs pandas.
+
+        Returns
+        -------
+        pandas.DataFrame
+            A row for each measure, model or candidate. The interval to report runs from
+            `widened_low` to `widened_high`.
         """
-        return as_dict(self)
+        document = self._document()
+        frame = import_extra("pandas", "frames", "to_frame").DataFrame(document.frame, copy=True)
+        return frame.set_index(list(document.index)) if document.index else frame
+
+    def to_dict(self, *, flat: bool = False) -> dict[str, Any]:
+        """Return the public attributes as strict JSON data. It holds no rows of the data.
+
+        Parameters
+        ----------
+        flat : bool, default=False
+            Return only the finite numbers, on one level, as experiment trackers take them.
+            A key is the path of attributes, such as ``"metrics.roc_auc.widened_interval.low"``.
+            In your own names, what is not a letter, a digit, ``_``, ``-`` or ``.`` is
+            replaced, and names that would then be the same are numbered.
+
+        Returns
+        -------
+        dict
+            Unless it is flat, it has a `format_version`, and None for NaN and infinity.
+        """
+        return as_flat(self, self._document().figures) if flat else as_dict(self)
 
     def __copy__(self) -> Self:
         # A copy need not go through storage, which leaves out what can't be pickled.

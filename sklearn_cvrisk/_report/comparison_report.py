@@ -1,14 +1,13 @@
 """What a Comparison says."""
 
 from dataclasses import replace
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
 
 from .._inference.estimates import Estimate, as_measure
-from ..plots._axes import GREY
-from ..plots._intervals import IntervalDisplay
-from .document import Document
+from .document import Document, Subject
 from .numbers import Format, level
-from .phrases import HEADER, assumption, counts, table_row, widening_sentences
+from .parts import client_table, detail_table, frame_rows, panel
+from .phrases import assumption, counts, widening_sentences
 
 if TYPE_CHECKING:
     from .._compare import Comparison
@@ -55,14 +54,9 @@ def describe(comparison: "Comparison") -> Document:
         and comparison.context.can_halve
     ):
         method.append('For models that are much alike, widening="auto" is called for.')
-    columns = 3 if detail is None else 4
     each = {"a": comparison.a, "b": comparison.b}
-    rows = [table_row(estimate, f"{name}: {side}") for side, estimate in each.items()]
-
-    def draw(ax: Any) -> None:
-        display = IntervalDisplay({name: each, "difference": {"a - b": found}})
-        display._draw(ax, share_scale=False)[-1].axvline(0, color=GREY, linestyle="--")
-
+    rows = {f"{name}: {side}": estimate for side, estimate in each.items()}
+    difference = {"a - b": found}
     return Document(
         title="Which model is better?",
         statement=[
@@ -71,10 +65,14 @@ def describe(comparison: "Comparison") -> Document:
             f"({show.span(interval)}, at {level(interval.confidence_level)} confidence); "
             f"{'higher' if measure.higher_is_better else 'lower'} is better.",
         ],
-        header=HEADER[:columns],
-        table=[row[:columns] for row in (*rows, table_row(found, "difference: a - b"))],
+        subject=Subject(comparison.context, comparison.n_samples, comparison.n_groups, models="ab"),
+        tables=[client_table(each, "Model")],
+        details=[detail_table({**rows, "difference: a - b": found})],
         method=[*method, assumption(comparison.n_groups, comparison.context.in_time_order)],
         diagnostics=comparison.diagnostics,
-        draw=draw,
-        plot_rows=5,
+        pictures=[panel(each), panel(difference, title="Difference", reference=("none", 0))],
+        frame=[
+            row for side, e in (each | difference).items() for row in frame_rows([e], model=side)
+        ],
+        index=["model"],
     )

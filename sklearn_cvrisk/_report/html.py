@@ -1,78 +1,138 @@
 """A document as HTML. All text is escaped here, and nothing is fetched."""
 
 import base64
+import html
 import io
-from html import escape
+from collections.abc import Iterator
+from importlib.resources import files
 
 from .._core.checks import import_extra
-from .document import Document
+from .document import Document, Picture, Table
+from .subject import facts, opening, software
 
-_STYLE = """
-body { font: 16px/1.5 system-ui, sans-serif; color: #1c2530; background: #fff;
-       max-width: 54rem; margin: 2.5rem auto; padding: 0 1.25rem; overflow-wrap: break-word; }
-h1 { font-size: 1.6rem; margin-bottom: .6rem; }
-h2 { font-size: 1.05rem; margin: 1.8rem 0 .4rem; }
-p { margin: .4rem 0; }
-.lead { font-size: 1.25rem; font-weight: 600; }
-.table { overflow-x: auto; }
-table { border-collapse: collapse; margin: 1.2rem 0; width: 100%;
-        font-variant-numeric: tabular-nums; }
-th, td { text-align: left; padding: .4rem .7rem; border-bottom: 1px solid #d9dee4; }
-.warning { background: #fff6e0; border-left: 4px solid #c77c00;
-           padding: .6rem .9rem; margin: .6rem 0; }
-img { max-width: 100%; }
-"""
+_NARROW, _WIDE = 4.1, 8.4  # inches, at which a plot's text is about the size of the page's
+_SHORT_CELL = 26  # characters that stay on one line
 
 
 def as_fragment(document: Document) -> str:
-    """Return the statement, the table and the warnings, as a notebook shows them."""
-    lead, *rest = map(escape, document.statement)
-    head = "".join(f"<th>{escape(cell)}</th>" for cell in document.header)
-    rows = ("".join(f"<td>{escape(cell)}</td>" for cell in row) for row in document.table)
+    """Return the statement, the warnings and the tables, as a notebook shows them."""
     return "\n".join(
         [
             # The classes stop notebooks from reading dollar signs in labels as mathematics.
             '<div class="tex2jax_ignore mathjax_ignore">',
-            f'<p class="lead">{lead}</p>',
-            *(f"<p>{sentence}</p>" for sentence in rest),
-            *(
-                f'<p class="warning"><strong>Warning.</strong> {escape(doubt.message)}</p>'
-                for doubt in document.diagnostics
-            ),
-            f'<div class="table"><table><thead><tr>{head}</tr></thead><tbody>',
-            *(f"<tr>{row}</tr>" for row in rows),
-            "</tbody></table></div></div>",
+            *_statement(document),
+            *(_warning(doubt.message) for doubt in document.diagnostics),
+            *map(_table, document.details or document.tables),
+            "</div>",
         ]
     )
 
 
-def as_page(document: Document, title: str | None) -> str:
+def as_page(document: Document) -> str:
     """Return a whole page."""
-    heading = escape(document.title if title is None else str(title))
+    style = files(__package__).joinpath("page.css").read_text(encoding="utf-8")
+    body = "\n".join([*_for_the_client(document), *_for_the_analyst(document)])
     return f"""<!DOCTYPE html>
 <html lang="en">
 <head>
 <meta charset="utf-8">
 <meta name="viewport" content="width=device-width, initial-scale=1">
-<title>{heading}</title>
-<style>{_STYLE}</style>
+{_tag("title", document.title)}
+<style>
+{style}</style>
 </head>
 <body>
-<h1>{heading}</h1>
-{as_fragment(document)}
-{_picture(document)}
-<h2>Method</h2>
-<p>{escape(" ".join(document.method))}</p>
+{body}
 </body>
 </html>
 """
 
 
-def _picture(document: Document) -> str:
+def _for_the_client(document: Document) -> Iterator[str]:
+    yield _tag("h1", document.title)
+    yield "<dl>"
+    yield from (_tag("dt", name) + _tag("dd", x) for name, x in facts(document.subject).items())
+    yield '</dl>\n<div class="answer">'
+    yield from _statement(document)
+    yield "</div>"
+    yield from (_warning(doubt.cause) for doubt in document.diagnostics)
+    yield "<h2>The figures</h2>"
+    yield from map(_table, document.tables)
+    yield '<div class="pictures">'
+    yield from map(_figure, document.pictures)
+    yield "</div>"
+
+
+def _for_the_analyst(document: Document) -> Iterator[str]:
+    yield '<section class="technical">\n<h2>Technical details</h2>\n<h3>Method</h3>'
+    yield _tag("p", " ".join(document.method))
+    yield from map(_table, document.details)
+    if document.diagnostics:
+        yield "<h3>What to do about the warnings</h3>"
+        yield from (_tag("p", f"{doubt.code}: {doubt.message}") for doubt in document.diagnostics)
+    releases = software(document.subject)
+    if document.paper:
+        sentences = [opening(document.subject), *document.paper]
+        sentences += [f"The analysis used {releases}."] if releases else []
+        yield "<h3>For a paper</h3>"
+        yield _tag("blockquote", " ".join(sentences))
+    if releases:
+        yield "<h3>Versions</h3>"
+        yield _tag("p", f"Computed with {releases}.")
+    yield "</section>"
+
+
+def _tag(name: str, text: str, style: str = "") -> str:
+    """Return an element that holds text."""
+    attribute = f' class="{style}"' if style else ""
+    return f"<{name}{attribute}>{html.escape(text)}</{name}>"
+
+
+def _statement(document: Document) -> list[str]:
+    lead, *rest = document.statement
+    return [_tag("p", lead, "lead"), *(_tag("p", sentence) for sentence in rest)]
+
+
+def _warning(text: str) -> str:
+    return f'<p class="warning"><strong>Warning.</strong> {html.escape(text)}</p>'
+
+
+def _table(table: Table) -> str:
+    def cell(column: str, text: str) -> str:
+        style = ' class="short"' if len(text) <= _SHORT_CELL else ""
+        return f'<td{style} data-column="{html.escape(column)}">{html.escape(text)}</td>'
+
+    lines = [_tag("h3", table.title)] if table.title else []
+    head = "".join(_tag("th", column) for column in table.header)
+    lines.append(f"<table><thead><tr>{head}</tr></thead><tbody>")
+    notes = table.notes or [""] * len(table.rows)
+    for (name, *texts), note in zip(table.rows, notes, strict=True):
+        label = html.escape(name) + (f" {_tag('small', note)}" if note else "")
+        cells = "".join(map(cell, table.header[1:], texts))
+        lines.append(f'<tr><th scope="row">{label}</th>{cells}</tr>')
+    lines.append("</tbody></table>")
+    if table.caption:
+        lines.append(_tag("p", table.caption, "caption"))
+    return "\n".join(lines)
+
+
+def _figure(picture: Picture) -> str:
+    source = _png(picture, _WIDE if picture.is_wide else _NARROW, picture.height)
+    image = f'<img alt="{html.escape(f"A plot: {picture.title}")}" src="{source}">'
+    if picture.is_wide:
+        # Taller, for the labels and the legend that wrap.
+        narrow = _png(picture, _NARROW, 1.15 * picture.height + 0.3)
+        phone = f'<source media="screen and (max-width: 40rem)" srcset="{narrow}">'
+        image = f"<picture>{phone}{image}</picture>"
+    caption = _tag("figcaption", picture.caption, "caption") if picture.caption else ""
+    start = '<figure class="wide">' if picture.is_wide else "<figure>"
+    return f"{start}{_tag('strong', picture.title)}{image}{caption}</figure>"
+
+
+def _png(picture: Picture, width: float, height: float) -> str:
     figures = import_extra("matplotlib.figure", "plot", "The plot on the page")
-    figure = figures.Figure(figsize=(8, 1.3 + 0.3 * document.plot_rows), layout="constrained")
-    document.draw(figure.add_subplot())
+    figure = figures.Figure(figsize=(width, height), layout="constrained")
+    picture.draw(figure.add_subplot())
     buffer = io.BytesIO()
-    figure.savefig(buffer, format="png", dpi=160, metadata={"Software": None})
-    data = base64.b64encode(buffer.getvalue()).decode()
-    return f'<img alt="A plot of the figures in the table" src="data:image/png;base64,{data}">'
+    figure.savefig(buffer, format="png", dpi=180, metadata={"Software": None})
+    return f"data:image/png;base64,{base64.b64encode(buffer.getvalue()).decode()}"

@@ -3,6 +3,7 @@
 from collections.abc import Callable
 
 from .._core.evidence import Widened
+from .._core.measure import Measure
 from .._inference.estimates import Estimate, as_measure, subtracted_from
 from .numbers import Format, level
 
@@ -11,7 +12,6 @@ _WIDENINGS = {
     "corrected_t": "by the corrected t method",
     "conservative_z": "by the conservative Z method",
 }
-HEADER = ("Measure", "Estimate", "Interval to report", "Before widening")
 
 
 def expectation(found: Estimate) -> tuple[str, Callable[[float], str]]:
@@ -36,15 +36,24 @@ def expectation(found: Estimate) -> tuple[str, Callable[[float], str]]:
     )
 
 
-def table_row(found: Estimate, label: str | None = None) -> list[str]:
-    """Return the cells that go under `HEADER`."""
-    found, measure = as_measure(found), found.measure
-    show = Format.of(found.widened_interval, measure)
-    cells = show(found.value), show.span(found.widened_interval), show.span(found.interval)
-    if label is None:
-        key = measure.key if found.measure != measure else found.name
-        label = measure.words if measure.words == key else f"{measure.words} ({key})"
-    return [label, *cells]
+def sentence_case(words: str) -> str:
+    """Return words with a capital first, unless they are a name from code."""
+    return words if "_" in words else words[:1].upper() + words[1:]
+
+
+def direction(measure: Measure) -> str:
+    """Say which way is better; nothing if neither is."""
+    return {True: "Higher is better.", False: "Lower is better.", None: ""}[
+        measure.higher_is_better
+    ]
+
+
+def quoted(found: Estimate) -> str:
+    """Return the measure itself with its interval, as a paper quotes it."""
+    found = as_measure(found)
+    interval = found.widened_interval
+    show = Format.of(interval, found.measure)
+    return f"{show(found.value)} ({level(interval.confidence_level)} CI {show.span(interval)})"
 
 
 def counts(n_samples: int, n_groups: int | None) -> str:

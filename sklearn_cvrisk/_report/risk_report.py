@@ -3,10 +3,10 @@
 from typing import TYPE_CHECKING
 
 from .._reading import estimate_of
-from ..plots._intervals import IntervalDisplay
-from .document import Document
+from .document import Document, Subject
 from .numbers import compact
-from .phrases import HEADER, assumption, counts, expectation, table_row, widening_sentences
+from .parts import client_table, detail_table, frame_rows, panel
+from .phrases import assumption, counts, expectation, sentence_case, widening_sentences
 
 if TYPE_CHECKING:
     from .._result import RiskResult
@@ -24,10 +24,12 @@ def one_line(result: "RiskResult") -> str:
 def describe(result: "RiskResult") -> Document:
     """Return the statement, the table and the method."""
     risk = estimate_of(result)
-    table = [
-        table_row(risk),
-        *(table_row(m) for m in result.metrics.values() if m.name != risk.name),
-    ]
+    every = {risk.name: risk} | result.metrics
+    labels = {}
+    for found in every.values():
+        key = found.measure.key if found.measure.sign < 0 else found.name
+        words = found.measure.words
+        labels[words if words == key else f"{words} ({key})"] = found
     statement = _statement(result)
     if result.pos_label is not None:
         statement.append(f"The positive class is {result.pos_label!r}.")
@@ -35,25 +37,23 @@ def describe(result: "RiskResult") -> Document:
     if result.context.is_weighted:
         size += ", weighted"
     if result.route == "holdout":
-        source, columns = f"Measured on a test set of {size}.", 3
+        source = f"Measured on a test set of {size}."
     else:
         fits = f" with {result.n_fits:,} fits" if result.n_fits else ""
         exact = ", computed in closed form" if result.route == "closed_form" else ""
-        source, columns = (
-            f"The {risk.measure.words} was cross-validated on {size}{fits}{exact}.",
-            4,
-        )
+        source = f"The {risk.measure.words} was cross-validated on {size}{fits}{exact}."
     in_time_order = result.context.in_time_order
-    shown = list(dict.fromkeys([risk.name, *result.metrics]))
     return Document(
         title="How accurate is this model?",
         statement=statement,
-        header=HEADER[:columns],
-        table=[row[:columns] for row in table],
+        subject=Subject(result.context, result.n_samples, result.n_groups, result.pos_label),
+        tables=[client_table({sentence_case(e.measure.words): e for e in labels.values()})],
+        details=[detail_table(labels)],
         method=[source, *widening_sentences(risk), assumption(result.n_groups, in_time_order)],
         diagnostics=result.diagnostics,
-        draw=lambda ax: IntervalDisplay.from_results(result, metrics=shown, ax=ax),
-        plot_rows=2 * len(shown) - 1,
+        pictures=[panel({"": found}) for found in labels.values()],
+        frame=frame_rows(every.values()),
+        index=["name"],
     )
 
 

@@ -4,7 +4,7 @@ from typing import TYPE_CHECKING
 
 from .._core.candidates import describe_params, leading
 from ..plots._search import SearchDisplay, loss_words
-from .document import Document
+from .document import Document, Picture, Subject, Table
 from .numbers import Format
 from .phrases import assumption, counts, expectation
 
@@ -62,19 +62,22 @@ def describe(report: "SearchReport") -> Document:
     ]
     if n_candidates > len(shown):
         method.insert(0, f"The table shows {len(shown)} of the {n_candidates:,} candidates.")
+    raw = f"Raw {loss_words(selected.measure)}"
+    header = ("#", "Candidate", "Status", raw, "Difference from chosen")
     return Document(
         title="What did the search find?",
         statement=statement,
-        header=(
-            "#",
-            "Candidate",
-            "Status",
-            f"Raw {loss_words(selected.measure)}",
-            "Difference from chosen",
-        ),
-        table=[cells(index) for index in shown],
+        subject=Subject(report.context, report.n_samples, report.n_groups, report.pos_label),
+        tables=[Table(header, [cells(index) for index in shown])],
         method=method,
         diagnostics=report.diagnostics,
-        draw=lambda ax: SearchDisplay.from_report(report, max_candidates=_SHOWN, ax=ax),
-        plot_rows=len(shown),
+        pictures=[
+            Picture(
+                title="The candidates",
+                draw=lambda ax: SearchDisplay.from_report(report, max_candidates=_SHOWN, ax=ax),
+                height=1.3 + 0.36 * len(shown),
+                is_wide=True,
+            )
+        ],
+        frame=table,
     )

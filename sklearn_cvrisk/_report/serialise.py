@@ -17,11 +17,16 @@ def as_dict(result: Any) -> dict[str, Any]:
     return {"format_version": FORMAT_VERSION, "kind": type(result).__name__, **_fields(result)}
 
 
-def _fields(record: Any) -> dict[str, Any]:
+def public_fields(record: Any) -> dict[str, Any]:
+    """Return a dataclass's fields, less the private ones."""
     names = [field.name for field in fields(record) if not field.name.startswith("_")]
     if isinstance(record, Diagnostic):
         names.append("message")
-    return {name: _plain(getattr(record, name)) for name in names}
+    return {name: getattr(record, name) for name in names}
+
+
+def _fields(record: Any) -> dict[str, Any]:
+    return {name: _plain(value) for name, value in public_fields(record).items()}
 
 
 def _plain(value: Any) -> Any:

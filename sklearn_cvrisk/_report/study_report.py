@@ -2,8 +2,9 @@
 
 from typing import TYPE_CHECKING
 
+from .._core.context import Context
 from ..plots._coverage import CoverageDisplay
-from .document import Document
+from .document import Document, Picture, Subject, Table
 from .numbers import level
 
 if TYPE_CHECKING:
@@ -29,17 +30,22 @@ def describe(study: "CoverageStudy") -> Document:
             f"The plain interval held it in {first['plain_coverage']:.1%}; a factor of "
             f"{first['sufficient_factor']:.2f} would have sufficed.",
         ],
-        header=("Measure", "Widening", "Coverage", "Truth below", "Truth above", "Width / plain"),
-        table=[
-            [
-                str(row["metric"]),
-                str(row["widening"]),
-                f"{row['coverage']:.1%} ± {row['coverage_error']:.1%}",
-                f"{row['truth_below']:.1%}",
-                f"{row['truth_above']:.1%}",
-                f"{row['relative_width']:.2f}",
-            ]
-            for row in rows
+        subject=Subject(Context(), study.n_samples),
+        tables=[
+            Table(
+                ("Measure", "Widening", "Coverage", "Truth below", "Truth above", "Width / plain"),
+                [
+                    [
+                        str(row["metric"]),
+                        str(row["widening"]),
+                        f"{row['coverage']:.1%} ± {row['coverage_error']:.1%}",
+                        f"{row['truth_below']:.1%}",
+                        f"{row['truth_above']:.1%}",
+                        f"{row['relative_width']:.2f}",
+                    ]
+                    for row in rows
+                ],
+            )
         ],
         method=[
             "Each sample was drawn at random from the table, and the truth is the loss of its "
@@ -50,6 +56,13 @@ def describe(study: "CoverageStudy") -> Document:
             "rest.",
         ],
         diagnostics=study.diagnostics,
-        draw=lambda ax: CoverageDisplay.from_study(study, ax=ax),
-        plot_rows=len(rows) + 2,
+        pictures=[
+            Picture(
+                title="Coverage",
+                draw=lambda ax: CoverageDisplay.from_study(study, ax=ax),
+                height=1.5 + 0.4 * len(rows),
+                is_wide=True,
+            )
+        ],
+        frame=study.table,
     )

@@ -1,13 +1,17 @@
 """Drawing that the displays share."""
 
+import textwrap
 from collections.abc import Sequence
 from typing import Any
+
+import numpy as np
 
 from .._core.checks import import_extra
 
 BLUE, GREY, ORANGE = "#1f5fa8", "#8a939d", "#c55a11"
 # Users' text must stay text: a label such as "$5 to $10" is not mathematics.
 LITERAL = {"parse_math": False, "usetex": False}
+_CHARACTERS_PER_INCH = 12
 
 
 def get_axes(ax: Any, height: float) -> Any:
@@ -20,34 +24,75 @@ def get_axes(ax: Any, height: float) -> Any:
 
 def label_rows(ax: Any, labels: Sequence[str], xlabel: str) -> None:
     """Put one label on each row, the first at the top."""
-    short = [label if len(label) <= 48 else f"{label[:22]}...{label[-23:]}" for label in labels]
-    ax.set_yticks(range(len(labels)), short, **LITERAL)
+    width = _characters(ax, share=0.42)
+    ax.set_yticks(range(len(labels)), [_two_lines(label, width) for label in labels], **LITERAL)
     ax.set_ylim(len(labels) - 0.5, -0.5)
-    ax.set_xlabel(xlabel, **LITERAL)
-    ax.tick_params(axis="y", length=0)
+    ax.set_xlabel(textwrap.fill(xlabel, _characters(ax, share=0.6)), **LITERAL)
+    ax.tick_params(axis="y", length=0, labelsize=9)
+    ax.locator_params(axis="x", nbins=min(8, _characters(ax, share=0.1)))
     ax.spines[["top", "right", "left"]].set_visible(False)
     ax.grid(axis="x", color="#e5e8ec")
     ax.set_axisbelow(True)
 
 
-def draw_intervals(ax: Any, rows: Any, values: Any, plain: Any, widened: Any, color: str) -> None:
-    """Draw each estimate as a dot, on a thick plain interval and a thin widened one."""
-    ax.hlines(
-        rows, widened[:, 0], widened[:, 1], color=color, linewidth=1.5, label="widened interval"
-    )
-    ax.plot(widened.ravel(), [row for row in rows for _ in "lh"], "|", color=color, markersize=8)
-    ax.hlines(
-        rows,
-        plain[:, 0],
-        plain[:, 1],
-        color=color,
-        linewidth=7,
-        alpha=0.35,
-        label="before widening",
-    )
+def show_percentages(axis: Any) -> None:
+    """Label an axis of shares in percent."""
+    axis.set_major_formatter(lambda share, _: f"{round(100 * share, 10):z.10g}%")
+
+
+def draw_intervals(
+    ax: Any,
+    rows: Any,
+    values: Any,
+    plain: Any,
+    widened: Any,
+    color: str,
+    label: str = "widened interval",
+) -> None:
+    """Draw each estimate as a dot, on a thin widened interval and any thick plain one."""
+    ax.hlines(rows, widened[:, 0], widened[:, 1], color=color, linewidth=1.5, label=label)
+    ax.plot(widened.ravel(), np.repeat(rows, 2), "|", color=color, markersize=8)
+    if plain is not None:
+        ax.hlines(rows, *plain.T, color=color, linewidth=7, alpha=0.35, label="before widening")
     ax.plot(values, rows, "o", color=color, markersize=6)
 
 
 def legend_above(ax: Any, *handles_and_labels: Any) -> None:
     """Put the legend where it covers nothing."""
-    ax.legend(*handles_and_labels, loc="lower left", bbox_to_anchor=(0, 1), ncols=3, frameon=False)
+    handles, labels = map(list, handles_and_labels or ax.get_legend_handles_labels())
+    if not handles:
+        return
+    room = _characters(ax, share=1)
+    fits = sum(len(label) + 4 for label in labels) <= room
+    legend = ax.legend(
+        handles,
+        labels,
+        loc="lower right",
+        bbox_to_anchor=(1, 1),
+        ncols=len(labels) if fits else max(1, room // (max(map(len, labels)) + 4)),
+        frameon=False,
+        fontsize=9,
+        borderpad=0,
+        borderaxespad=0.3,
+        columnspacing=1.2,
+        handlelength=1.4,
+        handletextpad=0.5,
+    )
+    for text in legend.texts:
+        text.set(**LITERAL)
+
+
+def _characters(ax: Any, share: float) -> int:
+    """Return about how many characters fit in a share of the figure's width."""
+    inches = ax.figure.bbox.width / ax.figure.dpi
+    return max(4, int(_CHARACTERS_PER_INCH * inches * share))
+
+
+def _two_lines(label: str, width: int) -> str:
+    """Wrap a label. If it is too long keep both ends, since like names often differ at the end."""
+    lines = textwrap.wrap(label, width)
+    if len(lines) <= 2:
+        return "\n".join(lines)
+    label = " ".join(label.split())
+    rest = label[width:] if len(label) <= 2 * width else f"…{label[1 - width :]}"
+    return f"{label[:width]}\n{rest}"

@@ -7,10 +7,40 @@ import numpy as np
 
 from .._inference.estimates import as_measure
 from .._reading import estimate_of, result_of
-from ._axes import BLUE, draw_intervals, get_axes, label_rows, legend_above
+from ._axes import (
+    BLUE,
+    GREY,
+    ORANGE,
+    draw_intervals,
+    get_axes,
+    label_rows,
+    legend_above,
+    show_percentages,
+)
 
 if TYPE_CHECKING:
     from .._inference.estimates import Estimate
+
+
+def draw_panel(
+    ax: Any, estimates: Mapping[str, "Estimate"], *, reference: tuple[str, float] | None = None
+) -> None:
+    """Draw one measure in its own units: a row for each label, with any baseline."""
+    found = [as_measure(each) for each in estimates.values()]
+    widened = np.array([tuple(each.widened_interval) for each in found])
+    level = f"{100 * found[0].widened_interval.confidence_level:.10g}% interval"
+    draw_intervals(ax, range(len(found)), [e.value for e in found], None, widened, BLUE, level)
+    marks = [(each.baseline, row) for row, each in enumerate(found) if each.baseline is not None]
+    if marks:
+        ax.plot(*zip(*marks, strict=True), "D", color=ORANGE, markersize=6, label="baseline")
+    if reference is not None:
+        ax.axvline(reference[1], color=GREY, linestyle="--", label=reference[0])
+    measure = found[0].measure
+    better = {True: "higher is better", False: "lower is better", None: ""}
+    label_rows(ax, list(estimates), better[measure.higher_is_better])
+    if measure.is_percentage:
+        show_percentages(ax.xaxis)
+    legend_above(ax)
 
 
 class IntervalDisplay:

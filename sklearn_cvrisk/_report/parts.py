@@ -1,0 +1,91 @@
+"""The tables, pictures and frames that reports make of Estimates."""
+
+from collections.abc import Iterable, Mapping
+from typing import Any
+
+from .._inference.estimates import Estimate, as_measure
+from ..plots._intervals import draw_panel
+from .document import Picture, Table
+from .numbers import Format, level
+from .phrases import direction, sentence_case
+
+_ROWS_OF_A_SMALL_PANEL = 4
+_LABEL_OF_A_SMALL_PANEL = 16
+
+
+def client_table(
+    estimates: Mapping[str, Estimate], first: str = "Measure", *, title: str = ""
+) -> Table:
+    """Return a row for each label, with the measure itself, one interval and any baseline.
+
+    Rows of several measures each say what theirs means; one measure is explained below.
+    """
+    found = [as_measure(each) for each in estimates.values()]
+    has_baseline = any(each.baseline is not None for each in found)
+    rows = []
+    for label, each in zip(estimates, found, strict=True):
+        show = Format.of(each.widened_interval, each.measure)
+        rows.append([label, show(each.value), show.span(each.widened_interval)])
+        if has_baseline:
+            rows[-1].append("none" if each.baseline is None else show(each.baseline))
+    interval = f"{level(found[0].widened_interval.confidence_level)} interval"
+    header = [first, "Estimate", interval, *["Baseline"] * has_baseline]
+    notes = [f"{each.measure.meaning} {direction(each.measure)}".strip() for each in found]
+    if first != "Measure" and len(set(notes)) == 1:
+        return Table(header, rows, title, caption=notes[0])
+    return Table(header, rows, title, notes=notes)
+
+
+def detail_table(estimates: Mapping[str, Estimate], first: str = "Measure") -> Table:
+    """Return a row for each label, with the measure itself and both its intervals."""
+    is_widened = any(
+        tuple(each.interval) != tuple(each.widened_interval) or each.widening is not None
+        for each in estimates.values()
+    )
+    rows = []
+    for label, each in estimates.items():
+        each = as_measure(each)
+        show = Format.of(each.widened_interval, each.measure)
+        plain = [show.span(each.interval)] * is_widened
+        rows.append([label, show(each.value), show.span(each.widened_interval), *plain])
+    return Table([first, "Estimate", "Interval to report", *["Before widening"] * is_widened], rows)
+
+
+def panel(
+    estimates: Mapping[str, Estimate],
+    *,
+    title: str | None = None,
+    reference: tuple[str, float] | None = None,
+) -> Picture:
+    """Return a plot of one measure, in the table's units, with a row for each label.
+
+    A lone label may be empty. Baselines are marked. `reference` is a named line, such as
+    ``("no difference", 0)``, in the units of the measure itself.
+    """
+    measure = next(iter(estimates.values())).measure
+    return Picture(
+        title=sentence_case(measure.words) if title is None else title,
+        draw=lambda ax: draw_panel(ax, estimates, reference=reference),
+        height=0.95 + 0.36 * len(estimates),
+        is_wide=len(estimates) > _ROWS_OF_A_SMALL_PANEL
+        or max(map(len, estimates)) > _LABEL_OF_A_SMALL_PANEL,
+    )
+
+
+def frame_rows(estimates: Iterable[Estimate], **labels: Any) -> list[dict[str, Any]]:
+    """Return a frame's row for each estimate, with its own name and sign, after any labels."""
+    return [
+        {
+            **labels,
+            "name": found.name,
+            "value": found.value,
+            "widened_low": found.widened_interval.low,
+            "widened_high": found.widened_interval.high,
+            "low": found.interval.low,
+            "high": found.interval.high,
+            "standard_error": found.standard_error,
+            "baseline": float("nan") if found.baseline is None else found.baseline,
+            "confidence_level": found.widened_interval.confidence_level,
+        }
+        for found in estimates
+    ]
