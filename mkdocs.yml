@@ -26,6 +26,7 @@ plugins:
 nav:
   - index.md
   - Guide:
+      - guide/from-cross-validate.md
       - guide/report.md
       - guide/pipelines.md
       - guide/groups-and-time.md
