@@ -1,10 +1,11 @@
-"""Read a result through its public attributes, as words, pages and plots do."""
+"""Read a result as words, pages and plots do: by its public attributes, and these functions."""
 
 from typing import TYPE_CHECKING, Any
 
 from sklearn.pipeline import Pipeline
 from sklearn.utils.validation import check_is_fitted
 
+from ._core.types import Floats
 from ._inference.estimates import Estimate
 
 if TYPE_CHECKING:
@@ -44,3 +45,12 @@ def estimate_of(result: "RiskResult", metric: str | None = None) -> Estimate:
         baseline=None if result.baseline is None else result.baseline.risk,
         measure=result.measure,
     )
+
+
+def row_values_of(result: "RiskResult") -> tuple[Floats, bool]:
+    """Return a copy of the risk's value for each prediction, and whether those are losses.
+
+    No public attribute has them, since a result's public attributes hold no rows.
+    """
+    losses = result._record.loss
+    return losses.values.copy(), losses.metric.traits.is_row_mean

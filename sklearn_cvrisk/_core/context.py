@@ -17,6 +17,11 @@ class Context:
         Whether y holds classes.
     n_events : int or None
         With two classes, the tested rows of the positive one.
+    event : str or None
+        That class's label, as text.
+    errors_by_class : dict of str to (int, float), or None
+        If the risk is an error rate of at most 100 classes: by label, the tested rows of
+        each class and their error rate.
     is_weighted : bool
         Whether the rows have unequal weights.
     n_folds : int or None
@@ -37,6 +42,8 @@ class Context:
     target: str | None = None
     is_classification: bool = False
     n_events: int | None = None
+    event: str | None = None
+    errors_by_class: dict[str, tuple[int, float]] | None = None
     is_weighted: bool = False
     n_folds: int | None = None
     is_backtest: bool = False

@@ -18,6 +18,7 @@ from .._core.version import __version__
 from .._core.workers import Workers
 from ..losses._metric import Metric
 from .baseline import baseline_losses, baseline_value, typical_constant
+from .class_errors import errors_by_class
 from .estimates import Settings
 from .row_losses import RowLosses
 from .scoring import score
@@ -117,7 +118,10 @@ def make_record(
         constant=None if against is None else typical_constant(risk, predictions),
         pos_label=targets.pos_label if has_positive else None,
         origin=origin,
-        context=_context(metrics, predictions, origin),
+        context=replace(
+            _context(metrics, predictions, origin),
+            errors_by_class=errors_by_class(scored[0], targets),
+        ),
         doubts=tuple(doubts.values()),
         targets_digest=targets.fingerprint(),
         predictions=predictions if store_predictions else None,
@@ -150,6 +154,7 @@ def _context(metrics: Sequence[Metric], predictions: Predictions, origin: Origin
         target=targets.name,
         is_classification=targets.is_classification and not targets.is_inferred,
         n_events=n_events,
+        event=None if n_events is None else str(targets.pos_label),
         is_weighted=targets.weights is not None,
         n_folds=None if main.folds is None else main.n_folds,
         is_backtest=origin.is_backtest,

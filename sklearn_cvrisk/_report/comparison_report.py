@@ -7,7 +7,8 @@ from .._inference.estimates import Estimate, as_measure
 from .document import Document, Subject
 from .numbers import Format, level
 from .parts import client_table, detail_table, frame_rows, panel
-from .phrases import assumption, counts, widening_sentences
+from .phrases import assumption, counts
+from .widening import widening_sentences
 
 if TYPE_CHECKING:
     from .._compare import Comparison

@@ -14,8 +14,9 @@ to_frame()
 to_dict(flat=True)
     The result's public fields, and figures.
 
-`parts` builds the usual tables, pictures and frames from Estimates, and `phrases` the
-usual sentences. All text is plain: the renderers escape it. Nothing may hold rows of data.
+`parts` builds the usual tables, pictures and frames from Estimates, `labels` names a result's
+measures, and `phrases` and `widening` have the usual sentences. All text is plain: the
+renderers escape it. Nothing may hold rows of data.
 """
 
 from collections.abc import Callable, Mapping, Sequence
@@ -86,6 +87,8 @@ class Document:
         The answer, then what qualifies it. The summary gives each a line.
     diagnostics : sequence of Diagnostic
         The warnings.
+    words : mapping of str to str
+        What a client reads in place of a measure's key, where a warning names one.
     tables : sequence of Table
         The figures for a client.
     pictures : sequence of Picture
@@ -110,6 +113,7 @@ class Document:
     subject: Subject
     statement: Sequence[str]
     diagnostics: Sequence[Diagnostic]
+    words: Mapping[str, str] = field(default_factory=dict)
     tables: Sequence[Table]
     pictures: Sequence[Picture] = ()
     method: Sequence[str]

@@ -3,6 +3,7 @@
 import base64
 import html
 import io
+import re
 from collections.abc import Iterator
 from importlib.resources import files
 
@@ -55,7 +56,7 @@ def _for_the_client(document: Document) -> Iterator[str]:
     yield '</dl>\n<div class="answer">'
     yield from _statement(document)
     yield "</div>"
-    yield from (_warning(doubt.cause) for doubt in document.diagnostics)
+    yield from map(_warning, _causes(document))
     yield "<h2>The figures</h2>"
     yield from map(_table, document.tables)
     yield '<div class="pictures">'
@@ -72,7 +73,7 @@ def _for_the_analyst(document: Document) -> Iterator[str]:
         yield from (_tag("p", f"{doubt.code}: {doubt.message}") for doubt in document.diagnostics)
     releases = software(document.subject)
     if document.paper:
-        sentences = [opening(document.subject), *document.paper]
+        sentences = [opening(document.subject), *document.paper, *_causes(document)]
         sentences += [f"The analysis used {releases}."] if releases else []
         yield "<h3>For a paper</h3>"
         yield _tag("blockquote", " ".join(sentences))
@@ -80,6 +81,18 @@ def _for_the_analyst(document: Document) -> Iterator[str]:
         yield "<h3>Versions</h3>"
         yield _tag("p", f"Computed with {releases}.")
     yield "</section>"
+
+
+def _causes(document: Document) -> list[str]:
+    """Return what the warnings saw, with words in place of keys."""
+
+    def in_words(found: re.Match[str]) -> str:
+        name = found[0]
+        # A key without an underscore, such as "score", may be an ordinary word.
+        return f"the {document.words[name]}" if "_" in name and name in document.words else name
+
+    causes = (re.sub(r"\w+", in_words, doubt.cause) for doubt in document.diagnostics)
+    return [f"The {cause[4:]}" if cause.startswith("the ") else cause for cause in causes]
 
 
 def _tag(name: str, text: str, style: str = "") -> str:

@@ -36,19 +36,31 @@ def client_table(
     return Table(header, rows, title, notes=notes)
 
 
-def detail_table(estimates: Mapping[str, Estimate], first: str = "Measure") -> Table:
-    """Return a row for each label, with the measure itself and both its intervals."""
+def detail_table(
+    estimates: Mapping[str, Estimate], first: str = "Measure", *, with_factors: bool = False
+) -> Table:
+    """Return a row for each label, with the measure itself and both its intervals.
+
+    `with_factors` adds each factor and allowance, where a widening measured them.
+    """
     is_widened = any(
         tuple(each.interval) != tuple(each.widened_interval) or each.widening is not None
         for each in estimates.values()
     )
+    with_factors &= any(e.widening and e.widening.allowance is not None for e in estimates.values())
+    header = [first, "Estimate", "Interval to report", *["Before widening"] * is_widened]
     rows = []
     for label, each in estimates.items():
         each = as_measure(each)
         show = Format.of(each.widened_interval, each.measure)
         plain = [show.span(each.interval)] * is_widened
         rows.append([label, show(each.value), show.span(each.widened_interval), *plain])
-    return Table([first, "Estimate", "Interval to report", *["Before widening"] * is_widened], rows)
+        if with_factors:
+            detail = each.widening
+            factor, allowance = (detail.factor, detail.allowance) if detail else (None, None)
+            rows[-1].append("" if factor is None else f"{factor:.2f}")
+            rows[-1].append("" if allowance is None else show(abs(allowance)))
+    return Table([*header, *["Factor", "Allowance"] * with_factors], rows)
 
 
 def panel(

@@ -1,17 +1,10 @@
 """Wording that the reports share."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 
-from .._core.evidence import Widened
 from .._core.measure import Measure
 from .._inference.estimates import Estimate, as_measure, subtracted_from
 from .numbers import Format, level
-
-_WIDENINGS = {
-    "nested_cv": "by nested cross-validation",
-    "corrected_t": "by the corrected t method",
-    "conservative_z": "by the conservative Z method",
-}
 
 
 def expectation(found: Estimate) -> tuple[str, Callable[[float], str]]:
@@ -61,43 +54,17 @@ def counts(n_samples: int, n_groups: int | None) -> str:
     return f"{n_samples:,} rows" + ("" if n_groups is None else f" in {n_groups:,} groups")
 
 
-def widening_sentences(found: "Estimate") -> list[str]:
-    """Say how the interval was widened, and what the widening found."""
-    found = as_measure(found)
-    detail, name = found.widening, found.widened_interval.method
-    if detail is None:
-        return [f"The interval ({found.interval.method}) needs no widening."]
-    show = Format.of(found.widened_interval, found.measure)
-    start = (
-        f"A test set of that size would give {show.span(found.interval)} "
-        f"({found.interval.method}). That is too narrow, because the folds share training rows, "
-        "so it was widened"
+def listed(items: Sequence[str]) -> str:
+    """Return "a, b and c"."""
+    return " and ".join(filter(None, [", ".join(items[:-1]), items[-1]]))
+
+
+def interval_meaning(confidence_level: float) -> str:
+    """Say what an interval is, for a client."""
+    return (
+        "Each estimate comes from cases that the model was not trained on. Its interval is meant "
+        f"to hold the true figure in {level(confidence_level)} of studies like this one."
     )
-    if detail.factor is not None and detail.between_fold_variance is not None:
-        return [f"{start} by a measured factor of {detail.factor:.2f}.", *_measured(detail, show)]
-    if detail.factor is not None and detail.allowance is not None:
-        return [
-            f"{start} by a measured factor of {detail.factor:.2f}.",
-            f"The allowance for the folds' smaller training sets is {show(abs(detail.allowance))}.",
-        ]
-    if detail.factor is not None:
-        fixed = f"{start} by a fixed factor of {detail.factor:g}, a rule of thumb."
-        return [fixed] if detail.note is None else [fixed, detail.note]
-    return [
-        f"{start} {_WIDENINGS.get(name, f'by {name}')}, whose own estimate is "
-        f"{show(detail.raw_estimate)} ({show.span(detail.raw_interval)})."
-    ]
-
-
-def _measured(detail: Widened, show: Format) -> list[str]:
-    between, within = detail.between_fold_variance or 0, detail.fixed_model_variance or 0
-    share = between / (between + within) if between else 0
-    return [
-        f"Of the variance, {1 - share:.0%} is that of the loss under a fixed model and "
-        f"{share:.0%} is covariance between folds.",
-        "The allowance for the folds' smaller training sets is "
-        f"{show(abs(detail.allowance or 0))}.",
-    ]
 
 
 def assumption(n_groups: int | None, in_time_order: bool, *, after_choice: bool = False) -> str:

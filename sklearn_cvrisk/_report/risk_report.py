@@ -1,15 +1,25 @@
 """What a RiskResult says."""
 
+from dataclasses import replace
 from typing import TYPE_CHECKING
 
+from .._inference.estimates import Estimate
 from .._reading import estimate_of
-from .document import Document, Subject
+from . import widening
+from .document import Document, Picture, Subject, Table
+from .labels import in_words, measures_of, sign_sentences, with_keys
 from .numbers import compact
 from .parts import client_table, detail_table, frame_rows, panel
-from .phrases import assumption, counts, expectation, sentence_case, widening_sentences
+from .phrases import assumption, counts, expectation, interval_meaning, listed, quoted
+from .risk_statement import baseline_rule, statement
 
 if TYPE_CHECKING:
     from .._result import RiskResult
+
+_ROUTES = {
+    "closed_form": ", computed in closed form",
+    "newton": ", computed by Newton steps, which match real fits to the solver's tolerance",
+}
 
 
 def one_line(result: "RiskResult") -> str:
@@ -22,63 +32,78 @@ def one_line(result: "RiskResult") -> str:
 
 
 def describe(result: "RiskResult") -> Document:
-    """Return the statement, the table and the method."""
-    risk = estimate_of(result)
-    every = {risk.name: risk} | result.metrics
-    labels = {}
-    for found in every.values():
-        key = found.measure.key if found.measure.sign < 0 else found.name
-        words = found.measure.words
-        labels[words if words == key else f"{words} ({key})"] = found
-    statement = _statement(result)
-    if result.pos_label is not None:
-        statement.append(f"The positive class is {result.pos_label!r}.")
-    size = counts(result.n_samples, result.n_groups)
-    if result.context.is_weighted:
-        size += ", weighted"
-    if result.route == "holdout":
-        source = f"Measured on a test set of {size}."
-    else:
-        fits = f" with {result.n_fits:,} fits" if result.n_fits else ""
-        exact = ", computed in closed form" if result.route == "closed_form" else ""
-        source = f"The {risk.measure.words} was cross-validated on {size}{fits}{exact}."
-    in_time_order = result.context.in_time_order
+    """Return all that the result says."""
+    shown = in_words(measures_of(result))
+    every = {result.loss: estimate_of(result)} | result.metrics
     return Document(
         title="How accurate is this model?",
-        statement=statement,
         subject=Subject(result.context, result.n_samples, result.n_groups, result.pos_label),
-        tables=[client_table({sentence_case(e.measure.words): e for e in labels.values()})],
-        details=[detail_table(labels)],
-        method=[source, *widening_sentences(risk), assumption(result.n_groups, in_time_order)],
+        statement=statement(result),
         diagnostics=result.diagnostics,
-        pictures=[panel({"": found}) for found in labels.values()],
+        words={name: found.measure.words for name, found in every.items()},
+        tables=[_table(result, shown)],
+        pictures=[*(panel({"": e}, title=label) for label, e in shown.items()), *_curves(result)],
+        method=_method(result),
+        details=[detail_table(with_keys(result), with_factors=True)],
+        paper=_paper(result),
         frame=frame_rows(every.values()),
         index=["name"],
     )
 
 
-def _statement(result: "RiskResult") -> list[str]:
-    """Lead with what to expect, then the baseline."""
-    expected, figure = expectation(estimate_of(result))
-    cases = f"cases like these {result.n_samples:,}"
-    if result.n_groups is not None:
-        cases = f"groups like these {result.n_groups:,}"
-    opening = f"On new {cases}, expect"
-    if result.context.in_time_order:
-        opening = f"In periods just like the one tested ({result.n_samples:,} rows), expect"
-    lines = [f"{opening} {expected}."]
-    if (baseline := result.baseline) is not None:
-        constant = baseline.constant
-        if constant is None:
-            always = "The best constant prediction"
-        elif isinstance(constant, float) and not result.context.is_classification:
-            always = f"Always answering {float(f'{constant:.4g}'):,.10g}"
-        else:
-            always = f"Always answering {constant!r}"
-        verdict = (
-            "The model is shown to beat that."
-            if baseline.beaten
-            else "The model is not shown to beat that."
+def _table(result: "RiskResult", shown: dict[str, Estimate]) -> Table:
+    caption = interval_meaning(result.widened_interval.confidence_level)
+    if any(found.baseline is not None for found in shown.values()):
+        caption += f" The baseline is {baseline_rule(result)}."
+    return replace(client_table(shown), caption=caption)
+
+
+def _curves(result: "RiskResult") -> list[Picture]:
+    return []
+
+
+def _method(result: "RiskResult") -> list[str]:
+    risk, context = estimate_of(result), result.context
+    size = counts(result.n_samples, result.n_groups) + ", weighted" * context.is_weighted
+    if result.route == "holdout":
+        source = f"Measured on a test set of {size}."
+    else:
+        fits = f" with {result.n_fits:,} fits" if result.n_fits else ""
+        route = _ROUTES.get(result.route, "")
+        source = f"The {risk.measure.words} was cross-validated on {size}{fits}{route}."
+    sentences = [source, *widening.widening_sentences(risk)]
+    sentences += widening.other_notes(measures_of(result))
+    sentences.append(assumption(result.n_groups, context.in_time_order))
+    can_halve = context.can_halve and not context.in_time_order
+    if can_halve and widening.may_be_pessimistic(risk, result.n_samples):
+        sentences.append(
+            "With so many rows it may be pessimistic, if the model still gains from more; "
+            'widening="auto" allows for that, for two more fits.'
         )
-        lines.append(f"{always} gets {figure(baseline.risk)}. {verdict}")
-    return lines
+    return [*sentences, *sign_sentences(result)]
+
+
+def _paper(result: "RiskResult") -> list[str]:
+    context, measures = result.context, measures_of(result)
+    splits = f" with {context.n_folds:,} splits" if context.n_folds else ""
+    if result.route == "holdout":
+        design = "Performance was measured on a test set."
+    elif context.is_backtest:
+        design = f"Performance was estimated by a backtest{splits}, each trained on earlier cases."
+    else:
+        design = f"Performance was estimated by cross-validation{splits}."
+    sentences = [design, widening.for_a_paper(measures)]
+    if result.n_groups is not None:
+        sentences.append("Groups, not cases, were taken to be independent.")
+    if context.within_groups:
+        sentences.append("Measures of ranking compared cases only within a group.")
+    figures = [f"the {found.measure.words} was {quoted(found)}" for found in measures]
+    sentences.append(f"On the held-out cases, {listed(figures)}.")
+    if result.baseline is not None:
+        risk = estimate_of(result)
+        _, figure = expectation(replace(risk, measure=replace(risk.measure, correct="")))
+        sentences.append(
+            f"For {baseline_rule(result)}, the {risk.measure.words} was "
+            f"{figure(result.baseline.risk)}."
+        )
+    return sentences

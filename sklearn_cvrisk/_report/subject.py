@@ -12,9 +12,8 @@ def facts(subject: Subject) -> dict[str, str]:
         "Cases": f"{subject.n_samples:,}{_groups(subject)}" + ", weighted" * context.is_weighted,
     }
     if context.n_events is not None:
-        which = "" if subject.pos_label is None else f" with the outcome “{subject.pos_label}”"
         share = 100 * context.n_events / subject.n_samples
-        found["Events"] = f"{context.n_events:,}{which} ({share:.3g}% of the cases)"
+        found["Events"] = f"{context.n_events:,} with {_event(subject)} ({share:.3g}% of the cases)"
     return {name: text for name, text in {**found, **subject.facts}.items() if text}
 
 
@@ -25,7 +24,9 @@ def opening(subject: Subject) -> str:
     what += f" ({'; '.join(models)})" if models else ""
     what += f" for predicting {context.target}" if context.target else ""
     cases = f"{subject.n_samples:,}{' weighted' * context.is_weighted} cases{_groups(subject)}"
-    events = "" if context.n_events is None else f", of which {context.n_events:,} had the event"
+    events = ""
+    if context.n_events is not None:
+        events = f"; {context.n_events:,} cases had {_event(subject)}"
     return f"We evaluated {what} on {cases}{events}."
 
 
@@ -37,6 +38,11 @@ def software(subject: Subject) -> str:
 def _models(subject: Subject) -> list[str]:
     model = subject.context.model
     return list(subject.models) or ([model] if model else [])
+
+
+def _event(subject: Subject) -> str:
+    label = subject.context.event if subject.pos_label is None else subject.pos_label
+    return "the event" if label is None else f"the outcome “{label}”"
 
 
 def _groups(subject: Subject) -> str:

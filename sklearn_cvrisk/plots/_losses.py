@@ -1,16 +1,23 @@
-"""The distribution of row losses."""
+"""Where a model's losses come from."""
 
+import textwrap
+from collections.abc import Mapping
 from typing import Any, Self
 
 import numpy as np
+from numpy.typing import ArrayLike
 
 from .._core.interval import Interval
-from .._reading import result_of
-from ._axes import BLUE, LITERAL, ORANGE, get_axes, legend_above
+from .._reading import result_of, row_values_of
+from ._axes import BLUE, LITERAL, ORANGE, get_axes, label_rows, legend_above, show_percentages
+
+_MOST_CLASSES = 20
 
 
 class LossDisplay:
-    """A histogram of the held-out losses. Its scale is logarithmic, so rare large losses show.
+    """The held-out losses: errors by class for an error rate, and otherwise a histogram.
+
+    The histogram's counts are on a logarithmic scale, so rare large losses show.
 
     Parameters
     ----------
@@ -22,6 +29,12 @@ class LossDisplay:
         The interval to shade.
     name : str
         The name of the loss.
+    errors_by_class : mapping of str to (int, float), optional
+        Each class's number of rows and its error rate, to draw in place of the histogram.
+        Of more than 20 classes, those with the most errors are drawn.
+    is_influence : bool, default=False
+        Whether the risk, like one minus ROC AUC, is no mean of row losses. `losses` then
+        holds the risk plus each row's influence on it, and the influence is drawn.
 
     Attributes
     ----------
@@ -31,30 +44,94 @@ class LossDisplay:
         Their figure.
     """
 
-    def __init__(self, losses: Any, *, risk: float, widened_interval: Interval, name: str) -> None:
+    def __init__(
+        self,
+        losses: ArrayLike,
+        *,
+        risk: float,
+        widened_interval: Interval,
+        name: str,
+        errors_by_class: Mapping[str, tuple[int, float]] | None = None,
+        is_influence: bool = False,
+    ) -> None:
         self.losses = losses
         self.risk = risk
         self.widened_interval = widened_interval
         self.name = name
+        self.errors_by_class = errors_by_class
+        self.is_influence = is_influence
 
     @classmethod
     def from_result(cls, result: Any, *, ax: Any = None) -> Self:
-        """Plot a RiskResult or a fitted CVRiskEstimator."""
+        """Plot the risk of a result.
+
+        Parameters
+        ----------
+        result : RiskResult or fitted CVRiskEstimator
+            The result.
+        ax : matplotlib Axes, optional
+            The axes to draw on; by default, those of a new figure.
+
+        Returns
+        -------
+        LossDisplay
+            The display, drawn.
+        """
         found = result_of(result)
-        losses = found._record.loss.values.copy()
+        values, are_losses = row_values_of(found)
         return cls(
-            losses, risk=found.risk, widened_interval=found.widened_interval, name=found.loss
+            values,
+            risk=found.risk,
+            widened_interval=found.widened_interval,
+            name=found.loss,
+            errors_by_class=found.context.errors_by_class,
+            is_influence=not are_losses,
         ).plot(ax)
 
     def plot(self, ax: Any = None) -> Self:
-        """Draw on `ax`, or on a new figure, and return the display."""
-        self.ax_ = ax = get_axes(ax, 3.6)
-        self.figure_ = ax.figure
-        ax.hist(np.asarray(self.losses), bins=40, color=BLUE, alpha=0.7, log=True)
-        ax.axvspan(*self.widened_interval, color=ORANGE, alpha=0.25, label="widened interval")
-        ax.axvline(self.risk, color=ORANGE, label="risk (the mean)")
-        ax.set_xlabel(f"loss of a row ({self.name})", **LITERAL)
-        ax.set_ylabel("held-out predictions")
-        ax.spines[["top", "right"]].set_visible(False)
-        legend_above(ax)
+        """Draw the display.
+
+        Parameters
+        ----------
+        ax : matplotlib Axes, optional
+            The axes to draw on; by default, those of a new figure.
+
+        Returns
+        -------
+        LossDisplay
+            Itself.
+        """
+        classes = self.errors_by_class
+        self.ax_ = get_axes(ax, 1.3 + 0.4 * min(len(classes), _MOST_CLASSES) if classes else 3.6)
+        self.figure_ = self.ax_.figure
+        if classes:
+            self._draw_classes(classes)
+            self._mark_risk("error rate of all classes")
+        elif self.is_influence:
+            label = f"a row's influence on {self.name}, which has no loss by row (right is worse)"
+            self._draw_histogram(np.asarray(self.losses) - self.risk, textwrap.fill(label, 70))
+        else:
+            self._draw_histogram(np.asarray(self.losses), f"loss of a row ({self.name})")
+            self._mark_risk("risk (the mean)")
         return self
+
+    def _draw_classes(self, classes: Mapping[str, tuple[int, float]]) -> None:
+        shown, xlabel = list(classes), "share of each true class that is predicted wrongly"
+        if len(classes) > _MOST_CLASSES:
+            shown = sorted(shown, key=lambda label: -np.prod(classes[label]))[:_MOST_CLASSES]
+            xlabel += f"; the {_MOST_CLASSES} of {len(classes)} classes with the most errors"
+        rates = [classes[label][1] for label in shown]
+        self.ax_.barh(range(len(shown)), rates, height=0.6, color=BLUE, alpha=0.8, zorder=2)
+        label_rows(self.ax_, [f"{label} (n = {classes[label][0]:,})" for label in shown], xlabel)
+        show_percentages(self.ax_.xaxis)
+
+    def _draw_histogram(self, values: Any, xlabel: str) -> None:
+        self.ax_.hist(values, bins=40, color=BLUE, alpha=0.7, log=True)
+        self.ax_.set_xlabel(xlabel, **LITERAL)
+        self.ax_.set_ylabel("held-out predictions")
+        self.ax_.spines[["top", "right"]].set_visible(False)
+
+    def _mark_risk(self, label: str) -> None:
+        self.ax_.axvspan(*self.widened_interval, color=ORANGE, alpha=0.25, label="its interval")
+        self.ax_.axvline(self.risk, color=ORANGE, label=label, zorder=3)
+        legend_above(self.ax_)

@@ -1,0 +1,135 @@
+"""What to say of how an interval was widened."""
+
+from collections.abc import Iterable, Sequence
+
+from .._core.evidence import Widened
+from .._inference.estimates import Estimate, as_measure
+from .numbers import Format, level
+from .phrases import listed
+
+_WIDENINGS = {
+    "nested_cv": "by nested cross-validation",
+    "corrected_t": "by the corrected t method",
+    "conservative_z": "by the conservative Z method",
+}
+_MEASURED_FROM = {
+    "halves": "two further fits on random halves of the data",
+    "measured": "a further fit for each pair of folds",
+}
+_INTERVALS = {
+    "clopper_pearson": "Clopper–Pearson",
+    "wilson": "Wilson",
+    "student": "Student's t",
+    "normal": "normal approximation",
+    "skew": "Hall's transformation",
+    "hac": "Newey–West",
+    "bootstrap": "percentile bootstrap",
+    "bonett_price": "Bonett–Price",
+    "unseen_bound": "exact bound for a constant loss",
+}
+# Heuristics. Chance alone seldom takes an allowance past half a standard error.
+_NOTABLE_ALLOWANCE = 0.5
+# A flexible model's refit gains some 3% of the risk, and seldom 10%. From each number of rows
+# on, that matters to a plain interval whose half-width is under this share of the risk.
+_FINE_ENOUGH = {1_000: 0.05, 5_000: 0.1}
+
+
+def is_fixed(found: Estimate) -> bool:
+    """Return whether the interval was widened by a constant."""
+    factor = found.widening and found.widening.factor
+    return factor is not None and found.widened_interval.method == f"x{factor:g}"
+
+
+def is_still_gaining(found: Estimate) -> bool:
+    """Return whether the half or fold models show that more rows make a notably better model."""
+    allowance = (found.widening and found.widening.allowance) or 0
+    has_direction = found.measure.higher_is_better is not None
+    return has_direction and allowance > _NOTABLE_ALLOWANCE * found.standard_error > 0
+
+
+def may_be_pessimistic(risk: Estimate, n_samples: int) -> bool:
+    """Return whether a fixed factor was chosen, and could be outweighed by the refit's gain."""
+    if risk.widening is None or risk.widening.note is not None or not is_fixed(risk):
+        return False
+    return any(
+        n_samples >= rows and 0 < risk.interval.width / 2 < share * abs(risk.value)
+        for rows, share in _FINE_ENOUGH.items()
+    )
+
+
+def widening_sentences(found: Estimate) -> list[str]:
+    """Say how the interval was widened, and what the widening found."""
+    found = as_measure(found)
+    detail, name = found.widening, found.widened_interval.method
+    if detail is None:
+        return [f"The interval ({found.interval.method}) needs no widening."]
+    show = Format.of(found.widened_interval, found.measure)
+    how = _WIDENINGS.get(name, f"by {name}")
+    if detail.factor is None:
+        own = f"{show(detail.raw_estimate)} ({show.span(detail.raw_interval)})"
+        outcome = f"so it was widened {how}, whose own estimate is {own}"
+    elif is_fixed(found) and detail.factor == 1:
+        outcome = "but it was not widened: the factor is 1"
+    elif is_fixed(found):
+        outcome = f"so it was widened by a fixed factor of {detail.factor:g}, a rule of thumb"
+    elif name in _MEASURED_FROM:
+        outcome = f"so it was widened by a measured factor of {detail.factor:.2f}"
+    else:
+        outcome = f"so it was widened {how}, with a factor of {detail.factor:.2f}"
+    return [
+        f"A test set of that size would give {show.span(found.interval)} "
+        f"({found.interval.method}). That is too narrow, because the folds share training rows, "
+        f"{outcome}.",
+        *_findings(detail, show),
+    ]
+
+
+def _findings(detail: Widened, show: Format) -> Iterable[str]:
+    between, within = detail.between_fold_variance, detail.fixed_model_variance
+    if between is not None and within is not None and between + within > 0:
+        share = between / (between + within)
+        yield (
+            f"Of the variance, {1 - share:.0%} is that of the loss under a fixed model and "
+            f"{share:.0%} is covariance between folds."
+        )
+    if detail.allowance is not None:
+        size = show(abs(detail.allowance))
+        yield f"The allowance for the folds' smaller training sets is {size}."
+    if detail.note is not None:
+        yield detail.note
+
+
+def other_notes(estimates: Sequence[Estimate]) -> list[str]:
+    """Say why any later measure was widened otherwise than the first."""
+    said = estimates[0].widening and estimates[0].widening.note
+    by_reason: dict[str, list[str]] = {}
+    for found in estimates[1:]:
+        if found.widening is not None and found.widening.note not in (None, said):
+            factor = f"the factor is a fixed {found.widening.factor:g}. " if is_fixed(found) else ""
+            by_reason.setdefault(f"{factor}{found.widening.note}", []).append(found.measure.words)
+    return [f"For the {listed(words)}: {reason}" for reason, words in by_reason.items()]
+
+
+def for_a_paper(estimates: Sequence[Estimate]) -> str:
+    """Say in a paper's words how the intervals were made."""
+    confidence = level(estimates[0].widened_interval.confidence_level)
+    methods = (_INTERVALS.get(e.interval.method, e.interval.method) for e in estimates)
+    start = (
+        f"Two-sided {confidence} confidence intervals (CI) were computed from the held-out "
+        f"predictions ({'; '.join(dict.fromkeys(methods))})"
+    )
+    ways = dict.fromkeys(way for found in estimates if (way := _way(found)))
+    if not ways:
+        return f"{start}."
+    return f"{start}, and widened to allow for overlapping training sets, {' or '.join(ways)}."
+
+
+def _way(found: Estimate) -> str | None:
+    name = found.widened_interval.method
+    if found.widening is None or (is_fixed(found) and found.widening.factor == 1):
+        return None
+    if is_fixed(found):
+        return f"by a fixed factor of {found.widening.factor:g}"
+    if name in _MEASURED_FROM:
+        return f"by an amount estimated from {_MEASURED_FROM[name]}"
+    return _WIDENINGS.get(name, f"by {name}")
