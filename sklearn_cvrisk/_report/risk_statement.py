@@ -49,8 +49,8 @@ def _baseline(result: "RiskResult") -> Iterator[str]:
 def _classes(result: "RiskResult") -> Iterator[str]:
     if result.pos_label is not None:
         n_events = result.context.n_events
-        events = "" if n_events is None else f" The number of such events is {n_events:,}."
-        yield f"The positive class is {result.pos_label!r}.{events}"
+        events = "" if n_events is None else f" ({n_events:,} event{'s' * (n_events != 1)})"
+        yield f"The positive class is {result.pos_label!r}{events}."
 
 
 def _remarks(result: "RiskResult") -> Iterator[str]:
