@@ -23,6 +23,7 @@ from ._engine.run import Engine
 from ._engine.splitting import draw_splits, is_exchangeable
 from ._inference.planning import make_plan
 from ._inference.recording import Origin, make_record
+from ._inference.thresholds import threshold_of
 from ._request import Request
 from ._result import RiskResult, build_result
 from .widenings._base import Widening
@@ -121,6 +122,7 @@ def cross_validate_risk(
         n_features=None if data.is_pairwise else count_features(data.X, outcome.model),
         can_halve=design.suits_halves,
         notes=notes,
+        **threshold_of(estimator, outcome.model, targets),
     )
     results = []
     for plan, waiting in zip(plans, awaited, strict=True):

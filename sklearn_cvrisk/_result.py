@@ -13,6 +13,8 @@ from ._core.measure import Measure
 from ._diagnostics.from_losses import diagnose
 from ._inference.estimates import Baseline, Estimate, Settings, against_baseline, estimate
 from ._inference.recording import Record
+from ._inference.row_losses import RowLosses
+from ._inference.spread import new_group, next_period
 from ._reading import estimate_of
 from ._report import risk_report
 from ._report.base import Reportable
@@ -124,6 +126,58 @@ class RiskResult(Reportable):
         announce(diagnostic for diagnostic in result.diagnostics if diagnostic.code not in known)
         return result
 
+    def next_period_interval(self, metric: str | None = None) -> Interval:
+        """Return the range of the figure in the next period, which is as long as a test fold.
+
+        The widened interval is about the long-run mean. This one is about a single period,
+        so it is much wider. It needs four folds or more, each a stretch of consecutive rows.
+
+        Parameters
+        ----------
+        metric : str, optional
+            A name in `metrics`; by default, the risk. One that is no mean of row losses,
+            such as RMSE or AUC, needs stored predictions.
+
+        Returns
+        -------
+        Interval
+            A prediction interval, in the metric's own units.
+
+        Notes
+        -----
+        With u the k periods' figures, as logarithms for a positive risk with no upper limit,
+        it holds ``mean(u) ± t * sd(u) * sqrt(1 + 1 / k)`` and, to allow for drift,
+        ``u[-1] ± t * sqrt(mean(diff(u) ** 2))``. It can't foresee a kind of change that
+        the tested periods did not show. A period where the metric is undefined is skipped.
+        """
+        return next_period(self._record, self._settings, self._losses(metric))
+
+    def new_group_interval(self, metric: str | None = None) -> Interval:
+        """Return the range of the figure in a new group, such as the next site.
+
+        The widened interval is about the mean over many groups. This one is about a single
+        group of about ``context.group_size`` rows; a much smaller one varies more. It needs
+        four groups or more.
+
+        Parameters
+        ----------
+        metric : str, optional
+            A name in `metrics`; by default, the risk. One that is no mean of row losses,
+            such as RMSE or AUC, needs stored predictions.
+
+        Returns
+        -------
+        Interval
+            A prediction interval, in the metric's own units.
+
+        Notes
+        -----
+        With u the k groups' figures, as logarithms for a positive risk with no upper limit,
+        it is ``mean(u) ± t * sd(u) * sqrt(1 + 1 / k)``. A group where the metric is
+        undefined, as AUC is with one class, is skipped.
+        """
+        return new_group(self._record, self._settings, self._losses(metric))
+
     def rows_needed(self, half_width: float, metric: str | None = None) -> int:
         """Return the total number of rows at which the widened interval would be this narrow.
 
@@ -149,6 +203,12 @@ class RiskResult(Reportable):
         if not math.isfinite(needed):
             raise ValueError(f"No number of rows gives half_width={half_width:g}.")
         return max(2, math.ceil(round(needed, 6)))
+
+    def _losses(self, metric: str | None) -> RowLosses:
+        estimate_of(self, metric)  # it refuses an unknown name
+        losses = self._record.losses_of(metric)
+        assert losses is not None
+        return losses
 
     def _document(self) -> Document:
         return risk_report.describe(self)

@@ -6,6 +6,8 @@ from functools import partial
 import numpy as np
 import pandas as pd
 import pytest
+import statsmodels.api as sm
+from scipy.special import logit
 from sklearn import metrics as sk
 from sklearn.base import clone
 from sklearn.dummy import DummyClassifier, DummyRegressor
@@ -21,7 +23,7 @@ from sklearn.model_selection import (
 from sklearn.svm import LinearSVC
 
 from sklearn_cvrisk import CVRiskEstimator, holdout_risk, out_of_fold_risk
-from sklearn_cvrisk.losses import CostMatrix, FunctionLoss, Loss, Pinball
+from sklearn_cvrisk.losses import CostMatrix, FunctionLoss, Loss, NetBenefit, Pinball
 from sklearn_cvrisk.losses._table import LOSSES, SCORES
 from sklearn_cvrisk.widenings import ConservativeZ, CorrectedT, NestedCV
 from tests.data import NeverFittedClassifier, classification, counting_logistic, regression
@@ -37,6 +39,22 @@ DATA = {
     "tied chances": (TWO, np.round(0.1 + 0.2 * TWO + 0.6 * RNG.random(N), 1)),
     "three chances": (THREE, 0.8 * RNG.dirichlet([1, 1, 1], N) + 0.2 * np.eye(3)[THREE]),
 }
+
+
+def recalibrated(y, p, sample_weight, *, slope):
+    odds, ones = logit(p), np.ones((len(y), 1))
+    columns, offset = (np.column_stack([ones, odds]), None) if slope else (ones, odds)
+    model = sm.GLM(y, columns, sm.families.Binomial(), offset=offset, var_weights=sample_weight)
+    return model.fit(tol=1e-14).params[-1]
+
+
+def net_benefit(y, p, sample_weight):
+    (_, false), (_, true) = sk.confusion_matrix(
+        y, p >= 0.4, sample_weight=sample_weight, normalize="all"
+    )
+    return true - false * 0.4 / 0.6
+
+
 PEERS = {
     "zero_one": ("three labels", sk.zero_one_loss),
     "log_loss": ("three chances", sk.log_loss),
@@ -54,6 +72,9 @@ PEERS = {
     "recall": ("two labels", sk.recall_score),
     "sensitivity": ("two labels", sk.recall_score),
     "specificity": ("two labels", partial(sk.recall_score, pos_label=0)),
+    "npv": ("two labels", partial(sk.precision_score, pos_label=0)),
+    "calibration_slope": ("tied chances", partial(recalibrated, slope=True)),
+    "calibration_intercept": ("tied chances", partial(recalibrated, slope=False)),
     "f1": ("two labels", sk.f1_score),
     "balanced_accuracy": ("three labels", sk.balanced_accuracy_score),
     "f1_macro": ("three labels", partial(sk.f1_score, average="macro")),
@@ -63,6 +84,7 @@ PEERS = {
     "roc_auc_ovr": ("three chances", partial(sk.roc_auc_score, multi_class="ovr")),
     "average_precision": ("tied chances", sk.average_precision_score),
 }
+NO_DIRECTION = ("calibration_slope", "calibration_intercept")
 every_loss = pytest.mark.parametrize("loss", LOSSES)
 
 
@@ -71,10 +93,12 @@ every_loss = pytest.mark.parametrize("loss", LOSSES)
 def test_value_follows_scikit_learn(loss, weights):
     name = loss.removeprefix("one_minus_")
     kind, peer = PEERS[name]
-    result = holdout_risk(*DATA[kind], loss=loss, metrics=[name], sample_weight=weights)
+    risk = "brier" if loss in NO_DIRECTION else loss
+    result = holdout_risk(*DATA[kind], loss=risk, metrics=[name], sample_weight=weights)
     expected, found = peer(*DATA[kind], sample_weight=weights), result.metrics[name]
     assert found.value == pytest.approx(expected)
-    assert result.risk == pytest.approx(1 - expected if name in SCORES else expected)
+    if risk == loss:
+        assert result.risk == pytest.approx(1 - expected if name in SCORES else expected)
     assert found.interval.low < found.value < found.interval.high
 
 
@@ -82,13 +106,14 @@ def test_value_follows_scikit_learn(loss, weights):
 def test_influence_equals_finite_differences(loss):
     kind, peer = PEERS[loss.removeprefix("one_minus_")]
     sign, shares, step = -1 if loss.startswith("one_minus_") else 1, WEIGHTS / WEIGHTS.sum(), 1e-6
-    result = holdout_risk(*DATA[kind], loss=loss, sample_weight=WEIGHTS)
+    risk = "brier" if loss in NO_DIRECTION else loss
+    result = holdout_risk(*DATA[kind], loss=risk, metrics={"it": loss}, sample_weight=WEIGHTS)
     for row in range(0, N, 6):
         up, down = (
             peer(*DATA[kind], sample_weight=shares + s * step * (np.arange(N) == row))
             for s in (1, -1)
         )
-        influence = result._record.loss.values[row] - result.risk
+        influence = result._record.metrics["it"].values[row] - result.metrics["it"].value
         assert influence == pytest.approx(sign * (up - down) / (2 * step), abs=1e-6)
 
 
@@ -116,6 +141,64 @@ def test_metrics_cost_no_fit():
     spy = counting_logistic()
     CVRiskEstimator(spy, metrics=[name for name in SCORES if name != "r2"]).fit(*classification())
     assert len(spy.fits) == 11
+
+
+@pytest.mark.parametrize("weights", [None, WEIGHTS], ids=["plain", "weighted"])
+def test_net_benefit(weights):
+    y, p = DATA["tied chances"]
+    loss = pickle.loads(pickle.dumps(clone(NetBenefit(0.4))))
+    result = holdout_risk(y, p, loss=loss, metrics=[loss, NetBenefit(0.2)], sample_weight=weights)
+    assert list(result.metrics) == ["net_benefit_0.4", "net_benefit_0.2"]
+    found = result.metrics["net_benefit_0.4"]
+    assert found.value == pytest.approx(net_benefit(y, p, weights)) == -result.risk
+    assert found.measure.higher_is_better
+    assert found.baseline == pytest.approx(max(0, net_benefit(y, np.ones(N), weights)))
+    flipped = holdout_risk(1 - y, p, loss=loss, pos_label=0, sample_weight=weights)
+    assert flipped.risk == pytest.approx(result.risk)
+
+
+@pytest.mark.parametrize("threshold", [0, 1, -0.1, np.nan, "0.2", None])
+def test_net_benefit_needs_a_probability(threshold):
+    with pytest.raises((TypeError, ValueError), match="between 0 and 1"):
+        holdout_risk(*DATA["tied chances"], loss="brier", metrics=[NetBenefit(threshold)])
+
+
+def test_calibration_has_the_sandwich_standard_error():
+    y, p = DATA["tied chances"]
+    result = holdout_risk(y, p, loss="brier", metrics=NO_DIRECTION)
+    slope = sm.Logit(y, sm.add_constant(logit(p))).fit(disp=0, cov_type="HC0")
+    level = sm.GLM(y, np.ones(N), sm.families.Binomial(), offset=logit(p)).fit(cov_type="HC0")
+    for found, peer in zip(result.metrics.values(), (slope, level), strict=True):
+        assert found.standard_error == pytest.approx(peer.bse[-1] * np.sqrt(N / (N - 1)))
+        assert found.measure.higher_is_better is None and found.baseline is None
+
+
+def test_calibration_where_it_is_hard():
+    y, p = DATA["tied chances"]
+    for name in NO_DIRECTION:
+        with pytest.raises(ValueError, match="no better direction"):
+            holdout_risk(y, p, loss=name)
+    for hopeless in (np.full(N, 0.3), 0.2 + 0.6 * y):
+        with pytest.raises(ValueError, match="all equal or separate"):
+            holdout_risk(y, hopeless, loss="brier", metrics=["calibration_slope"])
+    # Log odds of 10 x - 12 must be divided by 10, and with a slope of 1 raised by 12.
+    plain = holdout_risk(y, p, loss="brier", metrics=NO_DIRECTION).metrics
+    for odds, name, expected in (
+        (10 * logit(p) - 12, NO_DIRECTION[0], plain[NO_DIRECTION[0]].value / 10),
+        (logit(p) - 12, NO_DIRECTION[1], plain[NO_DIRECTION[1]].value + 12),
+    ):
+        found = holdout_risk(y, 1 / (1 + np.exp(-odds)), loss="brier", metrics=[name])
+        assert found.metrics[name].value == pytest.approx(expected)
+    certain = holdout_risk(y, np.where(np.arange(N), p, 1 - y), loss="brier", metrics=NO_DIRECTION)
+    assert "infinite_log_odds" in [doubt.code for doubt in certain.diagnostics]
+
+
+def test_a_measured_factor_of_the_slope_is_at_least_one_and_a_half():
+    model = CVRiskEstimator(LogisticRegression(), metrics=NO_DIRECTION, widening="halves")
+    slope, intercept = model.fit(*classification(600)).metrics_.values()
+    assert intercept.widening.factor < 1.5 == slope.widening.factor
+    assert slope.widened_interval.width > 1.45 * slope.interval.width
+    assert model.result_.reevaluate(widening=1.2).metrics[slope.name].widening.factor == 1.2
 
 
 def test_no_positive_is_found():

@@ -34,6 +34,25 @@ class Context:
         Whether a measure compared rows only within a group, each fold being one group.
     can_halve : bool
         Whether ``widening="auto"`` could have fitted the model on halves of the rows.
+    threshold : float or None
+        The probability of the positive class from which a row is called positive, if one
+        was set. For a tuned one it is that of the refit, and None without a refit.
+    threshold_source : {"given", "fixed", "tuned"} or None
+        Whether it was given to `reevaluate`, is a FixedThresholdClassifier's, or was
+        tuned anew in each fold, whose labels then come from that fold's own.
+    threshold_is_probability : bool
+        False if the threshold applies to the decision function instead.
+    baseline_is_given : bool
+        Whether the baseline is the user's own rule, and not the best constant.
+    n_periods, period_size : int or None
+        If the folds are consecutive stretches of rows, their number and median size.
+    group_size : int or None
+        The median number of tested rows in a group.
+    has_large_groups : bool
+        Whether there are four groups or more with a median of at least 20 rows, so that
+        a single group's figure is worth stating.
+    subgroup : str or None
+        For a subgroup's result, which rows it is of.
     versions : dict of str to str
         The releases of this library and of scikit-learn.
     """
@@ -50,4 +69,13 @@ class Context:
     in_time_order: bool = False
     within_groups: bool = False
     can_halve: bool = False
+    threshold: float | None = None
+    threshold_source: str | None = None
+    threshold_is_probability: bool = True
+    baseline_is_given: bool = False
+    n_periods: int | None = None
+    period_size: int | None = None
+    group_size: int | None = None
+    has_large_groups: bool = False
+    subgroup: str | None = None
     versions: dict[str, str] = field(default_factory=dict)

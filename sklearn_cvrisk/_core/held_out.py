@@ -89,7 +89,8 @@ class HeldOut:
     @property
     def rows(self) -> Ints:
         """The position of each prediction's row in the data."""
-        return np.arange(len(self._targets))[self._layout.rows]
+        rows = self._layout.rows
+        return np.arange(len(self._targets)) if isinstance(rows, slice) else rows.astype(np.intp)
 
     @property
     def folds(self) -> Ints:

@@ -1,5 +1,6 @@
 """The held-out responses, with their rows, folds and roles."""
 
+from collections.abc import Iterable
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 
@@ -22,6 +23,12 @@ class Predictions:
 
     `baseline` holds the responses of a rule with no skill, and `baseline_index` the
     entry that answers each main prediction; None means that one entry answers all.
+    If `baseline_is_given`, they are those of the user's own rule.
+
+    `threshold` is set if the labels were made anew from the probabilities. Predictions
+    made elsewhere are also kept as they were `given`, with the class of each column, since
+    how they are read depends on the metrics. A subgroup has the main splits only, and the
+    targets of all rows.
     """
 
     targets: Targets
@@ -32,6 +39,11 @@ class Predictions:
     training_share: float | None = None
     planned: str | None = None
     fallback_reason: str | None = None
+    baseline_is_given: bool = False
+    threshold: float | None = None
+    given: Array | None = None
+    given_classes: Array | None = None
+    is_subgroup: bool = False
 
     def __post_init__(self) -> None:
         for responses in self.responses.values():
@@ -47,12 +59,52 @@ class Predictions:
             self._share if role == "main" else None,
         )
 
+    @property
+    def n_main(self) -> int:
+        """The number of predictions of the main splits."""
+        return len(next(iter(self.responses["main"].values())))
+
+    @cached_property
+    def main_rows(self) -> Ints:
+        """The row of each prediction of the main splits."""
+        rows = self.layouts["main"].rows
+        return np.arange(len(self.targets)) if isinstance(rows, slice) else rows
+
+    def require(self, needed: Iterable[Response], purpose: str) -> None:
+        """Refuse a question about a response that was not stored."""
+        for response in needed:
+            if all(response in each for each in self.responses.values()):
+                continue
+            what = "probabilities" if response == "predict_proba" else "scores or probabilities"
+            if self.given is not None:
+                raise ValueError(
+                    f"{purpose} needs {what}, and y_pred held none. Pass the output of "
+                    "predict_proba as y_pred."
+                )
+            method = "predict_proba or decision_function" if response == "score" else response
+            raise ValueError(
+                f"{purpose} needs {'labels' if response == 'predict' else what}, and the model "
+                f"gave no {method}. Wrap it in CalibratedClassifierCV and fit again, or choose "
+                "another measure."
+            )
+
+    def select(self, picks: Ints) -> "Predictions":
+        """Return some predictions of the main splits, given in rising order, as a subgroup."""
+        layout, index = self.layouts["main"], self.baseline_index
+        folds = None if layout.folds is None else layout.folds[picks]
+        return replace(
+            self,
+            layouts={"main": replace(layout, rows=self.main_rows[picks], folds=folds)},
+            responses={"main": {key: each[picks] for key, each in self.responses["main"].items()}},
+            baseline_index=None if index is None else index[picks],
+            is_subgroup=True,
+        )
+
     def of_baseline(self) -> "Predictions":
         """Return the baseline's answers for the main splits, in place of the model's."""
         main = self.responses["main"]
-        n_predictions = len(next(iter(main.values())))
         answers = {
-            name: np.broadcast_to(values, (n_predictions, *values.shape[1:]))
+            name: np.broadcast_to(values, (self.n_main, *values.shape[1:]))
             if self.baseline_index is None
             else values[self.baseline_index]
             for name, values in self.baseline.items()

@@ -13,7 +13,7 @@ from .._core.splits import Splits
 from .._core.targets import Targets
 from .._core.training import TrainingRows
 from .._core.types import Array, Response, Responses
-from ..losses._base import NotPerRow, class_shares
+from ..losses._base import NotPerRow, Undefined, class_shares
 from ..losses._identity import is_users_code
 from ..losses._labels import most_frequent
 from ..losses._metric import Metric, targets_for
@@ -60,7 +60,7 @@ def _usual(response: Response, targets: Targets, main: Sequence[Splits]) -> Arra
 
 def baseline_losses(risk: Metric, baseline: Predictions, settings: Settings) -> RowLosses | None:
     """Return the baseline's losses, if it has any that are finite."""
-    if risk.response in baseline.responses["main"]:
+    if _can_answer(baseline, risk):
         with _if_defined(risk):
             return score(risk, baseline, settings)[0]
     return None
@@ -68,19 +68,20 @@ def baseline_losses(risk: Metric, baseline: Predictions, settings: Settings) -> 
 
 def baseline_value(metric: Metric, baseline: Predictions) -> float | None:
     """Return the baseline's value of a metric, in its own units, if that is finite."""
-    if (
-        metric.response in baseline.responses["main"]
-        and metric.measure.higher_is_better is not None
-    ):
+    if _can_answer(baseline, metric) and metric.measure.higher_is_better is not None:
         with _if_defined(metric):
             value = point_value(metric, baseline)
             return metric.reported(value) if np.isfinite(value) else None
     return None
 
 
+def _can_answer(baseline: Predictions, metric: Metric) -> bool:
+    return {metric.response, *metric.also_needs} <= baseline.responses["main"].keys()
+
+
 def typical_constant(risk: Metric, predictions: Predictions) -> Any:
     """Return the label or number that the baseline typically predicts, if it is a single one."""
-    constants = predictions.baseline.get(risk.response)
+    constants = None if predictions.baseline_is_given else predictions.baseline.get(risk.response)
     if risk.response not in ("predict", "number") or constants is None or constants.ndim > 1:
         return None
     some = np.sort(constants[:: 1 + len(constants) // 1000])
@@ -101,5 +102,5 @@ def _if_defined(metric: Metric) -> Iterator[None]:
         raise
     except Exception as error:
         is_ours = metric.loss is not None and not is_users_code(metric.loss)
-        if is_ours and not isinstance(error, NotFinite):
+        if is_ours and not isinstance(error, NotFinite | Undefined):
             raise

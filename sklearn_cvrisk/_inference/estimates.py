@@ -1,5 +1,6 @@
 """From one loss's values to an estimate with both intervals."""
 
+import math
 from dataclasses import dataclass, field, replace
 from typing import Any
 
@@ -12,8 +13,10 @@ from ..intervals._base import IntervalMethod
 from ..intervals._table import holdout_interval
 from ..widenings._auto import AutoWidening
 from ..widenings._base import Widening
+from ..widenings._ends import can_only_gain
 from ..widenings._fixed import FixedFactor
 from ..widenings._halves import Halves
+from ..widenings._known import Known
 from ..widenings._table import plan_of, widen
 from .row_losses import RowLosses
 
@@ -61,6 +64,8 @@ class Estimate:
 @dataclass(frozen=True, kw_only=True)
 class Baseline:
     """Always predicting the best constant, on the same splits and with the same loss.
+
+    After ``reevaluate(baseline=)`` it is the user's own rule instead.
 
     Attributes
     ----------
@@ -122,7 +127,13 @@ def estimate(
             rows=losses.layouts["main"].tested,
             training_share=losses.training_share,
         )
+        if losses.whole is not None and type(widening) is not FixedFactor:
+            widening = _borrowed(losses.whole, settings, sample)
         widened, found = widen(widening, interval, evidence)
+        least = losses.metric.traits.least_factor
+        if widening.needs_fits and found.factor is not None and found.factor < least:
+            raised = Known(widening.name, least, found.allowance)
+            widened, found = widen(raised, interval, evidence)
         found = found if note is None else replace(found, note=note)
     metric = losses.metric
     result = Estimate(
@@ -137,6 +148,27 @@ def estimate(
     if metric.top is None:
         return result
     return subtracted_from(0 if losses.is_difference else metric.top, result)
+
+
+def _borrowed(whole: RowLosses, settings: Settings, sample: LossSample) -> Known:
+    """Return the whole result's widening for a subgroup, whose own rows are too few to measure it.
+
+    The refit's gain is taken to be the same share of the risk in every subgroup.
+    """
+    if (found := whole.estimates.get(settings)) is None:
+        found = estimate(replace(whole, metric=replace(whole.metric, top=None)), settings)
+        whole.estimates.clear()
+        whole.estimates[settings] = found
+    detail, name = found.widening, found.widened_interval.method
+    assert detail is not None
+    if detail.factor is None or detail.allowance is None:
+        width = found.interval.width
+        ratio = found.widened_interval.width / width if width else FixedFactor().factor
+        return Known(name, detail.factor or ratio)
+    floor, share = sample.bounds[0], 1.0
+    if can_only_gain(sample) and 0 < found.value - floor < math.inf:
+        share = (sample.mean - floor) / (found.value - floor)
+    return Known(name, detail.factor, detail.allowance * share)
 
 
 def subtracted_from(top: float, loss: Estimate) -> Estimate:

@@ -9,11 +9,12 @@ import sklearn
 
 from .._core.context import Context
 from .._core.diagnostic import Diagnostic
+from .._core.periods import why_not_periods
 from .._core.predictions import Predictions
 from .._core.serial import middle, serial_correlation
 from .._core.splits import Splits, is_backtest
 from .._core.targets import digest
-from .._core.types import Floats
+from .._core.types import Floats, Ints
 from .._core.version import __version__
 from .._core.workers import Workers
 from ..losses._metric import Metric
@@ -22,6 +23,9 @@ from .class_errors import errors_by_class
 from .estimates import Settings
 from .row_losses import RowLosses
 from .scoring import score
+
+# A heuristic: a smaller group's figure is mostly the noise of its few rows.
+_LARGE_GROUP = 20
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -36,6 +40,10 @@ class Origin:
     is_backtest: bool = False
     training_digest: str
     notes: tuple[Diagnostic, ...] = ()
+    # Those of a threshold classifier; see `Context`.
+    threshold: float | None = None
+    threshold_source: str | None = None
+    threshold_is_probability: bool = True
 
     @classmethod
     def of(cls, main: Sequence[Splits], **known: Any) -> "Origin":
@@ -63,6 +71,20 @@ class Record:
     is_sorted_by_class: bool = False
     residual_correlation: float | None = None
     predictions: Predictions | None = None
+    # For a subgroup: the record of all rows, and its own rows, tested or not.
+    whole: "Record | None" = None
+    members: Ints | None = None
+
+    def stored(self, purpose: str) -> Predictions:
+        """Return the predictions, or say how to get them."""
+        if self.predictions is not None:
+            return self.predictions
+        remedy = "Make it again with store_predictions=True."
+        if self.origin.route == "search":
+            remedy = "Pass the chosen model to cross_val_interval, with store_predictions=True."
+        raise ValueError(
+            f"{purpose} needs the held-out predictions, which this result did not keep. {remedy}"
+        )
 
     @property
     def is_holdout(self) -> bool:
@@ -89,18 +111,29 @@ def make_record(
 
     Return the record, and the loss of every main prediction, whatever its weight.
     """
+    risk = metrics[0]
+    first, all_values, _ = score(risk, predictions, settings, workers)
+    others = [
+        replace(first, metric=metric)
+        if is_same_loss(metric, risk)
+        else score(metric, predictions, settings, workers)[0]
+        for metric in metrics[1:]
+    ]
+    record = assemble([first, *others], predictions, settings, origin, store_predictions)
+    return record, all_values
+
+
+def assemble(
+    scored: Sequence[RowLosses],
+    predictions: Predictions,
+    settings: Settings,
+    origin: Origin,
+    store_predictions: bool = True,
+) -> Record:
+    """Return the record of some losses, of which the first is the risk, with their baseline."""
+    metrics = [losses.metric for losses in scored]
     risk, baseline = metrics[0], predictions.of_baseline()
-    scored: list[RowLosses] = []
-    doubts: dict[str, Diagnostic] = {}
-    for metric in metrics:
-        if metric is not risk and is_same_loss(metric, risk):
-            scored.append(replace(scored[0], metric=metric))
-            continue
-        losses, values, found = score(metric, predictions, settings, workers)
-        if metric is risk:
-            all_values = values
-        scored.append(losses)
-        doubts |= {doubt.code: doubt for doubt in found}
+    doubts = {doubt.code: doubt for losses in scored for doubt in losses.doubts}
     against = baseline_losses(risk, baseline, settings)
 
     def kept(losses: RowLosses) -> RowLosses:
@@ -110,7 +143,8 @@ def make_record(
 
     targets = predictions.targets
     has_positive = any(metric.traits.needs == "binary" for metric in metrics)
-    record = Record(
+    has_positive |= predictions.threshold is not None or origin.threshold_source is not None
+    return Record(
         loss=kept(scored[0]),
         metrics={losses.metric.name: kept(losses) for losses in scored[1:]},
         baseline=None if against is None else kept(against),
@@ -127,7 +161,6 @@ def make_record(
         predictions=predictions if store_predictions else None,
         **_signs(metrics, predictions),
     )
-    return record, all_values
 
 
 def is_same_loss(first: Metric, second: Metric) -> bool:
@@ -149,6 +182,7 @@ def _context(metrics: Sequence[Metric], predictions: Predictions, origin: Origin
         groups, one_of_fold = targets.groups[main.rows], np.zeros(main.n_folds, dtype=np.intp)
         one_of_fold[main.folds] = groups
         within_groups &= bool((one_of_fold[main.folds] == groups).all())
+    is_given = predictions.threshold is not None
     return Context(
         model=origin.model,
         target=targets.name,
@@ -161,7 +195,27 @@ def _context(metrics: Sequence[Metric], predictions: Predictions, origin: Origin
         within_groups=within_groups,
         can_halve=origin.can_halve,
         versions={"sklearn_cvrisk": __version__, "scikit-learn": sklearn.__version__},
+        threshold=predictions.threshold if is_given else origin.threshold,
+        threshold_source="given" if is_given else origin.threshold_source,
+        threshold_is_probability=is_given or origin.threshold_is_probability,
+        baseline_is_given=predictions.baseline_is_given,
+        **_sizes(predictions, origin),
     )
+
+
+def _sizes(predictions: Predictions, origin: Origin) -> dict[str, Any]:
+    """Return the typical size of a period and of a group, where there are such."""
+    main, groups = predictions.counted_layouts["main"], predictions.targets.groups
+    found: dict[str, Any] = {}
+    if main.folds is not None and why_not_periods(main, origin.is_backtest) is None:
+        sizes = np.unique(main.folds, return_counts=True)[1]
+        found |= {"n_periods": len(sizes), "period_size": round(float(np.median(sizes)))}
+    if groups is not None:
+        sizes = np.bincount(groups[main.tested])
+        size = round(float(np.median(sizes[sizes > 0])))
+        is_large = size >= _LARGE_GROUP and np.count_nonzero(sizes) >= 4
+        found |= {"group_size": size, "has_large_groups": bool(is_large)}
+    return found
 
 
 def _signs(metrics: Sequence[Metric], predictions: Predictions) -> dict[str, Any]:
@@ -172,6 +226,8 @@ def _signs(metrics: Sequence[Metric], predictions: Predictions) -> dict[str, Any
     codes = targets.codes[predictions.counted_layouts["main"].tested]
     counts = targets.class_counts()
     assert counts is not None
+    if predictions.is_subgroup:
+        counts = np.bincount(codes, minlength=len(counts))
     by_class = any(metric.traits.needs in ("binary", "classes") for metric in metrics)
     return {
         "n_rare": int(counts.min() if by_class else counts.sum() - counts.max()),

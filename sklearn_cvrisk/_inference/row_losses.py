@@ -2,9 +2,12 @@
 
 import math
 from dataclasses import dataclass, replace
+from functools import cached_property
+from typing import Any
 
 import numpy as np
 
+from .._core.diagnostic import Diagnostic
 from .._core.evidence import FoldLosses
 from .._core.sample import LossSample
 from .._core.splits import Layout
@@ -19,6 +22,7 @@ class RowLosses:
     `values` follow the main layout. `by_role` holds, for each family of splits, values
     whose mean over a fold is that fold's own estimate. The fields from `layouts` on are
     those of the `Predictions`, so that nothing else is needed to find an interval.
+    A subgroup's losses have the main splits only, and are widened as the `whole` is.
     """
 
     metric: Metric
@@ -33,6 +37,8 @@ class RowLosses:
     training_share: float | None = None
     planned: str | None = None
     fallback_reason: str | None = None
+    doubts: tuple[Diagnostic, ...] = ()
+    whole: "RowLosses | None" = None
 
     @property
     def bounds(self) -> Bounds:
@@ -52,6 +58,11 @@ class RowLosses:
         groups = self._tested_groups()
         return None if groups is None else int(groups.max()) + 1
 
+    @cached_property
+    def estimates(self) -> dict[Any, Any]:
+        """The last estimate, by its settings, which all the subgroups of these losses share."""
+        return {}
+
     def minus(self, other: "RowLosses") -> "RowLosses":
         """Return the row-paired differences between two models' losses."""
         values = self.values - other.values
@@ -65,6 +76,10 @@ class RowLosses:
             for role, layout in self.layouts.items()
             if role != "main" and layout is not other.layouts[role]
         )
+        whole = None
+        if self.whole is not None and other.whole is not None:
+            whole = self.whole.minus(other.whole)
+            shares_fits = whole.planned == self.planned
         counts = self.trials, other.trials
         return replace(
             self,
@@ -78,6 +93,7 @@ class RowLosses:
             is_difference=True,
             planned=self.planned if shares_fits else None,
             fallback_reason=self.fallback_reason or other.fallback_reason,
+            whole=whole,
         )
 
     def fold_losses(self) -> dict[str, FoldLosses]:

@@ -1,5 +1,10 @@
 """Evaluate a metric on held-out predictions."""
 
+import warnings
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import replace
+
 import numpy as np
 
 from .._core.diagnostic import Diagnostic
@@ -16,12 +21,23 @@ from .guards import check_losses, check_predictions, check_range, check_shapes
 from .resampling import Resampler
 from .row_losses import RowLosses
 
+# What a measure, ours or a user's, raises on rows where it has no value.
+UNDEFINED = (ValueError, ArithmeticError, IndexError)
+
+
+@contextmanager
+def quietly() -> Iterator[None]:
+    """Hide the warnings of a measure on a few rows, where being undefined is expected."""
+    with warnings.catch_warnings(action="ignore"), np.errstate(all="ignore"):
+        yield
+
 
 def score(
     metric: Metric, predictions: Predictions, settings: Settings, workers: Workers | None = None
 ) -> tuple[RowLosses, Floats, list[Diagnostic]]:
     """Return a metric's losses, its values on all main predictions of any weight, and doubts."""
-    loss, counted = _loss_of(metric), predictions.counted
+    asked, metric = metric, _adapted(metric, predictions)
+    loss, counted = loss_of(metric), predictions.counted
     held_out = _held_out(metric, predictions, "main")
     resampler = _resampler(metric, predictions, settings.interval.is_for_time_order, workers)
     all_values, shifted = _evaluate(metric, held_out, predictions, "main", resampler)
@@ -33,7 +49,8 @@ def score(
             extra = _held_out(metric, predictions, role)
             plain, shifted = _evaluate(metric, extra, predictions, role, resampler)
         except ValueError:
-            if not isinstance(settings.widening, AutoWidening):
+            widening = settings.widening
+            if widening and widening.needs_fits and not isinstance(widening, AutoWidening):
                 raise
             planned, reason = None, f"The models fitted on the halves give no finite {metric.name}."
         else:
@@ -42,8 +59,9 @@ def score(
     if metric.traits.is_proportion:
         trials = loss.count_trials(held_out, float(held_out.weights[counted["main"]] @ values))
     targets = predictions.targets
+    doubts = loss.find_doubts(held_out) if resampler is None else resampler.doubts
     losses = RowLosses(
-        metric=metric,
+        metric=asked,
         values=values,
         by_role=by_role,
         trials=trials,
@@ -54,16 +72,25 @@ def score(
         training_share=predictions.training_share,
         planned=planned,
         fallback_reason=reason,
+        doubts=tuple(doubts),
     )
-    return losses, all_values, loss.find_doubts(held_out) if resampler is None else resampler.doubts
+    return losses, all_values, doubts
 
 
 def point_value(metric: Metric, predictions: Predictions) -> float:
     """Return a metric on the main splits, as a loss, with no standard error."""
+    metric = _adapted(metric, predictions)
     if (resampler := _resampler(metric, predictions)) is not None:
         return resampler.point_value()
     held_out, counted = _held_out(metric, predictions, "main"), predictions.counted["main"]
-    return float(held_out.weights[counted] @ row_values(_loss_of(metric), held_out)[counted])
+    return float(held_out.weights[counted] @ row_values(loss_of(metric), held_out)[counted])
+
+
+def _adapted(metric: Metric, predictions: Predictions) -> Metric:
+    """Return the metric with the loss that suits a subgroup, if these predictions are one."""
+    if not predictions.is_subgroup:
+        return metric
+    return replace(metric, loss=loss_of(metric).in_subgroup(_held_out(metric, predictions, "main")))
 
 
 def _resampler(
@@ -78,18 +105,20 @@ def _resampler(
     return Resampler(metric, loss, predictions, targets, in_time_order, workers or Workers())
 
 
-def _loss_of(metric: Metric) -> Loss:
+def loss_of(metric: Metric) -> Loss:
+    """Return what computes a metric, or say that it was lost."""
     if metric.loss is None:
         raise ValueError(
             f"The function behind {metric.name} could not be pickled with this result, or can't be "
-            "imported here, so it can't be evaluated again. Define it in a module, with def."
+            "imported here, so it can't be evaluated again. Pass it again, as in "
+            f"result.reevaluate(metrics={{{metric.name!r}: function}}), or define it in a module."
         )
     return metric.loss
 
 
 def _held_out(metric: Metric, predictions: Predictions, role: str) -> HeldOut:
     """Return what a metric's loss sees, having checked it."""
-    targets = targets_for(_loss_of(metric), predictions.targets)
+    targets = targets_for(loss_of(metric), predictions.targets)
     held_out = predictions.held_out(role, metric.response, targets)
     y_pred = held_out.y_pred
     # A user's loss may take predictions that don't look like y, such as survival risks.
@@ -107,7 +136,7 @@ def _evaluate(
     resampler: Resampler | None,
 ) -> tuple[Floats, Floats | None]:
     """Return all the values, and the counted ones with each fold's own mean, if that differs."""
-    loss, counted = _loss_of(metric), predictions.counted[role]
+    loss, counted = loss_of(metric), predictions.counted[role]
     if resampler is not None:
         all_values = np.full(len(held_out.y_pred), np.nan)
         all_values[counted], shifted = resampler.values(role)

@@ -37,6 +37,8 @@ class Traits:
         Whether rows are compared only within a fold, which must then hold every class.
     is_resampled : bool
         Whether the influence is found by resampling, for want of a formula.
+    least_factor : float
+        The floor of a measured widening factor, where measuring is known to miss something.
     """
 
     needs: Literal["numbers", "labels", "classes", "binary"] | None = None
@@ -45,6 +47,7 @@ class Traits:
     is_proportion: bool = False
     within_folds: bool = False
     is_resampled: bool = False
+    least_factor: float = 1.0
 
 
 class Loss(Upgradable, ABC):
@@ -184,6 +187,26 @@ class Loss(Upgradable, ABC):
         """
         return None
 
+    def in_subgroup(self, held_out: HeldOut) -> "Loss":
+        """Return the loss to evaluate on a subgroup, which may lack a class or fill no fold.
+
+        Parameters
+        ----------
+        held_out : HeldOut
+            The subgroup's predictions and truth.
+
+        Returns
+        -------
+        Loss
+            By default, this one.
+
+        Raises
+        ------
+        ValueError
+            If the loss is undefined there. The message says why.
+        """
+        return self
+
     def find_doubts(self, held_out: HeldOut) -> list[Diagnostic]:
         """Return reasons to doubt this loss on these predictions.
 
@@ -238,6 +261,16 @@ class Loss(Upgradable, ABC):
 
 class NotPerRow(ValueError):
     """A loss returned a single number."""
+
+
+class Undefined(ValueError):
+    """A measure has no value on these rows."""
+
+
+def need_two_classes(held_out: HeldOut) -> None:
+    """Refuse rows of a single class."""
+    if not np.ptp(held_out.true_codes[held_out.weights > 0]):
+        raise Undefined("All the rows are of one class.")
 
 
 def is_for_classes(loss: Loss) -> bool:

@@ -8,7 +8,7 @@ from .._core.held_out import HeldOut
 from .._core.measure import complement
 from .._core.training import TrainingRows
 from .._core.types import Array, Floats, Ints
-from ._base import Loss, Traits
+from ._base import Loss, Traits, need_two_classes
 from ._labels import most_frequent
 
 # A score, and its slopes in each class's share of hits, of true rows and of predictions.
@@ -81,6 +81,10 @@ class OneMinusBalancedAccuracy(_ConfusionScore):
         is_percentage=True,
     )
 
+    def in_subgroup(self, held_out: HeldOut) -> Loss:
+        need_two_classes(held_out)
+        return self
+
     def _score(self, hits: Floats, true: Floats, predicted: Floats) -> _Slopes:
         by_hit = _inverse(true) / np.count_nonzero(true)
         return float(hits @ by_hit), by_hit, -hits * _inverse(true) * by_hit, np.zeros_like(true)
@@ -124,6 +128,10 @@ class OneMinusMatthews(_ConfusionScore):
         "How well the answers agree with the truth: 0 is chance, and 1 perfect.",
     )
     bounds = (0.0, 2.0)
+
+    def in_subgroup(self, held_out: HeldOut) -> Loss:
+        need_two_classes(held_out)
+        return self
 
     def _score(self, hits: Floats, true: Floats, predicted: Floats) -> _Slopes:
         if min(np.count_nonzero(true), np.count_nonzero(predicted)) < 2:

@@ -1,6 +1,7 @@
 """Scores of how well the rows are ranked. Each takes one sort."""
 
 from dataclasses import replace
+from typing import Any
 
 import numpy as np
 
@@ -9,10 +10,10 @@ from .._core.held_out import HeldOut
 from .._core.measure import complement
 from .._core.training import TrainingRows
 from .._core.types import Array, Floats, Ints, Response
-from ._base import Loss, Traits
+from ._base import Loss, Traits, Undefined, need_two_classes
 
 
-def _levels(scores: Array, folds: Ints | None = None) -> Ints:
+def rank_levels(scores: Array, folds: Ints | None = None) -> Ints:
     """Assign numbers to the distinct scores in rising order, one fold after another."""
     order = np.argsort(scores)
     if folds is not None:
@@ -41,6 +42,10 @@ class _RankingScore(Loss):
         positive = held_out.pos_code
         return [(codes == positive, scores if positive else -scores)]
 
+    def in_subgroup(self, held_out: HeldOut) -> Loss:
+        need_two_classes(held_out)
+        return self
+
     def best_constants(self, training: TrainingRows) -> Array:
         zeros = np.zeros_like(training.totals(by_class=True))
         if self.response == "predict_proba":
@@ -68,6 +73,19 @@ class OneMinusAUC(_RankingScore):
         influence += _between_folds(held_out, fold_aucs - auc)
         return np.asarray(1 - auc - (influence - held_out.weights @ influence))
 
+    def in_subgroup(self, held_out: HeldOut) -> Loss:
+        need_two_classes(held_out)
+        weights, folds = held_out.weights, held_out.folds
+        for positive, _ in self._problems(held_out):
+            if not np.bincount(folds, weights * positive) @ np.bincount(folds, weights * ~positive):
+                raise Undefined(
+                    "Rows are compared only within a fold, and no fold has both a row of some "
+                    "class and a row of another."
+                    if weights @ positive
+                    else "A class has no row."
+                )
+        return _AUCOfPairs() if np.ptp(folds) else self
+
     def fold_shifts(self, held_out: HeldOut) -> Floats:
         auc, fold_aucs, _ = self._auc(held_out)
         return auc - fold_aucs + _between_folds(held_out, fold_aucs - auc)
@@ -79,7 +97,7 @@ class OneMinusAUC(_RankingScore):
         problems = self._problems(held_out)
         aucs, influence = np.zeros(len(tested)), np.zeros(len(weights))
         for positive, scores in problems:
-            levels = _levels(scores, folds)
+            levels = rank_levels(scores, folds)
             ups, downs = weights * positive, weights * ~positive
             wins = np.where(
                 positive, _share_below(downs, levels, folds), 1 - _share_below(ups, levels, folds)
@@ -91,13 +109,66 @@ class OneMinusAUC(_RankingScore):
         return float(aucs[tested].mean()), aucs[folds], influence
 
     def count_trials(self, held_out: HeldOut, risk: float) -> float:
-        # Newcombe's (2006) model of the variance, which stays positive at an AUC of 1.
         counts = []
         for positive, _ in self._problems(held_out):
             ups, downs = held_out.count(positive), held_out.count(~positive)
-            overlap = risk / (1 + risk) + (1 - risk) / (2 - risk)
-            counts.append(ups * downs / (1 + ((ups + downs) / 2 - 1) * overlap))
+            counts.append(ups * downs / _pairs_a_trial(ups + downs, risk))
         return len(counts) ** 2 / sum(1 / count for count in counts)
+
+
+def _pairs_a_trial(n_rows: Any, risk: float) -> Any:
+    """Return how many pairs are worth one independent trial, by Newcombe's (2006) model.
+
+    Its variance stays positive at an AUC of 1.
+    """
+    return 1 + (n_rows / 2 - 1) * (risk / (1 + risk) + (1 - risk) / (2 - risk))
+
+
+class _AUCOfPairs(_RankingScore):
+    """The share of all pairs within folds that are in order: a fold counts by its pairs.
+
+    A subgroup has few rows in each fold, and some folds have no pair at all.
+    """
+
+    def evaluate(self, held_out: HeldOut) -> Floats:
+        weights, problems = held_out.sample_weights, self._problems(held_out)
+        folds, groups = held_out.folds.astype(np.intp), held_out.groups
+        values = np.ones(len(weights))
+        for positive, scores in problems:
+            wins, pairs = _wins_and_pairs(positive, scores, weights, folds)
+            total = weights @ pairs / 2
+            auc = weights @ wins / 2 / total
+            surplus = wins - auc * pairs
+            if groups is not None:
+                # A pair within one group would count twice in that group's sum.
+                cells = np.unique(folds * (groups.max() + 1) + groups, return_inverse=True)[1]
+                wins, pairs = _wins_and_pairs(positive, scores, weights, cells)
+                surplus -= (wins - auc * pairs) / 2
+            influence = weights * surplus / total / np.where(weights > 0, held_out.weights, 1)
+            values -= (auc + influence - held_out.weights @ influence) / len(problems)
+        return values
+
+    def count_trials(self, held_out: HeldOut, risk: float) -> float:
+        folds, counted, counts = held_out.folds, held_out.weights > 0, []
+        # Repeats and unequal weights make a prediction worth less than a row.
+        worth = held_out.count() / np.count_nonzero(counted)
+        for positive, _ in self._problems(held_out):
+            ups, downs = (np.bincount(folds, counted & side) for side in (positive, ~positive))
+            pairs = ups * downs
+            counts.append(worth * pairs.sum() ** 2 / (pairs @ _pairs_a_trial(ups + downs, risk)))
+        return float(len(counts) ** 2 / sum(1 / count for count in counts))
+
+
+def _wins_and_pairs(
+    positive: Array, scores: Array, weights: Floats, cells: Ints
+) -> tuple[Floats, Floats]:
+    """Return the weight of the other class in a row's cell: in order with it, and in all."""
+    levels, ups, downs = rank_levels(scores, cells), weights * positive, weights * ~positive
+    pairs = np.where(positive, np.bincount(cells, downs)[cells], np.bincount(cells, ups)[cells])
+    shares = np.where(
+        positive, _share_below(downs, levels, cells), 1 - _share_below(ups, levels, cells)
+    )
+    return shares * pairs, pairs
 
 
 def _between_folds(held_out: HeldOut, deviations: Floats) -> Floats | float:
@@ -145,7 +216,7 @@ class OneMinusAveragePrecision(_RankingScore):
 
     def evaluate(self, held_out: HeldOut) -> Floats:
         [(positive, scores)] = self._problems(held_out)
-        levels, weights = _levels(scores), held_out.weights
+        levels, weights = rank_levels(scores), held_out.weights
         ups = np.bincount(levels, weights * positive)
         if not (prevalence := ups.sum()):
             return np.ones(len(weights))

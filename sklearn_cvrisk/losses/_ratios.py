@@ -8,7 +8,7 @@ import numpy as np
 from .._core.held_out import HeldOut
 from .._core.measure import complement
 from .._core.types import Array, Floats
-from ._base import Loss, Traits
+from ._base import Loss, Traits, Undefined
 
 
 class _Ratio(Loss):
@@ -16,6 +16,8 @@ class _Ratio(Loss):
 
     bounds = (0.0, 1.0)
     traits = Traits(needs="binary", is_row_mean=False, is_proportion=True)
+    # What a row must be to count as a trial.
+    _counts: str
 
     @abstractmethod
     def _parts(self, true: Array, predicted: Array) -> tuple[Array, Array]:
@@ -35,8 +37,14 @@ class _Ratio(Loss):
     def count_trials(self, held_out: HeldOut, risk: float) -> float:
         return held_out.count(self._count_rows(held_out)[1] > 0)
 
+    def in_subgroup(self, held_out: HeldOut) -> Loss:
+        if not held_out.weights @ self._count_rows(held_out)[1]:
+            raise Undefined(f"No row is {self._counts}.")
+        return self
+
 
 class OneMinusRecall(_Ratio):
+    _counts = "positive"
     name = "one_minus_recall"
     wording = complement(
         "recall",
@@ -55,6 +63,7 @@ class OneMinusSensitivity(OneMinusRecall):
 
 
 class OneMinusPrecision(_Ratio):
+    _counts = "called positive"
     name = "one_minus_precision"
     wording = complement(
         "precision",
@@ -68,6 +77,7 @@ class OneMinusPrecision(_Ratio):
 
 
 class OneMinusSpecificity(_Ratio):
+    _counts = "negative"
     name = "one_minus_specificity"
     wording = complement(
         "specificity",
@@ -80,7 +90,22 @@ class OneMinusSpecificity(_Ratio):
         return predicted & ~true, ~true
 
 
+class OneMinusNPV(_Ratio):
+    _counts = "called negative"
+    name = "one_minus_npv"
+    wording = complement(
+        "npv",
+        "negative predictive value",
+        "Of the cases called negative, the share that are.",
+        is_percentage=True,
+    )
+
+    def _parts(self, true: Array, predicted: Array) -> tuple[Array, Array]:
+        return true & ~predicted, ~predicted
+
+
 class OneMinusF1(_Ratio):
+    _counts = "positive or called positive"
     name = "one_minus_f1"
     wording = complement("f1", "F1", "A balance of precision and recall, from 0 to 1.")
 

@@ -5,7 +5,7 @@ import numpy as np
 from .._core.held_out import HeldOut
 from .._core.measure import Measure, complement
 from .._core.types import Floats
-from ._base import Traits
+from ._base import Loss, Traits, Undefined
 from ._regression import NumericLoss
 
 
@@ -38,6 +38,12 @@ class OneMinusR2(NumericLoss):
     wording = complement(
         "r2", "R²", "The share of the target's variance that the model accounts for."
     )
+
+    def in_subgroup(self, held_out: HeldOut) -> Loss:
+        y_true = held_out.y_true[held_out.weights > 0]
+        if (y_true == y_true[0]).all():
+            raise Undefined("All the rows have the same y.")
+        return self
 
     def _of(self, y_true: Floats, y_pred: Floats, held_out: HeldOut) -> Floats:
         squares = (y_true - y_pred) ** 2

@@ -4,7 +4,7 @@ from collections.abc import Callable
 from typing import Any
 
 from .._core.checks import resolve, unknown_name
-from . import _confusion, _labels, _probabilities, _ranking, _ratios, _regression
+from . import _calibration, _confusion, _labels, _probabilities, _ranking, _ratios, _regression
 from ._base import Loss
 from ._function import FunctionLoss
 from ._regression_scores import OneMinusR2, RootMeanSquaredError
@@ -25,6 +25,7 @@ _BUILT_IN: tuple[Callable[[], Loss], ...] = (
     _ratios.OneMinusRecall,
     _ratios.OneMinusSensitivity,
     _ratios.OneMinusSpecificity,
+    _ratios.OneMinusNPV,
     _ratios.OneMinusF1,
     _confusion.OneMinusBalancedAccuracy,
     _confusion.OneMinusMacroF1,
@@ -33,6 +34,8 @@ _BUILT_IN: tuple[Callable[[], Loss], ...] = (
     _ranking.OneMinusAUC,
     _ranking.OneMinusOneVsRestAUC,
     _ranking.OneMinusAveragePrecision,
+    _calibration.CalibrationSlope,
+    _calibration.CalibrationIntercept,
 )
 LOSSES = {build().name: build for build in _BUILT_IN}
 LOSSES["absolute_percentage_error"] = _regression.PercentageError
@@ -46,7 +49,7 @@ SCORES = {
 
 # The loss that each of scikit-learn's scorers ranks by.
 SCORERS = {
-    name: loss for name, loss in SCORES.items() if name not in ("specificity", "sensitivity")
+    name: loss for name, loss in SCORES.items() if name not in ("specificity", "sensitivity", "npv")
 } | {
     "accuracy": "zero_one",
     "neg_log_loss": "log_loss",

@@ -1,0 +1,109 @@
+"""The figure for the next period or a new group, from the spread of those that were tested."""
+
+import math
+from dataclasses import replace
+
+import numpy as np
+
+from .._core.formulas import t_quantile
+from .._core.interval import Interval, confine
+from .._core.periods import pieces, why_not_periods
+from .._core.types import Floats, Ints
+from .estimates import Settings, estimate
+from .recording import Record
+from .row_losses import RowLosses
+from .scoring import UNDEFINED, loss_of, point_value, quietly
+
+_FEWEST = 4
+
+
+def next_period(record: Record, settings: Settings, losses: RowLosses) -> Interval:
+    """Return the prediction interval for a period as long as a test fold."""
+    layout = (record.whole or record).loss.layouts["main"]
+    if (reason := why_not_periods(layout, record.origin.is_backtest)) is not None:
+        raise ValueError(
+            f"There is no interval for the next period, because {reason}. Sort the rows by time "
+            "and use cv=TimeSeriesSplit(), or give out_of_fold_risk each row's period as folds=."
+        )
+    folds = losses.layouts["main"].folds
+    assert folds is not None
+    # The layout is sorted by row, so this numbers the periods in time order.
+    periods = np.concatenate([[0], np.cumsum(folds[1:] != folds[:-1])])
+    figures = _figures(record, losses, periods, "period")
+    return _predict(figures, losses, settings, may_drift=True)
+
+
+def new_group(record: Record, settings: Settings, losses: RowLosses) -> Interval:
+    """Return the prediction interval for a group of about the size of those tested."""
+    if losses.groups is None:
+        raise ValueError(
+            "There is no interval for a new group, because this result has no groups. Fit again "
+            "with groups=, the site or the person of each row."
+        )
+    groups = np.unique(losses.groups[losses.layouts["main"].rows], return_inverse=True)[1]
+    return _predict(_figures(record, losses, groups, "group"), losses, settings, may_drift=False)
+
+
+def _figures(record: Record, losses: RowLosses, units: Ints, unit: str) -> Floats:
+    """Return the loss in each period or group that has one, given that of each prediction."""
+    metric, layout, n_units = losses.metric, losses.layouts["main"], int(units.max()) + 1
+    if n_units < _FEWEST:
+        raise ValueError(
+            f"The spread between {unit}s can be judged from {_FEWEST} or more, and only {n_units} "
+            f"{'was' if n_units == 1 else 'were'} tested. Test more {unit}s."
+        )
+    if metric.traits.is_row_mean:
+        weights = np.ones(len(units)) if losses.weights is None else losses.weights[layout.rows]
+        if layout.repeats is not None:
+            weights = weights / np.repeat(layout.repeats, layout.repeats)
+        return np.asarray(np.bincount(units, weights * losses.values) / np.bincount(units, weights))
+
+    predictions = record.stored(f"The {metric.name} of each {unit}")
+    loss_of(metric)
+    places = np.arange(predictions.n_main)[predictions.counted["main"]]
+    figures = []
+    for piece in pieces(units):
+        try:
+            with quietly():
+                figures.append(point_value(metric, predictions.select(places[piece])))
+        except UNDEFINED:
+            continue
+    figures = list(filter(math.isfinite, figures))
+    if len(figures) < _FEWEST:
+        raise ValueError(
+            f"{metric.name} is defined in only {len(figures)} of the {n_units:,} {unit}s, and "
+            f"their spread can be judged from {_FEWEST} or more. Choose a measure of single rows, "
+            "such as brier or absolute_error."
+        )
+    return np.array(figures)
+
+
+def _predict(
+    figures: Floats, losses: RowLosses, settings: Settings, *, may_drift: bool
+) -> Interval:
+    """Return Student's prediction interval for one more figure, in the metric's own units."""
+    (floor, ceiling), k, level = losses.bounds, len(figures), settings.confidence_level
+    # A positive risk with no upper limit varies by ratios.
+    as_logs = math.isfinite(floor) and math.isinf(ceiling) and figures.min() > floor
+    u = np.log(figures - floor) if as_logs else figures
+    quantile = t_quantile(level, k - 1)
+    arm = quantile * u.std(ddof=1) * math.sqrt(1 + 1 / k)
+    low, high = u.mean() - arm, u.mean() + arm
+    if may_drift:
+        step = quantile * math.sqrt(np.mean(np.diff(u) ** 2))
+        low, high = min(low, u[-1] - step), max(high, u[-1] + step)
+    if as_logs:
+        with np.errstate(over="ignore"):
+            low, high = floor + np.exp([low, high])
+    mean = min(max(float(figures.mean()), floor), ceiling)
+    if np.ptp(figures) <= 1e-12 * abs(mean):
+        # Equal figures, such as no error anywhere, show no spread. The counts still bound it,
+        # and one period or group has a k-th of them.
+        as_loss = replace(losses, metric=replace(losses.metric, top=None))
+        plain = estimate(as_loss, replace(settings, widening=None))
+        low, high = plain.interval.stretched(k, about=plain.value)
+    method = "next_period" if may_drift else "new_group"
+    found = Interval(low=low, high=high, confidence_level=level, method=method)
+    found = confine(found, holding=(mean, mean), within=(floor, ceiling))
+    low, high = sorted(map(losses.metric.reported, found))
+    return replace(found, low=low, high=high)
