@@ -9,6 +9,7 @@ from ._cross_val_interval import cross_val_interval
 from ._estimator import CVRiskEstimator
 from ._from_predictions import holdout_risk, out_of_fold_risk
 from ._inference.estimates import Estimate
+from ._ranking import Ranking, rank_models
 from ._result import RiskResult
 from ._search.refitting import search_report
 from ._search.report import SearchReport
@@ -24,6 +25,7 @@ __all__ = [
     "CoverageStudy",
     "Estimate",
     "Interval",
+    "Ranking",
     "RiskGridSearchCV",
     "RiskRandomizedSearchCV",
     "RiskResult",
@@ -34,5 +36,6 @@ __all__ = [
     "cross_val_interval",
     "holdout_risk",
     "out_of_fold_risk",
+    "rank_models",
     "search_report",
 ]

@@ -1,17 +1,26 @@
-"""The paired comparison of two models."""
+"""The comparison of two models."""
 
 import math
+from collections.abc import Iterable, Sequence, Set
 from dataclasses import dataclass, replace
 from typing import Any, Literal
 
-from ._core.checks import check_number
+from ._core.checks import check_flag, check_number
 from ._core.context import Context
 from ._core.diagnostic import Diagnostic, announce
 from ._core.evidence import Widened
 from ._core.interval import Interval
 from ._diagnostics.from_losses import similar_models
-from ._inference.estimates import Estimate, estimate
-from ._inference.pairing import check_same_data, find_pair, shared_settings
+from ._diagnostics.inherited import inherited_doubts
+from ._inference.differences import at_any_level, in_own_units, p_value, unpaired
+from ._inference.estimates import Estimate
+from ._inference.pairing import (
+    Names,
+    check_same_data,
+    check_same_level,
+    find_pair,
+    shared_settings,
+)
 from ._reading import estimate_of, result_of
 from ._report import comparison_report
 from ._report.base import Reportable
@@ -24,14 +33,14 @@ Verdict = Literal["a_better", "b_better", "equivalent", "undecided"]
 
 @dataclass(frozen=True, kw_only=True, eq=False, repr=False)
 class Comparison(Reportable):
-    """The difference between two models, from their losses on the same rows.
+    """The difference between two models, and what follows from it.
 
     Attributes
     ----------
     name : str
         The loss or the metric.
-    higher_is_better : bool
-        True for a score, such as AUC.
+    higher_is_better : bool or None
+        True for a score, such as AUC; None for a measure with no better direction.
     difference : float
         a minus b, in the units of the loss or the metric.
     standard_error : float
@@ -44,13 +53,26 @@ class Comparison(Reportable):
         The largest difference that does not matter.
     verdict : {"a_better", "b_better", "equivalent", "undecided"}
         Better if all of the widened interval is beyond the margin, equivalent if all
-        of it is within the margin, and otherwise undecided.
+        of it is within the margin, and otherwise undecided. A measure with no better
+        direction is always undecided.
+    p_value : float or None
+        Two-sided, for no difference, whatever the margin. It is below one less the
+        confidence level exactly when the widened interval excludes 0. It is never below
+        1e-15, or with a bootstrap, two over the number of resamples. None if the
+        comparison was stored by 0.1.0.
+    a_not_worse, b_not_worse : bool or None
+        Whether the widened interval rules out that this model is worse by more than the
+        margin. None for a measure with no better direction.
+    names : tuple of str
+        What the two models are called.
+    paired : bool
+        Whether their losses were paired row by row.
     a, b : Estimate
         Each model on its own.
     n_samples : int
-        The number of paired rows.
+        The number of paired rows; if not `paired`, the rows of both.
     n_groups : int or None
-        The number of groups.
+        The number of groups, likewise.
     diagnostics : tuple of Diagnostic
         Reasons to doubt the comparison, or either model's result.
     context : Context
@@ -58,7 +80,7 @@ class Comparison(Reportable):
     """
 
     name: str
-    higher_is_better: bool
+    higher_is_better: bool | None
     difference: float
     standard_error: float
     interval: Interval
@@ -66,6 +88,11 @@ class Comparison(Reportable):
     widening: Widened | None
     margin: float
     verdict: Verdict
+    p_value: float | None = None
+    a_not_worse: bool | None = None
+    b_not_worse: bool | None = None
+    names: Names = ("a", "b")
+    paired: bool = True
     a: Estimate
     b: Estimate
     n_samples: int
@@ -78,10 +105,19 @@ class Comparison(Reportable):
 
     def __repr__(self) -> str:
         figures = compact(self.difference, self.widened_interval)
-        return f"Comparison({self.name}: a - b = {figures}, verdict={self.verdict!r})"
+        sides = " - ".join(self.names)
+        return f"Comparison({self.name}: {sides} = {figures}, verdict={self.verdict!r})"
 
 
-def compare(a: Any, b: Any, *, metric: str | None = None, margin: float = 0.0) -> Comparison:
+def compare(
+    a: Any,
+    b: Any,
+    *,
+    metric: str | None = None,
+    margin: float = 0.0,
+    names: Sequence[str] = ("a", "b"),
+    paired: bool = True,
+) -> Comparison:
     """Compare two models row by row, which is far sharper than looking at two intervals.
 
     Both must have the same rows, splits and loss; their features may differ. For models
@@ -95,6 +131,32 @@ def compare(a: Any, b: Any, *, metric: str | None = None, margin: float = 0.0) -
         One of the `metrics` of both; by default, the loss.
     margin : float, default=0.0
         The largest difference that does not matter, in the same units.
+    names : pair of str, default=("a", "b")
+        What to call the two in summaries, plots and messages.
+    paired : bool, default=True
+        False compares results on different rows, such as this month's and last month's,
+        or two subgroups. They need only the same measure and confidence level, and
+        are taken to be independent.
+
+    Returns
+    -------
+    Comparison
+        The difference, a minus b, with its intervals, verdict and p-value.
+
+    See Also
+    --------
+    rank_models : More than two models.
+
+    Notes
+    -----
+    A paired difference has the two results' interval and widening. If their widenings
+    differ it has the larger fixed factor, with 1.5 in place of one that needs extra fits.
+    An unpaired difference combines the arms of the two results' own intervals [1]_.
+
+    References
+    ----------
+    .. [1] G. Y. Zou and A. Donner (2008). Construction of confidence limits about effect
+       measures: a general approach. Statistics in Medicine 27.
 
     Examples
     --------
@@ -108,50 +170,80 @@ def compare(a: Any, b: Any, *, metric: str | None = None, margin: float = 0.0) -
     >>> compare(line, tree).verdict
     'a_better'
     """
-    margin = check_number(margin, "margin", 0)
+    margin, paired = check_number(margin, "margin", 0), check_flag(paired, "paired")
+    names = _read_names(names)
     first, second = result_of(a), result_of(b)
     (record_a, settings_a), (record_b, settings_b) = record_of(first), record_of(second)
-    names = ("a", "b")
-    check_same_data(record_a, record_b, names)
-    pair = find_pair(record_a, record_b, metric, names)
-    paired = pair[0].minus(pair[1])
-    settings, note = shared_settings(pair, (settings_a, settings_b), paired, names)
-    found = estimate(paired, settings)
+    if paired:
+        check_same_data(record_a, record_b, names)
+    pair = find_pair(record_a, record_b, metric, names, same_rows=paired)
+    check_same_level((settings_a, settings_b), names)
     each = estimate_of(first, metric), estimate_of(second, metric)
-    is_score = pair[0].metric.top is not None
+    level, note, new = settings_a.confidence_level, None, []
+    if paired:
+        losses = pair[0].minus(pair[1])
+        settings, note = shared_settings(pair, (settings_a, settings_b), losses, names)
+        difference = at_any_level(losses, settings)
+        if settings.widening is not None and not settings.widening.needs_fits:
+            apart = math.hypot(*(found.standard_error for found in each))
+            new = similar_models(difference(level).standard_error, apart, first.context.can_halve)
+        n_samples, n_groups = first.n_samples, first.n_groups
+    else:
+        one, other = at_any_level(pair[0], settings_a), at_any_level(pair[1], settings_b)
 
-    new = []
-    if settings.widening is not None and not settings.widening.needs_fits:
-        unpaired = math.hypot(*(e.standard_error for e in each))
-        new = similar_models(found.standard_error, unpaired, first.context.can_halve)
-    inherited = {
-        doubt.code: replace(doubt, cause=f"For model {side}: {doubt.cause}")
-        for side, result in (("b", second), ("a", first))
-        for doubt in result.diagnostics
-    }
+        def difference(level: float, /) -> Estimate:
+            return unpaired(one(level), other(level))
+
+        n_samples = first.n_samples + second.n_samples
+        n_groups = first.n_groups and second.n_groups and first.n_groups + second.n_groups
+
+    shared = pair[0].metric
+    found = in_own_units(difference(level), shared.top, is_difference=True)
+    higher_is_better = None if shared.measure.higher_is_better is None else shared.top is not None
+    doubts = inherited_doubts({names[0]: first.diagnostics, names[1]: second.diagnostics})
     announce(new)
     return Comparison(
         name=found.name,
-        higher_is_better=is_score,
+        higher_is_better=higher_is_better,
         difference=found.value,
         standard_error=found.standard_error,
         interval=found.interval,
         widened_interval=found.widened_interval,
         widening=found.widening and replace(found.widening, note=note),
         margin=margin,
-        verdict=_verdict(found.widened_interval, margin, is_score),
+        **decide(found.widened_interval, margin, higher_is_better),
+        p_value=p_value(difference, settings_a, settings_b),
+        names=names,
+        paired=paired,
         a=each[0],
         b=each[1],
-        n_samples=first.n_samples,
-        n_groups=first.n_groups,
-        diagnostics=(*new, *inherited.values()),
+        n_samples=n_samples,
+        n_groups=n_groups,
+        diagnostics=(*new, *doubts),
         context=first.context,
     )
 
 
-def _verdict(interval: Interval, margin: float, higher_is_better: bool) -> Verdict:
-    if interval.low > margin:
-        return "a_better" if higher_is_better else "b_better"
-    if interval.high < -margin:
-        return "b_better" if higher_is_better else "a_better"
-    return "equivalent" if -margin <= interval.low and interval.high <= margin else "undecided"
+def decide(interval: Interval, margin: float, higher_is_better: bool | None) -> dict[str, Any]:
+    """Return the fields of a Comparison that follow from the interval of a minus b."""
+    if higher_is_better is None:
+        return {"verdict": "undecided", "a_not_worse": None, "b_not_worse": None}
+    # How much worse a is, at least and at most.
+    least, most = (-interval.high, -interval.low) if higher_is_better else interval
+    a_not_worse, b_not_worse = most <= margin, least >= -margin
+    if least > margin:
+        verdict = "b_better"
+    elif most < -margin:
+        verdict = "a_better"
+    else:
+        verdict = "equivalent" if a_not_worse and b_not_worse else "undecided"
+    return {"verdict": verdict, "a_not_worse": a_not_worse, "b_not_worse": b_not_worse}
+
+
+def _read_names(names: Any) -> Names:
+    if isinstance(names, str | bytes | Set) or not isinstance(names, Iterable):
+        raise TypeError(f'names must be a pair, such as ("new", "old"); got {names!r}.')
+    texts = [str(name) for name in names]
+    if len(texts) != 2 or texts[0] == texts[1] or not all(texts):
+        raise ValueError(f"names must be two different names; got {texts}.")
+    return texts[0], texts[1]

@@ -161,9 +161,9 @@ def test_the_positive_class_follows_the_scorer():
 @pytest.mark.parametrize(
     ("settings", "message"),
     [
-        ({"scoring": "neg_median_absolute_error"}, "no known loss"),
-        ({"scoring": lambda model, X, y: 0.0}, "no known loss"),
-        ({"scoring": make_scorer(mean_absolute_error)}, "no known loss"),
+        ({"scoring": lambda model, X, y: 0.0}, "none of the model's predictions.*loss="),
+        ({"scoring": lambda model, X, y: model.score(X, y)}, "the model's score.*loss="),
+        ({"scoring": "neg_mean_squared"}, "not a valid scoring|must be a str among"),
         ({"scoring": ["r2", "neg_mean_squared_error"], "refit": False}, "loss="),
         ({"widening": "measured"}, "extra fits"),
         ({"refit": SimplestTied("depth")}, "depth"),

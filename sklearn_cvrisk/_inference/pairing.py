@@ -1,4 +1,4 @@
-"""Check that two results can be paired row by row."""
+"""Check that two results can be compared, and find the settings for their difference."""
 
 from dataclasses import replace
 
@@ -7,6 +7,8 @@ import numpy as np
 from .._core.identity import describe
 from .._core.splits import Layout
 from .._core.types import Array
+from ..losses._identity import identify
+from ..losses._metric import Metric, targets_for
 from ..widenings._auto import AutoWidening
 from ..widenings._fixed import FixedFactor
 from ..widenings._table import plan_of
@@ -21,9 +23,9 @@ def check_same_data(first: Record, second: Record, names: Names) -> None:
     """Refuse records of different rows or splits, saying which differs."""
     a, b = first.loss, second.loss
     if a.n_rows != b.n_rows:
-        raise _differ(names, "rows", f"{names[0]} has {a.n_rows:,} and {names[1]} has {b.n_rows:,}")
+        raise _other_rows(names, f"{names[0]} has {a.n_rows:,} and {names[1]} has {b.n_rows:,}")
     if first.targets_digest != second.targets_digest:
-        raise _differ(names, "rows", "y has other values, or another order")
+        raise _other_rows(names, "y has other values, or another order")
     if (a.weights is not None or b.weights is not None) and (
         a.weights is None or b.weights is None or not np.allclose(a.weights, b.weights, 1e-9, 0)
     ):
@@ -48,13 +50,15 @@ def find_pair(
             known = list(dict.fromkeys([record.loss.metric.name, *record.metrics]))
             raise ValueError(
                 f"metric={metric!r} was not computed for {name}, which has {known}. "
-                f"Fit both with metrics=[{metric!r}]."
+                f"Fit it with metrics=[{metric!r}], or with that name in scoring=."
             )
         pair.append(losses)
     first, second = (losses.metric for losses in pair)
-    is_same = (
-        first.identity.matches(second.identity, same_rows=same_rows) and first.top == second.top
+    is_same = first.top == second.top and first.identity.matches(
+        second.identity, same_rows=same_rows
     )
+    if is_same and not same_rows:
+        is_same = _same_on_other_rows(a, b, first, second)
     is_old = first.identity.settings is None or second.identity.settings is None
     if is_same and is_old and same_rows and metric is None and a.baseline and b.baseline:
         # Two functions may share a name, but then they score the same constant differently.
@@ -72,6 +76,29 @@ def find_pair(
     )
 
 
+def _same_on_other_rows(a: Record, b: Record, first: Metric, second: Metric) -> bool:
+    """Look for differences that equal settings hide when the true values are not the same."""
+    if first.traits.needs == "binary" and a.pos_label != b.pos_label:
+        return False
+    if a.targets_digest == b.targets_digest:
+        return first.identity.matches(second.identity)
+    # Two functions may share a name. Stored predictions let both be tried on the same rows.
+    if a.predictions is None or first.loss is None or second.loss is None:
+        return True
+    targets = targets_for(first.loss, a.predictions.targets)
+    if first.identity.probe is None:
+        return True
+    return identify(first.loss, targets).matches(identify(second.loss, targets))
+
+
+def check_same_level(settings: tuple[Settings, Settings], names: Names) -> None:
+    """Refuse two confidence levels, since neither can be preferred."""
+    if settings[0].confidence_level != settings[1].confidence_level:
+        raise _differ(
+            names, "confidence levels", "use result.reevaluate(confidence_level=...) on one"
+        )
+
+
 def shared_settings(
     pair: tuple[RowLosses, RowLosses],
     settings: tuple[Settings, Settings],
@@ -84,10 +111,7 @@ def shared_settings(
     other's extra fits.
     """
     first, second = settings
-    if first.confidence_level != second.confidence_level:
-        raise _differ(
-            names, "confidence levels", "use result.reevaluate(confidence_level=...) on one"
-        )
+    check_same_level(settings, names)
     method = first.interval_for(difference)
     if describe(method) != describe(second.interval_for(difference)):
         raise _differ(names, "intervals", "use result.reevaluate(interval=...) on one")
@@ -108,6 +132,12 @@ def shared_settings(
     ]
     note = f"The two results have different widenings ({one.name} and {other.name})."
     return replace(shared, widening=FixedFactor(max(factors))), note
+
+
+def _other_rows(names: Names, detail: str) -> ValueError:
+    return _differ(
+        names, "rows", f"{detail}. For results on different rows, use compare(..., paired=False)"
+    )
 
 
 def _differ(names: Names, what: str, detail: str) -> ValueError:

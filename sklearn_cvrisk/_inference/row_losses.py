@@ -74,7 +74,7 @@ class RowLosses:
         shares_fits = self.planned == other.planned and all(
             np.array_equal(np.asarray(layout.rows), np.asarray(other.layouts[role].rows))
             for role, layout in self.layouts.items()
-            if role != "main" and layout is not other.layouts[role]
+            if role != "main" and self.planned and layout is not other.layouts[role]
         )
         whole = None
         if self.whole is not None and other.whole is not None:
@@ -87,7 +87,7 @@ class RowLosses:
             by_role={
                 role: values if mine is self.values else mine - other.by_role[role]
                 for role, mine in self.by_role.items()
-                if role == "main" or shares_fits
+                if role == "main" or (shares_fits and role in other.by_role)
             },
             trials=None if counts[0] is None or counts[1] is None else min(counts[0], counts[1]),
             is_difference=True,

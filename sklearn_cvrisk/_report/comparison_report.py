@@ -1,79 +1,141 @@
 """What a Comparison says."""
 
 from dataclasses import replace
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 from .._inference.estimates import Estimate, as_measure
 from .document import Document, Subject
 from .numbers import Format, level
 from .parts import client_table, detail_table, frame_rows, panel
-from .phrases import assumption, counts
-from .widening import widening_sentences
+from .phrases import assumption, counts, quoted
+from .widening import for_a_paper, widening_sentences
 
 if TYPE_CHECKING:
     from .._compare import Comparison
 
+_SMALLEST_P_SHOWN = 0.001
+
 
 def describe(comparison: "Comparison") -> Document:
     """Return the statement, the table and the method."""
-    measure = comparison.a.measure
-    found = as_measure(
-        Estimate(
-            name=comparison.name,
-            value=comparison.difference,
-            standard_error=comparison.standard_error,
-            interval=comparison.interval,
-            widened_interval=comparison.widened_interval,
-            widening=comparison.widening,
-            measure=replace(measure, offset=0.0),
-        )
+    (a, b), measure = comparison.names, comparison.a.measure
+    difference = Estimate(
+        name=comparison.name,
+        value=comparison.difference,
+        standard_error=comparison.standard_error,
+        interval=comparison.interval,
+        widened_interval=comparison.widened_interval,
+        widening=comparison.widening,
+        measure=replace(measure, offset=0.0),
     )
-    interval, name = found.widened_interval, measure.words
-    show = Format.of(interval, measure)
-    margin = f"{100 * comparison.margin:g}%" if show.is_percentage else f"{comparison.margin:g}"
-    by = f", by more than the margin of {margin}" if comparison.margin else ""
-    verdict = {
-        "a_better": f"Model a is better{by}.",
-        "b_better": f"Model b is better{by}.",
-        "equivalent": f"The models are practically equal: they differ by {margin} at most.",
-        "undecided": "Undecided: the data can't show which model is better.",
-    }[comparison.verdict]
-    if comparison.verdict == "undecided" and 0 not in interval:
-        ahead = "a" if (interval.low > 0) == measure.higher_is_better else "b"
-        verdict = (
-            f"Undecided: model {ahead} is ahead, but perhaps by less than the margin of {margin}."
-        )
+    found = as_measure(difference)
+    interval, show = found.widened_interval, Format.of(found.widened_interval, measure)
+    better = {True: "; higher is better", False: "; lower is better", None: ""}
+    each, label = {a: comparison.a, b: comparison.b}, f"{a} - {b}"
+    details = {f"{measure.words}: {side}": own for side, own in each.items()}
+    context = comparison.context
+    if not comparison.paired:  # the context's count is that of a alone
+        context = replace(context, n_events=None)
+    return Document(
+        title="Which model is better?" if comparison.paired else "Do the two results differ?",
+        statement=[
+            *_verdict(comparison, found),
+            f"The difference in {measure.words}, {a} minus {b}, is {show(found.value)} "
+            f"({show.span(interval)}, at {level(interval.confidence_level)} confidence"
+            f"{_p_value(comparison)}){better[measure.higher_is_better]}.",
+        ],
+        subject=Subject(context, comparison.n_samples, comparison.n_groups, models=(a, b)),
+        tables=[client_table(each | {f"Difference, {a} minus {b}": found}, "Model")],
+        details=[detail_table(details | {f"difference: {label}": found})],
+        method=[
+            *(_paired(comparison, found) if comparison.paired else _unpaired(comparison)),
+            assumption(comparison.n_groups, comparison.context.in_time_order),
+        ],
+        diagnostics=comparison.diagnostics,
+        words={comparison.name: measure.words},
+        pictures=[
+            panel(each),
+            panel({label: found}, title="Difference", reference=("no difference", 0)),
+        ],
+        paper=[
+            for_a_paper([comparison.a, comparison.b]),
+            f"The {measure.words} was {quoted(comparison.a)} for {a} and {quoted(comparison.b)} "
+            f"for {b}.",
+            f"The {'paired' if comparison.paired else 'unpaired'} difference was "
+            f"{quoted(found).removesuffix(')')}{_p_value(comparison)}).",
+        ],
+        frame=_frame(comparison, each | {label: difference}),
+        index=["model"],
+    )
+
+
+def _verdict(comparison: "Comparison", found: Estimate) -> list[str]:
+    """Say who is better, and failing that, who is at least not worse."""
+    interval, measure = found.widened_interval, found.measure
+    a, b = (f"model {name}" if name in ("a", "b") else name for name in comparison.names)
+    if comparison.higher_is_better is None:
+        differ = "The data show no difference" if 0 in interval else "The two differ"
+        return [f"Undecided: neither direction of the {measure.words} is better. {differ}."]
+    size = comparison.margin
+    margin = f"{100 * size:g}%" if measure.is_percentage else f"{size:g}"
+    if comparison.verdict == "equivalent":
+        return [f"The models are practically equal: they differ by {margin} at most."]
+    if comparison.verdict != "undecided":
+        by = f", by more than the margin of {margin}" if size else ""
+        return [f"{_opening(a if comparison.verdict == 'a_better' else b)} is better{by}."]
+    if 0 not in interval:
+        ahead = a if (interval.low > 0) == measure.higher_is_better else b
+        return [f"Undecided: {ahead} is ahead, but perhaps by less than the margin of {margin}."]
+    said = ["Undecided: the data can't show which model is better."]
+    if comparison.a_not_worse or comparison.b_not_worse:
+        safe, other = (a, b) if comparison.a_not_worse else (b, a)
+        said.append(f"But {safe} is not worse than {other} by more than the margin of {margin}.")
+    return said
+
+
+def _opening(name: str) -> str:
+    """Return a name at the start of a sentence. A user's own keeps its case."""
+    return name.capitalize() if name in ("model a", "model b") else name
+
+
+def _p_value(comparison: "Comparison") -> str:
+    """Return the p-value, with enough digits to stay on its side of the level."""
+    p, limit = comparison.p_value, round(1 - comparison.widened_interval.confidence_level, 12)
+    if p is None:
+        return ""
+    if p < _SMALLEST_P_SHOWN <= limit:
+        return f"; p < {_SMALLEST_P_SHOWN}"
+    texts = (f"{p:.{digits}g}" for digits in range(2, 18))
+    return f"; p = {next(text for text in texts if (float(text) < limit) == (p < limit))}"
+
+
+def _paired(comparison: "Comparison", found: Estimate) -> list[str]:
     method = [
         f"The losses were paired on the same {counts(comparison.n_samples, comparison.n_groups)}.",
         *widening_sentences(found),
     ]
     detail = comparison.widening
-    if (
-        detail is not None
-        and detail.factor is not None
-        and detail.allowance is None
-        and comparison.context.can_halve
-    ):
+    is_fixed = detail is not None and detail.factor is not None and detail.allowance is None
+    if is_fixed and comparison.context.can_halve:
         method.append('For models that are much alike, widening="auto" is called for.')
-    each = {"a": comparison.a, "b": comparison.b}
-    rows = {f"{name}: {side}": estimate for side, estimate in each.items()}
-    difference = {"a - b": found}
-    return Document(
-        title="Which model is better?",
-        statement=[
-            verdict,
-            f"The difference in {name}, a minus b, is {show(found.value)} "
-            f"({show.span(interval)}, at {level(interval.confidence_level)} confidence); "
-            f"{'higher' if measure.higher_is_better else 'lower'} is better.",
-        ],
-        subject=Subject(comparison.context, comparison.n_samples, comparison.n_groups, models="ab"),
-        tables=[client_table(each, "Model")],
-        details=[detail_table({**rows, "difference: a - b": found})],
-        method=[*method, assumption(comparison.n_groups, comparison.context.in_time_order)],
-        diagnostics=comparison.diagnostics,
-        pictures=[panel(each), panel(difference, title="Difference", reference=("none", 0))],
-        frame=[
-            row for side, e in (each | difference).items() for row in frame_rows([e], model=side)
-        ],
-        index=["model"],
-    )
+    return method
+
+
+def _unpaired(comparison: "Comparison") -> list[str]:
+    widened = [
+        f"that of {name} is "
+        + ("not widened" if own.widening is None else f"widened ({own.widened_interval.method})")
+        for name, own in zip(comparison.names, (comparison.a, comparison.b), strict=True)
+    ]
+    return [
+        "The two results were not paired, and are taken to be independent. Together they have "
+        f"{counts(comparison.n_samples, comparison.n_groups)}.",
+        f"The difference combines their own intervals: {widened[0]}, and {widened[1]}.",
+        "It may come from the rows as well as from the models.",
+    ]
+
+
+def _frame(comparison: "Comparison", estimates: dict[str, Estimate]) -> list[dict[str, Any]]:
+    rows = [row for label, own in estimates.items() for row in frame_rows([own], model=label)]
+    rows[-1]["p_value"] = comparison.p_value
+    return rows

@@ -1,83 +1,93 @@
 """What a SearchReport says."""
 
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
-from .._core.candidates import describe_params, leading
-from ..plots._search import SearchDisplay, loss_words
-from .document import Document, Picture, Subject, Table
+import numpy as np
+
+from .._core.candidates import label_of
+from .choosing import Choice
+from .document import Document, Subject
 from .numbers import Format
 from .phrases import assumption, counts, expectation
 
 if TYPE_CHECKING:
     from .._search.report import SearchReport
 
-_SHOWN = 15
+_FITS_OF_HALVES = 2
 
 
 def describe(report: "SearchReport") -> Document:
     """Return the statement, the table and the method."""
     table, best, selected = report.candidates, report.best_index, report.selected
-    interval, n_candidates = selected.widened_interval, len(table["risk"])
-    show = Format.of(interval, selected.measure)
-    expected, figure = expectation(selected)
+    choice = Choice(
+        table, selected.measure, best, selected, report.max_regret, "candidate", "chosen"
+    )
     statement = [
-        f"On new cases, with the chosen model, expect {expected}.",
-        f"The raw figure of {figure(report.raw_risk)} and the search's own score of "
-        f"{table['mean_test_score'][best]:.4g} are optimistic, because the same rows made the "
-        "choice.",
-        f"Chosen: {describe_params(table['params'][best])}.",
-        f"{len(report.tied):,} of {n_candidates:,} candidates can't be told from the best.",
+        f"On new cases, with the chosen model, expect {expectation(selected)[0]}.",
+        *choice.optimism(report.raw_risk),
+        f"Chosen: {label_of(table, best)}.",
+        *choice.standing(),
     ]
-    if n_candidates == 1:
-        del statement[1]
     if report.pos_label is not None:
         statement.append(f"The positive class is {report.pos_label!r}.")
-    if report.n_refits:
-        statement.append(
-            "The search kept no predictions, so this report had to refit every candidate: "
-            f"{report.n_refits:,} fits."
-        )
-
-    def cells(index: int) -> list[str]:
-        name = describe_params(table["params"][index])
-        if table["failed"][index]:
-            return [str(index), name, "failed", "", ""]
-        row = {column: values[index] for column, values in table.items()}
-        own, gap = (
-            f"{show(row[value])} ({show(row[ends + '_low'])} to {show(row[ends + '_high'])})"
-            for value, ends in (("risk", "widened"), ("difference", "difference"))
-        )
-        status = "chosen" if index == best else "tied" if table["tied"][index] else "worse"
-        return [str(index), name, status, own, "" if index == best else gap]
-
-    shown = leading(table["risk"], best, _SHOWN)
-    method = [
-        "Every candidate was cross-validated on the same "
-        f"{counts(report.n_samples, report.n_groups)}, and the intervals are widened because "
-        "folds share training rows.",
-        "A candidate is tied unless its row-paired difference from the best is clear even after "
-        "allowing for the number of candidates. The chosen model's figure is corrected by a "
-        "bootstrap that repeats the choice.",
-        assumption(report.n_groups, report.context.in_time_order, after_choice=True),
-    ]
-    if n_candidates > len(shown):
-        method.insert(0, f"The table shows {len(shown)} of the {n_candidates:,} candidates.")
-    raw = f"Raw {loss_words(selected.measure)}"
-    header = ("#", "Candidate", "Status", raw, "Difference from chosen")
     return Document(
         title="What did the search find?",
         statement=statement,
         subject=Subject(report.context, report.n_samples, report.n_groups, report.pos_label),
-        tables=[Table(header, [cells(index) for index in shown])],
-        method=method,
-        diagnostics=report.diagnostics,
-        pictures=[
-            Picture(
-                title="The candidates",
-                draw=lambda ax: SearchDisplay.from_report(report, max_candidates=_SHOWN, ax=ax),
-                height=1.3 + 0.36 * len(shown),
-                is_wide=True,
-            )
+        tables=[choice.as_table(is_numbered=True)],
+        method=[
+            *choice.footnotes(),
+            f"The search's own score for its choice is {table['mean_test_score'][best]:.4g}, an "
+            "uncorrected mean over the folds.",
+            "Every candidate was cross-validated on the same "
+            f"{counts(report.n_samples, report.n_groups)}.",
+            *_refits(report),
+            *_widening(report),
+            *choice.method(),
+            assumption(report.n_groups, report.context.in_time_order, after_choice=True),
         ],
-        frame=table,
+        diagnostics=report.diagnostics,
+        words={report.loss: selected.measure.words},
+        pictures=[choice.picture()],
+        paper=choice.paper(),
+        frame=_frame(report),
+        figures={"n_candidates": len(table["risk"]), "n_tied": len(report.tied)},
     )
+
+
+def _refits(report: "SearchReport") -> list[str]:
+    found = report.selected.widening
+    may_have_halves = found is not None and (found.allowance, found.note) != (None, None)
+    if report.n_refits <= _FITS_OF_HALVES * may_have_halves:
+        return []
+    return [
+        "The search kept no predictions, so this report had to refit every candidate: "
+        f"{report.n_refits:,} fits."
+    ]
+
+
+def _widening(report: "SearchReport") -> list[str]:
+    selected = report.selected
+    found, reason = selected.widening, "because folds share training rows"
+    if found is None or found.allowance is None or found.factor is None:
+        said = [f"The intervals are widened ({selected.widened_interval.method}), {reason}."]
+        return said if found is None or found.note is None else [*said, found.note]
+    show = Format.of(selected.widened_interval, selected.measure)
+    return [
+        f"The intervals are widened, {reason}. Two more fits of the chosen candidate, on halves of "
+        f"the rows, gave its corrected figure a factor of {found.factor:.2f} and an allowance of "
+        f"{show(abs(found.allowance))} for the folds' smaller training sets.",
+        "The table, the tied set and the bound on the cost use a fixed factor of 1.5.",
+    ]
+
+
+def _frame(report: "SearchReport") -> dict[str, Any]:
+    """Return the candidates; where the risk stands for a score, with that score beside it."""
+    table, measure = report.candidates, report.selected.measure
+    if measure.sign > 0 or measure.key in table:
+        return table
+    columns = {"": "risk", "_low": "widened_high", "_high": "widened_low"}
+    return table | {
+        measure.key + suffix: measure.offset - np.asarray(table[column])
+        for suffix, column in columns.items()
+    }

@@ -3,36 +3,39 @@
 A worker returns nothing but scores, so the predictions ride on a float subclass.
 """
 
+import weakref
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from typing import Any
 
+import numpy as np
 from sklearn.pipeline import Pipeline
 from sklearn.utils.metadata_routing import get_routing_for_object
 
-from .._core.types import Array
+from .._core.types import Responses
 from .._engine.responses import Responder, choose_method
 
 _SCORED = "_cvrisk_scored"
 
 
 class Score(float):
-    """A score with the predictions behind it, or the reason that there are none."""
+    """A score with the responses behind it, or the reason that there are none."""
 
-    predictions: Array | None = None
+    responses: Responses | None = None
     problem: str = ""
 
 
 class CapturingScorer:
     """A scorer that gives the same number as another, as a `Score`.
 
-    If `is_stock`, the scorer is known to predict the rows that it is given, so its own
-    call is recorded and nothing is predicted twice.
+    If `is_plain`, the scorer is known to predict just the rows that it is given, so its own
+    call is recorded and nothing is predicted twice. If `shares`, the scorers after it are
+    plain too, and get the recorded answer as they would from scikit-learn's cache.
     """
 
-    def __init__(self, scorer: Any, responder: Responder, is_stock: bool) -> None:
+    def __init__(self, scorer: Any, responder: Responder, *, is_plain: bool, shares: bool) -> None:
         self.__wrapped__ = scorer  # the search reads the signature through this name
-        self.responder, self.is_stock = responder, is_stock
+        self.responder, self.is_plain, self.shares = responder, is_plain, shares
 
     def __getattr__(self, name: str) -> Any:
         if name.startswith("__"):
@@ -47,26 +50,63 @@ class CapturingScorer:
         if getattr(model, _SCORED, False):
             return self.__wrapped__(model, X, y, **params)
         setattr(model, _SCORED, True)
-        [response] = self.responder.needed
+        responder, first = self.responder, None
+        if self.is_plain:
+            with suppress(ValueError):
+                first = choose_method(model, responder.needed[0], responder.classes)
+        # A model may change its rows in place, so each call gets its own.
+        with _recording(model, first) as recorded:
+            value = self.__wrapped__(model, _copy(X), y, **params)
+        outputs = {first: recorded[0]} if first is not None and len(recorded) == 1 else {}
+        responses: Responses | None
         try:
-            method, problem = choose_method(model, response, self.responder.classes), ""
-        except ValueError as error:
-            method, problem = None, str(error)
-        with _recording(model, method if self.is_stock else None) as outputs:
-            value = self.__wrapped__(model, X, y, **params)
-        predictions = None
-        if method is not None:
-            output = outputs[0] if len(outputs) == 1 else getattr(model, method)(X)
-            predictions = self.responder.align(output, model, method, response)
+            responses, problem = self._respond(model, X, outputs), ""
+        except Exception as error:  # it must not change the search's own scores
+            responses, problem = None, str(error)
+        if self.shares:
+            for method, output in outputs.items():
+                _remember(model, method, X, output)
 
         def carrying(number: float) -> Score:
             score = Score(number)
-            score.predictions, score.problem = predictions, problem
+            score.responses, score.problem = responses, problem
             return score
 
         if isinstance(value, dict):
             return {name: carrying(number) for name, number in value.items()}
         return carrying(value)
+
+    def _respond(self, model: Any, X: Any, outputs: dict[str, Any]) -> Responses:
+        """Return the needed responses, adding to `outputs` what was not recorded."""
+        responses: Responses = {}
+        for response in self.responder.needed:
+            method = choose_method(model, response, self.responder.classes)
+            if method not in outputs:
+                outputs[method] = getattr(model, method)(_copy(X))
+            responses[response] = self.responder.align(outputs[method], model, method, response)
+        return responses
+
+
+def _copy(data: Any) -> Any:
+    if isinstance(data, np.ndarray):
+        return data.copy(order="K")  # the layout of X can change a model's rounding
+    return data.copy() if hasattr(data, "copy") else data
+
+
+def _remember(model: Any, method: str, X: Any, output: Any) -> None:
+    """Let a fold's model, which is about to be thrown away, answer for X without predicting."""
+    # A strong reference would be a cycle, which keeps the model until the next collection.
+    owner = weakref.ref(model)
+
+    def remembered(rows: Any, **params: Any) -> Any:
+        if rows is X and not params:
+            return _copy(output)
+        delattr(owner(), method)
+        return getattr(owner(), method)(rows, **params)
+
+    remembered.__name__ = method
+    if method not in vars(model):
+        setattr(model, method, remembered)
 
 
 @contextmanager
@@ -75,7 +115,7 @@ def _recording(model: Any, method: str | None) -> Iterator[list[Any]]:
     outputs: list[Any] = []
     while type(model) is Pipeline:
         model = model.steps[-1][1]
-    if method is None or method in vars(model):
+    if method is None or method in vars(model) or not hasattr(model, method):
         yield outputs
         return
     original: Callable[..., Any] = getattr(model, method)
@@ -83,7 +123,7 @@ def _recording(model: Any, method: str | None) -> Iterator[list[Any]]:
     def recorder(*args: Any, **kwargs: Any) -> Any:
         output = original(*args, **kwargs)
         # A copy, because predict_proba may go on to work in place on decision values.
-        outputs.append(output.copy() if hasattr(output, "copy") else output)
+        outputs.append(_copy(output))
         return output
 
     recorder.__name__ = method

@@ -1,14 +1,20 @@
 """The report for a stock search that is already fitted."""
 
 import warnings
+from copy import deepcopy
 from dataclasses import replace
+from numbers import Integral
 from typing import Any
 
 import numpy as np
+from sklearn.base import clone
 from sklearn.utils.validation import check_is_fitted
 
 from .._core.diagnostic import CVRiskWarning, Diagnostic, announce
+from .._engine.responses import offered_responses
+from .candidates import configured
 from .report import SearchReport
+from .scoring import Routed, Scoring
 from .searches import RiskGridSearchCV
 
 
@@ -16,6 +22,10 @@ class _Repeat(RiskGridSearchCV):
     """Scores given candidates again, and reports on the one that was chosen before."""
 
     _chosen: int | None = None
+    _metric: Any = None
+
+    def _refit_metric(self) -> Any:
+        return self._metric
 
     def _reported_index(self, fitted: Any) -> int | None:
         return self._chosen
@@ -38,7 +48,8 @@ def search_report(
     A stock search keeps no predictions, so this costs as much as the search did;
     `RiskGridSearchCV` gives the same report for nothing. Each distinct candidate of a
     halving search is refitted once, on all rows and with the winner's resource, and
-    the indices in the report count those.
+    the indices in the report count those. If its resource is the rows, one more fit checks
+    the data against its `best_estimator_`; without that, a seeded search is run again.
 
     Parameters
     ----------
@@ -50,6 +61,12 @@ def search_report(
         As for `RiskGridSearchCV`.
     **params
         What its `fit` was given, such as `groups` and `sample_weight`.
+
+    Returns
+    -------
+    SearchReport
+        The report on the search's own choice. It warns if the refits show that the data,
+        the splits or the models' random numbers are not those of the search.
     """
     if not all(hasattr(search, name) for name in ("estimator", "cv", "scoring")):
         raise TypeError(
@@ -71,38 +88,66 @@ def search_report(
         widening=widening,
         confidence_level=confidence_level,
     )
-    if isinstance(search.refit, str) and isinstance(search.scorer_, dict):
-        given = search.scoring
-        repeat.scoring = given[search.refit] if isinstance(given, dict) else search.refit
-    repeat._chosen = chosen
+    repeat._chosen, repeat._metric = chosen, search.refit
     with warnings.catch_warnings():
         warnings.simplefilter("ignore", CVRiskWarning)
         repeat.fit(X, y, **params)
-    report: SearchReport = replace(repeat.report_, n_refits=len(candidates) * repeat.n_splits_)
-    report = replace(report, diagnostics=(*_changed_scores(search, repeat), *report.diagnostics))
+        is_same, n_checks = _reproduces(search, repeat, X, y, params)
+    report: SearchReport = repeat.report_
+    n_refits = report.n_refits + len(candidates) * repeat.n_splits_ + n_checks
+    doubts = () if is_same else (_scores_changed(len(candidates)),)
+    report = replace(report, n_refits=n_refits, diagnostics=(*doubts, *report.diagnostics))
     announce(report.diagnostics)
     return report
 
 
-def _changed_scores(search: Any, repeat: Any) -> list[Diagnostic]:
-    """Return a doubt if the refits did not reproduce the search."""
-    scores = repeat.report_.candidates["mean_test_score"]
-    earlier = [
-        column for name, column in search.cv_results_.items() if name.startswith("mean_test_")
-    ]
-    if "iter" in search.cv_results_ or any(
-        np.allclose(scores, column, equal_nan=True) for column in earlier
-    ):
-        return []
-    return [
-        Diagnostic(
-            code="scores_changed",
-            cause="The refits gave other scores than the search did, so the data, the splits or "
-            "the models' random numbers are not the same.",
-            remedy="Pass the data that the search was fitted on, and seed its splitter and model.",
-            numbers={"n_candidates": len(scores)},
-        )
-    ]
+def _reproduces(
+    search: Any, repeat: Any, X: Any, y: Any, params: dict[str, Any]
+) -> tuple[bool, int]:
+    """Return whether the data give what the search found, and the fits made only to tell."""
+    earlier, now = search.cv_results_, repeat.cv_results_
+    if "iter" not in earlier:
+        columns = [name for name in now if name.startswith("mean_test_") and name in earlier]
+        return all(_close(now[name], earlier[name]) for name in columns), 0
+    if search.resource != "n_samples":
+        scores = now["mean_test_score"][repeat._chosen], earlier["mean_test_score"]
+        return _close(scores[0], scores[1][search.best_index_]), 0
+    # This search scored on random parts of the rows. Only its refit saw them all.
+    if hasattr(search, "best_estimator_"):
+        fit = Routed.read(repeat, Scoring.read(repeat.estimator, repeat.scoring, None), params).fit
+        again = configured(search.estimator, search.best_params_).fit(deepcopy(X), y, **fit)
+        method = offered_responses(again)[-1]
+        try:
+            answers = [getattr(m, method)(deepcopy(X)) for m in (again, search.best_estimator_)]
+        except ValueError:  # the search's model can't even read these features
+            return False, 1
+        return _close(*answers), 1
+    if not isinstance(search.random_state, Integral):
+        return True, 0  # nothing that it kept can be made again
+    again = clone(search).fit(X, y, **params).cv_results_["mean_test_score"]
+    return _close(again, earlier["mean_test_score"]), len(again) * search.n_splits_
+
+
+def _close(first: Any, second: Any) -> bool:
+    """Return whether two results agree but for rounding, however small their units are."""
+    if isinstance(first, list) and isinstance(second, list):  # a model with several outputs
+        return len(first) == len(second) and all(map(_close, first, second))
+    first, second = np.asarray(first), np.asarray(second)
+    if first.shape != second.shape or not first.dtype.kind == second.dtype.kind == "f":
+        return np.array_equal(first, second)
+    sizes = np.abs(second[np.isfinite(second)])
+    slack = 1e-9 * np.median(sizes) if sizes.size else 0
+    return np.allclose(first, second, rtol=1e-5, atol=slack, equal_nan=True)
+
+
+def _scores_changed(n_candidates: int) -> Diagnostic:
+    return Diagnostic(
+        code="scores_changed",
+        cause="The refits gave other results than the search did, so the data, the splits or "
+        "the models' random numbers are not the same.",
+        remedy="Pass the data that the search was fitted on, and seed its splitter and model.",
+        numbers={"n_candidates": n_candidates},
+    )
 
 
 def _distinct_candidates(search: Any) -> tuple[list[dict[str, Any]], int | None]:

@@ -8,16 +8,14 @@ import numpy as np
 
 from .._core.context import Context
 from .._core.diagnostic import Diagnostic
-from .._core.interval import confine
-from .._inference.estimates import Estimate, Settings, estimate
-from .._inference.recording import Record
-from .._inference.row_losses import RowLosses
+from .._inference.estimates import Estimate
+from .._inference.standings import Standings
+from .._reading import estimate_of
 from .._report import search_summary
 from .._report.base import Reportable
 from .._report.document import Document
 from .._report.numbers import compact
-from .._result import build_result
-from .selection import out_of_bag_risks, row_means
+from .._result import RiskResult
 
 _FIGURES = (
     *("risk", "standard_error", "low", "high", "widened_low", "widened_high"),
@@ -44,7 +42,11 @@ class SearchReport(Reportable):
         The candidates that can't be told from the one of lowest risk, allowing for
         how many there are. It includes that one.
     selected : Estimate
-        The winner's risk, corrected for having been chosen.
+        The winner's risk, corrected for having been chosen. With ``widening="halves"`` or
+        ``"auto"``, this alone is widened by the halves, and its `widening` says what ran.
+    max_regret : float or None
+        At the confidence level, no candidate's true risk is below the chosen one's by more
+        than this. It is never negative. None if the report was stored by 0.1.0.
     raw_risk : float
         The winner's uncorrected risk, which is optimistic.
     pos_label : object
@@ -54,7 +56,8 @@ class SearchReport(Reportable):
     n_groups : int or None
         The number of tested groups.
     n_refits : int
-        The fits that were made only for this report: 0, except with `search_report`.
+        The fits that were made only for this report: two for the halves, and those of
+        `search_report`.
     diagnostics : tuple of Diagnostic
         Reasons to doubt the winner's intervals.
     context : Context
@@ -66,6 +69,7 @@ class SearchReport(Reportable):
     best_index: int
     tied: list[int]
     selected: Estimate
+    max_regret: float | None = None
     raw_risk: float
     pos_label: Any
     n_samples: int
@@ -83,94 +87,43 @@ class SearchReport(Reportable):
         return f"SearchReport({self.loss}={figures}, best_index={self.best_index}, {tied})"
 
 
-class Ranking:
-    """The candidates that have losses, each by its index, and which of them tie."""
-
-    def __init__(self, scored: Mapping[int, RowLosses], settings: Settings) -> None:
-        self.scored, self.settings = scored, settings
-        self.estimates = {index: estimate(each, settings) for index, each in scored.items()}
-        self.top = min(scored, key=lambda index: self.estimates[index].value)
-        # Bonferroni: each rival is tested at a level divided by the number of rivals.
-        level = 1 - (1 - settings.confidence_level) / max(1, len(scored) - 1)
-        strict = replace(settings, confidence_level=level)
-        self._from_top = self._differences(self.top, settings, strict)
-        self.tied = [i for i, (_, gap) in self._from_top.items() if gap.widened_interval.low <= 0]
-
-    def _differences(self, reference: int, *settings: Settings) -> dict[int, list[Estimate]]:
-        """Return each candidate's difference from one of them, under each of the settings."""
-        found = {}
-        for index, each in self.scored.items():
-            paired = each.minus(self.scored[reference])
-            sample = paired.sample()
-            found[index] = [estimate(paired, chosen, sample) for chosen in settings]
-        return found
-
-    def report(
-        self,
-        best: int,
-        record: Record,
-        params: Sequence[Mapping[str, Any]],
-        scores: Any,
-        notes: Sequence[Diagnostic],
-    ) -> SearchReport:
-        """Return the report, given the chosen candidate and its record."""
-        figures = np.full((len(_FIGURES), len(params)), np.nan)
-        gaps = self._from_top if best == self.top else self._differences(best, self.settings)
-        for index, (gap, *_) in gaps.items():
-            own = self.estimates[index]
-            ends = (0, 0) if index == best else gap.widened_interval
-            figures[:, index] = (
-                own.value,
-                own.standard_error,
-                *own.interval,
-                *own.widened_interval,
-                gap.value,
-                *ends,
-            )
-        result = build_result(record, self.settings)
-        return SearchReport(
-            loss=record.loss.metric.name,
-            candidates={
-                "params": [dict(each) for each in params],
-                **dict(zip(_FIGURES, figures, strict=True)),
-                "tied": np.isin(np.arange(len(params)), self.tied),
-                "failed": np.isnan(figures[0]),
-                "mean_test_score": np.array(scores),
-            },
-            best_index=best,
-            tied=self.tied,
-            selected=self._corrected(best),
-            raw_risk=self.estimates[best].value,
-            pos_label=record.pos_label,
-            n_samples=record.loss.n_samples,
-            n_groups=record.loss.n_groups,
-            diagnostics=(*notes, *result.diagnostics),
-            context=result.context,
+def build_report(
+    standings: Standings[int],
+    best: int,
+    result: RiskResult,
+    params: Sequence[Mapping[str, Any]],
+    scores: Any,
+) -> SearchReport:
+    """Return the report, given the chosen candidate's index and its own result."""
+    figures = np.full((len(_FIGURES), len(params)), np.nan)
+    gaps, tied = standings.differences(best), sorted(standings.tied)
+    for index, own in standings.estimates.items():
+        gap = (0, 0, 0) if index == best else (gaps[index].value, *gaps[index].widened_interval)
+        figures[:, index] = (
+            own.value,
+            own.standard_error,
+            *own.interval,
+            *own.widened_interval,
+            *gap,
         )
-
-    def _corrected(self, best: int) -> Estimate:
-        """Move the winner's intervals by its optimism, and let them hold the bootstrap's."""
-        raw, sample = self.estimates[best], self.scored[best].sample()
-        if len(self.scored) == 1:
-            return raw
-        means = row_means(
-            [each.values for each in self.scored.values()],
-            self.scored[best].layouts["main"].repeats,
-        )
-        chosen, fixed = out_of_bag_risks(means, sample, list(self.scored).index(self.top))
-        # The same resamples score the top candidate, whose known risk cancels their noise.
-        optimism = max(0.0, float((chosen - fixed).mean()))
-        value = min(raw.value + optimism, sample.bounds[1])
-        tail = (1 - self.settings.confidence_level) / 2
-        low, high = np.clip(
-            value + np.quantile(chosen - chosen.mean(), [tail, 1 - tail]), *sample.bounds
-        )
-        plain, widened = (
-            replace(interval, low=interval.low + optimism, high=interval.high + optimism)
-            for interval in (raw.interval, raw.widened_interval)
-        )
-        plain = confine(plain, holding=(value, value), within=sample.bounds)
-        widened = confine(
-            widened, holding=(min(low, value), max(high, value)), within=sample.bounds
-        )
-        return replace(raw, value=value, interval=plain, widened_interval=widened, widening=None)
+    return SearchReport(
+        loss=result.loss,
+        candidates={
+            "params": [dict(each) for each in params],
+            **dict(zip(_FIGURES, figures, strict=True)),
+            "tied": np.isin(np.arange(len(params)), tied),
+            "failed": np.isnan(figures[0]),
+            "mean_test_score": np.array(scores),
+        },
+        best_index=best,
+        tied=tied,
+        selected=standings.selected(best, replace(estimate_of(result), baseline=None)),
+        max_regret=standings.max_regret(best),
+        raw_risk=result.risk,
+        pos_label=result.pos_label,
+        n_samples=result.n_samples,
+        n_groups=result.n_groups,
+        n_refits=result.n_fits,
+        diagnostics=result.diagnostics,
+        context=result.context,
+    )

@@ -1,65 +1,102 @@
-"""Find the loss that a search's `scoring` ranks by."""
+"""Read a search's `scoring`, and what its `fit` sends to the model, the splitter and the scorer."""
 
-from functools import cache
+import inspect
+import warnings
+from dataclasses import dataclass, field
 from typing import Any
 
-from sklearn.base import is_classifier
-from sklearn.metrics import get_scorer
+import numpy as np
+from sklearn.metrics import check_scoring
+from sklearn.utils.metadata_routing import MetadataRouter, MethodMapping
 
-from ..losses._table import SCORERS
-
-# These scorers of scikit-learn take the label 1 as positive, whatever the other is.
-_POSITIVE_IS_ONE = ("f1", "precision", "recall", "average_precision")
-
-
-def ranking_scorer(scoring: Any, refit: Any) -> tuple[str | None, Any]:
-    """Return the key (None unless there are several) and the scorer that ranks the candidates."""
-    if not isinstance(scoring, dict | list | tuple | set):
-        return None, scoring
-    scorers = as_dict(scoring)
-    if not scorers:
-        raise ValueError("scoring is empty.")
-    key = refit if isinstance(refit, str) and refit in scorers else next(iter(scorers))
-    return key, scorers[key]
+from .._core.columns import flattened
+from .._engine.data import count_rows
+from .._engine.routing import is_routing
+from .._scorers.parts import Parts
 
 
-def as_dict(scoring: Any) -> dict[str, Any]:
-    """Return several scorers by name."""
-    if isinstance(scoring, dict):
-        return dict(scoring)
-    return {name: name for name in (sorted(scoring) if isinstance(scoring, set) else scoring)}
+@dataclass(frozen=True)
+class Scoring:
+    """A search's scorers, and the one that ranks the candidates.
+
+    `given` is that one as the user gave it, and `scorer` as scikit-learn calls it. If
+    there are several, `several` has them by name, and `key` is the name of that one.
+    `refit` is the name that the search refits by, which may be an item of a scorer's dict.
+    """
+
+    given: Any
+    scorer: Any
+    refit: str | None
+    key: str | None = None
+    several: dict[str, Any] = field(default_factory=dict)
+
+    @classmethod
+    def read(cls, estimator: Any, scoring: Any, refit: Any) -> "Scoring":
+        """Return the scorers of a search with these parameters."""
+        refit = refit if isinstance(refit, str) else None
+        if not isinstance(scoring, dict | list | tuple | set):
+            return cls(scoring, check_scoring(estimator, scoring), refit)
+        if not scoring:
+            raise ValueError("scoring is empty.")
+        check_scoring(estimator, scoring)
+        given = scoring if isinstance(scoring, dict) else {name: name for name in scoring}
+        several = {name: check_scoring(estimator, each) for name, each in given.items()}
+        first = min(given) if isinstance(scoring, set) else next(iter(given))
+        key = refit if refit in given else first
+        return cls(given[key], several[key], refit, key, several)
+
+    @property
+    def is_unclear(self) -> bool:
+        """Whether there are several scorers, and nothing says which one matters."""
+        return len(self.several) > 1 and self.key != self.refit
+
+    @property
+    def pos_label(self) -> Any:
+        """The positive class of the ranking scorer, or else of another; None if none has one."""
+        labels = (Parts.of(each).pos_label for each in (self.scorer, *self.several.values()))
+        return next((label for label in labels if label is not None), None)
 
 
-def stock_name(scorer: Any) -> str | None:
-    """Return scikit-learn's name for a scorer, if it has one with a known loss."""
-    if isinstance(scorer, str):
-        return scorer
-    # A scorer's repr, which names its function and arguments, is all that it shows in public.
-    return _names_by_repr().get(repr(scorer))
+@dataclass(frozen=True)
+class Routed:
+    """The arguments of a search's `fit`, by where they go.
+
+    `weights` and `score` are what the ranking scorer gets. `unused_weights` are weights
+    that only the fits get, though no routing asked for that.
+    """
+
+    fit: dict[str, Any]
+    split: dict[str, Any]
+    score: dict[str, Any]
+    weights: Any
+    unused_weights: Any = None
+
+    @classmethod
+    def read(cls, search: Any, scoring: Scoring, params: dict[str, Any]) -> "Routed":
+        """Ask the search itself, since the rules differ between releases of scikit-learn."""
+        with warnings.catch_warnings(action="ignore"):  # it will warn when it runs
+            routed = search._get_routed_params_for_fit(params)
+        fit, split = dict(routed.estimator.fit), {"groups": None, **routed.splitter.split}
+        if not is_routing():
+            weights = params.get("sample_weight")
+            if "sample_weight" in routed.scorer.score and _takes_weights(search, scoring):
+                return cls(fit, split, {}, weights)
+            return cls(fit, split, {}, None, weights)
+        mapping = MethodMapping().add(caller="fit", callee="score")
+        router = MetadataRouter(owner="the search").add(own=scoring.scorer, method_mapping=mapping)
+        given = dict(router.route_params(caller="fit", params=params).own.score)
+        weights = flattened(given.pop("sample_weight", None))
+        columns = {
+            name: np.asarray(each) if count_rows(each) else each for name, each in given.items()
+        }
+        return cls(fit, split, columns, weights)
 
 
-def loss_of(estimator: Any, scoring: Any, refit: Any) -> tuple[str, Any]:
-    """Return the loss's name and the positive label that `scoring` implies."""
-    key, scorer = ranking_scorer(scoring, refit)
-    if key is not None and key != refit and len(scoring) > 1:
-        raise ValueError(
-            "With several scorers and no refit metric, the report's loss is unclear. "
-            'Name it, for example loss="zero_one".'
-        )
-    if scorer is None:
-        name: str | None = "accuracy" if is_classifier(estimator) else "r2"
-    else:
-        name = stock_name(scorer)
-    if name not in SCORERS:
-        raise ValueError(
-            f"scoring={scorer!r} has no known loss, so the report can't pair the candidates row by "
-            "row. Pass loss= (and pos_label= if needed), or use one of: "
-            f"{', '.join(sorted(SCORERS))}."
-        )
-    return SCORERS[name], 1 if name in _POSITIVE_IS_ONE else None
-
-
-@cache
-def _names_by_repr() -> dict[str, str]:
-    names = {repr(get_scorer(name)): name for name in SCORERS}
-    return names | {text.replace(", average=binary", ""): name for text, name in names.items()}
+def _takes_weights(search: Any, scoring: Scoring) -> bool:
+    """Return whether weights that are sent to the scorers reach the one that ranks."""
+    if not scoring.several:
+        return True
+    function = (
+        search.estimator.score if scoring.given is None else Parts.of(scoring.scorer).function
+    )
+    return "sample_weight" in inspect.signature(function).parameters

@@ -1,7 +1,9 @@
 """scikit-learn's searches, with a report."""
 
 import copy
-from collections.abc import Callable, Iterable
+import warnings
+from collections.abc import Iterable
+from numbers import Integral
 from typing import Any, Self
 
 import numpy as np
@@ -11,10 +13,12 @@ from sklearn.model_selection import (
     ParameterSampler,
     RandomizedSearchCV,
 )
+from sklearn.utils import check_random_state
 
 from .._core.checks import check_count
 from .._core.diagnostic import announce
 from .._core.upgradable import Upgradable
+from .candidates import Params, listed
 from .run import SearchRun
 from .simplest import SimplestTied
 
@@ -24,21 +28,37 @@ class _Reporting(Upgradable):
 
     refit: Any
     _run: SearchRun
-    _candidates: Callable[[], Any]
 
     def fit(self, X: Any, y: Any = None, **params: Any) -> Self:
-        """Run the search as scikit-learn does, and set `report_`."""
-        candidates = self._candidates()
-        run = SearchRun(self, X, y, params, candidates)
+        """Run the search as scikit-learn does, and set `report_`.
+
+        Parameters
+        ----------
+        X : array-like, frame, sparse matrix or list, of n_samples rows
+            It reaches the model as it is.
+        y : array-like of shape (n_samples,) or (n_samples, n_outputs)
+            The true values. The report needs them.
+        **params
+            For the model, the splitter and the scorers, as in scikit-learn's search. The
+            report has the splitter's `groups`, and the scorer's `sample_weight`.
+
+        Returns
+        -------
+        self : object
+            The fitted search.
+        """
         worker: Any = copy.copy(self)
         for name in _fitted_names(worker):
             delattr(worker, name)
-        worker.cv, worker.scoring, worker._run = run.cv, run.scoring, run
+        candidates = worker._draw_candidates()
+        run = SearchRun(self, X, y, params, candidates, self._refit_metric())
+        worker.cv, worker.scoring, worker._run = run.cv, run.capturing_scorers(), run
         if isinstance(rule := self.refit, SimplestTied):
-            rule._measure(next(iter(candidates)))
+            rule._measure(candidates[0])
 
             def simplest(results: dict[str, Any]) -> int:
-                risks = {index: run.ranking.estimates[index].value for index in run.ranking.tied}
+                standings = run.standings
+                risks = {i: standings.estimates[i].value for i in sorted(standings.tied)}
                 return rule._choose(results["params"], risks)
 
             worker.refit = simplest
@@ -46,13 +66,19 @@ class _Reporting(Upgradable):
 
         model = getattr(worker, "best_estimator_", None)
         worker.report_ = run.report(worker.cv_results_, self._reported_index(worker), model)
-        plain = run.plain_scorer
-        worker.scorer_ = plain if run.key is None else worker.scorer_ | {run.key: plain}
+        worker.scorer_ = run.scoring.several or run.scoring.scorer
         announce(worker.report_.diagnostics)
         for name in _fitted_names(self):
             delattr(self, name)
         self.__dict__.update({name: vars(worker)[name] for name in _fitted_names(worker)})
         return self
+
+    def _draw_candidates(self) -> list[Params]:
+        """Return the candidates that this search will then run on."""
+        raise NotImplementedError
+
+    def _refit_metric(self) -> Any:
+        return self.refit
 
     def __getstate__(self) -> dict[str, Any]:
         # scikit-learn sends the running search along with every fit; the data need not go too.
@@ -80,22 +106,45 @@ def _fitted_names(search: Any) -> Iterable[str]:
 class RiskGridSearchCV(_Reporting, GridSearchCV):
     """`GridSearchCV` with a `report_`, at no extra fit.
 
-    All of scikit-learn's arguments keep their meaning, so an integer `cv` does not
-    shuffle. `refit` may also be a `SimplestTied`. These are added:
+    It makes the same fits and the same choice as scikit-learn's class.
 
     Parameters
     ----------
+    estimator : estimator
+        The model to tune.
+    param_grid : dict or list of dicts
+        The values to try, by parameter.
+    scoring : str, callable, list, tuple or dict, default=None
+        How the candidates are ranked: any of scikit-learn's names or scorers, or several.
+        None is the model's `score`.
+    n_jobs : int, default=None
+        The number of parallel jobs; -1 uses all cores.
+    refit : bool, str, callable or SimplestTied, default=True
+        Whether to fit the chosen candidate on all rows. With several scorers, the name of
+        the one that chooses. A callable or a `SimplestTied` makes the choice itself.
+    cv : int, splitter or iterable of (train, test), default=None
+        As in scikit-learn: None is five folds, and an integer neither shuffles the rows
+        nor looks at groups.
+    verbose : int, default=0
+        How much scikit-learn prints.
+    pre_dispatch : int or str, default="2*n_jobs"
+        The number of jobs that are sent out ahead.
+    error_score : "raise" or float, default=np.nan
+        The score of a fit that fails. The report leaves such a candidate out.
+    return_train_score : bool, default=False
+        Whether `cv_results_` also has the scores on the training rows.
     loss : str, callable or Loss, default="auto"
-        The loss of the report. ``"auto"`` follows `scoring`: the error rate or one
-        minus R² when that is None, and the `refit` metric when there are several.
+        The loss of the report. ``"auto"`` follows `scoring`, or with several scorers the
+        `refit` metric, and is checked against the search's own split scores.
     pos_label : object, default=None
         The positive class; by default that of `scoring`, or the last class.
     interval : str or IntervalMethod, default="auto"
         As for `CVRiskEstimator`.
-    widening : float or Widening, default=1.5
-        A widening that needs no extra fit.
+    widening : float, "auto", "halves" or Widening, default=1.5
+        A fixed factor costs no fit. ``"auto"`` and ``"halves"`` fit the chosen candidate
+        twice more, which widens ``report_.selected``; all else in the report then uses 1.5.
     confidence_level : float, default=0.95
-        The level of the intervals, and of the tied set.
+        The level of the intervals, of the tied set and of the bound on the regret.
 
     Attributes
     ----------
@@ -131,22 +180,82 @@ class RiskGridSearchCV(_Reporting, GridSearchCV):
         widening: Any = 1.5,
         confidence_level: float = 0.95,
     ) -> None:
-        _store(self, locals())
+        super().__init__(
+            estimator,
+            param_grid,
+            scoring=scoring,
+            n_jobs=n_jobs,
+            refit=refit,
+            cv=cv,
+            verbose=verbose,
+            pre_dispatch=pre_dispatch,
+            error_score=error_score,
+            return_train_score=return_train_score,
+        )
+        self.loss = loss
+        self.pos_label = pos_label
+        self.interval = interval
+        self.widening = widening
+        self.confidence_level = confidence_level
 
-    def _candidates(self) -> Any:
-        return ParameterGrid(self.param_grid)
+    def _draw_candidates(self) -> list[Params]:
+        return listed(ParameterGrid(self.param_grid))
 
 
 class RiskRandomizedSearchCV(_Reporting, RandomizedSearchCV):
     """`RandomizedSearchCV` with a `report_`, at no extra fit.
 
-    It takes scikit-learn's arguments, and those that `RiskGridSearchCV` adds.
+    It makes the same fits and the same choice as scikit-learn's class.
+
+    Parameters
+    ----------
+    estimator : estimator
+        The model to tune.
+    param_distributions : dict or list of dicts
+        By parameter, a list of values or a distribution with an `rvs` method.
+    n_iter : int, default=10
+        The number of candidates to draw.
+    scoring : str, callable, list, tuple or dict, default=None
+        How the candidates are ranked: any of scikit-learn's names or scorers, or several.
+        None is the model's `score`.
+    n_jobs : int, default=None
+        The number of parallel jobs; -1 uses all cores.
+    refit : bool, str, callable or SimplestTied, default=True
+        Whether to fit the chosen candidate on all rows. With several scorers, the name of
+        the one that chooses. A callable or a `SimplestTied` makes the choice itself.
+    cv : int, splitter or iterable of (train, test), default=None
+        As in scikit-learn: None is five folds, and an integer neither shuffles the rows
+        nor looks at groups.
+    verbose : int, default=0
+        How much scikit-learn prints.
+    pre_dispatch : int or str, default="2*n_jobs"
+        The number of jobs that are sent out ahead.
+    random_state : int, RandomState or None, default=None
+        The seed of the candidates.
+    error_score : "raise" or float, default=np.nan
+        The score of a fit that fails. The report leaves such a candidate out.
+    return_train_score : bool, default=False
+        Whether `cv_results_` also has the scores on the training rows.
+    loss : str, callable or Loss, default="auto"
+        The loss of the report. ``"auto"`` follows `scoring`, or with several scorers the
+        `refit` metric, and is checked against the search's own split scores.
+    pos_label : object, default=None
+        The positive class; by default that of `scoring`, or the last class.
+    interval : str or IntervalMethod, default="auto"
+        As for `CVRiskEstimator`.
+    widening : float, "auto", "halves" or Widening, default=1.5
+        A fixed factor costs no fit. ``"auto"`` and ``"halves"`` fit the chosen candidate
+        twice more, which widens ``report_.selected``; all else in the report then uses 1.5.
+    confidence_level : float, default=0.95
+        The level of the intervals, of the tied set and of the bound on the regret.
 
     Attributes
     ----------
     report_ : SearchReport
         Beside all the attributes of `RandomizedSearchCV`.
     """
+
+    random_state: Any
 
     def __init__(
         self,
@@ -169,15 +278,32 @@ class RiskRandomizedSearchCV(_Reporting, RandomizedSearchCV):
         widening: Any = 1.5,
         confidence_level: float = 0.95,
     ) -> None:
-        _store(self, locals())
-
-    def _candidates(self) -> Any:
-        # Only counted and peeked at, with a seed of its own that leaves the user's untouched.
-        return ParameterSampler(
-            self.param_distributions, check_count(self.n_iter, "n_iter", 1), random_state=0
+        super().__init__(
+            estimator,
+            param_distributions,
+            n_iter=n_iter,
+            scoring=scoring,
+            n_jobs=n_jobs,
+            refit=refit,
+            cv=cv,
+            verbose=verbose,
+            pre_dispatch=pre_dispatch,
+            random_state=random_state,
+            error_score=error_score,
+            return_train_score=return_train_score,
         )
+        self.loss = loss
+        self.pos_label = pos_label
+        self.interval = interval
+        self.widening = widening
+        self.confidence_level = confidence_level
 
-
-def _store(search: Any, arguments: dict[str, Any]) -> None:
-    """Store a constructor's arguments under their own names, as scikit-learn's do."""
-    vars(search).update({name: value for name, value in arguments.items() if name != "self"})
+    def _draw_candidates(self) -> list[Params]:
+        n_iter, source = check_count(self.n_iter, "n_iter", 1), self.random_state
+        if not isinstance(source, Integral):
+            # This draw advances the user's generator, and the search repeats it from a copy.
+            source = check_random_state(source)
+            self.random_state = copy.deepcopy(source)
+        with warnings.catch_warnings(action="ignore"):  # the search will warn when it runs
+            sampler = ParameterSampler(self.param_distributions, n_iter, random_state=source)
+            return listed(sampler)

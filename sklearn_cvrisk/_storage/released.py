@@ -6,7 +6,7 @@ from dataclasses import replace
 from types import ModuleType, SimpleNamespace
 from typing import Any
 
-from .._compare import Comparison
+from .._compare import Comparison, decide
 from .._core.context import Context
 from .._core.measure import Measure
 from .._inference.estimates import Baseline, Estimate
@@ -70,6 +70,7 @@ def _baseline(state: State) -> State:
 
 def _comparison(state: State) -> State:
     del state["_estimate"]
+    state |= decide(state["widened_interval"], state["margin"], state["higher_is_better"])
     context = Context(in_time_order=state.pop("_in_time_order"))
     return state | {"context": context}
 

@@ -22,6 +22,7 @@ from .._core.targets import Targets
 from .._inference.estimates import Baseline, Estimate, Settings
 from .._inference.recording import Origin, Record
 from .._inference.row_losses import RowLosses
+from .._ranking import Ranking
 from .._result import RiskResult
 from .._search.report import SearchReport
 from .._study.result import CoverageStudy
@@ -48,6 +49,7 @@ RECORDS: dict[str, type[Any]] = {
     "Metric": Metric,
     "Origin": Origin,
     "Predictions": Predictions,
+    "Ranking": Ranking,
     "Record": Record,
     "RiskResult": RiskResult,
     "RowLosses": RowLosses,

@@ -47,11 +47,8 @@ SCORES = {
     if (wording := build().wording) is not None and wording.higher_is_better
 }
 
-# The loss that each of scikit-learn's scorers ranks by.
-SCORERS = {
-    name: loss for name, loss in SCORES.items() if name not in ("specificity", "sensitivity", "npv")
-} | {
-    "accuracy": "zero_one",
+# For a message: the loss that is meant by each of scikit-learn's negated scorers.
+_NEGATED = {
     "neg_log_loss": "log_loss",
     "neg_brier_score": "brier",
     "neg_mean_squared_error": "squared_error",
@@ -73,7 +70,7 @@ def get_loss(spec: Any, *, is_classification: bool = False, parameter: str = "lo
                 f'Use loss="{SCORES[spec]}" or metrics=["{spec}"].'
             )
         elif spec not in LOSSES:
-            if meant := SCORERS.get(spec) or SCORERS.get(f"neg_{spec}"):
+            if meant := _NEGATED.get(spec) or _NEGATED.get(f"neg_{spec}"):
                 raise ValueError(
                     f'"{spec}" is one of scikit-learn\'s names. Here a loss is never negated, '
                     f'and is named for a single row. Use loss="{meant}".'

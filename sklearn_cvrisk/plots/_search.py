@@ -1,22 +1,96 @@
-"""A search's candidates."""
+"""The candidates of a search, or the models of a ranking."""
 
 from collections.abc import Mapping
-from typing import Any, Self
+from dataclasses import replace
+from typing import TYPE_CHECKING, Any, Self
 
 import numpy as np
 
-from .._core.candidates import describe_params, leading
+from .._core.candidates import Columns, label_of, leading, status_of
 from .._core.measure import Measure
-from ._axes import BLUE, GREY, ORANGE, draw_intervals, get_axes, label_rows, legend_above
+from .._inference.estimates import Estimate, as_measure
+from ._axes import (
+    BLUE,
+    GREY,
+    ORANGE,
+    draw_intervals,
+    get_axes,
+    label_rows,
+    legend_above,
+    show_percentages,
+)
+
+if TYPE_CHECKING:
+    from .._ranking import Ranking
+
+_GREEN = "#2b7a4b"
+_KINDS = {
+    "chosen": ("chosen", ORANGE),
+    "better": ("better than the chosen", _GREEN),
+    "tied": ("tied with the best", BLUE),
+    "worse": ("worse", GREY),
+}
 
 
-def loss_words(measure: Measure) -> str:
-    """Return the words for a loss that may be a constant less a score."""
-    return measure.words if measure.sign > 0 else f"{measure.offset:g} - {measure.words}"
+def columns_of(ranking: "Ranking") -> tuple[Columns, Measure]:
+    """Return a ranking as a search's table of risks, and what takes those to the measure."""
+    measure = ranking.selected.measure
+    sign = -1.0 if measure.higher_is_better else 1.0
+
+    def as_risks(found: Estimate | None) -> list[float]:
+        """Return the value, then the ends of the widened interval and of the plain one."""
+        if found is None:
+            return [0.0] * 5
+        found = as_measure(found)
+        intervals = found.widened_interval, found.interval
+        ends = (end for each in intervals for end in sorted([sign * each.low, sign * each.high]))
+        return [sign * found.value, *ends]
+
+    own = np.array([as_risks(ranking.estimates[name]) for name in ranking.order]).T
+    gaps = np.array([as_risks(ranking.differences.get(name)) for name in ranking.order]).T
+    tied = set(ranking.tied)
+    return {
+        "name": ranking.order,
+        **dict(zip(("risk", "widened_low", "widened_high", "low", "high"), own, strict=True)),
+        **dict(zip(("difference", "difference_low", "difference_high"), gaps[:3], strict=True)),
+        "tied": np.array([name in tied for name in ranking.order]),
+        "failed": np.zeros(len(ranking.order), dtype=bool),
+    }, replace(measure, offset=0.0, sign=sign)
+
+
+def draw_candidates(
+    ax: Any, table: Columns, best_index: int, measure: Measure, limit: int, *, has_plain: bool
+) -> None:
+    """Draw the best `limit` candidates in the measure's own units, coloured by their status."""
+    shown = leading(np.asarray(table["risk"]), best_index, limit)
+    statuses = np.array([status_of(table, index, best_index) for index in shown])
+
+    def figures(*columns: str) -> Any:
+        risks = np.column_stack([np.asarray(table[column])[shown] for column in columns])
+        return np.sort(measure.offset + measure.sign * risks)
+
+    values, plain = figures("risk")[:, 0], figures("low", "high")
+    widened, handles = figures("widened_low", "widened_high"), {}
+    for status, (label, color) in _KINDS.items():
+        if (rows := np.flatnonzero(statuses == status)).size:
+            thick = plain[rows] if has_plain else None
+            draw_intervals(ax, rows, values[rows], thick, widened[rows], color)
+            handles["best" if status == "chosen" and "name" in table else label] = ax.lines[-1]
+    labels = [
+        label_of(table, index) + " (failed)" * int(status == "failed")
+        for index, status in zip(shown, statuses, strict=True)
+    ]
+    n_candidates = len(table["risk"])
+    part = f"; the best {len(shown)} of {n_candidates}" * (len(shown) < n_candidates)
+    better = "higher" if measure.higher_is_better else "lower"
+    label_rows(ax, labels, f"{measure.words} ({better} is better){part}")
+    if measure.is_percentage:
+        show_percentages(ax.xaxis)
+    legend_above(ax, handles.values(), handles.keys())
 
 
 class SearchDisplay:
-    """The candidates of a search from best to worst, with the tied ones marked.
+    """The candidates of a search or a ranking from best to worst, with the tied ones marked.
 
     Parameters
     ----------
@@ -26,6 +100,8 @@ class SearchDisplay:
         The chosen candidate.
     name : str
         The name of the loss.
+    measure : Measure, optional
+        The report's ``selected.measure``, to draw a score such as ROC AUC and not its loss.
 
     Attributes
     ----------
@@ -35,51 +111,69 @@ class SearchDisplay:
         Their figure.
     """
 
-    def __init__(self, candidates: Mapping[str, Any], *, best_index: int, name: str) -> None:
+    def __init__(
+        self,
+        candidates: Mapping[str, Any],
+        *,
+        best_index: int,
+        name: str,
+        measure: Measure | None = None,
+    ) -> None:
         self.candidates = candidates
         self.best_index = best_index
         self.name = name
+        self.measure = measure
 
     @classmethod
     def from_report(cls, report: Any, *, max_candidates: int = 30, ax: Any = None) -> Self:
-        """Plot a SearchReport, or a fitted search that has one."""
+        """Plot a search's report, or a ranking.
+
+        Parameters
+        ----------
+        report : SearchReport, fitted search or Ranking
+            What to plot.
+        max_candidates : int, default=30
+            How many of the best to show. The chosen one is always among them.
+        ax : matplotlib Axes, optional
+            The axes to draw on; by default, those of a new figure.
+
+        Returns
+        -------
+        SearchDisplay
+            The display, drawn.
+        """
         report = getattr(report, "report_", report)
-        display = cls(
-            report.candidates,
-            best_index=report.best_index,
-            name=loss_words(report.selected.measure),
-        )
+        if hasattr(report, "candidates"):
+            table, measure, best = report.candidates, report.selected.measure, report.best_index
+        elif hasattr(report, "order"):
+            (table, measure), best = columns_of(report), 0
+        else:
+            raise TypeError(
+                "Expected a SearchReport, a fitted search that has one, or a Ranking; "
+                f"got {type(report).__name__}."
+            )
+        display = cls(table, best_index=best, name=measure.words, measure=measure)
         return display.plot(ax, max_candidates=max_candidates)
 
     def plot(self, ax: Any = None, *, max_candidates: int = 30) -> Self:
-        """Draw the best `max_candidates` on `ax`, or on a new figure, and return the display."""
-        table = {name: np.asarray(column) for name, column in self.candidates.items()}
-        shown = leading(table["risk"], self.best_index, max_candidates)
-        self.ax_ = ax = get_axes(ax, 1.3 + 0.3 * len(shown))
-        self.figure_ = ax.figure
-        chosen, tied = shown == self.best_index, table["tied"][shown]
-        kinds = {
-            "chosen": (chosen, ORANGE),
-            "tied with the best": (tied & ~chosen, BLUE),
-            "worse": (~tied & ~chosen, GREY),
-        }
-        handles = {}
-        for label, (mask, color) in kinds.items():
-            if (picked := shown[mask & ~table["failed"][shown]]).size:
-                plain = np.column_stack([table["low"], table["high"]])[picked]
-                widened = np.column_stack([table["widened_low"], table["widened_high"]])[picked]
-                rows = np.flatnonzero(np.isin(shown, picked))
-                draw_intervals(ax, rows, table["risk"][picked], plain, widened, color)
-                handles[label] = ax.lines[-1]
-        labels = [
-            describe_params(table["params"][i]) + (" (failed)" if table["failed"][i] else "")
-            for i in shown
-        ]
-        part = (
-            ""
-            if len(shown) == len(table["risk"])
-            else f"; the best {len(shown)} of {len(table['risk'])}"
-        )
-        label_rows(ax, labels, f"{self.name} (lower is better){part}")
-        legend_above(ax, handles.values(), handles.keys())
+        """Draw the best candidates.
+
+        Parameters
+        ----------
+        ax : matplotlib Axes, optional
+            The axes to draw on; by default, those of a new figure.
+        max_candidates : int, default=30
+            How many of the best to show. The chosen one is always among them.
+
+        Returns
+        -------
+        SearchDisplay
+            This display.
+        """
+        table, best = self.candidates, self.best_index
+        n_shown = len(leading(np.asarray(table["risk"]), best, max_candidates))
+        self.ax_ = get_axes(ax, 1.3 + 0.36 * n_shown)
+        self.figure_ = self.ax_.figure
+        measure = replace(self.measure or Measure(self.name, self.name), words=self.name)
+        draw_candidates(self.ax_, table, best, measure, max_candidates, has_plain=True)
         return self

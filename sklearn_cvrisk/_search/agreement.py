@@ -1,0 +1,99 @@
+"""Check that a report describes what its search scored."""
+
+import math
+import warnings
+from collections.abc import Sequence
+from dataclasses import replace
+
+import numpy as np
+
+from .._core.diagnostic import Diagnostic
+from .._core.interval import Interval
+from .._core.predictions import Predictions
+from .._core.splits import whole_layout
+from .._core.types import Ints, Responses
+from .._inference.scoring import point_value
+from ..losses._metric import Metric
+
+# Enough to notice another measure, while leave-one-out stays cheap.
+_SPLITS_CHECKED = 20
+# Models and scorers may work in single precision.
+_TOLERANCE = 1e-4
+
+
+def other_scores(
+    metric: Metric,
+    top: float,
+    waiting: Predictions,
+    splits: Sequence[tuple[Ints, Responses, float]],
+) -> Diagnostic | None:
+    """Return a doubt if `top` less the loss is not the score, on some (rows, responses, score)."""
+    compared, counts = 0, waiting.targets.class_counts()
+    for rows, responses, score in splits:
+        # scikit-learn averages some scores over the classes that a fold happens to hold.
+        if counts is not None and not metric.traits.is_row_mean:
+            codes, weights = waiting.targets.codes, waiting.targets.weights
+            assert codes is not None
+            held = np.bincount(codes[rows], None if weights is None else weights[rows], len(counts))
+            if not held.all():
+                continue
+        loss = _loss_of_split(metric, waiting, rows, responses)
+        if not (math.isfinite(loss) and math.isfinite(score)):
+            continue
+        if not math.isclose(loss, top - score, rel_tol=_TOLERANCE, abs_tol=1e-6 * abs(top)):
+            return Diagnostic(
+                code="other_measure",
+                cause=f"The report's {metric.measure.words} is not what the search ranked by. On "
+                f"one split it amounts to a score of {top - loss:.6g}, and the search's own "
+                f"score was {score:.6g}.",
+                remedy="Name the measure with scoring=, and give a positive class there and not "
+                "in pos_label=. To report on another measure on purpose, name it with loss=.",
+                numbers={"report_score": top - loss, "search_score": float(score)},
+            )
+        if (compared := compared + 1) == _SPLITS_CHECKED:
+            break
+    return None
+
+
+def _loss_of_split(metric: Metric, waiting: Predictions, rows: Ints, responses: Responses) -> float:
+    """Return the loss on one split's test rows; NaN if it has none there."""
+    order = np.argsort(rows)
+    alone = replace(
+        waiting,
+        layouts={"main": whole_layout(rows[order])},
+        responses={"main": {name: values[order] for name, values in responses.items()}},
+    )
+    try:
+        with warnings.catch_warnings(action="ignore"), np.errstate(all="ignore"):
+            return point_value(metric, alone)
+    except ValueError:
+        return math.nan
+
+
+def uneven_folds(metric: Metric, top: float, score: float, risk: Interval) -> Diagnostic | None:
+    """Return a doubt if the mean of the split scores is outside the interval of the pooled one."""
+    slack = _TOLERANCE * max(abs(top), abs(score))
+    if not math.isfinite(score) or risk.low - slack <= top - score <= risk.high + slack:
+        return None
+    return Diagnostic(
+        code="uneven_folds",
+        cause=f"The search ranked by the mean of the folds' scores, {score:.4g} for its choice, "
+        f"but on all rows together the score is {top - risk.high:.4g} to {top - risk.low:.4g}. "
+        f"The folds are too small or too unlike for a mean of their {metric.measure.words}, as "
+        "when the rows are sorted.",
+        remedy="If the rows may be shuffled, pass cv=KFold(5, shuffle=True, random_state=0): an "
+        "integer cv does not shuffle here. Otherwise use fewer, larger folds of equal size.",
+        numbers={"search_score": float(score)},
+    )
+
+
+def unweighted_scores(is_report_weighted: bool) -> Diagnostic:
+    """Return the doubt for weights that reach the fits, and not the scorer."""
+    report = "The report is weighted." if is_report_weighted else "The report does the same."
+    return Diagnostic(
+        code="unweighted_scores",
+        cause="sample_weight reached the fits but not the scorer, so the search ranked the "
+        f"candidates with every row counting alike. {report}",
+        remedy="Use a scorer that takes sample_weight. On older releases of scikit-learn, also "
+        "enable metadata routing and call the scorer's set_score_request(sample_weight=True).",
+    )
