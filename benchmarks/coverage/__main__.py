@@ -4,7 +4,7 @@ import argparse
 from pathlib import Path
 
 from ..pages import publish
-from . import choosing, dependence, halves, jobs, published, report, scorers, studies
+from . import choosing, dependence, halves, jobs, published, ranking, report, scorers, studies
 
 # A module may bring JOBS, a list of Job, and TABLES, a dict from a function to the set of parts
 # that it needs. The function takes {part: {job's name: draws}} and returns Markdown, which goes
@@ -14,6 +14,7 @@ MODULES = [
     studies,
     dependence,
     choosing,
+    ranking,
     scorers,
     published,
     report,
