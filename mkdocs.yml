@@ -31,6 +31,7 @@ nav:
       - guide/pipelines.md
       - guide/groups-and-time.md
       - guide/compare-and-tune.md
+      - guide/rank-and-gate.md
       - guide/extend.md
       - guide/cluster.md
   - Methods:
