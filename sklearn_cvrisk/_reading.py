@@ -1,12 +1,13 @@
 """Read a result as words, pages and plots do: by its public attributes, and these functions."""
 
+import math
 from typing import TYPE_CHECKING, Any
 
 from sklearn.pipeline import Pipeline
 from sklearn.utils.validation import check_is_fitted
 
 from ._core.types import Floats
-from ._inference.estimates import Estimate
+from ._inference.estimates import Estimate, as_measure
 
 if TYPE_CHECKING:
     from ._result import RiskResult
@@ -44,6 +45,25 @@ def estimate_of(result: "RiskResult", metric: str | None = None) -> Estimate:
         widening=result.widening,
         baseline=None if result.baseline is None else result.baseline.risk,
         measure=result.measure,
+    )
+
+
+def measures_of(result: "RiskResult") -> list[Estimate]:
+    """Return the risk, then the metrics. A metric that is the risk again stands in its place."""
+    risk, metrics = estimate_of(result), list(result.metrics.values())
+    twin = next((found for found in metrics if is_same_figure(found, risk)), None)
+    if twin is None:
+        return [risk, *metrics]
+    return [twin, *(found for found in metrics if found is not twin)]
+
+
+def is_same_figure(first: Estimate, second: Estimate) -> bool:
+    """Return whether two estimates are of one measure and agree, whatever their keys' signs."""
+    first, second = as_measure(first), as_measure(second)
+    figures = [(found.value, *found.widened_interval) for found in (first, second)]
+    return first.measure == second.measure and all(
+        math.isclose(a, b, rel_tol=1e-9, abs_tol=1e-9 * first.widened_interval.width)
+        for a, b in zip(*figures, strict=True)
     )
 
 

@@ -62,8 +62,8 @@ def listed(items: Sequence[str]) -> str:
 def interval_meaning(confidence_level: float) -> str:
     """Say what an interval is, for a client."""
     return (
-        "Each estimate comes from cases that the model was not trained on. Its interval is meant "
-        f"to hold the true figure in {level(confidence_level)} of studies like this one."
+        f"An interval is meant to hold the true figure in {level(confidence_level)} of studies "
+        "like this one, provided that new cases are like these."
     )
 
 

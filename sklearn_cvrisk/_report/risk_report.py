@@ -4,10 +4,10 @@ from dataclasses import replace
 from typing import TYPE_CHECKING
 
 from .._inference.estimates import Estimate
-from .._reading import estimate_of
+from .._reading import estimate_of, measures_of
 from . import widening
 from .document import Document, Picture, Subject, Table
-from .labels import in_words, measures_of, sign_sentences, with_keys
+from .labels import in_words, sign_sentences, with_keys
 from .numbers import compact
 from .parts import client_table, detail_table, frame_rows, panel
 from .phrases import assumption, counts, expectation, interval_meaning, listed, quoted
@@ -16,6 +16,7 @@ from .risk_statement import baseline_rule, statement
 if TYPE_CHECKING:
     from .._result import RiskResult
 
+_WHY_FIXED = 'widening="auto" could not measure it: '
 _ROUTES = {
     "closed_form": ", computed in closed form",
     "newton": ", computed by Newton steps, which match real fits to the solver's tolerance",
@@ -71,14 +72,14 @@ def _method(result: "RiskResult") -> list[str]:
         fits = f" with {result.n_fits:,} fits" if result.n_fits else ""
         route = _ROUTES.get(result.route, "")
         source = f"The {risk.measure.words} was cross-validated on {size}{fits}{route}."
-    sentences = [source, *widening.widening_sentences(risk)]
+    sentences = [source, *widening.widening_sentences(risk, before_note=_WHY_FIXED)]
     sentences += widening.other_notes(measures_of(result))
     sentences.append(assumption(result.n_groups, context.in_time_order))
     can_halve = context.can_halve and not context.in_time_order
     if can_halve and widening.may_be_pessimistic(risk, result.n_samples):
         sentences.append(
-            "With so many rows it may be pessimistic, if the model still gains from more; "
-            'widening="auto" allows for that, for two more fits.'
+            "With so many rows the interval may be pessimistic, if the model still gains from "
+            'more. widening="auto" allows for that, at the cost of two more fits.'
         )
     return [*sentences, *sign_sentences(result)]
 

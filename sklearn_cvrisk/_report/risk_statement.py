@@ -57,7 +57,5 @@ def _remarks(result: "RiskResult") -> Iterator[str]:
     if result.context.within_groups:
         yield "For measures of ranking, such as ROC AUC, rows were compared only within a group."
     if is_still_gaining(estimate_of(result)):
-        yield (
-            "The model is still gaining from more rows, so the one fitted on all of them may do "
-            "better than this estimate. The interval allows for that."
-        )
+        yield "The model is still gaining from more rows."
+        yield "Fitted on all of them it may do better than this estimate, as the interval allows."

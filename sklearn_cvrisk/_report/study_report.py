@@ -1,6 +1,7 @@
 """What a CoverageStudy says."""
 
-from typing import TYPE_CHECKING
+from collections.abc import Mapping
+from typing import TYPE_CHECKING, Any
 
 from .._core.context import Context
 from ..plots._coverage import CoverageDisplay
@@ -9,6 +10,12 @@ from .numbers import level
 
 if TYPE_CHECKING:
     from .._study.result import CoverageStudy
+
+_HEADER = ("Measure", "Widening", "Coverage", "Truth below", "Truth above", "Width / plain")
+_CAPTION = (
+    "Coverage is the share of samples in which the interval held the true figure. The width is "
+    "compared with that of the plain interval, which a test set of the same size would give."
+)
 
 
 def describe(study: "CoverageStudy") -> Document:
@@ -19,6 +26,10 @@ def describe(study: "CoverageStudy") -> Document:
     first = rows[0]
     parts = [first[f"{part}_variance"] for part in ("fixed_model", "across_models", "remaining")]
     fixed, across, remaining = (part / (sum(parts) or 1) for part in parts)
+    samples = f"{study.n_samples:,} in each of {study.n_draws:,} samples"
+    figures: dict[str, dict[str, object]] = {}
+    for row in rows:
+        figures.setdefault(str(row["metric"]), {})[str(row["widening"])] = row
     return Document(
         title="How often does the interval hold?",
         statement=[
@@ -30,23 +41,8 @@ def describe(study: "CoverageStudy") -> Document:
             f"The plain interval held it in {first['plain_coverage']:.1%}; a factor of "
             f"{first['sufficient_factor']:.2f} would have sufficed.",
         ],
-        subject=Subject(Context(), study.n_samples),
-        tables=[
-            Table(
-                ("Measure", "Widening", "Coverage", "Truth below", "Truth above", "Width / plain"),
-                [
-                    [
-                        str(row["metric"]),
-                        str(row["widening"]),
-                        f"{row['coverage']:.1%} ± {row['coverage_error']:.1%}",
-                        f"{row['truth_below']:.1%}",
-                        f"{row['truth_above']:.1%}",
-                        f"{row['relative_width']:.2f}",
-                    ]
-                    for row in rows
-                ],
-            )
-        ],
+        subject=Subject(Context(), study.n_samples, facts={"Cases": samples}),
+        tables=[Table(_HEADER, [_cells(row) for row in rows], caption=_CAPTION)],
         method=[
             "Each sample was drawn at random from the table, and the truth is the loss of its "
             "refitted model on all the other rows. The figure after ± is one Monte Carlo "
@@ -65,4 +61,17 @@ def describe(study: "CoverageStudy") -> Document:
             )
         ],
         frame=study.table,
+        index=["metric", "widening"],
+        figures={"table": figures},
     )
+
+
+def _cells(row: Mapping[str, Any]) -> list[str]:
+    return [
+        str(row["metric"]),
+        str(row["widening"]),
+        f"{row['coverage']:.1%} ± {row['coverage_error']:.1%}",
+        f"{row['truth_below']:.1%}",
+        f"{row['truth_above']:.1%}",
+        f"{row['relative_width']:.2f}",
+    ]

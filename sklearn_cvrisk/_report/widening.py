@@ -57,8 +57,8 @@ def may_be_pessimistic(risk: Estimate, n_samples: int) -> bool:
     )
 
 
-def widening_sentences(found: Estimate) -> list[str]:
-    """Say how the interval was widened, and what the widening found."""
+def widening_sentences(found: Estimate, *, before_note: str = "") -> list[str]:
+    """Say how the interval was widened and what was found. `before_note` leads to a fallback's."""
     found = as_measure(found)
     detail, name = found.widening, found.widened_interval.method
     if detail is None:
@@ -76,11 +76,13 @@ def widening_sentences(found: Estimate) -> list[str]:
         outcome = f"so it was widened by a measured factor of {detail.factor:.2f}"
     else:
         outcome = f"so it was widened {how}, with a factor of {detail.factor:.2f}"
+    notes = [] if detail.note is None else [before_note * is_fixed(found) + detail.note]
     return [
         f"A test set of that size would give {show.span(found.interval)} "
         f"({found.interval.method}). That is too narrow, because the folds share training rows, "
         f"{outcome}.",
         *_findings(detail, show),
+        *notes,
     ]
 
 
@@ -95,8 +97,6 @@ def _findings(detail: Widened, show: Format) -> Iterable[str]:
     if detail.allowance is not None:
         size = show(abs(detail.allowance))
         yield f"The allowance for the folds' smaller training sets is {size}."
-    if detail.note is not None:
-        yield detail.note
 
 
 def other_notes(estimates: Sequence[Estimate]) -> list[str]:
@@ -105,9 +105,9 @@ def other_notes(estimates: Sequence[Estimate]) -> list[str]:
     by_reason: dict[str, list[str]] = {}
     for found in estimates[1:]:
         if found.widening is not None and found.widening.note not in (None, said):
-            factor = f"the factor is a fixed {found.widening.factor:g}. " if is_fixed(found) else ""
-            by_reason.setdefault(f"{factor}{found.widening.note}", []).append(found.measure.words)
-    return [f"For the {listed(words)}: {reason}" for reason, words in by_reason.items()]
+            reason = f"the interval was widened {_way(found)}. {found.widening.note}"
+            by_reason.setdefault(reason, []).append(found.measure.words)
+    return [f"For the {listed(words)}, {reason}" for reason, words in by_reason.items()]
 
 
 def for_a_paper(estimates: Sequence[Estimate]) -> str:

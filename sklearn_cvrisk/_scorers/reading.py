@@ -10,7 +10,6 @@ from typing import Any
 import numpy as np
 from sklearn.metrics import get_scorer
 
-from .._core.measure import Measure
 from .._core.targets import Targets, find_class
 from .._core.types import Array, Response
 from ..losses._base import is_for_classes
@@ -19,6 +18,7 @@ from ..losses._metric import Asked
 from .loss import ScorerLoss, call_scorer
 from .parts import Parts
 from .stand_in import NeedsMore, StandIn
+from .wording import wording_of
 
 RESPONSES: tuple[Response, ...] = ("predict", "predict_proba", "decision_function")
 # These take the last class as positive, and have no argument for another.
@@ -79,11 +79,9 @@ class AskedScorer:
         trial.refuse_a_total(responses, score)
 
         def asked(name: str, key: str, item: str | None) -> Asked:
-            words = key.replace("_", " ") if parts.is_stock else key
-            wording = Measure(key, words, higher_is_better=parts.sign > 0, sign=-float(parts.sign))
             loss = ScorerLoss(
                 scorer,
-                wording=wording,
+                wording=wording_of(parts, key),
                 responses=responses,
                 within_folds=trial.accepts_decisions(responses),
                 is_binary=_is_binary(targets)

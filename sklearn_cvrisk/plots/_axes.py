@@ -1,5 +1,6 @@
 """Drawing that the displays share."""
 
+import math
 import textwrap
 from collections.abc import Sequence
 from typing import Any
@@ -29,7 +30,7 @@ def label_rows(ax: Any, labels: Sequence[str], xlabel: str) -> None:
     ax.set_ylim(len(labels) - 0.5, -0.5)
     ax.set_xlabel(textwrap.fill(xlabel, _characters(ax, share=0.6)), **LITERAL)
     ax.tick_params(axis="y", length=0, labelsize=9)
-    ax.locator_params(axis="x", nbins=min(8, _characters(ax, share=0.1)))
+    _space_ticks(ax, _characters(ax, share=0.55 if any(labels) else 0.9))
     ax.spines[["top", "right", "left"]].set_visible(False)
     ax.grid(axis="x", color="#e5e8ec")
     ax.set_axisbelow(True)
@@ -80,6 +81,22 @@ def legend_above(ax: Any, *handles_and_labels: Any) -> None:
     )
     for text in legend.texts:
         text.set(**LITERAL)
+
+
+def _space_ticks(ax: Any, room: int) -> None:
+    """Write the numbers out in full, as the tables do, and only as many as fit."""
+    low, high = ax.get_xlim()
+    largest, step = max(abs(low), abs(high)), abs(high - low) / 10
+    if step < 1e-7 or largest > 1e12:
+        return  # matplotlib's common multiplier is then easier to read
+    decimals = max(0, math.ceil(-math.log10(step)))
+    length = len(f"{-largest:,.{decimals}f}")
+    ax.locator_params(axis="x", nbins=min(max(room // (length + 2), 2), 8), steps=[1, 2, 5, 10])
+    ax.xaxis.set_major_formatter(_in_full)
+
+
+def _in_full(value: float, _: int | None) -> str:
+    return f"{value:z,.9f}".rstrip("0").rstrip(".") if abs(value) < 1e5 else f"{value:,.15g}"
 
 
 def _characters(ax: Any, share: float) -> int:

@@ -35,11 +35,35 @@ class CoverageDisplay:
 
     @classmethod
     def from_study(cls, study: "CoverageStudy", *, ax: Any = None) -> Self:
-        """Plot the result of `coverage_study`."""
+        """Plot the result of `coverage_study`.
+
+        Parameters
+        ----------
+        study : CoverageStudy
+            The study.
+        ax : matplotlib Axes, optional
+            The axes to draw on; by default, those of a new figure.
+
+        Returns
+        -------
+        CoverageDisplay
+            The display, drawn.
+        """
         return cls(study.table, confidence_level=study.confidence_level).plot(ax)
 
     def plot(self, ax: Any = None) -> Self:
-        """Draw on `ax`, or on a new figure, and return the display."""
+        """Draw the display.
+
+        Parameters
+        ----------
+        ax : matplotlib Axes, optional
+            The axes to draw on; by default, those of a new figure.
+
+        Returns
+        -------
+        CoverageDisplay
+            Itself.
+        """
         table = {name: np.asarray(column) for name, column in self.table.items()}
         rows, coverage = np.arange(len(table["coverage"])), 100 * table["coverage"]
         self.ax_ = ax = get_axes(ax, 1.5 + 0.4 * len(rows))

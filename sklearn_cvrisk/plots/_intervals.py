@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Any, Self
 import numpy as np
 
 from .._inference.estimates import as_measure
-from .._reading import estimate_of, result_of
+from .._reading import estimate_of, is_same_figure, result_of
 from ._axes import (
     BLUE,
     GREY,
@@ -20,6 +20,8 @@ from ._axes import (
 
 if TYPE_CHECKING:
     from .._inference.estimates import Estimate
+
+_GAP = 1  # rows between panels
 
 
 def draw_panel(
@@ -44,7 +46,7 @@ def draw_panel(
 
 
 class IntervalDisplay:
-    """Estimates with their plain and widened intervals.
+    """Estimates with their plain and widened intervals, each of the measure itself.
 
     Parameters
     ----------
@@ -71,9 +73,16 @@ class IntervalDisplay:
         Parameters
         ----------
         results : result, list of results, or dict of name to result
+            The models.
         metrics : list of str, optional
             The metrics to show; by default, the first result's loss and metrics.
         ax : matplotlib Axes, optional
+            The axes to draw on; by default, those of a new figure.
+
+        Returns
+        -------
+        IntervalDisplay
+            The display, drawn.
         """
         if isinstance(results, list | tuple):
             results = {f"model {number}": result for number, result in enumerate(results, 1)}
@@ -90,40 +99,57 @@ class IntervalDisplay:
         return cls(estimates).plot(ax=ax)
 
     def plot(self, ax: Any = None) -> Self:
-        """Draw on `ax`, or on a new figure, and return the display."""
-        self._draw(ax, share_scale=True)
-        return self
+        """Draw the display.
 
-    def _draw(self, ax: Any, share_scale: bool) -> list[Any]:
-        """Draw, and return the axes of each panel."""
-        panels = [
-            [(found.measure.words, model, as_measure(found)) for model, found in by_model.items()]
-            for by_model in self.estimates.values()
-        ]
-        ends = [end for panel in panels for *_, found in panel for end in found.widened_interval]
-        if share_scale and max(map(abs, ends)) <= 1:
-            panels = [[row for panel in panels for row in panel]]
-        self.ax_ = get_axes(ax, 1 + 0.4 * sum(map(len, panels)) + 0.4 * len(panels))
+        Parameters
+        ----------
+        ax : matplotlib Axes, optional
+            The axes to draw on; by default, those of a new figure.
+
+        Returns
+        -------
+        IntervalDisplay
+            Itself.
+        """
+        panels = self._panels()
+        sizes = [len(panel) + _GAP for panel in panels]
+        self.ax_ = get_axes(ax, 0.9 + 0.4 * sum(sizes))
         self.figure_ = self.ax_.figure
         axes = [self.ax_]
         if len(panels) > 1:
             self.ax_.set_axis_off()
-            step = 1 / len(panels)
-            gap = 0.5 * step / len(panels[0]) ** 0.5
-            boxes = (
-                (0, 1 - step * (number + 1) + gap, 1, step - gap) for number in range(len(panels))
-            )
-            axes = [self.ax_.inset_axes(box) for box in boxes]
+            total = sum(sizes) - _GAP
+            bottoms = 1 - (np.cumsum(sizes) - _GAP) / total
+            axes = [
+                self.ax_.inset_axes((0, bottom, 1, len(panel) / total))
+                for panel, bottom in zip(panels, bottoms, strict=True)
+            ]
         for panel, panel_ax in zip(panels, axes, strict=True):
-            metrics, models, found = zip(*panel, strict=True)
+            labels, found = zip(*panel, strict=True)
             plain = np.array([tuple(each.interval) for each in found])
             widened = np.array([tuple(each.widened_interval) for each in found])
-            draw_intervals(
-                panel_ax, range(len(found)), [e.value for e in found], plain, widened, BLUE
-            )
-            labels = [": ".join(filter(None, pair)) for pair in zip(metrics, models, strict=True)]
+            values = [each.value for each in found]
+            draw_intervals(panel_ax, range(len(found)), values, plain, widened, BLUE)
             level = f"estimate, with {100 * found[0].interval.confidence_level:.10g}% interval"
             label_rows(panel_ax, labels, level if panel_ax is axes[-1] else "")
-        if any(found.widening is not None for *_, found in panels[0]):
+            if all(each.measure.is_percentage for each in found):
+                show_percentages(panel_ax.xaxis)
+        if any(found.widening is not None for _, found in panels[0]):
             legend_above(axes[0])
-        return axes
+        return self
+
+    def _panels(self) -> list[list[tuple[str, "Estimate"]]]:
+        """Return each panel's labelled rows. One measure under two keys is drawn once."""
+        shown: dict[str, list[Estimate]] = {}
+        for name, by_model in self.estimates.items():
+            found = list(by_model.values())
+            if not any(all(map(is_same_figure, found, other)) for other in shown.values()):
+                shown[name] = found
+        words = [found[0].measure.words for found in shown.values()]
+        panels = []
+        for name, word in zip(shown, words, strict=True):
+            title = word if words.count(word) == 1 else f"{word} ({name})"
+            rows = self.estimates[name].items()
+            panels.append([(": ".join(filter(None, (title, m))), as_measure(e)) for m, e in rows])
+        ends = [end for panel in panels for _, found in panel for end in found.widened_interval]
+        return [[row for panel in panels for row in panel]] if max(map(abs, ends)) <= 1 else panels
