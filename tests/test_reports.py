@@ -1,6 +1,7 @@
 """Summaries, pages, plots and JSON."""
 
 import json
+import re
 import subprocess
 import sys
 from html.parser import HTMLParser
@@ -87,6 +88,16 @@ def test_json_is_strict_and_versioned(result):
     data = result.to_dict()
     assert json.loads(json.dumps(data, allow_nan=False)) == data
     assert (data["format_version"], data["kind"]) == (1, type(result).__name__)
+
+
+def test_every_result_has_a_frame_and_a_flat_dict(result):
+    flat = result.to_dict(flat=True)
+    assert flat["n_samples"] == result.n_samples
+    assert all(type(v) in (int, float) and np.isfinite(v) for v in flat.values())
+    assert all(re.fullmatch(r"[\w.-]{1,250}", key) for key in flat)
+    frame = result.to_frame()
+    assert len(frame) > 1 and frame.index.is_unique
+    assert {"widened_low", "coverage"} & set(frame)
 
 
 def test_json_holds_no_rows():
@@ -176,7 +187,7 @@ from sklearn_cvrisk import CVRiskEstimator, plots
 data = make_regression(200, 3, noise=1, random_state=0)
 result = CVRiskEstimator(Ridge()).fit(*data).result_
 result.summary(), result._repr_html_()
-for call in (result.to_html, lambda: plots.LossDisplay.from_result(result),
+for call in (result.to_html, result.to_frame, lambda: plots.LossDisplay.from_result(result),
              lambda: CVRiskEstimator(Ridge(), verbose=1).fit(*data)):
     try:
         call()
@@ -187,3 +198,4 @@ for call in (result.to_html, lambda: plots.LossDisplay.from_result(result),
         [sys.executable, "-c", script], capture_output=True, text=True, check=True
     ).stdout
     assert (output.count("pip install matplotlib"), output.count("pip install tqdm")) == (2, 1)
+    assert "sklearn-cvrisk[frames]" in output

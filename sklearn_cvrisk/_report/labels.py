@@ -1,16 +1,27 @@
 """Which measures a result shows, and what to call them."""
 
+import math
 from collections import Counter
 from collections.abc import Sequence
 from typing import TYPE_CHECKING
 
 from .._core.measure import Measure
-from .._inference.estimates import Estimate
+from .._inference.estimates import Estimate, as_measure
 from .._reading import measures_of
 from .phrases import sentence_case
 
 if TYPE_CHECKING:
     from .._result import RiskResult
+
+
+def for_a_client(result: "RiskResult") -> list[Estimate]:
+    """Return the measures, with the accuracy in place of an error rate that is 1 minus it."""
+    first, *rest = measures_of(result)
+    for found in rest:
+        counts_alike = first.measure.correct and found.measure.correct == first.measure.correct
+        if counts_alike and math.isclose(as_measure(first).value + as_measure(found).value, 1):
+            return [found, *(other for other in rest if other is not found)]
+    return [first, *rest]
 
 
 def in_words(estimates: Sequence[Estimate]) -> dict[str, Estimate]:

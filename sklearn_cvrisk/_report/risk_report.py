@@ -7,7 +7,7 @@ from .._inference.estimates import Estimate
 from .._reading import estimate_of, measures_of
 from . import widening
 from .document import Document, Picture, Subject, Table
-from .labels import in_words, sign_sentences, with_keys
+from .labels import for_a_client, in_words, sign_sentences, with_keys
 from .numbers import compact
 from .parts import client_table, detail_table, frame_rows, panel
 from .phrases import assumption, counts, expectation, interval_meaning, listed, quoted
@@ -34,7 +34,7 @@ def one_line(result: "RiskResult") -> str:
 
 def describe(result: "RiskResult") -> Document:
     """Return all that the result says."""
-    shown = in_words(measures_of(result))
+    shown = in_words(for_a_client(result))
     every = {result.loss: estimate_of(result)} | result.metrics
     return Document(
         title="How accurate is this model?",

@@ -13,6 +13,7 @@ BLUE, GREY, ORANGE = "#1f5fa8", "#8a939d", "#c55a11"
 # Users' text must stay text: a label such as "$5 to $10" is not mathematics.
 LITERAL = {"parse_math": False, "usetex": False}
 _CHARACTERS_PER_INCH = 12
+_LONGEST_TICK = 11
 
 
 def get_axes(ax: Any, height: float) -> Any:
@@ -87,12 +88,13 @@ def _space_ticks(ax: Any, room: int) -> None:
     """Write the numbers out in full, as the tables do, and only as many as fit."""
     low, high = ax.get_xlim()
     largest, step = max(abs(low), abs(high)), abs(high - low) / 10
-    if step < 1e-7 or largest > 1e12:
-        return  # matplotlib's common multiplier is then easier to read
     decimals = max(0, math.ceil(-math.log10(step)))
     length = len(f"{-largest:,.{decimals}f}")
+    if length > min(room // 2, _LONGEST_TICK):
+        length = 6  # matplotlib's common multiplier is then easier to read
+    else:
+        ax.xaxis.set_major_formatter(_in_full)
     ax.locator_params(axis="x", nbins=min(max(room // (length + 2), 2), 8), steps=[1, 2, 5, 10])
-    ax.xaxis.set_major_formatter(_in_full)
 
 
 def _in_full(value: float, _: int | None) -> str:

@@ -1,0 +1,90 @@
+"""The panels of a page, and the plots of intervals and of losses."""
+
+from itertools import pairwise
+
+import numpy as np
+import pytest
+from matplotlib.figure import Figure
+from sklearn.linear_model import LogisticRegression
+from sklearn.metrics import recall_score
+from sklearn.model_selection import RepeatedKFold
+
+from sklearn_cvrisk import CVRiskEstimator, cross_val_interval, holdout_risk
+from sklearn_cvrisk._reading import estimate_of
+from sklearn_cvrisk.plots import IntervalDisplay, LossDisplay
+from sklearn_cvrisk.plots._intervals import draw_panel
+from tests.data import classification, plain_loop, regression
+
+
+@pytest.fixture
+def ax():
+    return Figure(figsize=(4, 3), layout="constrained").add_subplot()
+
+
+def texts(labels):
+    return [label.get_text() for label in labels]
+
+
+def test_a_panel_draws_the_measure_itself_with_its_baseline(ax):
+    X, y = classification()
+    result = holdout_risk(y, (X[:, 0] > 0).astype(int), loss="one_minus_accuracy")
+    draw_panel(ax, {"": estimate_of(result)})
+    ax.figure.draw_without_rendering()
+    low, high = result.widened_interval
+    assert ax.collections[0].get_segments()[0][:, 0] == pytest.approx([1 - high, 1 - low])
+    dots = {line.get_marker(): line.get_xdata()[0] for line in ax.lines}
+    assert (dots["o"], dots["D"]) == pytest.approx((np.mean(y == (X[:, 0] > 0)), 0.5))
+    assert "60%" in texts(ax.get_xticklabels())
+
+
+@pytest.mark.parametrize("scale", [1e-3, 1, 1e3, 1e5])
+def test_long_names_and_numbers_stay_apart_and_on_the_figure(ax, scale):
+    X, y = regression()
+    found = estimate_of(holdout_risk(scale * y, scale * X[:, 0], loss="squared_error"))
+    draw_panel(ax, {"a very long name " * 5 + end: found for end in "12"})
+    ax.figure.draw_without_rendering()
+    low, high = ax.get_xlim()
+    ticks = [label for label in ax.get_xticklabels() if low <= label.get_position()[0] <= high]
+    boxes = [label.get_window_extent() for label in ticks]
+    assert all(a.x1 < b.x0 for a, b in pairwise(boxes)) and len(boxes) > 1
+    assert [label[-1] for label in texts(ax.get_yticklabels())] == ["1", "2"]
+    assert ax.get_position().width > 0.35
+
+
+def test_one_measure_under_two_keys_is_drawn_once(ax):
+    result = cross_val_interval(
+        LogisticRegression(), *classification(), scoring=["neg_log_loss", "roc_auc"]
+    )
+    IntervalDisplay.from_results(result, ax=ax)
+    assert texts(ax.get_yticklabels()) == ["log loss", "ROC AUC"]
+
+
+def test_an_error_rate_is_drawn_by_class(ax):
+    X, codes = classification(classes=3)
+    y, weights = np.array(["$a$", "b", "c"])[codes], np.arange(120) % 4
+    y_pred = np.where(X[:, 0] > 0, "c", "$a$")
+    LossDisplay.from_result(holdout_risk(y, y_pred, loss="zero_one", sample_weight=weights), ax=ax)
+    recalls = recall_score(y, y_pred, average=None, sample_weight=weights)
+    assert [bar.get_width() for bar in ax.containers[0]] == pytest.approx(1 - recalls)
+    labels, sizes = np.unique(y[weights > 0], return_counts=True)
+    expected = [f"{label} (n = {size})" for label, size in zip(labels, sizes, strict=True)]
+    assert texts(ax.get_yticklabels()) == expected
+
+
+def test_errors_by_class_average_a_rows_repeats():
+    X, y = classification(60)
+    cv = RepeatedKFold(n_splits=3, n_repeats=2, random_state=0)
+    splits, model = list(cv.split(X)), LogisticRegression()
+    wrong = np.mean([plain_loop(model, X, y, splits[i : i + 3]) != y for i in (0, 3)], axis=0)
+    found = CVRiskEstimator(model, cv=cv).fit(X, y).result_.context.errors_by_class
+    assert found == {str(c): (30, pytest.approx(wrong[y == c].mean())) for c in (0, 1)}
+
+
+@pytest.mark.parametrize(("loss", "is_influence"), [("absolute_error", False), ("rmse", True)])
+def test_influence_is_not_passed_off_as_loss(ax, loss, is_influence):
+    X, y = regression()
+    display = LossDisplay.from_result(holdout_risk(y, X[:, 0], loss=loss), ax=ax)
+    assert display.is_influence == is_influence == ("influence" in ax.get_xlabel())
+    assert ("loss of a row" in ax.get_xlabel()) != is_influence
+    if not is_influence:
+        assert display.losses == pytest.approx(abs(y - X[:, 0]))

@@ -1,0 +1,150 @@
+"""What a RiskResult says in words."""
+
+from dataclasses import replace
+
+import numpy as np
+import pytest
+from sklearn.datasets import make_friedman1, make_multilabel_classification
+from sklearn.linear_model import LogisticRegression, Ridge
+from sklearn.metrics import (
+    cohen_kappa_score,
+    fbeta_score,
+    get_scorer,
+    get_scorer_names,
+    make_scorer,
+)
+from sklearn.model_selection import LeaveOneGroupOut
+from sklearn.neighbors import KNeighborsClassifier, KNeighborsRegressor
+
+from sklearn_cvrisk import CVRiskEstimator, cross_val_interval, holdout_risk, out_of_fold_risk
+from sklearn_cvrisk._scorers.parts import Parts
+from sklearn_cvrisk._scorers.wording import wording_of
+from sklearn_cvrisk.losses import CostMatrix
+from sklearn_cvrisk.widenings import Widened, Widening
+from tests.data import classification, regression
+
+
+def said(result):
+    return " ".join(getattr(result, "result_", result).summary().split())
+
+
+def table(result):
+    """Return the summary's table as lists of cells, by their first."""
+    lines = result.summary().split("\n\n")[1].splitlines()
+    rows = ([cell.strip() for cell in line.split("  ") if cell.strip()] for line in lines[1:])
+    return {first: rest for first, *rest in rows}
+
+
+@pytest.mark.parametrize(
+    ("scoring", "label", "in_code"),
+    [
+        (
+            "neg_log_loss",
+            "log loss (-neg_log_loss)",
+            "risk is the log loss, and metrics['neg_log_loss'] is its negative.",
+        ),
+        ("roc_auc", "ROC AUC (roc_auc)", "risk is 1 minus the ROC AUC."),
+        (make_scorer(cohen_kappa_score), "Cohen's kappa (first)", "is minus the Cohen's kappa."),
+    ],
+)
+def test_the_risk_and_its_scorer_are_one_row(scoring, label, in_code):
+    key = scoring if isinstance(scoring, str) else "first"
+    result = cross_val_interval(
+        LogisticRegression(), *classification(), scoring={key: scoring, "f1": "f1"}, widening=1.5
+    )
+    assert list(table(result)) == [label, "F1 (f1)"]
+    assert float(table(result)[label][0]) == pytest.approx(abs(result.metrics[key].value), abs=0.01)
+    assert in_code in said(result)
+
+
+def test_a_loss_that_is_one_less_a_score_says_so():
+    X, y = classification()
+    result = holdout_risk(y, X[:, 0], loss="one_minus_roc_auc", metrics=["average_precision"])
+    assert float(table(result)["ROC AUC (1 - risk)"][0]) == pytest.approx(1 - result.risk, abs=0.01)
+
+
+def test_two_measures_with_the_same_words_are_both_shown():
+    y, y_pred = np.arange(100) % 2, np.zeros(100, int)
+    cheap, dear = CostMatrix([[0, 1], [2, 0]]), CostMatrix([[0, 1], [8, 0]])
+    result = holdout_risk(y, y_pred, loss=cheap, metrics=[dear])
+    assert [float(cells[0]) for cells in table(result).values()] == [1, 4]
+    assert result.to_html().count('<th scope="row">Mean cost (') == 2
+
+
+def test_every_scorer_name_has_words_of_its_own_and_a_meaning():
+    parts = {name: Parts.of(get_scorer(name)) for name in get_scorer_names()}
+    found = [wording_of(each, name) for name, each in parts.items() if each.twin() is None]
+    assert [measure.key for measure in found if not measure.meaning] == []
+    assert len({measure.words for measure in found}) == len(found)
+    scorer = make_scorer(fbeta_score, beta=2, average="macro")
+    assert wording_of(Parts.of(scorer), "").words == "macro F-beta with beta = 2"
+
+
+def test_a_model_that_gains_from_more_rows():
+    data = make_friedman1(5000, 5, noise=0.5, random_state=0)
+    fixed, auto = (
+        CVRiskEstimator(KNeighborsRegressor(), widening=each, refit=False).fit(*data).result_
+        for each in (1.5, "auto")
+    )
+    assert "pessimistic" in said(fixed) and 'widening="auto"' in said(fixed)
+    assert "still gaining" in said(auto) and "pessimistic" not in said(auto)
+    assert f"factor of {auto.widening.factor:.2f}" in said(auto)
+    assert f"training sets is {auto.widening.allowance:.2f}" in said(auto)
+    assert "still gaining" not in said(cross_val_interval(Ridge(), *regression(2000)))
+
+
+def test_auto_is_not_advised_where_it_is_needless_or_cannot_run():
+    X, y = regression(6000)
+    assert "pessimistic" not in said(CVRiskEstimator(Ridge()).fit(X[:300], y[:300]))
+    assert "pessimistic" not in said(out_of_fold_risk(y, X[:, 0], loss="squared_error"))
+    assert "pessimistic" not in said(cross_val_interval(Ridge(), X, y, cv=2))
+
+
+def test_why_auto_fell_back():
+    result = cross_val_interval(Ridge(), *regression(), cv=2)
+    assert f'widening="auto" could not measure it: {result.widening.note}' in said(result)
+    assert "fixed factor of 1.5" in said(result)
+
+    result = cross_val_interval(Ridge(), *regression(), scoring=["r2", "explained_variance"])
+    fixed = result.reevaluate(widening=1.5).metrics["explained_variance"]
+    fixed = replace(fixed, widening=replace(fixed.widening, note="A reason."))
+    mixed = replace(result, metrics=result.metrics | {"explained_variance": fixed})
+    expected = "explained variance, the interval was widened by a fixed factor of 1.5. A reason."
+    assert expected in said(mixed)
+
+
+@pytest.mark.parametrize(
+    "fields",
+    [
+        {},
+        {"factor": 2.0},
+        {"allowance": 0.1},
+        {"factor": 2.0, "between_fold_variance": 0.1},
+        {"between_fold_variance": 0.0, "fixed_model_variance": 0.0, "note": "Mine."},
+    ],
+)
+def test_a_widening_may_fill_any_fields(fields):
+    class Twice(Widening):
+        def widen(self, interval, evidence):
+            wide = interval.stretched(2, about=evidence.risk)
+            return Widened(raw_interval=wide, raw_estimate=evidence.risk, **fields)
+
+    text = said(CVRiskEstimator(Ridge(), widening=Twice(), metrics=["r2"]).fit(*regression()))
+    assert "widened by Twice" in text
+    assert "rule of thumb" not in text and "Of the variance" not in text
+
+
+def test_the_route_and_the_groups():
+    X, y = classification(300)
+    result = cross_val_interval(LogisticRegression(), X, y, scoring="roc_auc")
+    assert (result.route, "Newton steps" in said(result)) == ("newton", True)
+    assert "(150 events)" in said(result) and "within a group" not in said(result)
+    sites = {"cv": LeaveOneGroupOut(), "groups": np.arange(300) % 6}
+    result = cross_val_interval(LogisticRegression(), X, y, scoring="roc_auc", **sites)
+    assert "compared only within a group" in said(result)
+
+
+def test_several_labels_say_what_is_counted():
+    X, Y = make_multilabel_classification(100, random_state=0)
+    text = said(CVRiskEstimator(KNeighborsClassifier(), metrics=["accuracy"]).fit(X, Y))
+    assert "correct per label" in text and "accuracy per row" in text
