@@ -1,9 +1,8 @@
-"""A row's influence on a scorer that has no formula for it, by balanced half-samples.
+"""A row's influence on a scorer that has no formula for it.
 
-The rows, or whole groups, are dealt into blocks. Each row of a Hadamard matrix keeps half of
-the blocks (McCarthy 1969), and the scores of those halves give each block's contribution.
-That is exact for a mean, and unlike the jackknife it holds for quantiles. The blocks depend
-on the rows alone, so any two models are resampled alike and their values can be paired.
+The rows, or whole groups, are dealt into blocks, and the scores of samples of the blocks give
+each one's contribution. The blocks depend on the rows alone, so any two models are resampled
+alike and their values can be paired.
 """
 
 import math
@@ -13,7 +12,6 @@ from dataclasses import dataclass
 from functools import cached_property
 
 import numpy as np
-from scipy.linalg import hadamard
 from sklearn.utils.parallel import delayed
 
 from .._core.diagnostic import Diagnostic
@@ -24,12 +22,13 @@ from .._core.workers import Workers
 from .._scorers.loss import ScorerLoss
 from ..losses._metric import Metric
 from .guards import NotFinite, check_predictions
+from .replication import HalfSamples, Jackknife
 
 _BLOCKS = 127
 # In time order a block is a stretch of rows, which must be long to hold their dependence.
 _BLOCKS_IN_TIME_ORDER = 31
 _MOST_BLOCKS = 255
-_HALVES_A_TASK = 16
+_SAMPLES_A_TASK = 16
 
 
 @dataclass(frozen=True)
@@ -52,8 +51,8 @@ class _Part:
         except Exception:
             return math.nan
 
-    def values_of_halves(self, blocks: Ints, keeps: Array, first: int) -> list[float]:
-        """Return the value of each half-sample, given the blocks that each keeps."""
+    def values_of_samples(self, blocks: Ints, keeps: Array, first: int) -> list[float]:
+        """Return the value of each sample, given the blocks that each keeps."""
         return [
             self.value_if_defined(self._with_every_class(keep[blocks], number))
             for number, keep in enumerate(keeps, first)
@@ -208,33 +207,36 @@ class Resampler:
         parts = self._parts(role, picks, folds)
         value, own = self._mean_of(parts)
         block_of, carriers = self._blocks
+        # A fold may hold only a row or two of a class, which half-samples would lose.
+        scheme = HalfSamples if len(parts) == 1 else Jackknife
         designs, tasks = [], []
         for part in parts:
             present, blocks = np.unique(block_of[part.rows], return_inverse=True)
             present, blocks = present[:_MOST_BLOCKS], blocks % _MOST_BLOCKS
-            # The first column keeps everything, so the blocks take the next ones.
-            signs = hadamard(2 ** len(present).bit_length())[:, 1 : len(present) + 1]
-            designs.append((present, blocks, signs))
+            weights = self._weights[part.rows]
+            design = scheme(np.bincount(blocks, weights) / weights.sum())
+            designs.append((present, design))
             tasks += [
-                delayed(part.values_of_halves)(
-                    blocks, signs[first : first + _HALVES_A_TASK] > 0, first
+                delayed(part.values_of_samples)(
+                    blocks, design.keeps[first : first + _SAMPLES_A_TASK], first
                 )
-                for first in range(0, len(signs), _HALVES_A_TASK)
+                for first in range(0, len(design.keeps), _SAMPLES_A_TASK)
             ]
         scores = np.concatenate(self.workers.run(tasks, len(tasks), "batch"))
-        by_part = np.split(scores, np.cumsum([len(signs) for *_, signs in designs])[:-1])
+        by_part = np.split(scores, np.cumsum([len(design.keeps) for _, design in designs])[:-1])
 
         totals, changes = np.zeros(len(carriers)), []
-        for part, centre, (present, blocks, signs), halves in zip(
+        for part, centre, (present, design), samples in zip(
             parts, own, designs, by_part, strict=True
         ):
-            shares = np.bincount(blocks, self._weights[part.rows]) / self._weights[part.rows].sum()
-            change = np.where((signs > 0).any(axis=1), halves - centre, 0)
+            change = np.where(design.keeps.any(axis=1), samples - centre, 0)
             change[np.abs(change) <= 1e-12 * abs(centre)] = 0
-            changes.append(change[1:])
-            found = contributions(change, signs, shares, len(np.unique(self._units[part.rows])))
-            if self.targets.groups is not None:
-                found += shares * (centre - value)  # as for AUC: the folds' groups differ too
+            changes.append(change[~design.keeps.all(axis=1)])
+            if self.targets.groups is None:
+                found = design.contributions(change, len(self._tested))
+            else:  # as for AUC, the folds' groups differ too
+                found = design.contributions(change, len(np.unique(self._units[part.rows])))
+                found += design.shares * (centre - value)
             totals[present] += found / len(parts)
         self._judge(np.concatenate(changes), role)
 
@@ -246,12 +248,12 @@ class Resampler:
         return value, deviations[self._units]
 
     def _judge(self, changes: Floats, role: str) -> None:
-        """Refuse or doubt a scorer whose half-samples show that resampling does not suit it."""
+        """Refuse or doubt a scorer whose resamples show that resampling does not suit it."""
         undefined = float(np.mean(~np.isfinite(changes)))
         if undefined > 0.5:
             raise NotFinite(
                 f"The scorer {self.metric.name} is undefined on {undefined:.0%} of the "
-                "half-samples, so its uncertainty can't be found. Use more rows or fewer folds."
+                "resamples, so its uncertainty can't be found. Use more rows or fewer folds."
             )
         if role != "main":
             return
@@ -260,7 +262,7 @@ class Resampler:
                 Diagnostic(
                     code="undefined_resamples",
                     cause=f"{self.metric.name} is undefined on {undefined:.0%} of the "
-                    "half-samples that give its interval, which may be too narrow.",
+                    "resamples that give its interval, which may be too narrow.",
                     remedy="Collect more rows of the rare kind, or prefer a simpler measure.",
                     numbers={"share": undefined},
                 )
@@ -277,23 +279,3 @@ class Resampler:
                     numbers={"share_unchanged": unchanged},
                 )
             )
-
-
-def contributions(changes: Floats, signs: Array, shares: Floats, n_units: int) -> Floats:
-    """Return what each block adds to the error of a score, from its change in each half-sample.
-
-    For a mean, a half-sample of share h changes it by the kept contributions over h. Those sum
-    to minus the others, so 2h times the change is their signed sum, which the matrix inverts.
-    """
-    defined = np.isfinite(changes)
-    signed_sums = np.where(defined, changes, 0) * 2 * ((signs > 0) @ shares)
-    found: Floats = signs.T @ signed_sums / len(signs)
-    found -= shares * found.sum()
-    if len(shares) < 2 or not found.any():
-        return np.zeros(len(shares))
-    # What is not linear in the blocks is variance too. And blocks about their own mean show
-    # less variance than as many more rows would.
-    variance = (
-        signed_sums[defined].var() * len(shares) / (len(shares) - 1) * (n_units - 1) / n_units
-    )
-    return found * math.sqrt(variance / (found @ found))

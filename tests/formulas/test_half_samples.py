@@ -242,7 +242,7 @@ def test_undefined_halves_are_left_out_of_the_variance_and_reported(n_rare, shar
 
 
 def test_a_scorer_that_is_undefined_on_most_halves_is_refused():
-    with pytest.raises(ValueError, match=f"undefined on {24 / 31:.0%} of the half-samples"):
+    with pytest.raises(ValueError, match=f"undefined on {24 / 31:.0%} of the resamples"):
         on_a_test_set(*undefined_without(lambda kept: kept[:2].all()))
 
 
