@@ -9,13 +9,21 @@ import pytest
 from scipy import stats
 from sklearn import metrics as sk
 from sklearn.base import BaseEstimator, clone
-from sklearn.linear_model import LinearRegression, LogisticRegression, PoissonRegressor, Ridge
+from sklearn.cluster import KMeans
+from sklearn.linear_model import (
+    LinearRegression,
+    LogisticRegression,
+    PoissonRegressor,
+    Ridge,
+    RidgeClassifier,
+)
 from sklearn.model_selection import KFold, RepeatedKFold, cross_val_predict, cross_val_score
 from sklearn.multiclass import OneVsRestClassifier
 from sklearn.naive_bayes import GaussianNB
 from sklearn.neighbors import KNeighborsClassifier
 
 from sklearn_cvrisk import CVRiskEstimator, compare, cross_val_interval, holdout_risk
+from sklearn_cvrisk.losses import FunctionLoss
 from tests.data import NeverFitted, NeverFittedClassifier, classification, codes, regression
 
 CV = KFold(3, shuffle=True, random_state=0)
@@ -273,3 +281,28 @@ def test_a_result_with_a_lambda_can_be_pickled():
     again = pickle.loads(pickle.dumps(result))
     assert again.to_dict() == result.to_dict()
     assert compare(again, cross_val_interval(Ridge(99), *regression(), scoring=MAE)).difference < 0
+
+
+def test_clusters_need_not_look_like_the_labels():
+    X, y = classification(60)
+    model, y = KMeans(2, n_init=1, random_state=0), np.array(["a", "b"])[y]
+    result = cross_val_interval(model, X, y, scoring="rand_score", cv=CV, widening=1.5)
+    assert -result.risk == pytest.approx(sk.rand_score(y, cross_val_predict(model, X, cv=CV)))
+
+
+def test_what_check_scoring_makes_of_several_scorers():
+    scoring = sk.check_scoring(GaussianNB(), ["roc_auc", "accuracy"])
+    result = cross_val_interval(GaussianNB(), *classification(), scoring=scoring)
+    assert (result.loss, list(result.metrics)) == ("one_minus_roc_auc", ["roc_auc", "accuracy"])
+
+
+def test_small_folds_do_not_shrink_the_standard_error():
+    X, y = classification(200)
+    margin = sk.make_scorer(
+        lambda y, d: np.mean(d * (2 * y - 1)), response_method="decision_function"
+    )
+    rows = FunctionLoss(lambda y, d: d * (2 * y - 1), response="score")
+    found = CVRiskEstimator(RidgeClassifier(), cv=50, loss=rows, metrics={"m": margin}).fit(X, y)
+    assert found.metrics_["m"].standard_error == pytest.approx(
+        found.result_.standard_error, rel=0.08
+    )

@@ -122,7 +122,8 @@ def _held_out(metric: Metric, predictions: Predictions, role: str) -> HeldOut:
     held_out = predictions.held_out(role, metric.response, targets)
     y_pred = held_out.y_pred
     # A user's loss may take predictions that don't look like y, such as survival risks.
-    if metric.response == "predict" and (metric.traits.needs or targets.classes is not None):
+    is_like_y = metric.traits.needs is not None or targets.classes is not None
+    if metric.response == "predict" and is_like_y and not metric.traits.is_resampled:
         check_shapes(y_pred, targets)
     check_predictions(y_pred[predictions.counted[role]], predictions.counted_layouts[role])
     return held_out

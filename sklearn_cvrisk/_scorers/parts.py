@@ -82,6 +82,20 @@ def is_scorer(spec: Any) -> bool:
     )
 
 
+def can_score(spec: Any) -> bool:
+    """Return whether something could be called as ``scorer(estimator, X, y)``."""
+    try:
+        inspect.signature(spec).bind(None, None, None)
+    except (TypeError, ValueError):
+        return False
+    return not isinstance(spec, type)
+
+
+def members(scorer: Any) -> dict[str, Any]:
+    """Return the scorers inside what `check_scoring` makes of several; otherwise none."""
+    return dict(getattr(scorer, "_scorers", {}))
+
+
 @dataclass(frozen=True)
 class Parts:
     """The arguments of `make_scorer`. Of any other callable, only the callable is known."""

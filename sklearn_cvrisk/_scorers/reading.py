@@ -157,6 +157,11 @@ class _Trial:
                 "held-out predictions, so a scorer may use only those and y. Write it with "
                 "sklearn.metrics.make_scorer(function), where the function takes y_true and y_pred."
             )
+        if not called and parts.methods and not set(parts.methods) & set(offered):
+            raise ValueError(
+                f"The scorer {self.name} needs {' or '.join(parts.methods)}, which the model does "
+                "not have. Wrap it in CalibratedClassifierCV, or choose another scorer."
+            )
         # A user's function may fail only because these predictions are unlike the model's.
         if isinstance(score, Exception) and (parts.is_stock or not called):
             raise ValueError(f"The scorer {self.name} can't be used here: {score}") from score

@@ -9,7 +9,7 @@ from .._core.checks import unknown_name
 from ..losses._base import Loss
 from ..losses._metric import Asked
 from ..losses._table import LOSSES, SCORES, get_loss
-from .parts import is_scorer
+from .parts import can_score, is_scorer, members
 from .reading import AskedScorer
 
 
@@ -21,13 +21,15 @@ def read_metrics(specs: Any) -> list[Asked | AskedScorer]:
 def read_scoring(scoring: Any) -> list[Asked | AskedScorer]:
     """Return the checked `scoring`. A name means what it does in scikit-learn, if anything."""
     if callable(scoring):
-        scoring = {"score": scoring}
+        scoring = members(scoring) or {"score": scoring}
     found: list[Asked | AskedScorer] = []
     for name, spec in _named(scoring, "scoring"):
         if isinstance(spec, str) and spec in get_scorer_names():
             found.append(AskedScorer(name or spec, spec))
-        elif isinstance(spec, str | Loss) or is_scorer(spec):
+        elif isinstance(spec, str | Loss):
             found.append(_metric(name, spec, "scoring"))
+        elif can_score(spec):
+            found.append(AskedScorer(name, spec))
         else:
             raise TypeError(
                 f"scoring takes names and scorers; got {spec!r}. For a function of y_true and "
