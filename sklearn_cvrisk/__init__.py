@@ -17,8 +17,10 @@ from ._search.searches import RiskGridSearchCV, RiskRandomizedSearchCV
 from ._search.simplest import SimplestTied
 from ._study.result import CoverageStudy
 from ._study.study import coverage_study
+from ._views.breakdown import Breakdown
 
 __all__ = [
+    "Breakdown",
     "CVRiskEstimator",
     "CVRiskWarning",
     "Comparison",

@@ -178,6 +178,8 @@ def _assess(
     predictions = replace(
         waiting,
         responses={"main": responses},
+        given=y_pred,
+        given_classes=None if classes is None else as_array(classes, "classes").copy(),
         fallback_reason="The predictions were made elsewhere, so no model was fitted on halves.",
     )
     origin = Origin.of(

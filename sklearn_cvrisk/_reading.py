@@ -7,7 +7,8 @@ from sklearn.pipeline import Pipeline
 from sklearn.utils.validation import check_is_fitted
 
 from ._core.types import Floats
-from ._inference.estimates import Estimate, as_measure
+from ._inference.estimates import Estimate, Settings, as_measure
+from ._inference.recording import Record
 
 if TYPE_CHECKING:
     from ._result import RiskResult
@@ -74,3 +75,8 @@ def row_values_of(result: "RiskResult") -> tuple[Floats, bool]:
     """
     losses = result._record.loss
     return losses.values.copy(), losses.metric.traits.is_row_mean
+
+
+def record_of(result: "RiskResult") -> tuple[Record, Settings]:
+    """Return what a result was computed from, for those who compute more from it."""
+    return result._record, result._settings

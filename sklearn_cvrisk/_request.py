@@ -122,7 +122,7 @@ def read_request(
     )
     targets = replace(targets, is_inferred=is_inferred)
     if pos_label is None:
-        targets = _with_scorers_positive(targets, asked)
+        targets = with_scorers_positive(targets, asked)
     bound = bind(asked[1:], targets, offered)
     risk = _as_risk(bound[0], targets) if scoring else bind(asked[:1], targets, offered)[0]
     bound = with_distinct_names([risk, *bound])
@@ -150,7 +150,7 @@ def bind(
     return found
 
 
-def _with_scorers_positive(targets: Targets, asked: Iterable[Asked | AskedScorer]) -> Targets:
+def with_scorers_positive(targets: Targets, asked: Iterable[Asked | AskedScorer]) -> Targets:
     """Take the positive class from the scorers: an object's before a name's."""
     scorers = [
         each for each in asked if isinstance(each, AskedScorer) and each.pos_label is not None

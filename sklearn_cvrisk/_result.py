@@ -4,22 +4,29 @@ import math
 from dataclasses import dataclass, replace
 from typing import Any
 
+from numpy.typing import ArrayLike
+
 from ._core.checks import check_level, check_number
 from ._core.context import Context
 from ._core.diagnostic import Diagnostic, announce
 from ._core.evidence import Widened
 from ._core.interval import Interval
 from ._core.measure import Measure
+from ._core.types import Array
 from ._diagnostics.from_losses import diagnose
 from ._inference.estimates import Baseline, Estimate, Settings, against_baseline, estimate
 from ._inference.recording import Record
 from ._inference.row_losses import RowLosses
 from ._inference.spread import new_group, next_period
 from ._reading import estimate_of
+from ._reading import record_of as record_of
 from ._report import risk_report
 from ._report.base import Reportable
 from ._report.document import Document
 from ._request import check_settings
+from ._views.breakdown import Breakdown, break_down
+from ._views.reevaluation import revise
+from ._views.table import as_columns
 from .intervals._table import get_interval
 from .widenings._table import get_free_widening, get_widening, plan_of
 
@@ -86,17 +93,91 @@ class RiskResult(Reportable):
     _record: Record
     _settings: Settings
 
+    @property
+    def predictions(self) -> dict[str, Array | list[Array]] | None:
+        """The held-out predictions of the main splits, as new columns; None if not stored.
+
+        The columns are `row` (its position in the data), `fold`, `y_true`, `y_pred`, and
+        `y_proba` or `y_score` where the model has them. With two classes these are the
+        positive class's. With more, or with several outputs, a column is a list of arrays.
+        ``pandas.DataFrame(result.predictions)`` makes a table of them.
+        """
+        stored = self._record.predictions
+        return None if stored is None else as_columns(stored)
+
+    def by(self, labels: Any) -> Breakdown:
+        """Return every measure for each subgroup of the rows, with no fit.
+
+        It needs stored predictions.
+
+        Parameters
+        ----------
+        labels : array-like of shape (n_rows,), or frame of shape (n_rows, n_columns)
+            A label for each row of the data, tested or not, matched by position. Several
+            columns are crossed. Missing labels are a subgroup. There may be up to 200.
+            A subgroup's result also takes labels for its own rows only.
+
+        Returns
+        -------
+        Breakdown
+            A mapping from each label to its `RiskResult`.
+
+        Notes
+        -----
+        A subgroup's plain interval is that of its own rows. It is widened by the factor
+        that all rows have for that measure, and by their allowance in proportion to its
+        risk. Its AUC counts all pairs within folds together. No interval allows for the
+        number of subgroups.
+
+        Examples
+        --------
+        >>> from sklearn_cvrisk import holdout_risk
+        >>> y_true, y_pred = [0, 1] * 100, [0, 1, 0, 1, 0, 1, 0, 1, 0, 0] * 20
+        >>> result = holdout_risk(y_true, y_pred, loss="zero_one", store_predictions=True)
+        >>> by_truth = result.by(y_true)
+        >>> by_truth[1].risk, by_truth[1].n_samples
+        (0.2, 100)
+        """
+        breakdown = break_down(self, labels, build_result)
+        announce(breakdown.diagnostics[len(self.diagnostics) :])
+        return breakdown
+
     def reevaluate(
-        self, *, confidence_level: float | None = None, interval: Any = None, widening: Any = None
+        self,
+        *,
+        confidence_level: float | None = None,
+        interval: Any = None,
+        widening: Any = None,
+        metrics: Any = None,
+        threshold: float | None = None,
+        baseline: ArrayLike | None = None,
     ) -> "RiskResult":
-        """Return a new result from the same losses, with no fit. None keeps a setting.
+        """Return a new result from the same fits. None keeps a setting.
+
+        The last three parameters need stored predictions.
 
         Parameters
         ----------
         confidence_level : float, optional
+            The level of every interval.
         interval : str or IntervalMethod, optional
+            The plain interval.
         widening : float, str or Widening, optional
             A fixed factor, or the widening whose extra fits were made.
+        metrics : list or dict, optional
+            Measures to add, as for `CVRiskEstimator`.
+        threshold : float, optional
+            With two classes, call a row positive from this probability up. It changes every
+            measure of labels, the risk included. Choose it before looking at the results.
+        baseline : array-like of n_rows rows, optional
+            In place of the best constant, each row's prediction by a rule that needed no
+            training, such as last week's value. It holds numbers, labels, or scores or
+            probabilities as for `holdout_risk`. It may be missing for untested rows.
+
+        Returns
+        -------
+        RiskResult
+            The new result. This one is unchanged.
         """
         settings, record = self._settings, self._record
         if confidence_level is not None:
@@ -121,6 +202,7 @@ class RiskResult(Reportable):
                 f'interval="{settings.interval.name}".'
             )
         check_settings(settings, record.loss.metric, has_groups=record.loss.groups is not None)
+        record = revise(record, settings, metrics=metrics, threshold=threshold, baseline=baseline)
         result = build_result(record, settings)
         known = {diagnostic.code for diagnostic in self.diagnostics}
         announce(diagnostic for diagnostic in result.diagnostics if diagnostic.code not in known)
@@ -215,11 +297,6 @@ class RiskResult(Reportable):
 
     def __repr__(self) -> str:
         return risk_report.one_line(self)
-
-
-def record_of(result: RiskResult) -> tuple[Record, Settings]:
-    """Return what a result was computed from, for those who compute more from it."""
-    return result._record, result._settings
 
 
 def build_result(record: Record, settings: Settings) -> RiskResult:

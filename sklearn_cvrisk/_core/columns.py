@@ -27,7 +27,7 @@ def as_array(values: Any, name: str) -> Array:
         kinds = set(map(type, array.flat))
         if all(issubclass(kind, str) for kind in kinds):
             return array.astype(str)
-        _refuse_missing(np.vectorize(_is_missing, otypes=[bool])(array), name)
+        _refuse_missing(np.vectorize(is_missing, otypes=[bool])(array), name)
         if not all(issubclass(kind, Number | np.bool_) for kind in kinds):
             found = ", ".join(sorted(kind.__name__ for kind in kinds))
             raise TypeError(f"{name} must hold only numbers or only strings; it holds {found}.")
@@ -79,7 +79,7 @@ def as_codes(values: Any, name: str, n_rows: int) -> Ints:
     array = np.asarray(values, dtype=object if isinstance(values, list | tuple) else None)
     check_length(array, name, n_rows)
     if array.dtype.kind == "O":
-        _refuse_missing(np.fromiter(map(_is_missing, array), bool, n_rows), name)
+        _refuse_missing(np.fromiter(map(is_missing, array), bool, n_rows), name)
         seen: dict[Any, int] = {}
         return np.fromiter((seen.setdefault(label, len(seen)) for label in array), np.intp, n_rows)
     labels, first = np.unique(as_complete(array, name), return_index=True)
@@ -121,7 +121,8 @@ def any_in_row(mask: Array) -> Array:
     return np.asarray(mask.reshape(len(mask), -1).any(axis=1))
 
 
-def _is_missing(value: Any) -> bool:
+def is_missing(value: Any) -> bool:
+    """Return whether a value is None, NaN or the like."""
     # pandas' NA answers a comparison with itself, neither True nor False.
     same = value == value
     return value is None or not (same is True or same is np.True_)

@@ -23,7 +23,7 @@ class Predictions:
 
     `baseline` holds the responses of a rule with no skill, and `baseline_index` the
     entry that answers each main prediction; None means that one entry answers all.
-    If `baseline_is_given`, they are those of the user's own rule.
+    They are derived from `rule`, if the user gave that answer to each main prediction.
 
     `threshold` is set if the labels were made anew from the probabilities. Predictions
     made elsewhere are also kept as they were `given`, with the class of each column, since
@@ -39,7 +39,7 @@ class Predictions:
     training_share: float | None = None
     planned: str | None = None
     fallback_reason: str | None = None
-    baseline_is_given: bool = False
+    rule: Array | None = None
     threshold: float | None = None
     given: Array | None = None
     given_classes: Array | None = None

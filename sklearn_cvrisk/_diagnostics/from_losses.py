@@ -32,7 +32,7 @@ def diagnose(
     found = [_few_units(main), _long_memory(main, risk.standard_error) if in_order else None]
     found.append(_few_events(record.n_rare))
     if widening is not None and not widening.needs_fits:
-        found.append(_many_features(main, record, is_fallback=widening is not settings.widening))
+        found.append(_many_features(record, is_fallback=widening is not settings.widening))
     if not in_order or record.loss.layouts["main"].is_shuffled:
         found.append(_row_order(main, record))
     everything = [record.loss, *record.metrics.values()]
@@ -91,8 +91,8 @@ def _few_events(n_rare: int | None) -> Diagnostic | None:
     )
 
 
-def _many_features(sample: LossSample, record: Record, is_fallback: bool) -> Diagnostic | None:
-    n_rows, n_features = len(sample.values), record.origin.n_features or 0
+def _many_features(record: Record, is_fallback: bool) -> Diagnostic | None:
+    n_rows, n_features = (record.whole or record).loss.n_samples, record.origin.n_features or 0
     if n_features * _ROWS_PER_FEATURE <= n_rows:
         return None
     return Diagnostic(

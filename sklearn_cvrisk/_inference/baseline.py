@@ -81,7 +81,7 @@ def _can_answer(baseline: Predictions, metric: Metric) -> bool:
 
 def typical_constant(risk: Metric, predictions: Predictions) -> Any:
     """Return the label or number that the baseline typically predicts, if it is a single one."""
-    constants = None if predictions.baseline_is_given else predictions.baseline.get(risk.response)
+    constants = None if predictions.rule is not None else predictions.baseline.get(risk.response)
     if risk.response not in ("predict", "number") or constants is None or constants.ndim > 1:
         return None
     some = np.sort(constants[:: 1 + len(constants) // 1000])

@@ -198,7 +198,7 @@ def _context(metrics: Sequence[Metric], predictions: Predictions, origin: Origin
         threshold=predictions.threshold if is_given else origin.threshold,
         threshold_source="given" if is_given else origin.threshold_source,
         threshold_is_probability=is_given or origin.threshold_is_probability,
-        baseline_is_given=predictions.baseline_is_given,
+        baseline_is_given=predictions.rule is not None,
         **_sizes(predictions, origin),
     )
 

@@ -39,7 +39,7 @@ def at_threshold(predictions: Predictions, threshold: float) -> Predictions:
         return responses | {"predict": classes[np.where(is_called, positive, 1 - positive)]}
 
     baseline = predictions.baseline
-    if predictions.baseline_is_given and "predict_proba" in baseline:
+    if predictions.rule is not None and "predict_proba" in baseline:
         # A rule that gave labels has probabilities of 0 and 1, and keeps its labels.
         baseline = relabelled(baseline, max(threshold, float(np.finfo(float).tiny)))
     responses = {role: relabelled(each, threshold) for role, each in predictions.responses.items()}
@@ -64,8 +64,8 @@ def threshold_of(estimator: Any, refit: Any, targets: Targets) -> dict[str, Any]
         cut, own = model.threshold, model.pos_label
         if isinstance(cut, str):
             cut = 0.0 if on_scores else 0.5
-        if is_tuned and refit is None:
-            cut = None
+    if is_tuned and refit is None:
+        cut = None
     position = None if own is None else find_class(own, targets.classes)
     if cut is not None and (1 if position is None else position) != targets.positive:
         cut = 0.0 - cut if on_scores else 1 - cut

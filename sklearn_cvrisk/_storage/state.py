@@ -26,6 +26,7 @@ from .._ranking import Ranking
 from .._result import RiskResult
 from .._search.report import SearchReport
 from .._study.result import CoverageStudy
+from .._views.breakdown import Breakdown, Subgroup
 from ..intervals._base import IntervalMethod
 from ..losses._base import Loss, Traits
 from ..losses._identity import Identity
@@ -37,6 +38,7 @@ _STRATEGIES = (Loss, IntervalMethod, Widening)
 
 RECORDS: dict[str, type[Any]] = {
     "Baseline": Baseline,
+    "Breakdown": Breakdown,
     "Comparison": Comparison,
     "Context": Context,
     "CoverageStudy": CoverageStudy,
@@ -55,6 +57,7 @@ RECORDS: dict[str, type[Any]] = {
     "RowLosses": RowLosses,
     "SearchReport": SearchReport,
     "Settings": Settings,
+    "Subgroup": Subgroup,
     "Targets": Targets,
     "Traits": Traits,
     "Widened": Widened,

@@ -72,8 +72,8 @@ class IntervalDisplay:
 
         Parameters
         ----------
-        results : result, list of results, or dict of name to result
-            The models.
+        results : result, list of results, dict of name to result, or Breakdown
+            The models, or the subgroups of a forest plot.
         metrics : list of str, optional
             The metrics to show; by default, the first result's loss and metrics.
         ax : matplotlib Axes, optional
@@ -88,13 +88,23 @@ class IntervalDisplay:
             results = {f"model {number}": result for number, result in enumerate(results, 1)}
         elif not isinstance(results, Mapping):
             results = {"": results}
+        # A Breakdown has None for a subgroup without a result, and leaves out undefined metrics.
+        overall = getattr(results, "overall", None)
+        if overall is not None:
+            results = {name: result for name, result in results.items() if result is not None}
         if not results:
             raise ValueError("results is empty: there is nothing to plot.")
         found = {str(name): result_of(result) for name, result in results.items()}
-        first = next(iter(found.values()))
+        first = overall or next(iter(found.values()))
         names = [metrics] if isinstance(metrics, str) else metrics or [first.loss, *first.metrics]
         estimates = {
-            name: {model: estimate_of(r, name) for model, r in found.items()} for name in names
+            name: {
+                model: estimate_of(result, name)
+                for model, result in found.items()
+                if overall is None or name in (result.loss, *result.metrics)
+            }
+            | ({} if overall is None else {"all rows": estimate_of(overall, name)})
+            for name in names
         }
         return cls(estimates).plot(ax=ax)
 

@@ -1,0 +1,189 @@
+"""What a Breakdown says."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+from typing import TYPE_CHECKING, Any
+
+from .._inference.estimates import Estimate, as_measure
+from .._reading import estimate_of
+from .document import Document, Picture, Subject, Table
+from .numbers import Format, level
+from .parts import frame_rows, panel
+from .phrases import assumption, direction, sentence_case
+
+if TYPE_CHECKING:
+    from .._result import RiskResult
+    from .._views.breakdown import Breakdown, Subgroup
+
+_ALL = "All rows"
+
+
+def describe_label(label: Any, names: Sequence[str] = ()) -> str:
+    """Return a label in words, each part after its column's name if there are names."""
+    parts = label if isinstance(label, tuple) else (label,)
+    words = ["(missing)" if part is None else str(part) for part in parts]
+    if len(names) == len(words):
+        words = [f"{name}: {part}" for name, part in zip(names, words, strict=True)]
+    return ", ".join(words)
+
+
+def one_line(breakdown: "Breakdown") -> str:
+    """Return the repr."""
+    counts = [f"{each.label!r}: n={each.n_samples}" for each in breakdown.subgroups]
+    shown = [*counts[:8], f"and {len(counts) - 8} more"] if len(counts) > 8 else counts
+    return f"Breakdown({', '.join(shown)})"
+
+
+def describe(breakdown: "Breakdown") -> Document:
+    """Return a table and a forest plot for each measure."""
+    overall, names = breakdown.overall, _measures(breakdown.overall)
+    by = " and ".join(breakdown.names) or "subgroup"
+    subgroups = dict(zip(_row_labels(breakdown), breakdown.subgroups, strict=True))
+    words = {name: each.measure.words for name, each in overall.metrics.items()}
+    return Document(
+        title=f"How accurate is this model, by {by}?",
+        subject=Subject(overall.context, overall.n_samples, overall.n_groups, overall.pos_label),
+        statement=_statement(subgroups, estimate_of(overall, names[0]), by),
+        diagnostics=breakdown.diagnostics,
+        words=words | {overall.loss: overall.measure.words},
+        tables=[_table(subgroups, overall, name, sentence_case(by)) for name in names],
+        pictures=[each for name in names if (each := _forest(subgroups, overall, name))],
+        method=_method(overall),
+        paper=[
+            f"Each measure was also estimated by {by}, from the same held-out predictions, with "
+            "no adjustment for the number of subgroups."
+        ],
+        frame=[row for each in breakdown.subgroups for row in _frame_rows(each, overall)],
+        index=("subgroup", "name"),
+        figures={"subgroups": _figures(breakdown)},
+    )
+
+
+def _figures(breakdown: "Breakdown") -> dict[Any, Any]:
+    """Return each subgroup's result, or at least its count, under a key for the flat form."""
+    missing = None if "missing" in breakdown else "missing"
+    return {
+        missing if each.label is None else each.label: each.result or {"n_samples": each.n_samples}
+        for each in breakdown.subgroups
+    }
+
+
+def _measures(overall: "RiskResult") -> list[str]:
+    """Return the names of the risk and the metrics, less the risk if a metric shows the same."""
+    risk = as_measure(estimate_of(overall))
+    is_repeated = any(
+        (each.measure.words, each.value) == (risk.measure.words, risk.value)
+        for each in map(as_measure, overall.metrics.values())
+    )
+    return list(dict.fromkeys([*[overall.loss] * (not is_repeated), *overall.metrics]))
+
+
+def _row_labels(breakdown: "Breakdown") -> list[str]:
+    """Return a distinct text for each subgroup: 1 and "1" are two labels."""
+    words = [describe_label(each.label) for each in breakdown.subgroups]
+    if len({*words, _ALL}) > len(words):
+        return words
+    return [repr(each.label) for each in breakdown.subgroups]
+
+
+def _found(result: "RiskResult | None", name: str) -> Estimate | None:
+    if result is None or name not in (result.loss, *result.metrics):
+        return None
+    return estimate_of(result, name)
+
+
+def _defined(subgroups: dict[str, "Subgroup"], name: str) -> dict[str, Estimate]:
+    found = {label: _found(each.result, name) for label, each in subgroups.items()}
+    return {label: each for label, each in found.items() if each is not None}
+
+
+def _statement(subgroups: dict[str, "Subgroup"], overall: Estimate, by: str) -> list[str]:
+    def quote(found: Estimate) -> str:
+        show = Format.of(found.widened_interval, found.measure)
+        return f"{show(found.value)} ({show.span(found.widened_interval)})"
+
+    found = {label: as_measure(each) for label, each in _defined(subgroups, overall.name).items()}
+    confidence = level(overall.widened_interval.confidence_level)
+    lines = [
+        f"On all rows the {overall.measure.words} is {quote(as_measure(overall))}, at "
+        f"{confidence} confidence."
+    ]
+    if len(found) > 1:
+        least, *_, most = sorted(found, key=lambda label: found[label].value)
+        lines += [
+            f"By {by}, it runs from {quote(found[least])} in “{least}” to {quote(found[most])} "
+            f"in “{most}”.",
+            "Each interval holds for its own subgroup. Among many, some will stand out by chance.",
+        ]
+    if lacking := len(subgroups) - len(found):
+        lines.append(f"It is undefined in {lacking} of the {len(subgroups)} subgroups.")
+    return lines
+
+
+def _table(subgroups: dict[str, "Subgroup"], overall: "RiskResult", name: str, by: str) -> Table:
+    whole = estimate_of(overall, name)
+    has_events, has_baseline = overall.context.n_events is not None, whole.baseline is not None
+    entries = [(label, each.n_samples, each.result) for label, each in subgroups.items()]
+    rows = []
+    for label, count, result in [*entries, (_ALL, overall.n_samples, overall)]:
+        cells = [label, f"{count:,}"]
+        if has_events:
+            cells.append("" if result is None else f"{result.context.n_events:,}")
+        figures = ["undefined", "", ""]
+        if (found := _found(result, name)) is not None:
+            found = as_measure(found)
+            show = Format.of(found.widened_interval, found.measure)
+            baseline = "none" if found.baseline is None else show(found.baseline)
+            figures = [show(found.value), show.span(found.widened_interval), baseline]
+        rows.append([*cells, *figures[: 2 + has_baseline]])
+    interval = f"{level(whole.widened_interval.confidence_level)} interval"
+    header = [by, "Cases", *["Events"] * has_events, "Estimate", interval]
+    measure = whole.measure
+    return Table(
+        [*header, *["Baseline"] * has_baseline],
+        rows,
+        title=_title(overall, name),
+        caption=f"{measure.meaning} {direction(measure)}".strip(),
+    )
+
+
+def _title(overall: "RiskResult", name: str) -> str:
+    """Return a measure's words, with its name if another measure has the same words."""
+    words = [estimate_of(overall, each).measure.words for each in _measures(overall)]
+    own = estimate_of(overall, name).measure.words
+    return sentence_case(own) + (f" ({name})" if words.count(own) > 1 else "")
+
+
+def _forest(subgroups: dict[str, "Subgroup"], overall: "RiskResult", name: str) -> Picture | None:
+    found = {
+        f"{label} (n={subgroups[label].n_samples:,})": replace(each, baseline=None)
+        for label, each in _defined(subgroups, name).items()
+    }
+    reference = _ALL.lower(), as_measure(estimate_of(overall, name)).value
+    return panel(found, title=_title(overall, name), reference=reference) if found else None
+
+
+def _method(overall: "RiskResult") -> list[str]:
+    how = "Each subgroup has the interval that a test set of its own rows would give"
+    if overall.widening is None:
+        lines = [f"{how}."]
+    else:
+        lines = [f"{how}, widened by the factor of all rows for that measure."]
+    return [*lines, assumption(overall.n_groups, overall.context.in_time_order)]
+
+
+def _frame_rows(subgroup: "Subgroup", overall: "RiskResult") -> list[dict[str, Any]]:
+    """Return a row for each measure. Where one is undefined, its figures are missing."""
+    rows = []
+    for name in dict.fromkeys([overall.loss, *overall.metrics]):
+        found = _found(subgroup.result, name)
+        [row] = frame_rows(
+            [found or estimate_of(overall, name)],
+            subgroup=subgroup.label,
+            n_samples=subgroup.n_samples,
+        )
+        if found is None:
+            labels = ("subgroup", "n_samples", "name", "confidence_level")
+            row = {key: each if key in labels else float("nan") for key, each in row.items()}
+        rows.append(row)
+    return rows

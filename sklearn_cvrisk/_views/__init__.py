@@ -1,0 +1,1 @@
+"""New questions of stored predictions: other metrics, thresholds, baselines and subgroups."""
