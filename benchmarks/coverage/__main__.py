@@ -4,7 +4,19 @@ import argparse
 from pathlib import Path
 
 from ..pages import publish
-from . import choosing, dependence, halves, jobs, published, ranking, report, scorers, studies
+from . import (
+    choosing,
+    dependence,
+    halves,
+    jobs,
+    next_one,
+    published,
+    ranking,
+    report,
+    scorers,
+    studies,
+    views,
+)
 
 # A module may bring JOBS, a list of Job, and TABLES, a dict from a function to the set of parts
 # that it needs. The function takes {part: {job's name: draws}} and returns Markdown, which goes
@@ -16,6 +28,8 @@ MODULES = [
     choosing,
     ranking,
     scorers,
+    views,
+    next_one,
     published,
     report,
 ]
