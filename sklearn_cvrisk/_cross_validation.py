@@ -12,16 +12,18 @@ from ._core.checks import check_count, check_flag
 from ._core.design import Design
 from ._core.diagnostic import Diagnostic
 from ._core.splits import Layout, in_row_order
+from ._core.targets import Targets
+from ._core.training import has_one_class_folds
 from ._core.types import Array
 from ._core.workers import Workers
 from ._diagnostics.from_setup import doubts_of_setup
 from ._engine.data import Data, with_rows
 from ._engine.models import count_features, describe_model
-from ._engine.responses import STORED, Responder, check_methods, gather
+from ._engine.responses import STORED, Responder, check_methods, gather, methods_for
 from ._engine.routing import Metadata
 from ._engine.run import Engine
 from ._engine.splitting import draw_splits, is_exchangeable
-from ._inference.planning import make_plan
+from ._inference.planning import check_cost, make_plan
 from ._inference.recording import Origin, make_record
 from ._inference.thresholds import threshold_of
 from ._request import Request
@@ -76,6 +78,11 @@ def cross_validate_risk(
     check_methods(estimator, request.responses, targets.classes)
     data = Data.prepare(estimator, with_rows(X, len(targets)), y, metadata.fit, metadata.predict)
 
+    assert settings.widening is not None
+    widenings = widenings or [settings.widening]
+    for widening in widenings:
+        check_cost(widening, options.cv, len(targets))
+
     seed = draw_seed(options.random_state)
     # The splits don't depend on a class that is only named, or that only a metric sees.
     seen = (targets.without_classes() if targets.is_inferred else targets).without_absent_classes()
@@ -90,13 +97,19 @@ def cross_validate_risk(
         is_exchangeable(options.cv, main) and not settings.interval.is_for_time_order,
         _splitter=None if isinstance(options.cv, Integral) else options.cv,
     )
-    assert settings.widening is not None
-    plans = [
-        make_plan(each, design, len(targets), seed) for each in widenings or [settings.widening]
-    ]
     wanted = STORED if options.store_predictions else ()
-    awaited = [request.awaiting({"main": layout} | plan.layouts, main, wanted) for plan in plans]
-    notes = (*notes, *split_notes, *doubts_of_setup(estimator, data, seen, main))
+    n_main = 0 if main[0].is_leave_one_out else sum(map(len, main))
+    plans, awaited = [], []
+    for widening in widenings:
+        plan = make_plan(widening, design, len(targets), seed, n_main)
+        try:
+            awaited.append(request.awaiting({"main": layout} | plan.layouts, main, wanted))
+        except ValueError as error:
+            plan = plan.given_up(error)
+            awaited.append(request.awaiting({"main": layout}, main, wanted))
+        plans.append(plan)
+    methods = methods_for(estimator, request.responses, targets.classes)
+    notes = (*notes, *split_notes, *doubts_of_setup(estimator, data, seen, main, methods))
 
     # Widenings that plan the same splits share their fits.
     extras = {key: splits for plan in plans for key, splits in plan.splits.items()}
@@ -112,7 +125,7 @@ def cross_validate_risk(
     optional = [splits for key, splits in extras.items() if key not in needed]
     outcome = engine.run([*main, *extras.values()], optional, refit=options.refit)
     parts = [part for part in outcome.responses[: len(main)] if isinstance(part, dict)]
-    responses = {name: values[order] for name, values in gather(parts).items()}
+    responses = {name: values[order] for name, values in gather(parts, request.responses).items()}
     fitted = dict(zip(extras, outcome.responses[len(main) :], strict=True))
 
     origin = Origin.of(
@@ -120,7 +133,8 @@ def cross_validate_risk(
         route=outcome.route,
         model=describe_model(estimator),
         n_features=None if data.is_pairwise else count_features(data.X, outcome.model),
-        can_halve=design.suits_halves,
+        can_halve=design.suits_halves and _has_enough_to_halve(design, seen),
+        has_one_class_folds=has_one_class_folds(seen, main),
         notes=notes,
         **threshold_of(estimator, outcome.model, targets),
     )
@@ -140,6 +154,18 @@ def cross_validate_risk(
         results.append(build_result(record, chosen))
     by_row = _by_row(responses[request.responses[0]], losses, layout, len(targets))
     return CrossValidation(results, outcome.model, *by_row)
+
+
+def _has_enough_to_halve(design: Design, targets: Targets) -> bool:
+    """Return whether the rows can be halved. Only groups and weights need a trial."""
+    counts = targets.class_counts()
+    if targets.groups is None and targets.weights is None:
+        return len(targets) >= 4 and (counts is None or counts.min() > 1)
+    try:
+        replace(design, _rng=np.random.default_rng(0)).random_halves()
+    except ValueError:
+        return False
+    return True
 
 
 def draw_seed(random_state: Any) -> int:

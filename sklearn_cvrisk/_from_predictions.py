@@ -10,8 +10,10 @@ from ._core.columns import as_array, as_codes, as_complete
 from ._core.diagnostic import announce
 from ._core.splits import Layout, partition, whole_layout
 from ._core.targets import Targets
+from ._core.training import has_one_class_folds
 from ._engine.splitting import check_groups_whole
-from ._inference.given import classes_of_columns, hard_labels, read_predictions, with_given_numbers
+from ._inference.class_columns import classes_of_columns, misordered_columns
+from ._inference.given import hard_labels, read_predictions, with_given_numbers
 from ._inference.guards import check_folds_known
 from ._inference.recording import Origin, make_record
 from ._request import read_request
@@ -49,8 +51,8 @@ def holdout_risk(
         As for `CVRiskEstimator`.
     classes : array-like, optional
         All the classes, in the order of the columns of `y_pred`. By default, the
-        names of a frame's columns if they are the labels, or else the sorted labels
-        of `y_true`.
+        labels that a frame's columns name, as ``"high"`` or ``"p_high"`` does, or else
+        the sorted labels of `y_true`.
     store_predictions : bool, default=False
         Whether the result keeps `y_true` and `y_pred`, which subgroups, thresholds
         and curves need.
@@ -182,10 +184,14 @@ def _assess(
         given_classes=None if classes is None else as_array(classes, "classes").copy(),
         fallback_reason="The predictions were made elsewhere, so no model was fitted on halves.",
     )
+    notes = hard_labels(y_pred, metrics, targets)
+    if classes is None:
+        notes += misordered_columns(y_pred, targets)
     origin = Origin.of(
         main,
         route="holdout" if settings.widening is None else "out_of_fold",
-        notes=tuple(hard_labels(y_pred, metrics, targets)),
+        has_one_class_folds=has_one_class_folds(targets, main),
+        notes=tuple(notes),
     )
     record, _ = make_record(
         metrics, predictions, settings, origin, store_predictions=store_predictions

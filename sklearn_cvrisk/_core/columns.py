@@ -93,6 +93,27 @@ def find_labels(values: Array, classes: Array) -> Ints:
     return places
 
 
+def packed(labels: Array, classes: Array | None) -> Array:
+    """Return text labels as their positions among the classes, if all of them are there.
+
+    A widening may predict each row a hundred times, and a string can take a hundred bytes.
+    """
+    if classes is None or not classes.dtype.kind == labels.dtype.kind == "U" or labels.ndim > 1:
+        return labels
+    codes = find_labels(labels, classes)
+    return labels if (codes == len(classes)).any() else codes.astype(code_type(classes))
+
+
+def code_type(classes: Array) -> np.dtype[Any]:
+    """Return the smallest type that holds a position among the classes."""
+    return np.min_scalar_type(len(classes))
+
+
+def is_packed(labels: Array, classes: Array | None) -> bool:
+    """Return whether labels came from `packed` as positions."""
+    return classes is not None and classes.dtype.kind == "U" and labels.dtype == code_type(classes)
+
+
 def as_label(value: Any) -> Any:
     """Return a NumPy scalar as Python's own; a date stays, since it might become an integer."""
     return value if value.dtype.kind in "mM" else value.item()

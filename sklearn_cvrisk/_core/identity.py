@@ -1,10 +1,11 @@
 """Tell strategies apart by their settings, whatever they are called or however they print."""
 
+import copy
 import inspect
 from collections.abc import Mapping
 from functools import partial
 from numbers import Real
-from typing import Any
+from typing import Any, TypeVar
 
 import numpy as np
 from sklearn.base import BaseEstimator
@@ -13,10 +14,17 @@ from .targets import digest
 
 _LONGEST = 100
 
+T = TypeVar("T")
+
 
 def is_built_in(strategy: object) -> bool:
     """Return whether this is one of the library's own classes, and no user's subclass."""
     return type(strategy).__module__.startswith("sklearn_cvrisk.")
+
+
+def lent_to(strategy: object, value: T) -> T:
+    """Return a value; for a user's strategy, which may change it in place, a copy."""
+    return value if is_built_in(strategy) else copy.deepcopy(value)
 
 
 def describe(value: Any) -> str:

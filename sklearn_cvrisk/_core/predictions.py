@@ -6,7 +6,7 @@ from functools import cached_property
 
 import numpy as np
 
-from .columns import read_only
+from .columns import is_packed, read_only
 from .held_out import HeldOut
 from .splits import Layout
 from .targets import Targets
@@ -50,11 +50,30 @@ class Predictions:
             for name, values in responses.items():
                 responses[name] = read_only(values)
 
-    def held_out(self, role: str, response: Response, targets: Targets | None = None) -> HeldOut:
-        """Return one response of one family of splits, beside the truth."""
+    def response(self, role: str, response: Response) -> Array:
+        """Return one response of one family of splits. A widening's labels may be `packed`."""
+        values, classes = self.responses[role][response], self.targets.classes
+        if classes is not None and self._is_packed(role, response):
+            return read_only(classes[values])
+        return values
+
+    def _is_packed(self, role: str, response: Response) -> bool:
+        values, classes = self.responses[role][response], self.targets.classes
+        return role != "main" and response == "predict" and is_packed(values, classes)
+
+    def held_out(
+        self, role: str, response: Response, targets: Targets | None = None, *, named: bool = True
+    ) -> HeldOut:
+        """Return one response of one family of splits, beside the truth.
+
+        Unless the classes must be `named`, both may be given as positions among them.
+        """
+        targets = self.targets if targets is None else targets
+        if not named and targets.classes is not None and self._is_packed(role, response):
+            return HeldOut(self.responses[role][response], targets.coded(), self.layouts[role])
         return HeldOut(
-            self.responses[role][response],
-            self.targets if targets is None else targets,
+            self.response(role, response),
+            targets,
             self.layouts[role],
             self._share if role == "main" else None,
         )

@@ -57,9 +57,11 @@ class LossSample:
     @cached_property
     def mean(self) -> float:
         """The weighted mean: the estimate of the risk."""
-        mean = (
-            self.values[0] if self._is_constant else np.average(self.values, weights=self.weights)
-        )
+        if not self._is_constant:
+            mean = float(np.average(self.values, weights=self.weights))
+        else:
+            ends = (end for end in self.bounds if abs(self.values[0] - end) <= self._rounding)
+            mean = next(ends, float(self.values[0]))
         return min(max(float(mean), self.bounds[0]), self.bounds[1])
 
     @cached_property
@@ -82,7 +84,12 @@ class LossSample:
     def _is_constant(self) -> bool:
         # Rounding must not pass for variation: it would give a tiny, confident interval.
         low, high = float(self.values.min()), float(self.values.max())
-        return high - low <= 1e-13 * max(abs(low), abs(high))
+        return high - low <= max(1e-13 * max(abs(low), abs(high)), self._rounding)
+
+    @property
+    def _rounding(self) -> float:
+        # A score's values are differences of numbers near 1, so they can be noise about 0.
+        return 0.0 if self.trials is None else 1e-10
 
     @cached_property
     def n_units(self) -> int:

@@ -5,7 +5,7 @@ import math
 import numpy as np
 from scipy import stats
 
-from .types import Array
+from .types import Array, Ints
 
 _LEAST_CORRELATION = 0.1
 _LEAST_Z = 3.3
@@ -18,10 +18,17 @@ def middle(n_rows: int) -> slice:
     return slice(start, start + _ROWS)
 
 
-def serial_correlation(values: Array) -> float | None:
-    """Return the rank correlation of nearby values, if it is both clear and large enough."""
-    ranks = stats.rankdata(values[middle(len(values))])
+def serial_correlation(values: Array, blocks: Ints | None = None) -> float | None:
+    """Return the rank correlation of nearby values, if it is both clear and large enough.
+
+    Differences in level between `blocks` are left out of it.
+    """
+    some = middle(len(values))
+    ranks = stats.rankdata(values[some])
     ranks -= ranks.mean()
+    if blocks is not None:
+        own = blocks[some]
+        ranks -= np.bincount(own, ranks)[own] / np.bincount(own)[own]
     if not ranks.any():
         return None
     # One lag shows a short memory; ten show a weak but long one, as within large groups.

@@ -7,6 +7,7 @@ from functools import cached_property
 
 import numpy as np
 
+from .columns import read_only
 from .types import Array, Ints
 
 
@@ -27,6 +28,12 @@ class Layout:
     rows: Ints | slice
     folds: Ints | None
     shape: tuple[int, int, int]
+
+    def __post_init__(self) -> None:
+        # Every metric shares them, a user's loss included.
+        for name in ("rows", "folds"):
+            if isinstance(numbers := getattr(self, name), np.ndarray):
+                object.__setattr__(self, name, read_only(numbers))
 
     @property
     def n_folds(self) -> int:

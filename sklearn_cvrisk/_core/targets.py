@@ -46,6 +46,11 @@ class Targets:
         """Return the same values, taken as plain numbers."""
         return replace(self, is_classification=False, classes=None, codes=None, positive=None)
 
+    def coded(self) -> "Targets":
+        """Return the same rows, with each class named by its position."""
+        assert self.classes is not None and self.codes is not None
+        return replace(self, y=self.codes, classes=np.arange(len(self.classes)))
+
     def without_absent_classes(self) -> "Targets":
         """Return the same rows, with only the classes that they hold."""
         if self.classes is None or self.codes is None:
@@ -112,8 +117,8 @@ def read_targets(
         pandas_columns=columns,
         name=name if isinstance(name, str) and name else None,
         is_classification=is_classification,
-        weights=None if weights is None or weights.min() == 1 else weights,
-        groups=None if groups is None else as_codes(groups, "groups", n_rows),
+        weights=None if weights is None or weights.min() == 1 else read_only(weights),
+        groups=None if groups is None else read_only(as_codes(groups, "groups", n_rows)),
         **labels,
     )
 

@@ -98,7 +98,7 @@ class TrainingRows:
 
     def cheapest(self, costs: Floats) -> Array:
         """Return each split's best choice, given totals of shape (n_splits, n_choices)."""
-        if self.is_leave_one_out:
+        if self.is_leave_one_out or has_one_class_folds(self.targets, self.main):
             # Leaving a row out of balanced classes tips the choice against that very row,
             # so a constant would seem to be always wrong.
             costs = np.broadcast_to(costs.sum(axis=0), costs.shape)
@@ -108,6 +108,25 @@ class TrainingRows:
     @property
     def is_leave_one_out(self) -> bool:
         return len(self.main) == 1 and self.main[0].is_leave_one_out
+
+
+def has_one_class_folds(targets: Targets, main: Sequence[Splits]) -> bool:
+    """Return whether every class is often held out alone, and so is then rarer in training."""
+    if targets.codes is None or not main or any(splits.train is not None for splits in main):
+        return False
+    width = int(targets.codes.max()) + 1
+    alone, tested = np.zeros(width), np.zeros(width)
+    for splits in main:
+        codes, folds = targets.codes[splits.layout.rows], np.asarray(splits.layout.folds)
+        one_of_fold = np.zeros(splits.layout.n_folds, dtype=codes.dtype)
+        one_of_fold[folds] = codes
+        is_mixed = np.zeros(len(one_of_fold), dtype=bool)
+        is_mixed[folds[one_of_fold[folds] != codes]] = True
+        if is_mixed.all() and len(main) == 1:
+            return False
+        alone += np.bincount(codes[~is_mixed[folds]], minlength=width)
+        tested += np.bincount(codes, minlength=width)
+    return bool(np.count_nonzero(tested) > 1 and np.all(3 * alone > tested, where=tested > 0))
 
 
 def _crossings(blocks: Ints, weights: Floats, share: float, is_weighted: bool) -> tuple[Ints, Ints]:

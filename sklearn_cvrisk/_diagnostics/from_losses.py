@@ -8,9 +8,11 @@ import numpy as np
 from .._core.diagnostic import Diagnostic
 from .._core.sample import LossSample
 from .._core.serial import serial_correlation
-from .._inference.estimates import Estimate, Settings
+from .._core.types import Ints
+from .._inference.estimates import Estimate, Settings, against_baseline, estimate
 from .._inference.recording import Record
 from ..losses._metric import Metric
+from . import remedies
 
 _FEW_ROWS = 50
 _FEW_EVENTS = 20
@@ -32,13 +34,16 @@ def diagnose(
     found = [_few_units(main), _long_memory(main, risk.standard_error) if in_order else None]
     found.append(_few_events(record.n_rare))
     if widening is not None and not widening.needs_fits:
-        found.append(_many_features(record, is_fallback=widening is not settings.widening))
+        found.append(_many_features(record, settings))
     if not in_order or record.loss.layouts["main"].is_shuffled:
-        found.append(_row_order(main, record))
-    everything = [record.loss, *record.metrics.values()]
-    for check in (_heavy_tail, _zero_variance):
-        doubts = (check(samples[each.metric.name], each.metric) for each in everything)
-        found.append(next(filter(None, doubts), None))
+        found.append(_row_order(main, record, settings))
+    found.append(_tipped_classes(record.whole or record, settings))
+    everything = [
+        (samples[each.metric.name], each.metric) for each in (record.loss, *record.metrics.values())
+    ]
+    tails = (_heavy_tail(*each, settings) for each in everything)
+    flats = (_zero_variance(*each, record) for each in everything)
+    found += [next(filter(None, doubts), None) for doubts in (tails, flats)]
     return list(filter(None, found))
 
 
@@ -57,7 +62,8 @@ def _few_units(sample: LossSample) -> Diagnostic | None:
         return Diagnostic(
             code="few_rows",
             cause=f"The interval rests on {basis} {count:.0f} rows.",
-            remedy="Treat it as rough, and collect more rows: rows_needed() says how many.",
+            remedy="Treat it as rough, and collect more rows"
+            + (": rows_needed() says how many." if sample.standard_error else "."),
             numbers={"effective_rows": count},
         )
     return None
@@ -91,7 +97,7 @@ def _few_events(n_rare: int | None) -> Diagnostic | None:
     )
 
 
-def _many_features(record: Record, is_fallback: bool) -> Diagnostic | None:
+def _many_features(record: Record, settings: Settings) -> Diagnostic | None:
     n_rows, n_features = (record.whole or record).loss.n_samples, record.origin.n_features or 0
     if n_features * _ROWS_PER_FEATURE <= n_rows:
         return None
@@ -99,34 +105,61 @@ def _many_features(record: Record, is_fallback: bool) -> Diagnostic | None:
         code="many_features",
         cause=f"With {n_features:,} features for {n_rows:,} rows, "
         "a fixed factor may widen too little.",
-        remedy='Fit with widening="auto".'
-        if record.context.can_halve and not is_fallback
-        else "Treat the interval as rough, or use a larger factor, such as widening=2.",
+        remedy=remedies.for_fixed_factor(record, settings),
         numbers={"n_features": n_features, "n_samples": n_rows},
     )
 
 
-def _row_order(sample: LossSample, record: Record) -> Diagnostic | None:
+def _tipped_classes(record: Record, settings: Settings) -> Diagnostic | None:
+    """The bias is small beside a clear signal, so a model that beats the baseline is let be."""
+    if not record.origin.has_one_class_folds:
+        return None
+    baseline, risk = record.baseline, estimate(record.loss, settings)
+    if baseline and against_baseline(record.loss, baseline, record.constant, settings, risk).beaten:
+        return None
+    unit, splitter = "row", "StratifiedKFold"
+    if record.loss.groups is not None:
+        unit, splitter = "group", "StratifiedGroupKFold"
+    return Diagnostic(
+        code="class_shares",
+        cause=f"Many folds hold one class only, and leaving a {unit} out tips the class shares "
+        "against it. A model that leans on those shares then seems worse than it is, often worse "
+        "than chance.",
+        remedy=f"Cross-validate with folds that each hold every class, as {splitter}'s do.",
+        numbers={"n_folds": record.loss.layouts["main"].n_folds},
+    )
+
+
+def _row_order(sample: LossSample, record: Record, settings: Settings) -> Diagnostic | None:
     if sample.groups is not None or record.is_sorted_by_class:
         return None
     if not sample.standard_error:
         return None
     correlation = record.residual_correlation
     if correlation is None and not record.loss.metric.traits.is_resampled:
-        correlation = serial_correlation(sample.values)
+        correlation = serial_correlation(sample.values, _own_scales(record))
     if correlation is None:
         return None
     return Diagnostic(
         code="row_order",
         cause=f"The errors of neighbouring rows are related (correlation {correlation:.2f}), so "
         "the rows may not be independent and the interval may be far too narrow.",
-        remedy='For rows in time order use cv=TimeSeriesSplit() and interval="hac"; for repeated '
-        "measures pass groups=. If the rows are merely sorted, shuffle them.",
+        remedy=remedies.for_row_order(record, settings),
         numbers={"correlation": correlation},
     )
 
 
-def _heavy_tail(sample: LossSample, metric: Metric) -> Diagnostic | None:
+def _own_scales(record: Record) -> Ints | None:
+    """Return each row's fold, if each fold's values have a level of their own."""
+    layout = record.loss.layouts["main"]
+    if layout.folds is None or not record.loss.metric.traits.within_folds:
+        return None
+    if layout.repeats is None:
+        return layout.folds
+    return np.asarray(layout.folds[np.cumsum(layout.repeats) - layout.repeats])
+
+
+def _heavy_tail(sample: LossSample, metric: Metric, settings: Settings) -> Diagnostic | None:
     skewness = abs(sample.skewness)
     if (
         metric.traits.is_resampled
@@ -143,23 +176,30 @@ def _heavy_tail(sample: LossSample, metric: Metric) -> Diagnostic | None:
         "the largest "
         f"{count:,} of {len(squares):,} carry {share:.0%} of its variance. Rarer and larger losses "
         "may be missing from the data, so the true risk may be worse than the interval says.",
-        remedy='Check those rows, use interval="skew", or prefer a gentler loss such as '
-        "absolute_error or brier.",
+        remedy=remedies.for_heavy_tail(settings),
         numbers={"n_largest": count, "variance_share": share, "skewness_of_mean": skewness},
     )
 
 
-def _zero_variance(sample: LossSample, metric: Metric) -> Diagnostic | None:
+def _zero_variance(sample: LossSample, metric: Metric, record: Record) -> Diagnostic | None:
     if sample.standard_error:
         return None
     bounded = all(map(math.isfinite, sample.bounds))
     outcome = "comes from the counts alone" if bounded else "has no width"
+    cause = f"The rows show zero variance in {metric.name}, so its interval {outcome}."
+    remedy = (
+        "Check that the target has not leaked into the features, and that the predictions are "
+        "not all the same."
+    )
+    if record.never_predicted and metric.response == "predict":
+        labels = " or ".join(map(repr, record.never_predicted[:5]))
+        cause = f"The model gives one answer, and never predicts the class {labels}. {cause}"
+        remedy = (
+            "Weight the classes or move the threshold, or judge the model's scores with a "
+            "measure such as log_loss."
+        )
     return Diagnostic(
-        code="zero_variance",
-        cause=f"The rows show zero variance in {metric.name}, so its interval {outcome}.",
-        remedy="Check that the target has not leaked into the features, and that the "
-        "predictions are not all the same.",
-        numbers={"loss": sample.mean},
+        code="zero_variance", cause=cause, remedy=remedy, numbers={"loss": sample.mean}
     )
 
 
@@ -174,7 +214,7 @@ def similar_models(paired_error: float, unpaired_error: float, can_halve: bool) 
             "the training rows, and a fixed factor may widen too little.",
             remedy='Fit both with widening="auto".'
             if can_halve
-            else "Treat a narrow verdict with caution, or use a larger factor, such as widening=2.",
+            else "Treat a narrow verdict with caution, or use a larger fixed factor.",
             numbers={"standard_error_ratio": paired_error / unpaired_error},
         )
     ]

@@ -11,13 +11,27 @@ from .._core.splits import Splits
 from .._core.targets import Targets
 from .._core.training import TrainingRows
 from .._engine.data import Data
+from .._engine.models import parts_of
+from .from_params import leaking_params, unrouted_params
 
 
 def doubts_of_setup(
-    estimator: Any, data: Data, targets: Targets, main: Sequence[Splits]
+    estimator: Any,
+    data: Data,
+    targets: Targets,
+    main: Sequence[Splits],
+    methods: Sequence[str] = (),
 ) -> list[Diagnostic]:
-    """Return every doubt that needs no fit. The wrapper and the searches both ask here."""
-    return [*_frozen_parts(estimator), *_unseen_classes(targets, main)]
+    """Return every doubt that needs no fit. The wrapper and the searches both ask here.
+
+    `methods` are those that will be asked for predictions, if they are known.
+    """
+    return [
+        *frozen_parts(estimator),
+        *leaking_params(data),
+        *unrouted_params(estimator, data, methods),
+        *_unseen_classes(targets, main),
+    ]
 
 
 def _unseen_classes(targets: Targets, main: Sequence[Splits]) -> list[Diagnostic]:
@@ -39,9 +53,9 @@ def _unseen_classes(targets: Targets, main: Sequence[Splits]) -> list[Diagnostic
     ]
 
 
-def _frozen_parts(estimator: Any) -> list[Diagnostic]:
+def frozen_parts(estimator: Any) -> list[Diagnostic]:
     """Return a note if a predictor inside the model is not refitted in each fold."""
-    parts = estimator.get_params(deep=True).values()
+    parts = parts_of(estimator)
     count = sum(isinstance(part, FrozenEstimator) and hasattr(part, "predict") for part in parts)
     if not count:
         return []

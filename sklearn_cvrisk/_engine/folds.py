@@ -1,12 +1,12 @@
 """What an integer cv means."""
 
 import numpy as np
-from sklearn.model_selection import KFold, StratifiedKFold
 
 from .._core.design import Design
 from .._core.diagnostic import Diagnostic
 from .._core.splits import Splits, partition
 from .._core.targets import Targets
+from .._core.types import Ints
 
 # A rare class lowers the number of folds only this far: fewer would waste too many rows.
 _FEWEST_FOLDS = 4
@@ -35,12 +35,7 @@ def shuffled_folds(
     if groups is not None or (codes is not None and rarest < n_folds):
         blocks = design.random_folds(n_folds)
     else:
-        splitter = (KFold if codes is None else StratifiedKFold)(
-            n_folds, shuffle=True, random_state=seed
-        )
-        blocks = np.empty(len(targets), dtype=np.int32)
-        for fold, (_, test) in enumerate(splitter.split(blocks, codes)):
-            blocks[test] = fold
+        blocks = fold_of_each_row(len(targets), n_folds, codes, seed)
 
     notes = []
     if n_folds < asked or rarest < n_folds:
@@ -50,12 +45,35 @@ def shuffled_folds(
             if fewer
             else "the folds can't be fully stratified"
         )
+        remedy = "Collect more data" + ("" if rarest == design.n_units else ", merge rare classes")
+        remedy += f", or pass cv={min(n_folds, rarest)}." if rarest > 1 else ", or drop that class."
         notes.append(
             Diagnostic(
                 code="fewer_folds" if fewer else "not_stratified",
                 cause=f"Because {reason}, {outcome}.",
-                remedy="Collect more data, merge rare classes, or pass a smaller cv.",
+                remedy=remedy,
                 numbers={"asked": asked, "n_folds": n_folds, "smallest_count": rarest},
             )
         )
     return [partition(blocks, n_folds)], notes
+
+
+def fold_of_each_row(n_rows: int, n_folds: int, codes: Ints | None, seed: int) -> Ints:
+    """Return the folds of a shuffled KFold, or with codes StratifiedKFold, in linear time.
+
+    Those splitters list the training rows of every fold, which costs rows times folds.
+    """
+    rng, folds = np.random.RandomState(seed), np.arange(n_folds, dtype=np.int32)
+    if codes is None:
+        blocks = np.empty(n_rows, dtype=np.int32)
+        sizes = n_rows // n_folds + (folds < n_rows % n_folds)
+        blocks[rng.permutation(n_rows)] = folds.repeat(sizes)
+        return blocks
+    members = np.split(np.argsort(codes, kind="stable"), np.bincount(codes).cumsum()[:-1])
+    blocks, dealt = np.empty(n_rows, dtype=np.int32), 0
+    # The classes, in order of first appearance, are dealt round the folds like cards.
+    for rows in sorted(members, key=lambda rows: rows[0]):
+        sizes = len(rows) // n_folds + ((folds - dealt) % n_folds < len(rows) % n_folds)
+        blocks[rows] = folds.repeat(sizes)[rng.permutation(len(rows))]
+        dealt += len(rows)
+    return blocks

@@ -10,7 +10,7 @@ from sklearn.base import clone
 from sklearn.model_selection import cross_val_predict
 from sklearn.utils.parallel import delayed
 
-from .._core.columns import as_array
+from .._core.columns import as_array, is_packed, packed
 from .._core.splits import Splits, compact
 from .._core.types import Array, Response, Responses
 from .._core.workers import Workers, watching_workers
@@ -31,6 +31,7 @@ def is_ordinary(
     """
     return (
         len(plan) == 1
+        and plan[0].role == "main"
         and plan[0].is_partition
         and len(plan[0]) <= _MODEST_FOLDS
         and list(responses) == ["predict"]
@@ -79,15 +80,36 @@ def predict_in_loop(
     for splits in plan:
         parts = [next(outputs) for _ in range(len(splits))]
         errors = [part for part in parts if isinstance(part, str)]
-        gathered.append(errors[0] if errors else gather(parts))
+        try:
+            gathered.append(errors[0] if errors else _joined(parts, splits, responder))
+        except ValueError as error:
+            if splits not in optional:
+                raise
+            gathered.append(_brief(error))
     return gathered
+
+
+def _joined(parts: list[Responses], splits: Splits, responder: Responder) -> Responses:
+    classes = responder.classes
+    if splits.role != "main" and classes is not None:
+        coded = [
+            part for part in parts if "predict" in part and is_packed(part["predict"], classes)
+        ]
+        if len(coded) < len(parts):  # some model predicted a label that is no class
+            for part in coded:
+                part["predict"] = classes[part["predict"]]
+    return gather(parts, responder.needed)
+
+
+def _brief(error: Exception) -> str:
+    return textwrap.shorten(f"{type(error).__name__}: {error}", 120, placeholder="...")
 
 
 def _try_to_predict(*arguments: Any) -> Responses | str:
     try:
         return _fit_and_predict(*arguments)
     except Exception as error:
-        return textwrap.shorten(f"{type(error).__name__}: {error}", 120, placeholder="...")
+        return _brief(error)
 
 
 def _fit_and_predict(
@@ -102,7 +124,9 @@ def _fit_and_predict(
         found = responder(model, lambda: data.features(test, train), params)
         if any(len(found[response]) != len(test) for response in responder.needed):
             raise ValueError(f"The model did not give one prediction for each of {len(test)} rows.")
-    return found
+    if split.role != "main" and "predict" in found:
+        found["predict"] = packed(found["predict"], responder.classes)
+    return {name: values for name, values in found.items() if values.shape[:1] == test.shape}
 
 
 @contextmanager

@@ -22,6 +22,22 @@ def final_step(estimator: Any) -> tuple[str, Any]:
     return prefix, estimator
 
 
+def parts_of(estimator: Any) -> list[Any]:
+    """Return a model and every model inside it, those that a search may choose included."""
+    found: dict[int, Any] = {}
+
+    def visit(value: Any) -> None:
+        if isinstance(value, list | tuple | dict):
+            for each in value.values() if isinstance(value, dict) else value:
+                visit(each)
+        elif hasattr(value, "get_params") and not (isinstance(value, type) or id(value) in found):
+            found[id(value)] = value
+            visit(value.get_params(deep=False))
+
+    visit(estimator)
+    return list(found.values())
+
+
 def check_model(estimator: Any) -> None:
     """Refuse what can't be cross-validated."""
     if isinstance(estimator, type) or not hasattr(estimator, "fit"):

@@ -1,5 +1,6 @@
 """Get responses from a fitted model, in the shape that losses expect."""
 
+import contextlib
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
@@ -37,6 +38,8 @@ class Responder:
         for response in dict.fromkeys([*self.needed, *self.wanted]):
             try:
                 method = choose_method(model, response, self.classes)
+                if params and method not in params and response not in self.needed:
+                    continue  # without the others' metadata, it would be another model's answer
                 if method not in outputs:
                     outputs[method] = getattr(model, method)(
                         rows(), **(params or {}).get(method, {})
@@ -130,11 +133,21 @@ def offered_responses(estimator: Any) -> list[Response]:
     return found if "predict" in found else every
 
 
-def gather(parts: Sequence[Responses]) -> Responses:
-    """Join the responses of several splits, keeping those that all of them have."""
+def methods_for(estimator: Any, responses: Iterable[Response], classes: Array | None) -> list[str]:
+    """Return the methods that will give some responses, as far as they show before a fit."""
+    found = []
+    for response in responses:
+        with contextlib.suppress(ValueError):
+            found.append(choose_method(estimator, response, classes))
+    return found
+
+
+def gather(parts: Sequence[Responses], needed: Sequence[Response] = ()) -> Responses:
+    """Join the responses of several splits: those `needed`, and those that all have alike."""
     found: Responses = {}
     for name in parts[0]:
-        if all(name in part for part in parts):
-            pieces = [part[name] for part in parts]
+        pieces = [part[name] for part in parts if name in part]
+        is_alike = len(pieces) == len(parts) and len({each.shape[1:] for each in pieces}) == 1
+        if is_alike or name in needed:
             found[name] = pieces[0] if len(pieces) == 1 else np.concatenate(pieces)
     return found

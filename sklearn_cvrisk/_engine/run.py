@@ -1,7 +1,7 @@
 """The engine's one entry point."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from typing import Any
 
 from sklearn.base import clone
@@ -13,6 +13,7 @@ from .._core.types import Response, Responses
 from .._core.workers import Workers, progress_bar
 from .closed_form import find_closed_form
 from .data import Data
+from .hints import pointing_to_routing
 from .loop import is_ordinary, predict_in_loop, predict_ordinary
 from .responses import Responder, choose_method
 
@@ -39,14 +40,23 @@ class Engine:
 
     def run(self, plan: Sequence[Splits], optional: Sequence[Splits], *, refit: bool) -> Outcome:
         """Return the responses of every family in `plan`. Those in `optional` may fail."""
+        batches = [plan]
         if len(plan) > 1 and plan[0].is_leave_one_out:
             # Leave-one-out has closed forms that other splits lack, and no limit on its size.
             check_budget(sum(map(len, plan[1:])))
-            first = self.run(plan[:1], (), refit=refit)
-            rest = self.run(plan[1:], optional, refit=False)
-            return replace(first, responses=first.responses + rest.responses)
+            batches = [plan[:1], plan[1:]]
+        with pointing_to_routing(self.estimator, self.data):
+            outcomes = [self._predict(batches[0], optional, None)]
+            outcomes += [self._predict(each, optional, outcomes[0].model) for each in batches[1:]]
+            model = outcomes[-1].model
+            if refit and model is None:
+                model = self._refit()  # last, since it may change the user's X and y in place
+        responses = [each for outcome in outcomes for each in outcome.responses]
+        return Outcome(responses, model if refit else None, outcomes[0].route)
 
-        n_fits, model, form = sum(map(len, plan)), None, None
+    def _predict(self, plan: Sequence[Splits], optional: Sequence[Splits], model: Any) -> Outcome:
+        """Return the responses, and the refit if it is given or a closed form needs it."""
+        n_fits, form = sum(map(len, plan)), None
         if self.closed_form and not self.data.predict_params:
             approximate = self.closed_form == "approximate"
             form = find_closed_form(
@@ -57,7 +67,7 @@ class Engine:
         if form is not None:
             route, solve = form
             # The refit comes first: it checks the data and the parameters, and then the algebra.
-            model = self._refit()
+            model = self._refit() if model is None else model
             if (solved := solve(model)) is not None:
                 if self.workers.verbose:
                     with progress_bar(n_fits, "fit") as bar:
@@ -66,7 +76,7 @@ class Engine:
                 found: list[Responses | str] = [
                     {name: each[name] for name in asked} for each in solved
                 ]
-                return Outcome(found, model if refit else None, route)
+                return Outcome(found, model, route)
             check_budget(n_fits)
 
         may_show_more = self.responder.wanted and self.targets.is_classification
@@ -81,9 +91,7 @@ class Engine:
                 self.estimator, self.data, plan, optional, self.responder, self.workers
             )
             route = "loop"
-        if refit and model is None:
-            model = self._refit()
-        return Outcome(found, model if refit else None, route)
+        return Outcome(found, model, route)
 
     def _responses(self) -> list[Response]:
         """Return the needed responses, and the wanted ones that the unfitted model has."""

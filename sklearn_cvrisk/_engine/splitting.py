@@ -8,9 +8,10 @@ from numbers import Integral
 from typing import Any
 
 import numpy as np
-from sklearn.model_selection import BaseShuffleSplit, LeaveOneOut
+from sklearn.model_selection import BaseShuffleSplit, LeaveOneGroupOut, LeaveOneOut
 
 from .._core.checks import check_budget, check_count, name_rows
+from .._core.columns import as_codes
 from .._core.diagnostic import Diagnostic
 from .._core.splits import Splits, compact, partition
 from .._core.targets import Targets
@@ -30,7 +31,21 @@ def draw_splits(
         return shuffled_folds(n_folds, targets, seed, every_class)
     if type(cv) is LeaveOneOut and targets.groups is None:
         return [partition(np.arange(len(targets)), len(targets))], []
-    return gather(iterate(cv, X, y, {"groups": metadata.groups} | metadata.split), targets), []
+    params = {"groups": metadata.groups} | metadata.split
+    if type(cv) is LeaveOneGroupOut and (splits := _each_group(params["groups"], targets)):
+        return [splits], []
+    return gather(iterate(cv, X, y, params), targets), []
+
+
+def _each_group(labels: Any, targets: Targets) -> Splits | None:
+    """Return LeaveOneGroupOut's splits without listing their rows, if it has the risk's groups."""
+    if targets.groups is None or not targets.groups.any() or count_rows(labels) != len(targets):
+        return None
+    if not np.array_equal(as_codes(labels, "groups", len(targets)), targets.groups):
+        return None
+    names, blocks = np.unique(np.asarray(labels), return_inverse=True)
+    check_budget(len(names))
+    return partition(blocks, len(names))
 
 
 def is_exchangeable(cv: Any, main: list[Splits]) -> bool:

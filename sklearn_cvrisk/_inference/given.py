@@ -19,18 +19,6 @@ from ..losses._metric import Metric, targets_for
 from .guards import check_shapes
 
 
-def classes_of_columns(y_pred: Any, y_true: Array, classes: Any) -> Any:
-    """Return the class of each column: its name in a frame if that is a class, or `classes`."""
-    names = list(getattr(y_pred, "columns", ()))
-    if len(names) < 2 or y_true.ndim > 1 or names == list(range(len(names))):
-        return classes
-    labels = np.unique(y_true if classes is None else as_array(classes, "classes")).tolist()
-    if set(labels) <= set(names):
-        return names
-    by_text = {str(label): label for label in labels}
-    return [by_text[name] for name in names] if set(by_text) == set(names) else classes
-
-
 def with_given_numbers(metric: Metric, y_pred: Array, targets: Targets) -> Metric:
     """Let a loss of numbers read `y_pred` as it was given, though others get labels from it."""
     loss = metric.loss

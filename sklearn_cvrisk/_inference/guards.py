@@ -74,24 +74,38 @@ def _check_every_class(name: str, role: str, layout: Layout, targets: Targets, g
     if len(classes) > 1 and not lacking.any():
         return
     fold, code = np.argwhere(lacking)[0] if lacking.any() else (0, 0)
+    label = as_label(classes[code])
+    if len(classes) == 1 or (role == "main" and not counts[:, code].any()):
+        lacks = f"have only the class {label!r}" if len(classes) == 1 else f"lack {label!r}"
+        raise ValueError(
+            f"{name} compares rows of different classes, and every fold lacks a class: the tested "
+            f"rows {lacks}. Test rows of every class, or use a measure of single rows, such as "
+            "brier."
+        )
     where = f"fold {fold} of the {role} splits"
-    remedy = (
-        "Leave-one-out and one-class folds can't give it: use fewer, stratified folds, such as "
-        "an integer cv."
-    )
     if groups is not None and layout.folds is not None:
         labels = np.asarray(flattened(groups), dtype=object)[layout.positions(layout.folds == fold)]
         names = list(dict.fromkeys(map(str, labels)))
         where = f"the fold of {'group' if len(names) == 1 else 'groups'} {', '.join(names[:5])}"
+    n_counted = len(targets) if targets.weights is None else np.count_nonzero(targets.weights)
+    if role != "main":
+        remedy = 'That fold is the widening\'s: use widening="auto".'
+    elif not isinstance(layout.rows, slice) and len(np.asarray(layout.tested)) < n_counted:
+        remedy = "Use fewer and larger test sets, or a measure of single rows, such as brier."
+    elif groups is not None:
         remedy = (
             "Put several groups in each fold: an integer cv deals them so that each fold has "
             "every class, if two groups or more have it. Or use a measure of single rows, such "
             "as brier."
         )
+    else:
+        remedy = (
+            "Leave-one-out and one-class folds can't give it: use fewer, stratified folds, such "
+            "as an integer cv, if the class has two rows or more."
+        )
     raise ValueError(
         f"{name} compares rows of different classes within each fold, because scores from "
-        f"different models can't be pooled, and {where} lacks a class "
-        f"({as_label(classes[code])!r}). {remedy}"
+        f"different models can't be pooled, and {where} lacks a class ({label!r}). {remedy}"
     )
 
 

@@ -1,18 +1,25 @@
 """A widening's extra splits: planned before the fits, and joined to the predictions after."""
 
+import math
 from collections.abc import Mapping
 from dataclasses import dataclass, replace
+from numbers import Integral
+from typing import Any
 
 import numpy as np
+from sklearn.model_selection import RepeatedKFold, RepeatedStratifiedKFold
 
 from .._core.checks import check_budget
 from .._core.design import Design
+from .._core.identity import lent_to
 from .._core.predictions import Predictions
 from .._core.splits import Layout, Splits
 from .._core.targets import digest
 from .._core.types import Responses
 from ..widenings._auto import AutoWidening
 from ..widenings._base import Widening
+from ..widenings._corrected_t import CorrectedT
+from ..widenings._measured import Measured
 from ..widenings._table import plan_of
 
 
@@ -34,6 +41,12 @@ class Plan:
         """The layout of each family, by role."""
         return {splits.role: splits.layout for splits in self.splits.values()}
 
+    def given_up(self, error: ValueError) -> "Plan":
+        """Return the plan with no extra splits, or if it can't do without them, raise."""
+        if not self.is_optional:
+            raise error
+        return Plan(self.widening, {}, str(error).partition(". ")[0].rstrip(".") + ".")
+
     def complete(
         self, waiting: Predictions, main: Responses, fitted: Mapping[str, Responses | str]
     ) -> Predictions:
@@ -41,7 +54,7 @@ class Plan:
         responses, reason = {"main": dict(main)}, self.fallback_reason
         for key, splits in self.splits.items():
             if isinstance(found := fitted[key], str):
-                reason = f"The model could not be fitted on half of the rows ({found})."
+                reason = f"The model could not be fitted and tested on half of the rows ({found})."
             else:
                 responses[splits.role] = dict(found)
         return replace(
@@ -53,18 +66,32 @@ class Plan:
         )
 
 
-def make_plan(widening: Widening, design: Design, n_rows: int, seed: int) -> Plan:
-    """Return a widening's extra splits, checked as a user's own may need."""
+def check_cost(widening: Widening, cv: Any, n_rows: int) -> None:
+    """Refuse too many fits before any split is drawn, where the settings alone show it."""
+    n_main, n_repeats = 0, 0
+    if type(cv) in (RepeatedKFold, RepeatedStratifiedKFold):
+        n_main, n_repeats = cv.get_n_splits(), cv.n_repeats
+    elif cv is None or isinstance(cv, Integral):
+        n_main = min(10 if cv is None else int(cv), n_rows)
+    if type(widening) is CorrectedT:
+        check_budget(n_main + widening.n_splits)
+    elif type(widening) is Measured and n_repeats:
+        check_budget(n_main + n_repeats * math.comb(n_main // n_repeats, 2))
+
+
+def make_plan(widening: Widening, design: Design, n_rows: int, seed: int, n_main: int = 0) -> Plan:
+    """Return a widening's extra splits, checked as a user's own may need.
+
+    `n_main` other fits count towards the limit.
+    """
     families: dict[str, Splits] = {}
     try:
         for extra in widening.plan(replace(design, _rng=np.random.default_rng([seed, 1]))):
             _check(extra, n_rows, [earlier.role for earlier in families.values()])
-            families[_key(extra)] = extra
-            check_budget(sum(map(len, families.values())))
+            families[_key(extra)] = lent_to(widening, extra)
+            check_budget(n_main + sum(map(len, families.values())))
     except ValueError as error:
-        if not isinstance(widening, AutoWidening):
-            raise
-        return Plan(widening, {}, str(error).partition(". ")[0].rstrip(".") + ".")
+        return Plan(widening, families).given_up(error)
     return Plan(widening, families)
 
 

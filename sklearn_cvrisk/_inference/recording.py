@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 import sklearn
 
+from .._core.columns import as_label
 from .._core.context import Context
 from .._core.diagnostic import Diagnostic
 from .._core.periods import why_not_periods
@@ -38,6 +39,7 @@ class Origin:
     n_features: int | None = None
     can_halve: bool = False
     is_backtest: bool = False
+    has_one_class_folds: bool = False
     training_digest: str
     notes: tuple[Diagnostic, ...] = ()
     # Those of a threshold classifier; see `Context`.
@@ -70,6 +72,8 @@ class Record:
     n_rare: int | None = None
     is_sorted_by_class: bool = False
     residual_correlation: float | None = None
+    # If the model gives one answer on every row, the classes that it never gives.
+    never_predicted: tuple[Any, ...] = ()
     predictions: Predictions | None = None
     # For a subgroup: the record of all rows, and its own rows, tested or not.
     whole: "Record | None" = None
@@ -141,6 +145,8 @@ def assemble(
             return losses
         return replace(losses, metric=replace(losses.metric, loss=None))
 
+    if any(losses.fallback_reason for losses in scored):
+        origin = replace(origin, can_halve=False)
     targets = predictions.targets
     has_positive = any(metric.traits.needs == "binary" for metric in metrics)
     has_positive |= predictions.threshold is not None or origin.threshold_source is not None
@@ -232,7 +238,15 @@ def _signs(metrics: Sequence[Metric], predictions: Predictions) -> dict[str, Any
     return {
         "n_rare": int(counts.min() if by_class else counts.sum() - counts.max()),
         "is_sorted_by_class": bool(np.count_nonzero(codes[1:] != codes[:-1]) < len(counts)),
+        "never_predicted": _never_predicted(predictions),
     }
+
+
+def _never_predicted(predictions: Predictions) -> tuple[Any, ...]:
+    classes, y_pred = predictions.targets.classes, predictions.responses["main"].get("predict")
+    if classes is None or y_pred is None or y_pred.ndim > 1 or (y_pred != y_pred[0]).any():
+        return ()
+    return tuple(as_label(label) for label in classes[classes != y_pred[0]])
 
 
 def _residual_order(predictions: Predictions) -> float | None:

@@ -136,12 +136,10 @@ class Resampler:
     def _parts(self, role: str, picks: Ints, folds: Ints | None) -> list[_Part]:
         """Return some predictions as one part, or as one for each fold."""
         rows, counted = self._rows_and_folds(role)[0], self.predictions.counted[role]
-        given = self.predictions.responses[role]
         responses: dict[Response, Array] = {}
         for name in self.loss.responses:
-            responses[name] = given[self.metric.response if name == self.loss.response else name][
-                counted
-            ]
+            source = self.metric.response if name == self.loss.response else name
+            responses[name] = self.predictions.response(role, source)[counted]
             check_predictions(responses[name], self.predictions.counted_layouts[role])
         pieces = [picks]
         if folds is not None:

@@ -14,6 +14,8 @@ from .._core.types import Floats
 from .._core.workers import Workers
 from .._scorers.loss import ScorerLoss
 from ..losses._base import Loss, row_values
+from ..losses._cost_matrix import CostMatrix
+from ..losses._identity import is_users_code
 from ..losses._metric import Metric, targets_for
 from ..widenings._auto import AutoWidening
 from .estimates import Settings
@@ -48,7 +50,7 @@ def score(
         try:
             extra = _held_out(metric, predictions, role)
             plain, shifted = _evaluate(metric, extra, predictions, role, resampler)
-        except ValueError:
+        except Exception:
             widening = settings.widening
             if widening and widening.needs_fits and not isinstance(widening, AutoWidening):
                 raise
@@ -65,7 +67,9 @@ def score(
         values=values,
         by_role=by_role,
         trials=trials,
-        layouts=predictions.counted_layouts,
+        layouts={
+            role: each for role, each in predictions.counted_layouts.items() if role in by_role
+        },
         n_rows=len(targets),
         weights=targets.weights,
         groups=targets.groups,
@@ -118,9 +122,12 @@ def loss_of(metric: Metric) -> Loss:
 
 def _held_out(metric: Metric, predictions: Predictions, role: str) -> HeldOut:
     """Return what a metric's loss sees, having checked it."""
-    targets = targets_for(loss_of(metric), predictions.targets)
-    held_out = predictions.held_out(role, metric.response, targets)
-    y_pred = held_out.y_pred
+    loss = loss_of(metric)
+    named = is_users_code(loss) or isinstance(loss, CostMatrix)
+    held_out = predictions.held_out(
+        role, metric.response, targets_for(loss, predictions.targets), named=named
+    )
+    y_pred, targets = held_out.y_pred, held_out.targets
     # A user's loss may take predictions that don't look like y, such as survival risks.
     is_like_y = metric.traits.needs is not None or targets.classes is not None
     if metric.response == "predict" and is_like_y and not metric.traits.is_resampled:

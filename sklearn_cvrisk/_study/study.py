@@ -11,6 +11,7 @@ from .._core.columns import as_array
 from .._core.diagnostic import Diagnostic, announce
 from .._core.workers import Workers
 from .._cross_validation import draw_seed
+from .._diagnostics.from_setup import frozen_parts
 from .._engine.data import Data, with_rows
 from .._engine.models import check_model
 from .._engine.routing import Metadata
@@ -89,6 +90,7 @@ def coverage_study(
     notes = _check_size(
         n_samples, len(targets) if targets.groups is None else int(targets.groups.max()) + 1
     )
+    notes += frozen_parts(model.estimator)
 
     arguments = model, request, population, n_samples, widenings
     outputs = _run_draws(arguments, draw_seed(random_state), n_draws, Workers(n_jobs, verbose))

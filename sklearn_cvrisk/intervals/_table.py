@@ -5,6 +5,7 @@ from collections.abc import Callable
 from typing import Any
 
 from .._core.checks import resolve
+from .._core.identity import lent_to
 from .._core.interval import Interval, confine
 from .._core.sample import LossSample
 from ._auto import Auto
@@ -34,11 +35,11 @@ def holdout_interval(
     method: IntervalMethod, sample: LossSample, confidence_level: float
 ) -> tuple[Interval, float]:
     """Return the interval, within the loss's range, and its standard error."""
-    method = method.method_for(sample)
+    method = method.method_for(lent_to(method, sample))
     exact = method.is_for_proportions or isinstance(method, PairedProportions)
     if not sample.standard_error and not exact and all(map(math.isfinite, sample.bounds)):
         method = ClopperPearson() if sample.is_error_rate else Unseen()
-    low, high = method.ends(sample, confidence_level)
+    low, high = method.ends(lent_to(method, sample), confidence_level)
     interval = Interval(low=low, high=high, confidence_level=confidence_level, method=method.name)
     interval = confine(interval, holding=(sample.mean, sample.mean), within=sample.bounds)
-    return interval, float(method.standard_error(sample))
+    return interval, float(method.standard_error(lent_to(method, sample)))

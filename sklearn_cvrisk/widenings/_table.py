@@ -7,7 +7,7 @@ from typing import Any
 
 from .._core.checks import resolve
 from .._core.evidence import Evidence, Widened
-from .._core.identity import describe
+from .._core.identity import describe, lent_to
 from .._core.interval import Interval, confine
 from ._auto import AutoWidening
 from ._base import Widening
@@ -39,7 +39,8 @@ def get_free_widening(spec: Any, where: str) -> Widening:
     if widening.needs_fits and not isinstance(widening, AutoWidening):
         raise ValueError(
             f'widening="{widening.name}" needs extra fits, and {where} makes none. Use a fixed '
-            f'factor such as 1.5, or fit CVRiskEstimator(model, widening="{widening.name}").'
+            "factor such as 1.5. If the rows are in no time order, you can also fit "
+            f'CVRiskEstimator(model, widening="{widening.name}").'
         )
     return widening
 
@@ -51,7 +52,7 @@ def plan_of(widening: Widening) -> str:
 
 def widen(widening: Widening, interval: Interval, evidence: Evidence) -> tuple[Interval, Widened]:
     """Return the interval to report, which holds the holdout floor, and the raw finding."""
-    found = widening.widen(interval, evidence)
+    found = widening.widen(interval, lent_to(widening, evidence))
     if isinstance(found, Interval):
         found = Widened(raw_interval=found, raw_estimate=evidence.risk)
     raw = replace(found.raw_interval, method=widening.name)

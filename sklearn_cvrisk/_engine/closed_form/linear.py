@@ -125,5 +125,5 @@ def _classify(scores: Floats, splits: Splits, problem: Problem) -> Responses:
         gaps = np.diff(np.sort(scores.T))
         require((gaps == 0) | (gaps > 1e-14))
     decisions = scores[:, 0] if size == 2 else scores
-    labels = classes[columns.argmax(axis=1)]
+    labels = problem.labels(columns.argmax(axis=1), splits)
     return problem.asked_of({"predict": labels, "score": decisions, "decision_function": decisions})

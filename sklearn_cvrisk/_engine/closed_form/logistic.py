@@ -11,6 +11,7 @@ from sklearn.linear_model import LogisticRegression
 from sklearn.preprocessing import StandardScaler
 from sklearn.utils.class_weight import compute_class_weight
 
+from ..._core.splits import Splits
 from ..._core.types import Array, Floats, Responses
 from ..data import take
 from .costs import ENTRY, FIT_CALL, training_sizes
@@ -80,7 +81,8 @@ def solve(refit: Any, problem: Problem) -> list[Responses]:
     require(not is_single or all(np.all(np.abs(each) < _MAX_SINGLE) for each in decisions))
     require(_doubt(newton, model, problem, decisions, softness) <= _MAX_DOUBT)
     # Rounding keeps equal rows tied, wherever they stood in a matrix product.
-    return [_respond(values.round(11), problem) for values in decisions]
+    found = zip(decisions, problem.plan, strict=True)
+    return [_respond(values.round(11), splits, problem) for values, splits in found]
 
 
 def _is_quicker(problem: Problem, width: int, n_iterations: int) -> bool:
@@ -174,12 +176,10 @@ def _doubt(
     return float(2 * miss / spread + (miss**2 / 2 + shared) / error)
 
 
-def _respond(decisions: Floats, problem: Problem) -> Responses:
-    classes = problem.targets.classes
-    assert classes is not None
+def _respond(decisions: Floats, splits: Splits, problem: Problem) -> Responses:
     available: dict[str, Array] = {"score": decisions, "decision_function": decisions}
     if "predict" in problem.responses:
-        available["predict"] = classes.take(decisions > 0)
+        available["predict"] = problem.labels(decisions > 0, splits)
     if "predict_proba" in problem.responses:
         second = expit(decisions)
         available["predict_proba"] = np.column_stack([1 - second, second])

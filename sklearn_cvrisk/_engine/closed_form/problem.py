@@ -9,6 +9,7 @@ import numpy as np
 from scipy import sparse
 from sklearn.pipeline import Pipeline
 
+from ..._core.columns import packed
 from ..._core.splits import Splits
 from ..._core.targets import Targets
 from ..._core.types import Array, Floats, Ints, Response, Responses
@@ -59,6 +60,12 @@ class Problem:
         weights = np.asarray(weights, dtype=float)
         require(weights.ndim == 1 and weights.min() >= 0)
         return np.asarray(weights)
+
+    def labels(self, codes: Array, splits: Splits) -> Array:
+        """Return the classes at some positions; for a widening's splits, `packed`."""
+        classes = self.targets.classes
+        assert classes is not None
+        return (classes if splits.role == "main" else packed(classes, classes)).take(codes)
 
     def asked_of(self, available: Mapping[str, Array]) -> Responses:
         """Return those of a model's responses that are wanted."""
