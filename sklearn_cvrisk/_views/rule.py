@@ -12,7 +12,8 @@ from .._core.diagnostic import Diagnostic
 from .._core.predictions import Predictions
 from .._core.targets import Targets
 from .._core.types import Array, Responses
-from .._inference.given import classes_of_columns, read_predictions
+from .._inference.class_columns import classes_of_columns
+from .._inference.given import read_predictions
 from .._inference.recording import Record
 from ..losses._metric import Metric
 from .breakdown import has_own_rows_only
