@@ -31,6 +31,9 @@ nav:
       - guide/pipelines.md
       - guide/groups-and-time.md
       - guide/compare-and-tune.md
+      - guide/clinical.md
+      - guide/sites.md
+      - guide/forecast.md
       - guide/rank-and-gate.md
       - guide/extend.md
       - guide/cluster.md
