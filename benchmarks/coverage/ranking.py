@@ -177,9 +177,9 @@ RANKINGS = {
     "four classifiers, 300×10, AUC": (logistic(10), 300, "roc_auc", CLASSIFIERS),
 }
 SEARCHES = {
-    "search: ridge, 100×20": (400, linear(20), 100, MSE, Ridge(), {"alpha": [0.1, 3, 10, 30, 300]}),
+    "search: ridge, 100×20": (150, linear(20), 100, MSE, Ridge(), {"alpha": [0.1, 3, 10, 30, 300]}),
     "search: trees, nassCDS injuries 500": (
-        400,
+        150,
         injuries,
         500,
         "accuracy",
@@ -246,7 +246,7 @@ EQUALS = {
     ),
 }
 JOBS = [
-    *(Job("rankings", name, partial(draw_ranking, *case), 400) for name, case in RANKINGS.items()),
+    *(Job("rankings", name, partial(draw_ranking, *case), 150) for name, case in RANKINGS.items()),
     *(
         Job("rankings", name, partial(draw_search, *case), n)
         for name, (n, *case) in SEARCHES.items()
