@@ -133,7 +133,7 @@ def cross_validate_risk(
         route=outcome.route,
         model=describe_model(estimator),
         n_features=None if data.is_pairwise else count_features(data.X, outcome.model),
-        can_halve=design.suits_halves and _has_enough_to_halve(design, seen),
+        can_halve=design.suits_halves and has_enough_to_halve(design, seen),
         has_one_class_folds=has_one_class_folds(seen, main),
         notes=notes,
         **threshold_of(estimator, outcome.model, targets),
@@ -156,7 +156,7 @@ def cross_validate_risk(
     return CrossValidation(results, outcome.model, *by_row)
 
 
-def _has_enough_to_halve(design: Design, targets: Targets) -> bool:
+def has_enough_to_halve(design: Design, targets: Targets) -> bool:
     """Return whether the rows can be halved. Only groups and weights need a trial."""
     counts = targets.class_counts()
     if targets.groups is None and targets.weights is None:

@@ -39,16 +39,10 @@ NAMES = {
 # These are taken within folds, and the folds count by their weights.
 WITHIN_FOLDS = ("roc_auc_score",)
 # These have no built-in twin. Where test sets overlap, each of a row's predictions counts in full.
-RESAMPLED = [
-    "jaccard_score",
-    "median_absolute_error",
-    "explained_variance_score",
-    "hamming_loss",
-    "fbeta_score",
-    "mean_miss",
-    "average=micro",
-    "average=samples",
-]
+RESAMPLED = (
+    *("jaccard_score", "median_absolute_error", "explained_variance_score", "hamming_loss"),
+    *("fbeta_score", "mean_miss", "average=micro", "average=samples"),
+)
 SPLITTERS = {
     "integer": 3,
     "shuffled": selection.KFold(3, shuffle=True, random_state=0),

@@ -11,7 +11,14 @@ from scipy import stats
 from sklearn.linear_model import LogisticRegression, Ridge
 from statsmodels.stats.proportion import confint_proportions_2indep
 
-from sklearn_cvrisk import CVRiskEstimator, compare, holdout_risk, out_of_fold_risk
+from sklearn_cvrisk import (
+    CVRiskEstimator,
+    compare,
+    cross_val_interval,
+    holdout_risk,
+    out_of_fold_risk,
+    rank_models,
+)
 from sklearn_cvrisk.intervals import Bootstrap
 from tests.data import classification, regression
 from tests.formulas.test_choosing import rivals
@@ -201,3 +208,32 @@ def test_names():
 def test_bad_options(options):
     with pytest.raises((TypeError, ValueError), match=f"{next(iter(options))} must"):
         compare(errors(3, 20), errors(4, 20), **options)
+
+
+def test_two_subgroups_are_compared_unpaired():
+    noisy = np.arange(200) % 2 == 0
+    y = np.where(noisy, 3 * Y - 2 * X[:, :2].sum(axis=1), Y)
+    parts = cross_val_interval(Ridge(), X, y, scoring="neg_mean_absolute_error").by(noisy)
+    a, b = parts[True], parts[False]
+    found = compare(a, b, paired=False, names=("noisy", "quiet"))
+    assert (found.verdict, found.n_samples) == ("b_better", 200)
+    assert found.difference == pytest.approx(a.risk - b.risk)
+    assert found.widened_interval.width >= math.hypot(a.risk_interval.width, b.risk_interval.width)
+    for refused in (lambda: compare(a, b), lambda: rank_models(parts)):
+        with pytest.raises(ValueError, match=r"rows differ.*paired=False"):
+            refused()
+
+
+def test_one_subgroup_under_two_models_is_paired():
+    first = np.arange(200) < 80
+    results = [
+        cross_val_interval(Ridge(a), X, Y, scoring="neg_mean_absolute_error") for a in (1, 500)
+    ]
+    parts = {index: result.by(first)[True] for index, result in enumerate(results)}
+    misses = [np.abs(result.predictions["y_pred"] - Y)[first] for result in results]
+    found = compare(parts[1], parts[0])
+    assert found.p_value >= stats.ttest_rel(*misses).pvalue
+    assert tuple(found.interval) == pytest.approx(
+        stats.ttest_rel(*misses[::-1]).confidence_interval()
+    )
+    assert rank_models(parts).differences[1].widened_interval == found.widened_interval

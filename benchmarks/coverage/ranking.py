@@ -134,6 +134,15 @@ def draw_later_rows(load, n_samples, scoring, loss, model, n_draws, seed):
     return found
 
 
+def draw_subgroups(load, n_samples, scoring, model, n_draws, seed):
+    """A third of the rows against the rest, by a label that means nothing."""
+    table, found = load(), []
+    for number, rows, _ in samples(table, n_samples, n_draws, seed):
+        result = cross_val_interval(model, table.X[rows], table.y[rows], scoring=scoring)
+        found.append(p_values(number, *result.by(rows % 3 == 0).values(), paired=False))
+    return found
+
+
 def draw_two_holdouts(load, sizes, loss, model, n_draws, seed):
     table, found = load(), []
     predictions = clone(model).fit(table.X[:1000], table.y[:1000]).predict(table.X)
@@ -219,6 +228,7 @@ EQUALS = {
         "roc_auc",
         CLASSIFIER,
     ),
+    "unpaired: OLS, two subgroups of 300 rows": (400, draw_subgroups, linear(10), 300, MSE, OLS),
     "unpaired: OLS, cross-validation and a later holdout, 200": (
         1000,
         draw_later_rows,

@@ -8,7 +8,7 @@ import numpy as np
 from sklearn.linear_model import Ridge, RidgeClassifier
 from sklearn.model_selection import LeaveOneGroupOut, RepeatedKFold
 
-from sklearn_cvrisk import CVRiskEstimator, RiskGridSearchCV
+from sklearn_cvrisk import CVRiskEstimator, RiskGridSearchCV, out_of_fold_risk, rank_models
 from sklearn_cvrisk.widenings import CorrectedT
 
 from .cases import many_outputs, table, wrapped
@@ -33,12 +33,24 @@ def labels(kind):
     return wrapped(RidgeClassifier(), (X, y), widening="nested_cv")
 
 
+def ranking(n_models, n_rows):
+    rng = np.random.default_rng(0)
+    y = rng.standard_normal(n_rows)
+    results = {
+        number: out_of_fold_risk(y, y + rng.standard_normal(n_rows), loss="squared_error")
+        for number in range(n_models)
+    }
+    return partial(rank_models, results)
+
+
 # Work, its two sizes, the aim, and the builder.
 SIZES = [
     ("Ridge, 200 × 10, outputs", (3000, 12_000), "4×", many_outputs),
     ("`absolute_error` with n/10 folds, rows", (10_000, 30_000), "3×", many_folds),
     ("`LeaveOneGroupOut`, groups of five", (2000, 8000), "4×", many_groups),
     ("`nested_cv`, 50,000 rows, labels", ("integers", "30 characters"), "1×", labels),
+    ("Ranking results of 10,000 rows, results", (125, 500), "4×", partial(ranking, n_rows=10_000)),
+    ("Ranking 500 results, rows", (2500, 10_000), "4×", partial(ranking, 500)),
 ]
 
 

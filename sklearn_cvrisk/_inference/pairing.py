@@ -26,6 +26,8 @@ def check_same_data(first: Record, second: Record, names: Names) -> None:
         raise _other_rows(names, f"{names[0]} has {a.n_rows:,} and {names[1]} has {b.n_rows:,}")
     if first.targets_digest != second.targets_digest:
         raise _other_rows(names, "y has other values, or another order")
+    if not _same(first.members, second.members):
+        raise _other_rows(names, "they are not of the same subgroup")
     if (a.weights is not None or b.weights is not None) and (
         a.weights is None or b.weights is None or not np.allclose(a.weights, b.weights, 1e-9, 0)
     ):

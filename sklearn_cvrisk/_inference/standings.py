@@ -88,6 +88,7 @@ class Standings(Generic[Key]):
         chance = (1 - settings.confidence_level) / (len(self.losses) - 1)
         return _Gap(
             difference=found,
-            is_tied=difference(1 - chance).widened_interval.low <= 0,
+            is_tied=found.widened_interval.low <= 0
+            or difference(1 - chance).widened_interval.low <= 0,
             regret=-difference(max(1 - 2 * chance, _LOWEST_LEVEL)).widened_interval.low,
         )

@@ -15,9 +15,10 @@ from .._core.design import Design
 from .._core.diagnostic import Diagnostic
 from .._core.predictions import Predictions
 from .._core.splits import in_row_order
+from .._core.training import has_one_class_folds
 from .._core.types import Responses
 from .._core.workers import Workers
-from .._diagnostics.from_setup import doubts_of_setup
+from .._cross_validation import has_enough_to_halve
 from .._diagnostics.leakage import find_leak
 from .._engine.data import Data, with_rows
 from .._engine.loop import predict_in_loop
@@ -34,7 +35,13 @@ from .._scorers.default import default_scoring
 from .._scorers.parts import Parts
 from ..widenings._fixed import FixedFactor
 from .agreement import other_scores, uneven_folds, unweighted_scores
-from .candidates import Params, check_some_model_responds, configured, one_of_each_kind
+from .candidates import (
+    Params,
+    check_some_model_responds,
+    configured,
+    doubts_of_candidates,
+    one_of_each_kind,
+)
 from .capture import CapturingScorer, Replay
 from .report import SearchReport, build_report
 from .request import read_search
@@ -95,17 +102,21 @@ class SearchRun:
         assert self.settings.widening is not None
         self.plan = make_plan(self.settings.widening, design, len(targets), _SEED_OF_HALVES)
         layouts = {"main": in_row_order(main)[0]}
-        self.waiting = request.awaiting(layouts | self.plan.layouts, main)
+        try:
+            self.waiting = request.awaiting(layouts | self.plan.layouts, main)
+        except ValueError as error:
+            self.plan = self.plan.given_up(error)
+            self.waiting = request.awaiting(layouts, main)
 
-        notes = {
-            doubt.code: doubt
-            for model in models
-            for doubt in doubts_of_setup(model, self.data, targets, main)
-        }
-        self.notes = [*find_leak(search), *notes.values()]
+        self.notes = [*find_leak(search), *doubts_of_candidates(models, self.data, request, main)]
         if routed.unused_weights is not None:
             self.notes.append(unweighted_scores(is_report_weighted=self.top is None))
-        self.origin = Origin.of(main, route="search", can_halve=design.suits_halves)
+        self.origin = Origin.of(
+            main,
+            route="search",
+            can_halve=design.suits_halves and has_enough_to_halve(design, targets),
+            has_one_class_folds=has_one_class_folds(targets, main),
+        )
         self.column = "mean_test_score"
         self.scores: list[Any] = []
         self.failures: dict[int, str] = {}
@@ -196,7 +207,7 @@ class SearchRun:
         for each in scores:
             if getattr(each, "responses", None) is None:
                 raise ValueError(getattr(each, "problem", "A fit or its scoring raised an error."))
-        joined = join([each.responses for each in scores])
+        joined = join([each.responses for each in scores], self.responder.needed)
         return {name: values[self.order] for name, values in joined.items()}
 
     def _disagreement(self, best: int, mean_score: float) -> list[Diagnostic]:

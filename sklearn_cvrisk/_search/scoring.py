@@ -12,7 +12,7 @@ from sklearn.utils.metadata_routing import MetadataRouter, MethodMapping
 from .._core.columns import flattened
 from .._engine.data import count_rows
 from .._engine.routing import is_routing
-from .._scorers.parts import Parts
+from .._scorers.parts import Parts, members
 
 
 @dataclass(frozen=True)
@@ -34,6 +34,7 @@ class Scoring:
     def read(cls, estimator: Any, scoring: Any, refit: Any) -> "Scoring":
         """Return the scorers of a search with these parameters."""
         refit = refit if isinstance(refit, str) else None
+        scoring = members(scoring) or scoring
         if not isinstance(scoring, dict | list | tuple | set):
             return cls(scoring, check_scoring(estimator, scoring), refit)
         if not scoring:

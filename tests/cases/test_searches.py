@@ -12,6 +12,7 @@ from sklearn.frozen import FrozenEstimator
 from sklearn.linear_model import LogisticRegression, PoissonRegressor, Ridge, SGDClassifier
 from sklearn.metrics import (
     accuracy_score,
+    check_scoring,
     f1_score,
     get_scorer,
     log_loss,
@@ -23,6 +24,7 @@ from sklearn.model_selection import (
     GridSearchCV,
     HalvingGridSearchCV,
     KFold,
+    LeaveOneOut,
     RandomizedSearchCV,
     StratifiedKFold,
     cross_val_predict,
@@ -35,7 +37,7 @@ from sklearn.svm import SVC, OneClassSVM
 from sklearn.tree import DecisionTreeClassifier
 from sklearn.utils.metadata_routing import MetadataRequest
 
-from sklearn_cvrisk import RiskGridSearchCV, RiskRandomizedSearchCV, search_report
+from sklearn_cvrisk import CVRiskEstimator, RiskGridSearchCV, RiskRandomizedSearchCV, search_report
 from tests.data import NeverFitted, classification, codes, regression
 
 X, Y = classification(200)
@@ -338,6 +340,34 @@ def test_very_small_scores_on_other_data(kind):
     search.fit(X, AMOUNT / 1e6)
     assert "scores_changed" not in codes(search_report(search, X, AMOUNT / 1e6))
     assert "scores_changed" in codes(search_report(search, X, AMOUNT[::-1] / 1e6))
+
+
+class Offset(Ridge):
+    def fit(self, X, y, base_margin=0):
+        return super().fit(X, y - base_margin)
+
+    def predict(self, X, base_margin=0):
+        return super().predict(X) + base_margin
+
+
+def test_an_offset_that_never_reaches_predict():
+    [doubt] = by_ours(Offset(), {}, X, AMOUNT, {"base_margin": X[:, 0] / 9}).diagnostics
+    assert doubt.code == "unrouted_parameter"
+    assert "base_margin" in doubt.cause
+    assert "rank_models" in doubt.remedy
+
+
+def test_leaving_one_out_tips_the_class_shares():
+    model, y, cv = LogisticRegression(C=0.01), np.arange(30) % 2, LeaveOneOut()
+    wrapped = CVRiskEstimator(model, cv=cv).fit(X[:30], y)
+    assert set(codes(wrapped)) > {"few_rows", "few_events"}
+    assert codes(by_ours(model, {}, X[:30], y, cv=cv)) == codes(wrapped)
+
+
+def test_several_scorers_as_one_object():
+    scoring = check_scoring(TREE, ["f1", "accuracy"])
+    report = assert_same_scores(TREE, {}, X, Y, scoring=scoring, refit="accuracy")
+    assert report.loss == "zero_one"
 
 
 def test_columns_for_pairs_of_classes_are_refused():
