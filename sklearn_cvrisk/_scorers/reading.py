@@ -192,4 +192,4 @@ class _Trial:
 def _is_double(twice: Any, once: Any) -> bool:
     if not isinstance(twice, Real) or not isinstance(once, Real):
         return False
-    return 1e-9 < abs(float(once)) < math.inf and math.isclose(twice, 2 * once, rel_tol=1e-6)
+    return 1e-9 < abs(float(once)) < math.inf and math.isclose(twice, 2 * float(once), rel_tol=1e-6)
