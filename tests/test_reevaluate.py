@@ -16,9 +16,10 @@ from sklearn.model_selection import (
 )
 from sklearn.pipeline import make_pipeline
 from sklearn.svm import LinearSVC
+from sklearn.tree import DecisionTreeClassifier
 
 from sklearn_cvrisk import CVRiskEstimator, cross_val_interval, holdout_risk, out_of_fold_risk
-from sklearn_cvrisk.losses import NetBenefit, Pinball
+from sklearn_cvrisk.losses import Loss, NetBenefit, Pinball
 
 N, RNG = 200, np.random.default_rng(0)
 X = RNG.standard_normal((N, 3))
@@ -35,6 +36,13 @@ def agreement(y_true, y_pred, sample_weight=None):
 
 
 SCORER = sk.make_scorer(agreement)
+
+
+class PlainRecall(Loss):
+    def evaluate(self, held_out):
+        y, called = held_out.y_true, held_out.y_pred
+        missed = 1 - called[y == 1].mean()
+        return missed + y * (1 - called - missed) / y.mean()
 
 
 def fit(model=None, y=Y, *, groups=None, sample_weight=None, **settings):
@@ -144,6 +152,33 @@ def test_a_threshold_gives_what_a_threshold_classifier_does(pos_label):
     assert later.metrics["precision"].value == pytest.approx(
         sk.precision_score(WORDS, columns["y_pred"], pos_label=pos_label)
     )
+
+
+def test_the_factor_of_a_trees_sensitivity_allows_for_a_shift():
+    fits = []
+
+    class Tree(DecisionTreeClassifier):
+        def predict(self, rows):
+            fits.append((np.isin(X[:, 0], rows[:, 0]), self))
+            return super().predict(rows)
+
+    result = fit(Tree(max_depth=2, random_state=0), metrics=["recall", "f1"], refit=False)
+
+    def losses(called):
+        missed = 1 - called[Y == 1].mean()
+        return missed + Y * (1 - called - missed) / Y.mean()
+
+    sides, called = [rows for rows, _ in fits[-2:]], np.zeros(N)
+    for rows, model in fits[-2:]:
+        called[rows] = DecisionTreeClassifier.predict(model, X[rows])
+    main = losses(result.predictions["y_pred"])
+    changes = losses(called) - main
+    shift = np.mean([changes[rows].mean() ** 2 for rows in sides]) / (main.var(ddof=1) / N)
+    added = min(1, changes.var() / main.var()) * shift
+    # The same row losses under a user's name have the halves' own factor.
+    plain = result.reevaluate(metrics=[PlainRecall()]).metrics["PlainRecall"].widening.factor
+    assert added > 0.5
+    assert result.metrics["recall"].widening.factor == pytest.approx(np.sqrt(plain**2 + added))
 
 
 def test_a_threshold_on_given_probabilities():

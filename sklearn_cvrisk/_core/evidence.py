@@ -46,6 +46,26 @@ class FoldLosses:
         counts = np.bincount(tested)
         return np.asarray(np.bincount(tested, self._values)[rows] / counts[rows])
 
+    def row_folds(self, rows: Ints | slice) -> Ints:
+        """Return the fold that tested each of some rows, in a family that tests a row once.
+
+        Parameters
+        ----------
+        rows : ndarray of int or slice
+            Positions in the data, such as `Evidence.rows`.
+
+        Returns
+        -------
+        ndarray of int
+            The folds, numbered as in the flattened `means`.
+        """
+        tested = self._layout.rows
+        if isinstance(tested, slice):
+            return self._folds[rows]
+        folds = np.zeros(int(tested.max()) + 1, dtype=np.intp)
+        folds[tested] = self._folds
+        return folds[rows]
+
     @property
     def mean(self) -> float:
         """The mean loss over all folds."""

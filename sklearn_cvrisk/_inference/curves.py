@@ -140,7 +140,7 @@ class RateInBin(Loss):
     wording = Measure(name, "observed rate", higher_is_better=None)
     response = "predict_proba"
     bounds = (0.0, 1.0)
-    traits = Traits(needs="binary", is_row_mean=False, is_proportion=True)
+    traits = Traits(needs="binary", is_row_mean=False, is_proportion=True, may_shift=True)
 
     def __init__(self, low: float, high: float) -> None:
         self.low = low

@@ -17,6 +17,7 @@ from ..widenings._ends import can_only_gain
 from ..widenings._fixed import FixedFactor
 from ..widenings._halves import Halves
 from ..widenings._known import Known
+from ..widenings._shift import factor_with_shift
 from ..widenings._table import plan_of, widen
 from .row_losses import RowLosses
 
@@ -130,10 +131,14 @@ def estimate(
         if losses.whole is not None and type(widening) is not FixedFactor:
             widening = _borrowed(losses.whole, settings, sample)
         widened, found = widen(widening, interval, evidence)
-        least = losses.metric.traits.least_factor
-        if widening.needs_fits and found.factor is not None and found.factor < least:
-            raised = Known(widening.name, least, found.allowance)
-            widened, found = widen(raised, interval, evidence)
+        if widening.needs_fits and found.factor is not None:
+            factor = max(found.factor, losses.metric.traits.least_factor)
+            if losses.metric.traits.may_shift and isinstance(widening, Halves):
+                factor = factor_with_shift(factor, evidence)
+            if factor > found.factor:
+                raised = Known(widening.name, factor, found.allowance)
+                widened, more = widen(raised, interval, evidence)
+                found = replace(more, note=found.note)
         found = found if note is None else replace(found, note=note)
     metric = losses.metric
     result = Estimate(

@@ -7,6 +7,7 @@ import numpy as np
 from sklearn.metrics import check_scoring
 from sklearn.model_selection import FixedThresholdClassifier, TunedThresholdClassifierCV
 
+from .._core.columns import packed
 from .._core.predictions import Predictions
 from .._core.targets import Targets, find_class
 from .._core.types import Responses
@@ -43,6 +44,8 @@ def at_threshold(predictions: Predictions, threshold: float) -> Predictions:
         # A rule that gave labels has probabilities of 0 and 1, and keeps its labels.
         baseline = relabelled(baseline, max(threshold, float(np.finfo(float).tiny)))
     responses = {role: relabelled(each, threshold) for role, each in predictions.responses.items()}
+    for role in responses.keys() - {"main"}:
+        responses[role]["predict"] = packed(responses[role]["predict"], classes)
     return replace(predictions, responses=responses, baseline=baseline, threshold=threshold)
 
 

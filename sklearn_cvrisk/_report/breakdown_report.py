@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING, Any
 from .._inference.estimates import Estimate, as_measure
 from .._reading import estimate_of
 from .document import Document, Picture, Subject, Table
+from .labels import for_a_client, in_words
 from .numbers import Format, level
 from .parts import frame_rows, panel
 from .phrases import assumption, direction, sentence_case
@@ -36,18 +37,25 @@ def one_line(breakdown: "Breakdown") -> str:
 
 def describe(breakdown: "Breakdown") -> Document:
     """Return a table and a forest plot for each measure."""
-    overall, names = breakdown.overall, _measures(breakdown.overall)
+    overall, titles = breakdown.overall, _titles(breakdown.overall)
     by = " and ".join(breakdown.names) or "subgroup"
     subgroups = dict(zip(_row_labels(breakdown), breakdown.subgroups, strict=True))
     words = {name: each.measure.words for name, each in overall.metrics.items()}
     return Document(
         title=f"How accurate is this model, by {by}?",
         subject=Subject(overall.context, overall.n_samples, overall.n_groups, overall.pos_label),
-        statement=_statement(subgroups, estimate_of(overall, names[0]), by),
+        statement=_statement(subgroups, overall, by),
         diagnostics=breakdown.diagnostics,
         words=words | {overall.loss: overall.measure.words},
-        tables=[_table(subgroups, overall, name, sentence_case(by)) for name in names],
-        pictures=[each for name in names if (each := _forest(subgroups, overall, name))],
+        tables=[
+            replace(_table(subgroups, overall, name, sentence_case(by)), title=title)
+            for name, title in titles.items()
+        ],
+        pictures=[
+            replace(picture, title=title)
+            for name, title in titles.items()
+            if (picture := _forest(subgroups, overall, name))
+        ],
         method=_method(overall),
         paper=[
             f"Each measure was also estimated by {by}, from the same held-out predictions, with "
@@ -66,16 +74,6 @@ def _figures(breakdown: "Breakdown") -> dict[Any, Any]:
         missing if each.label is None else each.label: each.result or {"n_samples": each.n_samples}
         for each in breakdown.subgroups
     }
-
-
-def _measures(overall: "RiskResult") -> list[str]:
-    """Return the names of the risk and the metrics, less the risk if a metric shows the same."""
-    risk = as_measure(estimate_of(overall))
-    is_repeated = any(
-        (each.measure.words, each.value) == (risk.measure.words, risk.value)
-        for each in map(as_measure, overall.metrics.values())
-    )
-    return list(dict.fromkeys([*[overall.loss] * (not is_repeated), *overall.metrics]))
 
 
 def _row_labels(breakdown: "Breakdown") -> list[str]:
@@ -97,7 +95,9 @@ def _defined(subgroups: dict[str, "Subgroup"], name: str) -> dict[str, Estimate]
     return {label: each for label, each in found.items() if each is not None}
 
 
-def _statement(subgroups: dict[str, "Subgroup"], overall: Estimate, by: str) -> list[str]:
+def _statement(subgroups: dict[str, "Subgroup"], result: "RiskResult", by: str) -> list[str]:
+    overall = for_a_client(result)[0]
+
     def quote(found: Estimate) -> str:
         show = Format.of(found.widened_interval, found.measure)
         return f"{show(found.value)} ({show.span(found.widened_interval)})"
@@ -142,16 +142,13 @@ def _table(subgroups: dict[str, "Subgroup"], overall: "RiskResult", name: str, b
     return Table(
         [*header, *["Baseline"] * has_baseline],
         rows,
-        title=_title(overall, name),
         caption=f"{measure.meaning} {direction(measure)}".strip(),
     )
 
 
-def _title(overall: "RiskResult", name: str) -> str:
-    """Return a measure's words, with its name if another measure has the same words."""
-    words = [estimate_of(overall, each).measure.words for each in _measures(overall)]
-    own = estimate_of(overall, name).measure.words
-    return sentence_case(own) + (f" ({name})" if words.count(own) > 1 else "")
+def _titles(overall: "RiskResult") -> dict[str, str]:
+    """Return the words for each measure that is shown, by its name."""
+    return {found.name: words for words, found in in_words(for_a_client(overall)).items()}
 
 
 def _forest(subgroups: dict[str, "Subgroup"], overall: "RiskResult", name: str) -> Picture | None:
@@ -160,7 +157,7 @@ def _forest(subgroups: dict[str, "Subgroup"], overall: "RiskResult", name: str) 
         for label, each in _defined(subgroups, name).items()
     }
     reference = _ALL.lower(), as_measure(estimate_of(overall, name)).value
-    return panel(found, title=_title(overall, name), reference=reference) if found else None
+    return panel(found, reference=reference) if found else None
 
 
 def _method(overall: "RiskResult") -> list[str]:

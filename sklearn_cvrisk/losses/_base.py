@@ -39,6 +39,9 @@ class Traits:
         Whether the influence is found by resampling, for want of a formula.
     least_factor : float
         The floor of a measured widening factor, where measuring is known to miss something.
+    may_shift : bool
+        Whether it trades off against another measure, as sensitivity does, so that it can
+        shift from one fit to the next though the model is no better or worse.
     """
 
     needs: Literal["numbers", "labels", "classes", "binary"] | None = None
@@ -48,6 +51,7 @@ class Traits:
     within_folds: bool = False
     is_resampled: bool = False
     least_factor: float = 1.0
+    may_shift: bool = False
 
 
 class Loss(Upgradable, ABC):

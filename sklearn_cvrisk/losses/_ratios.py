@@ -15,7 +15,7 @@ class _Ratio(Loss):
     """The loss is misses over trials. With no trial the score is 0, as in scikit-learn."""
 
     bounds = (0.0, 1.0)
-    traits = Traits(needs="binary", is_row_mean=False, is_proportion=True)
+    traits = Traits(needs="binary", is_row_mean=False, is_proportion=True, may_shift=True)
     # What a row must be to count as a trial.
     _counts: str
 
@@ -107,6 +107,7 @@ class OneMinusNPV(_Ratio):
 class OneMinusF1(_Ratio):
     _counts = "positive or called positive"
     name = "one_minus_f1"
+    traits = replace(_Ratio.traits, may_shift=False)
     wording = complement("f1", "F1", "A balance of precision and recall, from 0 to 1.")
 
     def _parts(self, true: Array, predicted: Array) -> tuple[Array, Array]:
