@@ -201,7 +201,8 @@ class RiskResult(Reportable):
                 "A scorer was resampled with no regard to the order of the rows. Fit again with "
                 f'interval="{settings.interval.name}".'
             )
-        check_settings(settings, record.loss.metric, has_groups=record.loss.groups is not None)
+        has_groups = (record.whole or record).loss.groups is not None
+        check_settings(settings, record.loss.metric, has_groups=has_groups)
         record = revise(record, settings, metrics=metrics, threshold=threshold, baseline=baseline)
         result = build_result(record, settings)
         known = {diagnostic.code for diagnostic in self.diagnostics}

@@ -143,6 +143,22 @@ def test_influence_on_a_subgroups_auc_equals_finite_differences(result):
         assert influence == pytest.approx((up - down) / 2e-5, abs=1e-8)
 
 
+def test_a_groups_influence_counts_its_own_pairs_once():
+    sites = np.arange(N) // 25
+    whole = cross_val_interval(LogisticRegression(), X, Y, groups=sites, cv=4, scoring="roc_auc")
+    found = whole.by(SIDE)["left"]
+    table, losses = pd.DataFrame(found.predictions), found._record.loss.values
+    table["site"], auc = sites[table.row], 1 - found.risk
+    pairs = table[table.y_true == 1].merge(table[table.y_true == 0], on="fold")
+    surplus = ((pairs.y_score_x > pairs.y_score_y) - auc) / len(pairs)
+    for site in range(12):
+        expected = surplus[(pairs.site_x == site) | (pairs.site_y == site)].sum()
+        # Each group gives up its share of the total, which centres them.
+        centring = (table.site == site).mean() * surplus[pairs.site_x != pairs.site_y].sum()
+        influence = (found.risk - losses[table.site == site]).sum() / len(table)
+        assert influence == pytest.approx(expected - centring)
+
+
 def test_the_allowance_is_shared_in_proportion_to_the_risk():
     whole = cross_val_interval(KNeighborsRegressor(), X, AMOUNT, scoring="neg_mean_squared_error")
     assert whole.widening.allowance > 0

@@ -160,10 +160,10 @@ def _borrowed(whole: RowLosses, settings: Settings, sample: LossSample) -> Known
 
     The refit's gain is taken to be the same share of the risk in every subgroup.
     """
-    if (found := whole.estimates.get(settings)) is None:
-        found = estimate(replace(whole, metric=replace(whole.metric, top=None)), settings)
-        whole.estimates.clear()
-        whole.estimates[settings] = found
+    if whole.last_estimate.get("settings") is not settings:
+        as_loss = replace(whole, metric=replace(whole.metric, top=None))
+        whole.last_estimate.update(settings=settings, found=estimate(as_loss, settings))
+    found: Estimate = whole.last_estimate["found"]
     detail, name = found.widening, found.widened_interval.method
     assert detail is not None
     if detail.factor is None or detail.allowance is None:

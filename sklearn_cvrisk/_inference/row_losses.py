@@ -59,8 +59,8 @@ class RowLosses:
         return None if groups is None else int(groups.max()) + 1
 
     @cached_property
-    def estimates(self) -> dict[Any, Any]:
-        """The last estimate, by its settings, which all the subgroups of these losses share."""
+    def last_estimate(self) -> dict[str, Any]:
+        """A cache of one estimate and its settings, which all the subgroups share."""
         return {}
 
     def minus(self, other: "RowLosses") -> "RowLosses":
