@@ -19,12 +19,12 @@ ALL = slice(None)
 
 
 def samples(table, n_samples, n_draws, seed):
-    """Yield a draw's number, its rows, and up to 20,000 others on which to take the truth."""
+    """Yield a draw's number, its rows, and others on which to take the truth."""
     warnings.simplefilter("ignore", CVRiskWarning)
     rng = np.random.default_rng(seed)
     for number in range(n_draws):
         order = rng.permutation(len(table.y))
-        yield number, order[:n_samples], order[n_samples : n_samples + 20_000]
+        yield number, order[:n_samples], order[n_samples : n_samples + max(20_000, 15 * n_samples)]
 
 
 def true_risk(model, X, y):

@@ -8,14 +8,15 @@ from scipy.stats import gmean
 from sklearn.linear_model import LogisticRegression, RidgeClassifier
 from sklearn.model_selection import LeaveOneOut, RepeatedKFold, ShuffleSplit
 from sklearn.neighbors import KNeighborsClassifier
+from sklearn.tree import DecisionTreeRegressor
 
 from sklearn_cvrisk import CVRiskEstimator, compare
 
 from ..pages import markdown
-from .choosing import PAIRS, samples, true_risk
+from .choosing import ALL, PAIRS, samples, true_risk
 from .jobs import Job
 from .report import cell, figures, percent
-from .scenarios import LARGE, REAL, STANDARD, UNSTABLE, Scenario, logistic
+from .scenarios import LARGE, REAL, STANDARD, UNSTABLE, Scenario, friedman, logistic
 from .studies import jobs
 
 BOTH = [1.5, "halves"]
@@ -40,6 +41,23 @@ RARE = {
         200,
         metrics=("log_loss", "roc_auc", "recall"),
     )
+}
+
+
+RANDOM_TREE = partial(DecisionTreeRegressor, splitter="random")
+LARGE_PAIRS = {
+    "large: two random trees, 10,000": (
+        friedman(0.5, 160_000),
+        10_000,
+        (RANDOM_TREE(min_samples_leaf=2, random_state=0), ALL),
+        (RANDOM_TREE(min_samples_leaf=3, random_state=1), ALL),
+    ),
+    "large: two depths of tree, 10,000": (
+        friedman(1, 160_000),
+        10_000,
+        (DecisionTreeRegressor(max_depth=3, random_state=0), ALL),
+        (DecisionTreeRegressor(max_depth=4, random_state=0), ALL),
+    ),
 }
 
 
@@ -73,6 +91,10 @@ JOBS = [
     *jobs("halves_small", STANDARD | UNSTABLE, BOTH),
     *jobs("halves_real", REAL | RARE, BOTH),
     *(Job("halves_pairs", name, partial(draw_pair, *case), 400) for name, case in PAIRS.items()),
+    *(
+        Job("halves_pairs", name, partial(draw_pair, *case), 150)
+        for name, case in LARGE_PAIRS.items()
+    ),
     *(
         job
         for name, cv in SCHEMES.items()

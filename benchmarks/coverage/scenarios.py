@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from functools import partial
 
 from sklearn.ensemble import (
+    ExtraTreesRegressor,
     GradientBoostingRegressor,
     HistGradientBoostingClassifier,
     HistGradientBoostingRegressor,
@@ -12,8 +13,16 @@ from sklearn.ensemble import (
     RandomForestRegressor,
 )
 from sklearn.feature_selection import SelectKBest, f_regression
-from sklearn.linear_model import Lasso, LinearRegression, LogisticRegression, Ridge, RidgeClassifier
+from sklearn.linear_model import (
+    Lasso,
+    LinearRegression,
+    LogisticRegression,
+    Ridge,
+    RidgeClassifier,
+    SGDRegressor,
+)
 from sklearn.neighbors import KNeighborsClassifier, KNeighborsRegressor
+from sklearn.neural_network import MLPRegressor
 from sklearn.pipeline import make_pipeline
 from sklearn.svm import SVC
 from sklearn.tree import DecisionTreeClassifier, DecisionTreeRegressor
@@ -182,6 +191,20 @@ LARGE = {
     ),
     "diamonds 15,000, log price, tree, MAE": large(
         DecisionTreeRegressor(random_state=0), tables.log_diamonds, 15_000, "absolute_error"
+    ),
+    "flights 10,000, time in the air, extra trees, MAE": large(
+        ExtraTreesRegressor(3, min_samples_leaf=3, random_state=0),
+        tables.flights,
+        10_000,
+        "absolute_error",
+    ),
+    "neural network 10,000, little noise": large(
+        MLPRegressor(hidden_layer_sizes=(16,), learning_rate_init=0.05, max_iter=6, random_state=0),
+        friedman(0.5, 160_000),
+        10_000,
+    ),
+    "SGD 10,000, much noise": large(
+        SGDRegressor(max_iter=5, tol=None, random_state=0), linear(20, n_rows=160_000), 10_000
     ),
 }
 
