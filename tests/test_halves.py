@@ -17,6 +17,7 @@ from statsmodels.stats.proportion import proportion_confint
 
 from sklearn_cvrisk import CVRiskEstimator, compare
 from sklearn_cvrisk.widenings import Halves
+from sklearn_cvrisk.widenings._halves import _between_fits
 from tests.data import NeverFitted, classification, figures, regression
 
 
@@ -60,6 +61,19 @@ def gain(changes, share, weights=None):
     return np.average(changes, weights=weights) * math.log(1 / share) / math.log(2 * share)
 
 
+def luck(fold_means, variance, n_folds=None):
+    """Return the refit's variance about equal folds' mean, over the variance of the holdout."""
+    unexplained = np.var(fold_means, ddof=1) - (n_folds or len(fold_means)) * variance
+    return max(unexplained, 0) * (1 + 1 / len(fold_means)) / variance
+
+
+def factor_of(e, h, n_folds, cap=np.inf):
+    """Return the factor for equal rows in consecutive folds."""
+    v = min(np.var(h - e) / np.var(e), cap)
+    u = luck(e.reshape(n_folds, -1).mean(axis=1), stats.sem(e) ** 2)
+    return math.sqrt(1 + v + min(u, v * len(e) / 1000))
+
+
 @pytest.mark.parametrize("closed_form", [True, False])
 @pytest.mark.parametrize("n_folds", [3, 10, 120])
 def test_factor_and_allowance(n_folds, closed_form):
@@ -67,7 +81,8 @@ def test_factor_and_allowance(n_folds, closed_form):
     cv = ms.LeaveOneOut() if n_folds == 120 else ms.KFold(n_folds)
     result, halves, _ = fit(Ridge(), X, y, cv=cv, closed_form=closed_form)
     e, h = (squared_errors(Ridge(), X, y, folds) for folds in (in_blocks(120, n_folds), halves))
-    factor, allowance = math.sqrt(1 + np.var(h - e) / np.var(e)), gain(h - e, 1 - 1 / n_folds)
+    allowance = gain(h - e, 1 - 1 / n_folds)
+    factor = factor_of(e, h, n_folds)
     assert 1.05 < factor < math.sqrt(3) and 0 < allowance < 2 / n_folds * e.mean()
     assert (result.widening.factor, result.widening.allowance) == pytest.approx((factor, allowance))
     assert result.n_fits == n_folds + 2
@@ -80,7 +95,11 @@ def test_weights_count_and_rows_of_no_weight_do_not():
     e, h = (squared_errors(Ridge(), X, y, f, weights) for f in (in_blocks(120, 10), halves))
     w = weights / weights.sum()
     v_changes, v_losses = (np.sum(w**2 * (u - w @ u) ** 2 / (1 - w)) for u in (h - e, e))
-    assert result.widening.factor == pytest.approx(math.sqrt(1 + v_changes / v_losses))
+    shares, sums = (u.reshape(10, 12).sum(axis=1) for u in (w, w * (e - w @ e)))
+    part = np.sum(shares**2)
+    unexplained = max(0, np.sum(sums**2) / (1 - part) - v_losses) / part
+    v_fits = min(unexplained * (1 + part), v_changes * np.count_nonzero(w) / 1000)
+    assert result.widening.factor == pytest.approx(math.sqrt(1 + (v_changes + v_fits) / v_losses))
     assert result.widening.allowance == pytest.approx(gain(h - e, 0.9, weights))
 
 
@@ -102,7 +121,9 @@ def test_repeats_give_the_mean_of_all_and_the_spread_of_one():
     for number, (train, test) in enumerate(cv.split(X)):
         e[number // 5, test] = (Ridge().fit(X[train], y[train]).predict(X[test]) - y[test]) ** 2
     h, first = squared_errors(Ridge(), X, y, halves), e[0] * e.std() / e[0].std()
-    assert result.widening.factor == pytest.approx(math.sqrt(1 + np.var(h - first) / e.var()))
+    means = [e[number // 5, test].mean() for number, (_, test) in enumerate(cv.split(X))]
+    v, u = np.var(h - first) / e.var(), luck(means, e.var() / 119, n_folds=5)
+    assert result.widening.factor == pytest.approx(math.sqrt(1 + v + min(u, 0.12 * v)))
     assert result.widening.allowance == pytest.approx(gain(h - e, 0.8))
 
 
@@ -123,7 +144,7 @@ def test_an_error_rate_gets_wilsons_interval_on_fewer_rows():
     e, h = (
         1.0 * (predictions(RidgeClassifier(), X, y, f) != y) for f in (in_blocks(120, 10), halves)
     )
-    rows = 120 / (1 + np.var(h - e) / np.var(e))
+    rows = 120 / factor_of(e, h, 10) ** 2
     low, high = proportion_confint(e.mean() * rows, rows, method="wilson")
     assert gain(h - e, 0.9) > 0
     assert tuple(result.widening.raw_interval) == pytest.approx((low - gain(h - e, 0.9), high))
@@ -152,8 +173,10 @@ def test_auc_is_taken_within_each_half():
 
 def test_half_models_that_break_down_reach_the_limits():
     X, y = regression(60, 28)
-    result, *_ = fit(LinearRegression(), X, y)
-    assert result.widening.factor == pytest.approx(math.sqrt(3))
+    result, halves, _ = fit(LinearRegression(), X, y, cv=ms.KFold(10))
+    e, h = (squared_errors(LinearRegression(), X, y, f) for f in (in_blocks(60, 10), halves))
+    assert np.var(h - e) > 3 * np.var(e)
+    assert result.widening.factor == pytest.approx(factor_of(e, h, 10, cap=2))
     assert result.widening.allowance == pytest.approx(0.2 * result.risk)
 
 
@@ -167,7 +190,8 @@ def test_a_difference_has_a_higher_cap_and_an_allowance_of_either_sign():
         for folds in (in_blocks(60, 10), halves)
     )
     forward, backward = compare(a, b), compare(b, a)
-    assert forward.widening.factor == pytest.approx(2)
+    assert np.var(h - e) > 3 * np.var(e)
+    assert forward.widening.factor == pytest.approx(factor_of(e, h, 10, cap=3))
     assert forward.widening.allowance == pytest.approx(gain(h - e, 0.9))
     assert backward.widening.allowance == pytest.approx(-gain(h - e, 0.9))
     low, high = backward.widened_interval
@@ -175,17 +199,21 @@ def test_a_difference_has_a_higher_cap_and_an_allowance_of_either_sign():
 
 
 class Given:
-    """Stands in for the losses of the halves."""
+    """Stands in for the losses of ten consecutive folds, or of the halves."""
 
     def __init__(self, values):
-        self.values = values
+        self.values, self.mean = values, values.mean()
+        self.means, self.weights = (
+            values.reshape(10, -1).mean(axis=1),
+            np.full(10, len(values) / 10),
+        )
 
     def row_means(self, rows):
         return self.values[rows]
 
 
 def widen(e, h, **kind):
-    """Return what the widening makes of 120 losses under ten folds, and of the halves'."""
+    """Return what the widening makes of losses under ten folds, and of the halves'."""
     interval, evidence = fit(Ridge(), *regression(120))[2]
     sample = replace(evidence.sample, values=e, **{"bounds": (-np.inf, np.inf)} | kind)
     evidence = replace(
@@ -193,7 +221,7 @@ def widen(e, h, **kind):
         risk=sample.mean,
         standard_error=sample.standard_error,
         sample=sample,
-        losses={"halves": Given(h)},
+        losses={"main": Given(e), "halves": Given(h)},
     )
     return Halves().widen(interval, evidence)
 
@@ -221,6 +249,33 @@ def test_the_ends_for_a_risk_with_no_natural_zero(risk, change, kind, allowance)
     assert tuple(found.raw_interval) == pytest.approx(
         (risk - arm - max(allowance, 0), risk + arm - min(allowance, 0))
     )
+
+
+@pytest.mark.parametrize(("offset", "is_limited"), [(0.035, False), (0.5, True)])
+def test_folds_that_differ_by_more_than_their_rows_explain(offset, is_limited):
+    signs = np.tile(SIGNS, 100)
+    e = signs + offset * np.repeat(SIGNS[:10], 1200)
+    variance = (1 + offset**2) / 11_999
+    v, u = 1 / (1 + offset**2), (offset**2 * 10 / 9 / variance - 10) * 1.1
+    assert u > 0 and (u > 12 * v) == is_limited
+    assert widen(e, e + signs).factor == pytest.approx(math.sqrt(1 + v + min(u, 12 * v)))
+
+
+def test_unequal_repeated_folds_that_differ():
+    """Half of the rows, by position, are harder, so that unshuffled folds differ."""
+    X, y = regression(6000, 100)
+    y[:3000] *= 1.06
+    groups = np.arange(6000)
+    pairs = [pair for k in (3, 7) for pair in ms.KFold(k).split(X)]
+    model = Ridge(3000)
+    result, _, (_, evidence) = fit(model, X, y, cv=pairs, groups=groups)
+    errors = [(model.fit(X[a], y[a]).predict(X[b]) - y[b]) ** 2 for a, b in pairs]
+    shares = np.array([len(each) for each in errors]) / 12_000
+    gaps = np.array([each.mean() for each in errors]) - result.risk
+    part = np.sum(shares**2)
+    seen = np.sum((shares * gaps) ** 2) / (1 - part) / result.standard_error**2
+    assert seen > 1 / 2
+    assert _between_fits(evidence) == pytest.approx((seen - 1 / 2) / part * (1 + part))
 
 
 def test_values_that_a_few_rows_carry():

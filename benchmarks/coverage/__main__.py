@@ -3,7 +3,7 @@
 import argparse
 from pathlib import Path
 
-from ..pages import publish
+from ..pages import DOCS, publish
 from . import (
     choosing,
     dependence,
@@ -60,3 +60,5 @@ data = {
 }
 tables = {table.__name__: table(data) for table, parts in TABLES if parts <= set(data)}
 publish(tables, "coverage.md" if options.write else None)
+if options.write and "overview" in tables:
+    halves.plot_overview(data).savefig(DOCS / "images" / "coverage.png", dpi=100)

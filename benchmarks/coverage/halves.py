@@ -15,7 +15,7 @@ from sklearn_cvrisk import CVRiskEstimator, compare
 from ..pages import markdown
 from .choosing import ALL, PAIRS, samples, true_risk
 from .jobs import Job
-from .report import cell, figures, percent
+from .report import cell, figures
 from .scenarios import LARGE, REAL, STANDARD, UNSTABLE, Scenario, friedman, logistic
 from .studies import jobs
 
@@ -31,7 +31,7 @@ FOR_SCHEMES = {
     "OLS 100×20": STANDARD["OLS 100×20"],
     "diamonds 300, ridge, MSE": STANDARD["diamonds 300, ridge, MSE"],
     "ridge classifier 200×10": Scenario(RidgeClassifier(), logistic(10), 200),
-    "1-NN 200×5": Scenario(KNeighborsClassifier(1), logistic(5, n_rows=10_000), 200),
+    "1-NN 200×5": Scenario(KNeighborsClassifier(1), logistic(5, n_rows=10_000), 200, n_draws=150),
 }
 # About six positive rows a sample, so that a half has three.
 RARE = {
@@ -80,7 +80,6 @@ def draw_pair(load, n_samples, a, b, n_draws, seed):
                 "fixed": truth in fixed.widened_interval,
                 "halves": truth in halves.widened_interval,
                 "width": halves.widened_interval.width / (fixed.interval.width or np.nan),
-                "warned": bool(halves.diagnostics),
             }
         )
     return found
@@ -157,10 +156,12 @@ def overview(data):
 
 def halves_large(data):
     lines = [
-        [row.scenario, *cells(row), f"{row.bias:+.1%}", f"{row.arm:.1%}"]
+        [row.scenario, row.draws, *cells(row), f"{row.bias:+.1%}", f"{row.arm:.1%}"]
         for row in by_scenario(data["halves_large"]).itertuples()
     ]
-    return markdown(["Scenario", "plain", "x1.5", "halves", "Bias", "Half-width of x1.5"], lines)
+    return markdown(
+        ["Scenario", "Draws", "plain", "x1.5", "halves", "Bias", "Half-width of x1.5"], lines
+    )
 
 
 def halves_small(data):
@@ -179,14 +180,14 @@ def halves_pairs(data):
     lines = [
         [
             name,
+            len(d),
             cell(d["plain"].mean()),
             cell(d["fixed"].mean()),
             cell(d["halves"].mean(), d["width"].median()),
-            percent((d["halves"] | d["warned"]).mean()),
         ]
         for name, d in data["halves_pairs"].items()
     ]
-    return markdown(["Models", "plain", "x1.5", "halves", "Covers or warns"], lines)
+    return markdown(["Models", "Draws", "plain", "x1.5", "halves"], lines)
 
 
 def halves_schemes(data):

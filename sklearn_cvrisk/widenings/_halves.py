@@ -18,14 +18,18 @@ _MIN_FACTOR = 1.05
 # The most that the covariance between folds may add, in units of the holdout's variance.
 _MAX_EXCESS = 2.0
 _MAX_EXCESS_OF_DIFFERENCE = 3.0
+# The most of a row's variance across training sets that all rows may share: about twice the
+# most seen. A few folds give a noisy figure, which would otherwise widen small samples for nothing.
+_MAX_SHARED = 0.001
 
 
 class Halves(Widening):
     """Measure what the holdout interval misses, from two more fits on random halves of the rows.
 
-    How much a row's loss changes with the training set gives the factor. How much worse
-    the half models are gives an allowance for the refit, which sees more rows than the
-    fold models. With many rows and a flexible model, that is most of the error.
+    The factor comes from how much a row's loss changes with the training set, and from
+    how much the fold models differ. How much worse the half models are gives an allowance
+    for the refit, which sees more rows than the fold models. With many rows and a flexible
+    model, those are most of the error.
 
     It needs three folds or more, and rows or groups that may be shuffled.
 
@@ -33,8 +37,9 @@ class Halves(Widening):
     -----
     The method is supported by simulation, not by proof. With e the out-of-fold losses,
     h those of the half models, and t the share of the rows that a fold model trains on,
-    the factor is ``sqrt(1 + var(h - e) / var(e))`` and the allowance is
-    ``mean(h - e) * log(1 / t) / log(2 * t)``, each kept within limits.
+    the allowance is ``mean(h - e) * log(1 / t) / log(2 * t)``. The factor is
+    ``sqrt(1 + var(h - e) / var(e) + u)``, where u is the variance between the folds that
+    their rows don't explain, over the squared standard error. Each is kept within limits.
 
     Examples
     --------
@@ -86,25 +91,48 @@ class Halves(Widening):
             )
         halves = evidence.losses["halves"].row_means(evidence.rows)
         changes = replace(sample, values=halves - sample.values, bounds=(-math.inf, math.inf))
+        between = _between_folds(sample, changes)
+        luck = min(_between_fits(evidence), between * sample.n_units * _MAX_SHARED)
         return widened_by(
             interval,
             evidence,
-            factor=_factor(sample, changes),
+            factor=max(_MIN_FACTOR, math.sqrt(1 + between + luck)),
             least=_MIN_FACTOR,
             allowance=_allowance(sample, changes, share),
         )
 
 
-def _factor(sample: LossSample, changes: LossSample) -> float:
-    """Return the factor for the covariance between folds.
+def _between_folds(sample: LossSample, changes: LossSample) -> float:
+    """Return what the covariance between folds adds, in units of the holdout's variance.
 
     By Cauchy-Schwarz, that is at most the variance of a row's loss across training sets.
     """
     most = _MAX_EXCESS_OF_DIFFERENCE if sample.is_difference else _MAX_EXCESS
     if not changes.standard_error:
-        return _MIN_FACTOR
-    ratio = changes.standard_error / sample.standard_error if sample.standard_error else math.inf
-    return max(_MIN_FACTOR, math.hypot(1, min(ratio, math.sqrt(most))))
+        return 0.0
+    if changes.standard_error >= math.sqrt(most) * sample.standard_error:
+        return most
+    return (changes.standard_error / sample.standard_error) ** 2
+
+
+def _between_fits(evidence: Evidence) -> float:
+    """Return what the luck of the refit adds, in units of the holdout's variance.
+
+    One fit of an unstable model is better than another on all rows at once, which no
+    variance over rows can show. The folds then differ by more than their rows explain.
+    """
+    sample, main = evidence.sample, evidence.losses["main"]
+    error, total = sample.standard_error, float(main.weights.sum())
+    if not error or np.count_nonzero(main.weights) < 2:
+        return 0.0
+    shares = main.weights.ravel() / total
+    deviations = shares * (main.means.ravel() - main.mean) / error
+    # With K equal folds, `part` is 1 / K, and `seen` is the variance of their means over K.
+    part = float(shares @ shares)
+    seen = float(deviations @ deviations) / max(1 - part, math.ulp(1))
+    n_passes = total / float(len(sample.values) if sample.weights is None else sample.weights.sum())
+    # The refit is one more such fit, set against the mean of the others.
+    return max(0.0, seen - 1 / n_passes) / part * (1 + part)
 
 
 def _allowance(sample: LossSample, changes: LossSample, share: float) -> float:
