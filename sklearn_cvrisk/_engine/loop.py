@@ -52,7 +52,8 @@ def predict_ordinary(
         _noting("in the fit or the prediction of a cross-validation fold"),
         watching_workers(),
     ):
-        predictions = cross_val_predict(estimator, data.X, data.y, cv=cv, n_jobs=n_jobs)
+        # Under metadata routing, scikit-learn 1.6.0 fails if params is None.
+        predictions = cross_val_predict(estimator, data.X, data.y, cv=cv, n_jobs=n_jobs, params={})
     return {"predict": as_array(predictions, "The prediction")[splits.layout.rows]}
 
 
