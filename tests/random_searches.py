@@ -189,9 +189,7 @@ def add_metadata(case, rng):
     elif choices["pipeline"]:
         case.params["model__sample_weight"] = case.fit_weights = weights
     else:
-        case.params["sample_weight"] = case.fit_weights = weights
-        # Without routing, scikit-learn 1.6 weights only the fits.
-        case.score_weights = None if sklearn.__version__.startswith("1.6") else weights
+        case.params["sample_weight"] = case.fit_weights = case.score_weights = weights
 
 
 class Stored(BaseEstimator):
@@ -230,17 +228,8 @@ def row_weights(case, rows):
     return weights / np.bincount(rows)[rows]
 
 
-def mean_of_folds(case, results, index, splits):
-    """Return the weighted mean of the search's own split scores."""
-    key = case.settings.get("refit", "score")
-    scores = [results[f"split{number}_test_{key}"][index] for number in range(len(splits))]
-    folds = np.repeat(np.arange(len(splits)), [len(test) for _, test in splits])
-    weights = row_weights(case, np.concatenate([test for _, test in splits]))
-    return np.average(scores, weights=np.bincount(folds, weights))
-
-
-def pooled_score(case, params, splits):
-    """Return the scorer's value on all held-out predictions."""
+def expected_score(case, params, splits):
+    """Return the scorer's value on a plain loop's held-out predictions."""
     X, y = np.array(case.X), np.array(case.y)
     name = "model__sample_weight" if case.choices["pipeline"] else "sample_weight"
     with sklearn.config_context(enable_metadata_routing=False):
@@ -259,7 +248,15 @@ def pooled_score(case, params, splits):
         weights = row_weights(case, rows)
         is_plain = case.score_weights is None and not np.ptp(weights)
         given = {} if is_plain else {"sample_weight": weights}
-        return case.scorer(Stored(models, tests), X, y[rows], **given)
+        if not any(name in repr(case.scorer) for name in WITHIN_FOLDS):
+            return case.scorer(Stored(models, tests), X, y[rows], **given)
+        by_fold = np.split(weights, np.cumsum([len(test) for test in tests])[:-1])
+        own = np.ones(N_ROWS) if case.score_weights is None else case.score_weights
+        scores = [
+            case.scorer(model, X[test], y[test], sample_weight=own[test])
+            for model, test in zip(models, tests, strict=True)
+        ]
+        return np.average(scores, weights=[each.sum() for each in by_fold])
 
 
 def differences(case, ours, stock):
@@ -280,10 +277,7 @@ def differences(case, ours, stock):
     cv = selection.check_cv(stock.cv, case.y, classifier=case.choices["task"] != "regression")
     splits = list(cv.split(case.X, case.y, case.params.get("groups")))
     for index, params in enumerate(stock.cv_results_["params"]):
-        if any(name in repr(case.scorer) for name in WITHIN_FOLDS):
-            expected = mean_of_folds(case, stock.cv_results_, index, splits)
-        else:
-            expected = pooled_score(case, params, splits)
+        expected = expected_score(case, params, splits)
         if not np.isclose(scores[index], expected, rtol=1e-6):
             yield f"candidate {index} has {scores[index]:.6g} for {expected:.6g}"
 

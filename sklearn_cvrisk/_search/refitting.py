@@ -115,7 +115,7 @@ def _reproduces(
     # This search scored on random parts of the rows. Only its refit saw them all.
     if hasattr(search, "best_estimator_"):
         fit = Routed.read(repeat, Scoring.read(repeat.estimator, repeat.scoring, None), params).fit
-        again = configured(search.estimator, search.best_params_).fit(deepcopy(X), y, **fit)
+        again = configured(search.estimator, search.best_params_).fit(*deepcopy((X, y)), **fit)
         method = offered_responses(again)[-1]
         try:
             answers = [getattr(m, method)(deepcopy(X)) for m in (again, search.best_estimator_)]

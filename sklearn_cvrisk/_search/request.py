@@ -41,8 +41,8 @@ def read_search(
         widening=_read_widening(search.widening),
         confidence_level=search.confidence_level,
     )
+    weights = routed.unused_weights if routed.weights is None else routed.weights
     if not (isinstance(search.loss, str) and search.loss == "auto"):
-        weights = routed.unused_weights if routed.weights is None else routed.weights
         request = read(
             kind=kind, loss=search.loss, sample_weight=weights, pos_label=search.pos_label
         )
@@ -65,6 +65,8 @@ def read_search(
             kind = "classes"
         # If the model's score is neither of these, the check of the split scores says so.
         spec = default_scoring(models[0]) or ("accuracy" if kind == "classes" else "r2")
+    elif not Parts.of(scoring.scorer).takes_weights:
+        weights = routed.weights
     # Only a scorer's own routing says what its metadata mean; a model's score is not called.
     metadata = {} if scoring.given is None else routed.score
     try:
@@ -72,7 +74,7 @@ def read_search(
             kind=kind,
             offered=shared_responses(models, Parts.of(scoring.scorer).methods),
             scoring=[AskedScorer(None, spec, metadata=metadata)],
-            sample_weight=routed.weights,
+            sample_weight=weights,
             pos_label=search.pos_label,
         )
     except ValueError as error:

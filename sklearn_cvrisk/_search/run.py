@@ -1,6 +1,7 @@
 """One run of a risk search: prepare a stock search, and turn what it captured into a report."""
 
 from collections.abc import Sequence
+from copy import deepcopy
 from dataclasses import replace
 from functools import cached_property
 from numbers import Integral
@@ -107,10 +108,14 @@ class SearchRun:
         except ValueError as error:
             self.plan = self.plan.given_up(error)
             self.waiting = request.awaiting(layouts, main)
+        if self.plan.splits and search.refit is not False:
+            # The halves come after the refit, which may change X and y in place.
+            self.data = replace(self.data, X=deepcopy(X), y=deepcopy(self.data.y))
 
         self.notes = [*find_leak(search), *doubts_of_candidates(models, self.data, request, main)]
-        if routed.unused_weights is not None:
-            self.notes.append(unweighted_scores(is_report_weighted=self.top is None))
+        self.weighs_alike = routed.unused_weights is None or targets.weights is None
+        if routed.unused_weights is not None and np.ptp(np.asarray(routed.unused_weights)):
+            self.notes.append(unweighted_scores(is_report_weighted=not self.weighs_alike))
         self.origin = Origin.of(
             main,
             route="search",
@@ -214,15 +219,18 @@ class SearchRun:
         """Check the chosen candidate against its split scores, and one of each other kind."""
         if self.top is None:
             return []
+        waiting = self.waiting
+        if not self.weighs_alike:  # that has been said, so look for any other difference
+            waiting = replace(waiting, targets=replace(waiting.targets, weights=None))
         for index in dict.fromkeys([best, *self.kinds]):
             if index in self.standings.losses:
                 scored = zip(self.cv.pairs, self._scores_of(index), strict=True)
                 splits = [(test, each.responses, float(each)) for (_, test), each in scored]
-                if doubt := other_scores(self.metric, self.top, self.waiting, splits):
+                if doubt := other_scores(self.metric, self.top, waiting, splits):
                     return [doubt]
         risk = self.standings.estimates[best].widened_interval
         doubt = uneven_folds(self.metric, self.top, mean_score, risk)
-        return [] if doubt is None else [doubt]
+        return [doubt] if doubt is not None and self.weighs_alike else []
 
     def _failed(self, n_candidates: int, best: int | None) -> Diagnostic:
         lost = " The search chose one of them." if best in self.failures else ""

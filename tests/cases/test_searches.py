@@ -6,6 +6,7 @@ import sklearn
 from scipy import stats
 from sklearn.base import BaseEstimator, clone
 from sklearn.calibration import CalibratedClassifierCV
+from sklearn.cross_decomposition import PLSRegression
 from sklearn.datasets import load_breast_cancer, load_iris
 from sklearn.experimental import enable_halving_search_cv  # noqa: F401
 from sklearn.frozen import FrozenEstimator
@@ -38,7 +39,7 @@ from sklearn.tree import DecisionTreeClassifier
 from sklearn.utils.metadata_routing import MetadataRequest
 
 from sklearn_cvrisk import CVRiskEstimator, RiskGridSearchCV, RiskRandomizedSearchCV, search_report
-from tests.data import NeverFitted, classification, codes, regression
+from tests.data import NeverFitted, classification, codes, plain_loop, regression
 
 X, Y = classification(200)
 AMOUNT = regression(200)[1]
@@ -180,14 +181,13 @@ def test_a_splitter_that_requests_more_than_groups():
 
 
 @either_way
-def test_plain_weights_weigh_the_report_as_they_do_the_scores(report_of):
+def test_plain_weights_weigh_the_scores_too_or_it_says_so(report_of):
     params, scoring = {"sample_weight": WEIGHTS}, "neg_mean_absolute_error"
     report = report_of(Ridge(), {}, X, AMOUNT, params, scoring=scoring, cv=FOLDS)
     errors = np.abs(AMOUNT - cross_val_predict(Ridge(), X, AMOUNT, cv=FOLDS, params=params))
     is_unweighted = report.candidates["mean_test_score"][0] == pytest.approx(-errors.mean())
     assert is_unweighted == sklearn.__version__.startswith("1.6")
-    expected = np.average(errors, weights=None if is_unweighted else WEIGHTS)
-    assert report.raw_risk == pytest.approx(expected)
+    assert report.raw_risk == pytest.approx(np.average(errors, weights=WEIGHTS))
     assert codes(report) == ["unweighted_scores"] * int(is_unweighted)
 
 
@@ -268,6 +268,14 @@ def test_the_test_rows_are_scaled_once(settings):
     report = by_ours(in_place(), {}, X, y, **settings)
     assert -report.raw_risk % 1 == pytest.approx(expected)
     assert expected == pytest.approx(0.995, abs=0.001)
+
+
+def test_the_halves_see_the_rows_as_they_were_before_the_refit():
+    careful, careless = (
+        by_ours(PLSRegression(copy=copy), {}, 5 + X, 5 + AMOUNT, widening="halves").selected
+        for copy in (True, False)
+    )
+    assert tuple(careless.widened_interval) == pytest.approx(tuple(careful.widened_interval))
 
 
 def test_scorers_share_one_prediction_as_in_scikit_learn():
@@ -446,7 +454,7 @@ class Open:
 @either_way
 def test_a_splitter_with_open_keywords(report_of, routing):
     report = report_of(Ridge(), {}, X, AMOUNT, cv=Open(), scoring="neg_mean_squared_error")
-    errors = AMOUNT - cross_val_predict(Ridge(), X, AMOUNT, cv=FOLDS)
+    errors = AMOUNT - plain_loop(Ridge(), X, AMOUNT, FOLDS.split(X))
     assert report.raw_risk == pytest.approx(np.mean(errors**2))
 
 
