@@ -1,5 +1,6 @@
 """What a RiskResult says in words."""
 
+import re
 from dataclasses import replace
 
 import numpy as np
@@ -13,7 +14,7 @@ from sklearn.metrics import (
     get_scorer_names,
     make_scorer,
 )
-from sklearn.model_selection import LeaveOneGroupOut
+from sklearn.model_selection import LeaveOneGroupOut, TimeSeriesSplit
 from sklearn.neighbors import KNeighborsClassifier, KNeighborsRegressor
 
 from sklearn_cvrisk import CVRiskEstimator, cross_val_interval, holdout_risk, out_of_fold_risk
@@ -148,3 +149,33 @@ def test_several_labels_say_what_is_counted():
     X, Y = make_multilabel_classification(100, random_state=0)
     text = said(CVRiskEstimator(KNeighborsClassifier(), metrics=["accuracy"]).fit(X, Y))
     assert "correct per label" in text and "accuracy per row" in text
+
+
+def test_a_backtest_leads_with_the_next_period():
+    X, y = regression(300)
+    scoring = ["neg_mean_absolute_error", "r2"]
+    result = cross_val_interval(
+        Ridge(), X, y, scoring=scoring, cv=TimeSeriesSplit(5), interval="hac"
+    )
+    low, high = result.next_period_interval()
+    assert result.summary().splitlines()[0] == (
+        "In the next period of about 50 rows, expect the mean absolute error to be "
+        f"{low:.2f} to {high:.2f} (a 95% range)."
+    )
+    assert ">{:.2f} to {:.2f}<".format(*result.next_period_interval("r2")) in result.to_html()
+    short = cross_val_interval(Ridge(), X, y, cv=TimeSeriesSplit(3), interval="hac")
+    assert short.summary().startswith("In periods just like the one tested")
+
+
+def test_the_range_for_a_new_group_is_stated_for_large_groups():
+    X, y = classification(300)
+    sites, people = (
+        CVRiskEstimator(LogisticRegression(), cv=5).fit(X, y, groups=np.arange(300) % n).result_
+        for n in (10, 100)
+    )
+    low, high = sites.new_group_interval()
+    stated = re.search(r"new group of about 30 rows, expect (\S+)% to (\S+)% correct", said(sites))
+    assert list(map(float, stated.groups())) == pytest.approx(
+        [100 - 100 * high, 100 - 100 * low], abs=0.5
+    )
+    assert "single new group" not in said(people)

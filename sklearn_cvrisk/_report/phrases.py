@@ -7,19 +7,24 @@ from .._inference.estimates import Estimate, as_measure, subtracted_from
 from .numbers import Format, level
 
 
+def as_spoken(found: Estimate) -> Estimate:
+    """Return the estimate as a sentence quotes it: of the measure itself, with errors as hits."""
+    return subtracted_from(1, as_measure(found)) if _counts_errors(found) else as_measure(found)
+
+
+def _counts_errors(found: Estimate) -> bool:
+    return bool(found.measure.correct) and not found.measure.higher_is_better
+
+
 def expectation(found: Estimate) -> tuple[str, Callable[[float], str]]:
     """Say what to expect, and return how to put other figures of its kind in the same terms."""
-    measure = found.measure
-    itself = as_measure(found)
-    flips = bool(measure.correct) and not measure.higher_is_better  # errors are put as hits
-    if flips:
-        itself = subtracted_from(1, itself)
+    measure, itself = found.measure, as_spoken(found)
     interval = itself.widened_interval
     show = Format.of(interval, measure)
 
     def figure(value: float) -> str:
         value = measure.offset + measure.sign * value
-        return show(1 - value if flips else value)
+        return show(1 - value if _counts_errors(found) else value)
 
     value = show(itself.value)
     what = f"{value} {measure.correct}" if measure.correct else f"the {measure.words} to be {value}"

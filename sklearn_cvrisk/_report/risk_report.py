@@ -3,15 +3,15 @@
 from dataclasses import replace
 from typing import TYPE_CHECKING
 
-from .._inference.estimates import Estimate
+from .._inference.estimates import Estimate, as_measure
 from .._reading import estimate_of, measures_of
-from . import widening
+from . import ranges, widening
 from .document import Document, Picture, Subject, Table
 from .labels import for_a_client, in_words, sign_sentences, with_keys
-from .numbers import compact
+from .numbers import Format, compact
 from .parts import client_table, detail_table, frame_rows, panel
-from .phrases import assumption, counts, expectation, interval_meaning, listed, quoted
-from .risk_statement import baseline_rule, statement
+from .phrases import assumption, counts, interval_meaning, listed, quoted
+from .risk_statement import baseline_rule, statement, threshold_sentences
 
 if TYPE_CHECKING:
     from .._result import RiskResult
@@ -36,13 +36,17 @@ def describe(result: "RiskResult") -> Document:
     """Return all that the result says."""
     shown = in_words(for_a_client(result))
     every = {result.loss: estimate_of(result)} | result.metrics
+    units = filter(None, [ranges.next_period(result), ranges.new_group(result)])
+    facts = {"Subgroup": result.context.subgroup or "", "Tested by": _design(result)}
     return Document(
         title="How accurate is this model?",
-        subject=Subject(result.context, result.n_samples, result.n_groups, result.pos_label),
+        subject=Subject(
+            result.context, result.n_samples, result.n_groups, result.pos_label, facts=facts
+        ),
         statement=statement(result),
         diagnostics=result.diagnostics,
         words={name: found.measure.words for name, found in every.items()},
-        tables=[_table(result, shown)],
+        tables=[_table(result, shown), *(t for unit in units for t in unit.tables(shown))],
         pictures=[*(panel({"": e}, title=label) for label, e in shown.items()), *_curves(result)],
         method=_method(result),
         details=[detail_table(with_keys(result), with_factors=True)],
@@ -55,7 +59,7 @@ def describe(result: "RiskResult") -> Document:
 def _table(result: "RiskResult", shown: dict[str, Estimate]) -> Table:
     caption = interval_meaning(result.widened_interval.confidence_level)
     if any(found.baseline is not None for found in shown.values()):
-        caption += f" The baseline is {baseline_rule(result)}."
+        caption += f" The baseline is {baseline_rule(result.context)}."
     return replace(client_table(shown), caption=caption)
 
 
@@ -73,6 +77,8 @@ def _method(result: "RiskResult") -> list[str]:
         route = _ROUTES.get(result.route, "")
         source = f"The {risk.measure.words} was cross-validated on {size}{fits}{route}."
     sentences = [source, *widening.widening_sentences(risk, before_note=_WHY_FIXED)]
+    if context.subgroup is not None and risk.widening and not widening.is_fixed(risk):
+        sentences.append("The factor was measured on all rows, not on the subgroup alone.")
     sentences += widening.other_notes(measures_of(result))
     sentences.append(assumption(result.n_groups, context.in_time_order))
     can_halve = context.can_halve and not context.in_time_order
@@ -84,27 +90,30 @@ def _method(result: "RiskResult") -> list[str]:
     return [*sentences, *sign_sentences(result)]
 
 
-def _paper(result: "RiskResult") -> list[str]:
-    context, measures = result.context, measures_of(result)
-    splits = f" with {context.n_folds:,} splits" if context.n_folds else ""
+def _design(result: "RiskResult") -> str:
+    n_folds = result.context.n_folds
+    splits = f" with {n_folds:,} split{'s' * (n_folds != 1)}" if n_folds else ""
     if result.route == "holdout":
-        design = "Performance was measured on a test set."
-    elif context.is_backtest:
-        design = f"Performance was estimated by a backtest{splits}, each trained on earlier cases."
-    else:
-        design = f"Performance was estimated by cross-validation{splits}."
-    sentences = [design, widening.for_a_paper(measures)]
+        return "prediction of a test set"
+    if result.context.is_backtest:
+        return f"a backtest{splits}, in which earlier cases predict later ones"
+    return f"cross-validation{splits}"
+
+
+def _paper(result: "RiskResult") -> list[str]:
+    context, measures = result.context, for_a_client(result)
+    sentences = [f"Performance was estimated by {_design(result)}."]
+    if context.subgroup is not None:
+        sentences.append(f"The figures are those of the subgroup {context.subgroup}.")
+    sentences += [*threshold_sentences(context), widening.for_a_paper(measures)]
     if result.n_groups is not None:
         sentences.append("Groups, not cases, were taken to be independent.")
     if context.within_groups:
         sentences.append("Measures of ranking compared cases only within a group.")
     figures = [f"the {found.measure.words} was {quoted(found)}" for found in measures]
     sentences.append(f"On the held-out cases, {listed(figures)}.")
-    if result.baseline is not None:
-        risk = estimate_of(result)
-        _, figure = expectation(replace(risk, measure=replace(risk.measure, correct="")))
-        sentences.append(
-            f"For {baseline_rule(result)}, the {risk.measure.words} was "
-            f"{figure(result.baseline.risk)}."
-        )
+    first = as_measure(measures[0])
+    if first.baseline is not None:
+        figure = Format.of(first.widened_interval, first.measure)(first.baseline)
+        sentences.append(f"For {baseline_rule(context)}, the {first.measure.words} was {figure}.")
     return sentences

@@ -3,7 +3,9 @@
 from collections.abc import Iterator
 from typing import TYPE_CHECKING
 
+from .._core.context import Context
 from .._reading import estimate_of
+from . import ranges
 from .phrases import expectation
 from .widening import is_still_gaining
 
@@ -13,29 +15,52 @@ if TYPE_CHECKING:
 
 def statement(result: "RiskResult") -> list[str]:
     """Lead with what to expect, then the baseline, then what qualifies them."""
-    return [_expected(result), *_baseline(result), *_classes(result), *_remarks(result)]
+    return [*_expected(result), *_baseline(result), *_remarks(result)]
 
 
-def baseline_rule(result: "RiskResult") -> str:
+def baseline_rule(context: Context) -> str:
     """Return what the baseline is."""
-    return "a rule that ignores the inputs and gives every case the same prediction"
+    if context.baseline_is_given:
+        return "a rule that was given for comparison"
+    return "a rule that ignores the inputs and makes a constant prediction"
 
 
-def _expected(result: "RiskResult") -> str:
-    expected, _ = expectation(estimate_of(result))
-    if result.context.in_time_order:
-        period = f"the one tested ({result.n_samples:,} rows)"
-        return f"In periods just like {period}, expect {expected}."
-    if result.n_groups is not None:
-        return f"On new groups like these {result.n_groups:,}, expect {expected}."
-    return f"On new cases like these {result.n_samples:,}, expect {expected}."
+def threshold_sentences(context: Context) -> list[str]:
+    """Say from which value a case is called positive, if that was set or tuned."""
+    if context.threshold_source is None:
+        return []
+    tuned = "The threshold was tuned anew in each fold"
+    if context.threshold is None:
+        return [f"{tuned}."]
+    scale = "probability" if context.threshold_is_probability else "score"
+    if context.threshold_source == "tuned":
+        return [f"{tuned}; the final model's is a {scale} of {context.threshold:.4g}."]
+    return [f"The threshold for a positive answer is a {scale} of {context.threshold:.10g}."]
+
+
+def _expected(result: "RiskResult") -> Iterator[str]:
+    risk = estimate_of(result)
+    expected, _ = expectation(risk)
+    period = ranges.next_period(result)
+    if period is not None and (lead := period.sentence(risk)) is not None:
+        yield lead
+        yield f"On average over periods like the {period.count:,} tested, expect {expected}."
+    elif result.context.in_time_order:
+        tested = f"the one tested ({result.n_samples:,} rows)"
+        yield f"In periods just like {tested}, expect {expected}."
+    elif result.n_groups is not None:
+        yield f"On new groups like these {result.n_groups:,}, expect {expected}."
+    else:
+        yield f"On new cases like these {result.n_samples:,}, expect {expected}."
 
 
 def _baseline(result: "RiskResult") -> Iterator[str]:
     if (baseline := result.baseline) is None:
         return
     constant = baseline.constant
-    if constant is None:
+    if result.context.baseline_is_given:
+        rule = "The given baseline"
+    elif constant is None:
         rule = "The best constant prediction"
     elif isinstance(constant, float) and not result.context.is_classification:
         rule = f"Always answering {float(f'{constant:.4g}'):,.10g}"
@@ -46,16 +71,20 @@ def _baseline(result: "RiskResult") -> Iterator[str]:
     yield f"{rule} gets {figure(baseline.risk)}. The model is {shown} to beat that."
 
 
-def _classes(result: "RiskResult") -> Iterator[str]:
-    if result.pos_label is not None:
-        n_events = result.context.n_events
-        events = "" if n_events is None else f" ({n_events:,} event{'s' * (n_events != 1)})"
-        yield f"The positive class is {result.pos_label!r}{events}."
-
-
 def _remarks(result: "RiskResult") -> Iterator[str]:
-    if result.context.within_groups:
+    risk, context = estimate_of(result), result.context
+    group = ranges.new_group(result)
+    if group is not None and (sentence := group.sentence(risk)) is not None:
+        yield sentence
+    if context.subgroup is not None:
+        yield f"These figures are for the subgroup {context.subgroup}."
+    if result.pos_label is not None:
+        count = context.n_events
+        events = "" if count is None else f" ({count:,} event{'s' * (count != 1)})"
+        yield f"The positive class is {result.pos_label!r}{events}."
+    yield from threshold_sentences(context)
+    if context.within_groups:
         yield "For measures of ranking, such as ROC AUC, rows were compared only within a group."
-    if is_still_gaining(estimate_of(result)):
+    if is_still_gaining(risk):
         yield "The model is still gaining from more rows."
         yield "Fitted on all of them it may do better than this estimate, as the interval allows."
