@@ -73,7 +73,7 @@ def row_values_of(result: "RiskResult") -> tuple[Floats, bool]:
 
     No public attribute has them, since a result's public attributes hold no rows.
     """
-    losses = result._record.loss
+    losses = record_of(result)[0].loss
     return losses.values.copy(), losses.metric.traits.is_row_mean
 
 

@@ -6,7 +6,7 @@ import re
 import numpy as np
 import pandas as pd
 import pytest
-from sklearn.linear_model import LogisticRegression
+from sklearn.linear_model import LogisticRegression, RidgeClassifier
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
 
@@ -57,7 +57,7 @@ def test_each_measure_has_a_meaning_one_interval_and_a_baseline(result, page):
     assert f"0.5 is chance. Higher is better. {auc.value:.3f} {widened} 0.500" in client
     assert plain not in client and plain in technical
     assert f"the ROC AUC was {auc.value:.3f} (95% CI {widened})" in technical
-    assert pictures(page)[:3] == ["Accuracy", "ROC AUC", "Brier score"]
+    assert pictures(page) == ["Accuracy", "ROC AUC", "Brier score", "ROC curve", "Calibration"]
 
 
 def test_the_jargon_is_in_the_technical_section(page):
@@ -76,3 +76,13 @@ def test_a_warning_is_in_words_and_the_target_stays_text():
     assert "Predicts <i>cost</i> in $" in client and "<i>" not in page
     assert "test set" in technical and "cross-validation" not in technical
     assert result.context.target is None
+
+
+@pytest.mark.parametrize(
+    ("model", "is_stored", "curves"),
+    [(RidgeClassifier(), True, ["ROC curve"]), (LogisticRegression(), False, [])],
+)
+def test_only_the_curves_that_the_result_can_give(model, is_stored, curves):
+    page = cross_val_interval(model, *classification(), store_predictions=is_stored).to_html()
+    assert pictures(page) == ["Accuracy", *curves]
+    assert page.count("<img") == 1 + len(curves)

@@ -14,7 +14,7 @@ from sklearn.metrics import (
     get_scorer_names,
     make_scorer,
 )
-from sklearn.model_selection import LeaveOneGroupOut, TimeSeriesSplit
+from sklearn.model_selection import LeaveOneGroupOut, TimeSeriesSplit, TunedThresholdClassifierCV
 from sklearn.neighbors import KNeighborsClassifier, KNeighborsRegressor
 
 from sklearn_cvrisk import CVRiskEstimator, cross_val_interval, holdout_risk, out_of_fold_risk
@@ -179,3 +179,30 @@ def test_the_range_for_a_new_group_is_stated_for_large_groups():
         [100 - 100 * high, 100 - 100 * low], abs=0.5
     )
     assert "single new group" not in said(people)
+
+
+def test_a_threshold_a_given_baseline_and_a_subgroup():
+    X, y = classification(200)
+    result = cross_val_interval(LogisticRegression(), X, y)
+    assert "threshold" not in said(result)
+    lower = result.reevaluate(threshold=0.2)
+    assert "a probability of 0.2." in said(lower) and "(100 events)" in said(lower)
+    chances = result.predictions["y_proba"]
+    missed = np.mean((chances if chances.ndim == 1 else chances[:, 1])[y == 1] < 0.2)
+    assert lower.context.errors_by_class["1"] == (100, pytest.approx(missed))
+
+    rule = (X[:, 0] > 0).astype(int)
+    given = said(result.reevaluate(baseline=rule))
+    assert f"The given baseline gets {np.mean(rule == y):.1%}." in given
+
+    part = result.by(np.where(X[:, 2] > 0, "high", "low"))["high"]
+    assert "for the subgroup high." in said(part) and "measured on all rows" in said(part)
+    assert part.context.errors_by_class["1"][0] == y[X[:, 2] > 0].sum()
+
+
+def test_a_tuned_threshold_is_the_final_models():
+    model = CVRiskEstimator(
+        TunedThresholdClassifierCV(LogisticRegression(), cv=2, thresholds=5), cv=2
+    )
+    text = said(model.fit(*classification()))
+    assert f"final model's is a probability of {model.estimator_.best_threshold_:.4g}." in text

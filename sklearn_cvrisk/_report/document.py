@@ -47,7 +47,8 @@ class Picture:
     """A plot, which `draw` makes on the matplotlib axes that it is given, only for a page.
 
     It is about 4 inches wide and `height` inches high, and two stand side by side. If
-    `is_wide` it is 8 inches wide, and is drawn a second time at 4 for phones.
+    `is_wide` it is 8 inches wide, and is drawn a second time at 4 for phones. If
+    `may_fail`, a ValueError from `draw` says why the data allow no plot, and stands in its place.
     """
 
     title: str
@@ -55,6 +56,7 @@ class Picture:
     height: float = 3.6
     caption: str = ""
     is_wide: bool = False
+    may_fail: bool = False
 
 
 @dataclass(frozen=True)

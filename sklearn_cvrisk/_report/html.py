@@ -6,12 +6,14 @@ import io
 import re
 from collections.abc import Iterator
 from importlib.resources import files
+from itertools import groupby
 
 from .._core.checks import import_extra
 from .document import Document, Picture, Table
 from .subject import facts, opening, software
 
 _NARROW, _WIDE = 4.1, 8.4  # inches, at which a plot's text is about the size of the page's
+_TALL = 3
 _SHORT_CELL = 26  # characters that stay on one line
 
 
@@ -59,9 +61,11 @@ def _for_the_client(document: Document) -> Iterator[str]:
     yield from map(_warning, _causes(document))
     yield "<h2>The figures</h2>"
     yield from map(_table, document.tables)
-    yield '<div class="pictures">'
-    yield from map(_figure, document.pictures)
-    yield "</div>"
+    # A row holds pictures of one height, so that the two curves stand side by side.
+    for _, alike in groupby(document.pictures, lambda picture: picture.height > _TALL):
+        yield '<div class="pictures">'
+        yield from map(_figure, alike)
+        yield "</div>"
 
 
 def _for_the_analyst(document: Document) -> Iterator[str]:
@@ -130,7 +134,13 @@ def _table(table: Table) -> str:
 
 
 def _figure(picture: Picture) -> str:
-    source = _png(picture, _WIDE if picture.is_wide else _NARROW, picture.height)
+    title = _tag("strong", picture.title)
+    try:
+        source = _png(picture, _WIDE if picture.is_wide else _NARROW, picture.height)
+    except ValueError as error:
+        if not picture.may_fail:
+            raise
+        return f"<figure>{title}{_tag('p', f'It could not be drawn. {error}', 'caption')}</figure>"
     image = f'<img alt="{html.escape(f"A plot: {picture.title}")}" src="{source}">'
     if picture.is_wide:
         # Taller, for the labels and the legend that wrap.
@@ -139,7 +149,7 @@ def _figure(picture: Picture) -> str:
         image = f"<picture>{phone}{image}</picture>"
     caption = _tag("figcaption", picture.caption, "caption") if picture.caption else ""
     start = '<figure class="wide">' if picture.is_wide else "<figure>"
-    return f"{start}{_tag('strong', picture.title)}{image}{caption}</figure>"
+    return f"{start}{title}{image}{caption}</figure>"
 
 
 def _png(picture: Picture, width: float, height: float) -> str:

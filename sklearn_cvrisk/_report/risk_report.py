@@ -5,6 +5,8 @@ from typing import TYPE_CHECKING
 
 from .._inference.estimates import Estimate, as_measure
 from .._reading import estimate_of, measures_of
+from ..plots._calibration import CalibrationBandDisplay
+from ..plots._roc import RocBandDisplay
 from . import ranges, widening
 from .document import Document, Picture, Subject, Table
 from .labels import for_a_client, in_words, sign_sentences, with_keys
@@ -17,6 +19,7 @@ if TYPE_CHECKING:
     from .._result import RiskResult
 
 _WHY_FIXED = 'widening="auto" could not measure it: '
+_POINTWISE = "The band holds at each point, not for the whole curve at once."
 _ROUTES = {
     "closed_form": ", computed in closed form",
     "newton": ", computed by Newton steps, which match real fits to the solver's tolerance",
@@ -64,7 +67,27 @@ def _table(result: "RiskResult", shown: dict[str, Estimate]) -> Table:
 
 
 def _curves(result: "RiskResult") -> list[Picture]:
-    return []
+    """Return the curves that the stored predictions of two classes can give."""
+    n_events = result.context.n_events
+    if n_events in (None, 0, result.n_samples) or (stored := result.predictions) is None:
+        return []
+    roc = Picture(
+        title="ROC curve",
+        draw=lambda ax: RocBandDisplay.from_result(result, ax=ax),
+        caption="As the threshold falls, the model finds more of the positive cases (up) and "
+        f"raises more false alarms (right). Nearer the top left is better. {_POINTWISE}",
+        may_fail=True,
+    )
+    calibration = Picture(
+        title="Calibration",
+        draw=lambda ax: CalibrationBandDisplay.from_result(result, ax=ax),
+        caption="How often the outcome happened among cases with a similar predicted probability. "
+        f"On the dashed line, the probabilities can be taken at face value. {_POINTWISE}",
+        may_fail=True,
+    )
+    if "y_proba" in stored:
+        return [roc, calibration]
+    return [roc] if "y_score" in stored else []
 
 
 def _method(result: "RiskResult") -> list[str]:
