@@ -379,3 +379,4 @@ def test_a_breakdown_is_stored_and_shown(result):
     page = found.to_html()
     assert "<b>$x" not in page and "&lt;b&gt;$x^$" in page
     assert "n=100" in repr(found)
+    assert "a probability of 0.25" in result.reevaluate(threshold=0.25).by(SIDE).summary()

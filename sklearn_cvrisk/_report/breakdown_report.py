@@ -11,6 +11,7 @@ from .labels import for_a_client, in_words
 from .numbers import Format, level
 from .parts import frame_rows, panel
 from .phrases import assumption, direction, sentence_case
+from .risk_statement import baseline_rule, threshold_sentences
 
 if TYPE_CHECKING:
     from .._result import RiskResult
@@ -117,7 +118,11 @@ def _statement(subgroups: dict[str, "Subgroup"], result: "RiskResult", by: str) 
         ]
     if lacking := len(subgroups) - len(found):
         lines.append(f"It is undefined in {lacking} of the {len(subgroups)} subgroups.")
-    return lines
+    if result.context.subgroup is not None:
+        lines.append(f"“{_ALL}” are those of the subgroup {result.context.subgroup}.")
+    if result.pos_label is not None:
+        lines.append(f"The positive class is {result.pos_label!r}.")
+    return [*lines, *threshold_sentences(result.context)]
 
 
 def _table(subgroups: dict[str, "Subgroup"], overall: "RiskResult", name: str, by: str) -> Table:
@@ -166,6 +171,8 @@ def _method(overall: "RiskResult") -> list[str]:
         lines = [f"{how}."]
     else:
         lines = [f"{how}, widened by the factor of all rows for that measure."]
+    if overall.baseline is not None:
+        lines.append(f"The baseline is {baseline_rule(overall.context)}.")
     return [*lines, assumption(overall.n_groups, overall.context.in_time_order)]
 
 
