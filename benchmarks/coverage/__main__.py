@@ -14,6 +14,7 @@ from . import (
     ranking,
     report,
     scorers,
+    sites,
     studies,
     views,
 )
@@ -25,6 +26,7 @@ MODULES = [
     halves,
     studies,
     dependence,
+    sites,
     choosing,
     ranking,
     scorers,
