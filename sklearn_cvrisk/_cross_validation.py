@@ -157,10 +157,10 @@ def cross_validate_risk(
 
 
 def has_enough_to_halve(design: Design, targets: Targets) -> bool:
-    """Return whether the rows can be halved. Only groups and weights need a trial."""
+    """Return whether the rows can be halved. Only classes within groups need a trial."""
     counts = targets.class_counts()
-    if targets.groups is None and targets.weights is None:
-        return len(targets) >= 4 and (counts is None or counts.min() > 1)
+    if targets.groups is None or counts is None:
+        return design.n_units >= 4 and (counts is None or not (counts == 1).any())
     try:
         replace(design, _rng=np.random.default_rng(0)).random_halves()
     except ValueError:

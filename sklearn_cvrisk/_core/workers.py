@@ -2,6 +2,7 @@
 
 import itertools
 from collections.abc import Iterable, Iterator
+from concurrent.futures import CancelledError
 from contextlib import contextmanager
 from dataclasses import dataclass
 from typing import Any
@@ -63,4 +64,10 @@ def watching_workers() -> Iterator[None]:
         yield
     except TerminatedWorkerError as error:
         error.add_note("A worker died during the fits. If memory ran out, lower n_jobs.")
+        raise
+    except CancelledError as error:
+        error.add_note(
+            "The fits were cancelled. On dask that happens when a worker dies with the data that "
+            "was sent to it. Fit again once the cluster has its workers."
+        )
         raise

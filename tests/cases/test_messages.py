@@ -1,5 +1,7 @@
 """A message names the real cause, and its advice works on the input that raised it."""
 
+from concurrent.futures import CancelledError
+
 import numpy as np
 import pytest
 import sklearn
@@ -190,3 +192,17 @@ def test_a_classifier_that_gives_one_answer(entry, answer):
 
 def test_a_perfect_classifier_is_still_suspected_of_a_leak():
     assert "leaked" in doubt(holdout_risk(Y, Y, loss="one_minus_recall"), "zero_variance").remedy
+
+
+@pytest.mark.parametrize("widening", [1.5, "auto"])
+def test_fits_that_a_cluster_cancels_are_explained_and_leave_the_last_result(widening):
+    class Lost(Ridge):
+        def fit(self, X, y):
+            raise CancelledError  # as dask does, with its subclass of this
+
+    model = CVRiskEstimator(Ridge(), widening=widening).fit(X, Y)
+    before = model.result_
+    with pytest.raises(CancelledError) as caught:
+        model.set_params(estimator=Lost()).fit(X, Y)
+    assert "a worker dies" in notes(caught)
+    assert model.result_ is before

@@ -16,7 +16,13 @@ from sklearn.model_selection import (
 )
 from sklearn.neighbors import KNeighborsClassifier
 
-from sklearn_cvrisk import CVRiskEstimator, compare, holdout_risk, out_of_fold_risk
+from sklearn_cvrisk import (
+    CVRiskEstimator,
+    RiskGridSearchCV,
+    compare,
+    holdout_risk,
+    out_of_fold_risk,
+)
 from tests.cases.entries import at_every_entry, doubt, wrapper
 from tests.data import classification, codes
 
@@ -69,6 +75,11 @@ def test_tiny_folds_tip_a_logistic_model_too(cv):
     assert "class_shares" in codes(
         CVRiskEstimator(LogisticRegression(C=0.01), cv=cv).fit(NOISE, BALANCED)
     )
+
+
+def test_a_search_that_leaves_one_row_out_is_warned_too():
+    search = RiskGridSearchCV(TIMID, {"alpha": [1e4]}, cv=LeaveOneOut())
+    assert "class_shares" in codes(search.fit(NOISE[:20], BALANCED[:20]).report_)
 
 
 def test_leaving_out_a_subject_of_one_class_tips_the_model_and_not_the_baseline():
