@@ -18,7 +18,7 @@ from ._core.types import Array
 from ._core.workers import Workers
 from ._diagnostics.from_setup import doubts_of_setup
 from ._engine.data import Data, with_rows
-from ._engine.models import count_features, describe_model
+from ._engine.models import check_outlier_labels, count_features, describe_model
 from ._engine.responses import STORED, Responder, check_methods, gather, methods_for
 from ._engine.routing import Metadata
 from ._engine.run import Engine
@@ -29,6 +29,8 @@ from ._inference.thresholds import threshold_of
 from ._request import Request
 from ._result import RiskResult, build_result
 from .widenings._base import Widening
+
+_OF_LABELS = ("labels", "classes", "binary")
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -76,6 +78,8 @@ def cross_validate_risk(
     """Estimate the risk, with the request's widening or with each of `widenings`."""
     targets, settings = request.targets, request.settings
     check_methods(estimator, request.responses, targets.classes)
+    if any(m.response == "predict" and m.traits.needs in _OF_LABELS for m in request.metrics):
+        check_outlier_labels(estimator, targets.y)
     data = Data.prepare(estimator, with_rows(X, len(targets)), y, metadata.fit, metadata.predict)
 
     assert settings.widening is not None

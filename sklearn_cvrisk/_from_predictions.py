@@ -12,7 +12,7 @@ from ._core.splits import Layout, partition, whole_layout
 from ._core.targets import Targets
 from ._core.training import has_one_class_folds
 from ._engine.splitting import check_groups_whole
-from ._inference.class_columns import classes_of_columns, misordered_columns
+from ._inference.class_columns import classes_of_columns, misnamed_column, misordered_columns
 from ._inference.given import hard_labels, read_predictions, with_given_numbers
 from ._inference.guards import check_folds_known
 from ._inference.recording import Origin, make_record
@@ -159,7 +159,7 @@ def _assess(
         raise ValueError('Without a model there is no loss="auto". Name one, such as "zero_one".')
     truth = as_complete(y_true, "y_true")
     classes = classes_of_columns(y_pred, truth, classes)
-    y_pred = as_array(y_pred, "y_pred")
+    given, y_pred = y_pred, as_array(y_pred, "y_pred")
     if len(y_pred) != len(truth):
         raise ValueError(f"y_true has {len(truth):,} rows and y_pred has {len(y_pred):,}.")
     if check_flag(store_predictions, "store_predictions"):
@@ -184,7 +184,7 @@ def _assess(
         given_classes=None if classes is None else as_array(classes, "classes").copy(),
         fallback_reason="The predictions were made elsewhere, so no model was fitted on halves.",
     )
-    notes = hard_labels(y_pred, metrics, targets)
+    notes = hard_labels(y_pred, metrics, targets) + misnamed_column(given, targets)
     if classes is None:
         notes += misordered_columns(y_pred, targets)
     origin = Origin.of(

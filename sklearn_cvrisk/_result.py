@@ -28,6 +28,7 @@ from ._views.breakdown import Breakdown, break_down
 from ._views.reevaluation import revise
 from ._views.table import as_columns
 from .intervals._table import get_interval
+from .widenings._auto import AutoWidening
 from .widenings._table import get_free_widening, get_widening, plan_of
 
 
@@ -190,6 +191,10 @@ class RiskResult(Reportable):
             chosen = get_widening(widening)
             if plan_of(chosen) != record.loss.planned:
                 chosen = get_free_widening(chosen, "reevaluate")
+            elif not isinstance(chosen, AutoWidening):
+                for each in record.metrics.values():
+                    if each.planned is None:
+                        raise ValueError(f'{each.fallback_reason} Keep widening="auto".')
             settings = replace(settings, widening=chosen)
         if settings.interval.is_for_time_order and settings.widening is not None:
             get_free_widening(settings.widening, "an interval for rows in time order")

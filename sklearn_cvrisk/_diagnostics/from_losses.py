@@ -8,7 +8,6 @@ import numpy as np
 from .._core.diagnostic import Diagnostic
 from .._core.sample import LossSample
 from .._core.serial import serial_correlation
-from .._core.types import Ints
 from .._inference.estimates import Estimate, Settings, against_baseline, estimate
 from .._inference.recording import Record
 from ..losses._metric import Metric
@@ -137,7 +136,8 @@ def _row_order(sample: LossSample, record: Record, settings: Settings) -> Diagno
         return None
     correlation = record.residual_correlation
     if correlation is None and not record.loss.metric.traits.is_resampled:
-        correlation = serial_correlation(sample.values, _own_scales(record))
+        layout, traits = record.loss.layouts["main"], record.loss.metric.traits
+        correlation = serial_correlation(sample.values, layout, within_folds=traits.within_folds)
     if correlation is None:
         return None
     return Diagnostic(
@@ -147,16 +147,6 @@ def _row_order(sample: LossSample, record: Record, settings: Settings) -> Diagno
         remedy=remedies.for_row_order(record, settings),
         numbers={"correlation": correlation},
     )
-
-
-def _own_scales(record: Record) -> Ints | None:
-    """Return each row's fold, if each fold's values have a level of their own."""
-    layout = record.loss.layouts["main"]
-    if layout.folds is None or not record.loss.metric.traits.within_folds:
-        return None
-    if layout.repeats is None:
-        return layout.folds
-    return np.asarray(layout.folds[np.cumsum(layout.repeats) - layout.repeats])
 
 
 def _heavy_tail(sample: LossSample, metric: Metric, settings: Settings) -> Diagnostic | None:

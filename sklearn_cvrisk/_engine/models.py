@@ -11,6 +11,7 @@ from sklearn.multiclass import OneVsOneClassifier, OneVsRestClassifier
 from sklearn.pipeline import Pipeline
 
 from .._core.columns import as_complete
+from .._core.types import Array
 
 
 def final_step(estimator: Any) -> tuple[str, Any]:
@@ -59,6 +60,15 @@ def kind_of(estimator: Any) -> Literal["classes", "numbers"] | None:
     return "numbers" if is_regressor(estimator) else None
 
 
+def check_outlier_labels(estimator: Any, y: Array) -> None:
+    """Refuse labels that an outlier detector's answers could never equal."""
+    if is_outlier_detector(estimator) and not np.isin(y, (-1, 1)).all():
+        raise ValueError(
+            f"{type(final_step(estimator)[1]).__name__} predicts -1 for an outlier and 1 for an "
+            "inlier, and y holds other values. Give y in the same terms."
+        )
+
+
 def predicts_classes(estimator: Any, X: Any, y: Any, fit_params: dict[str, Any]) -> bool:
     """Return whether a model with no tag for it is an outlier detector, or has `classes_`.
 
@@ -66,11 +76,7 @@ def predicts_classes(estimator: Any, X: Any, y: Any, fit_params: dict[str, Any])
     """
     model, labels = final_step(estimator)[1], as_complete(y, "y")
     if is_outlier_detector(estimator):
-        if not np.isin(labels, (-1, 1)).all():
-            raise ValueError(
-                f"{type(model).__name__} predicts -1 for an outlier and 1 for an inlier, and y "
-                "holds other values. Give y in the same terms."
-            )
+        check_outlier_labels(estimator, labels)
         return True
     if labels.dtype.kind == "V" or (labels.dtype.kind == "f" and (labels % 1).any()):
         return False

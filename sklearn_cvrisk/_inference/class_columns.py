@@ -44,6 +44,25 @@ def _stems(names: Sequence[Any]) -> list[str]:
     return texts
 
 
+def misnamed_column(y_pred: Any, targets: Targets) -> list[Diagnostic]:
+    """Return a doubt if a lone column of scores bears the name of the negative class."""
+    names = list(getattr(y_pred, "columns", [getattr(y_pred, "name", None)]))
+    classes = [] if targets.classes is None else targets.classes.tolist()
+    if len(names) != 1 or len(classes) != 2 or not isinstance(name := names[0], str):
+        return []
+    if name not in classes or name == targets.pos_label or np.asarray(y_pred).dtype.kind != "f":
+        return []
+    return [
+        Diagnostic(
+            code="column_order",
+            cause=f"y_pred is named {name!r}, and one column is read as that of the positive "
+            f"class, {targets.pos_label!r}.",
+            remedy=f"Pass pos_label={name!r}, or the other class's column.",
+            numbers={"n_moved": 1},
+        )
+    ]
+
+
 def misordered_columns(y_pred: Array, targets: Targets) -> list[Diagnostic]:
     """Return a doubt if columns that were read in sorted order fit y far better in another."""
     classes, codes = targets.classes, targets.codes

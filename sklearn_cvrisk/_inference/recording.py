@@ -12,7 +12,7 @@ from .._core.context import Context
 from .._core.diagnostic import Diagnostic
 from .._core.periods import why_not_periods
 from .._core.predictions import Predictions
-from .._core.serial import middle, serial_correlation
+from .._core.serial import serial_correlation
 from .._core.splits import Splits, is_backtest
 from .._core.targets import digest
 from .._core.types import Floats, Ints
@@ -258,5 +258,4 @@ def _residual_order(predictions: Predictions) -> float | None:
     y_pred = y_pred[predictions.counted["main"]]
     if layout.repeats is not None:
         y_pred = y_pred[np.cumsum(layout.repeats) - 1]
-    some = middle(len(y_pred))
-    return serial_correlation(np.subtract(y[layout.tested][some], y_pred[some], dtype=float))
+    return serial_correlation(np.subtract(y[layout.tested], y_pred, dtype=float), layout)

@@ -214,3 +214,13 @@ def test_every_draw_of_a_study_has_the_tables_classes():
     draws = coverage_study(model, X, y, n_samples=100, n_draws=10).draws
     # With two classes Brier's score is half of the sum over the classes.
     assert np.mean(draws["estimate"] / draws["truth"]) == pytest.approx(1, abs=0.15)
+
+
+@given
+@pytest.mark.parametrize("column", [pd.Series, pl.Series])
+def test_a_lone_column_that_is_named_after_the_other_class(assess, column):
+    y, low = np.where(LEVEL == 0, "low", "other"), column(CHANCES[:, 0]).rename("low")
+    assert "pos_label='low'" in doubt(assess(y, low, loss="log_loss"), "column_order").remedy
+    mended = assess(y, low, loss="log_loss", pos_label="low")
+    assert mended.risk == pytest.approx(log_loss(LEVEL == 0, CHANCES[:, 0]))
+    assert "column_order" not in codes(mended)

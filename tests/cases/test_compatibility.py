@@ -79,6 +79,16 @@ def test_a_model_of_classes_with_no_classifier_tag(build, labels):
     assert study.table["metric"].tolist() == ["zero_one"]
 
 
+def test_an_outlier_detectors_answers_are_not_held_against_zeros_and_ones():
+    for call in (
+        lambda: CVRiskEstimator(OneClassSVM()).fit(X, Y),
+        lambda: CVRiskEstimator(OneClassSVM(), loss="zero_one").fit(X, Y),
+        lambda: cross_val_interval(OneClassSVM(), X, Y, scoring="f1"),
+    ):
+        with pytest.raises(ValueError, match="-1 for an outlier"):
+            call()
+
+
 def test_probabilities_that_only_a_fit_brings():
     model = GridSearchCV(SGDClassifier(alpha=0.1, random_state=0), {"loss": ["log_loss"]}, cv=2)
     right = log_loss(Y, plain_loop(model, X, Y, FOLDS.split(X, Y), "predict_proba"))

@@ -113,6 +113,8 @@ def test_one_metric_falls_back_and_the_others_keep_the_halves(metric):
     assert tuple(auto.metrics_["m"].widened_interval) == tuple(fixed.metrics_["m"].widened_interval)
     assert "no finite" in auto.metrics_["m"].widening.note
     assert compare(auto, fixed, metric="m").difference == 0
+    with pytest.raises(ValueError, match="no finite m"):
+        auto.result_.reevaluate(widening="halves")
 
 
 @pytest.mark.parametrize("model", [Ridge(), KNeighborsRegressor()], ids=repr)

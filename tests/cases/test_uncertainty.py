@@ -4,6 +4,7 @@ import numpy as np
 import pytest
 from scipy import stats
 from sklearn.datasets import load_iris
+from sklearn.dummy import DummyRegressor
 from sklearn.linear_model import LogisticRegression, RidgeClassifier
 from sklearn.metrics import cohen_kappa_score, make_scorer, roc_auc_score
 from sklearn.model_selection import (
@@ -15,6 +16,7 @@ from sklearn.model_selection import (
     cross_val_score,
 )
 from sklearn.neighbors import KNeighborsClassifier
+from sklearn.tree import DecisionTreeClassifier
 
 from sklearn_cvrisk import (
     CVRiskEstimator,
@@ -104,6 +106,21 @@ def test_the_folds_own_aucs_are_not_taken_for_an_order_of_the_rows(entry, seed):
     y = X[:, 0] + 0.1 * X[:, 1] > 0
     result = entry(RidgeClassifier(), X[:, [0, 2]], y, "roc_auc", StratifiedKFold(5))
     assert "row_order" not in codes(result)
+
+
+@pytest.mark.parametrize("cv", [KFold(5), StratifiedKFold(5)], ids=["plain", "stratified"])
+@pytest.mark.parametrize("loss", ["log_loss", "brier", "one_minus_average_precision"])
+def test_nor_are_tied_losses_that_each_folds_model_moves_a_little(cv, loss):
+    X = np.random.default_rng(0).standard_normal((1000, 2))
+    stump = CVRiskEstimator(DecisionTreeClassifier(max_depth=1), loss=loss, cv=cv)
+    assert "row_order" not in codes(stump.fit(X, X[:, 0] + 0.5 * X[:, 1] > 1))
+
+
+def test_nor_are_tied_counts_but_a_shift_between_folds_is():
+    counts, model = np.random.default_rng(0).poisson(0.3, 200), DummyRegressor()
+    fitted, X = CVRiskEstimator(model, cv=KFold(5)), np.zeros((200, 1))
+    assert "row_order" not in codes(fitted.fit(X, counts))
+    assert "row_order" in codes(fitted.fit(X, counts + np.arange(200) // 40))
 
 
 def test_auc_still_notices_rows_that_are_related():
