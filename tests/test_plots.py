@@ -88,3 +88,11 @@ def test_influence_is_not_passed_off_as_loss(ax, loss, is_influence):
     assert ("loss of a row" in ax.get_xlabel()) != is_influence
     if not is_influence:
         assert display.losses == pytest.approx(abs(y - X[:, 0]))
+
+
+def test_labels_that_differ_only_in_the_middle_stay_distinct(ax):
+    X, y = regression()
+    found = estimate_of(holdout_risk(y, X[:, 0], loss="absolute_error"))
+    labels = [f"class_weight=balanced, max_depth={depth}, min_samples_leaf=50" for depth in (2, 4)]
+    draw_panel(ax, dict.fromkeys(labels, found))
+    assert [text.strip(", ") for text in texts(ax.get_yticklabels())] == ["2", "4"]

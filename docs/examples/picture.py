@@ -9,7 +9,7 @@ from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
 from sklearn.tree import DecisionTreeClassifier
 
-from sklearn_cvrisk import CVRiskEstimator
+from sklearn_cvrisk import cross_val_interval
 from sklearn_cvrisk.plots import IntervalDisplay
 
 X, y = load_breast_cancer(return_X_y=True)
@@ -18,7 +18,5 @@ models = {
     "naive Bayes": GaussianNB(),
     "decision tree": DecisionTreeClassifier(random_state=0),
 }
-fitted = {
-    name: CVRiskEstimator(model, metrics=["accuracy"]).fit(X, y) for name, model in models.items()
-}
-IntervalDisplay.from_results(fitted, metrics=["accuracy"]).figure_.savefig(sys.argv[1], dpi=110)
+results = {name: cross_val_interval(model, X, y) for name, model in models.items()}
+IntervalDisplay.from_results(results, metrics=["accuracy"]).figure_.savefig(sys.argv[1], dpi=110)

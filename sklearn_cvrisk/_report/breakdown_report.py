@@ -10,8 +10,9 @@ from .document import Document, Picture, Subject, Table
 from .labels import for_a_client, in_words
 from .numbers import Format, level
 from .parts import frame_rows, panel
-from .phrases import assumption, direction, sentence_case
-from .risk_statement import baseline_rule, threshold_sentences
+from .phrases import assumption, conditions, direction, sentence_case
+from .risk_report import paper
+from .risk_statement import baseline_rule
 
 if TYPE_CHECKING:
     from .._result import RiskResult
@@ -59,8 +60,9 @@ def describe(breakdown: "Breakdown") -> Document:
         ],
         method=_method(overall),
         paper=[
+            *paper(overall),
             f"Each measure was also estimated by {by}, from the same held-out predictions, with "
-            "no adjustment for the number of subgroups."
+            "no adjustment for the number of subgroups.",
         ],
         frame=[row for each in breakdown.subgroups for row in _frame_rows(each, overall)],
         index=("subgroup", "name"),
@@ -122,7 +124,7 @@ def _statement(subgroups: dict[str, "Subgroup"], result: "RiskResult", by: str) 
         lines.append(f"“{_ALL}” are those of the subgroup {result.context.subgroup}.")
     if result.pos_label is not None:
         lines.append(f"The positive class is {result.pos_label!r}.")
-    return [*lines, *threshold_sentences(result.context)]
+    return [*lines, *conditions(result.context)]
 
 
 def _table(subgroups: dict[str, "Subgroup"], overall: "RiskResult", name: str, by: str) -> Table:

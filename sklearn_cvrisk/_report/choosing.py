@@ -93,7 +93,8 @@ class Choice:
         if is_numbered:
             header = ["#", *header]
             rows = [[str(index), *row] for index, row in zip(self.shown, rows, strict=True)]
-        return Table(header, rows, caption=" ".join([direction(self.measure), *self.footnotes()]))
+        caption = [self.measure.meaning, direction(self.measure), *self.footnotes()]
+        return Table(header, rows, caption=" ".join(filter(None, caption)))
 
     def footnotes(self) -> list[str]:
         """Say what the table leaves out, and why a status may not follow from its interval."""

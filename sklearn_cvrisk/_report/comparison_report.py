@@ -7,7 +7,7 @@ from .._inference.estimates import Estimate, as_measure
 from .document import Document, Subject
 from .numbers import Format, level
 from .parts import client_table, detail_table, frame_rows, panel
-from .phrases import assumption, counts, quoted
+from .phrases import assumption, conditions, counts, quoted
 from .widening import for_a_paper, widening_sentences
 
 if TYPE_CHECKING:
@@ -43,6 +43,7 @@ def describe(comparison: "Comparison") -> Document:
             f"The difference in {measure.words}, {a} minus {b}, is {show(found.value)} "
             f"({show.span(interval)}, at {level(interval.confidence_level)} confidence"
             f"{_p_value(comparison)}){better[measure.higher_is_better]}.",
+            *conditions(replace(context, threshold_source=None)),  # each model may have its own
         ],
         subject=Subject(context, comparison.n_samples, comparison.n_groups, models=(a, b)),
         tables=[client_table(each | {f"Difference, {a} minus {b}": found}, "Model")],
@@ -55,7 +56,12 @@ def describe(comparison: "Comparison") -> Document:
         words={comparison.name: measure.words},
         pictures=[
             panel(each),
-            panel({label: found}, title="Difference", reference=("no difference", 0)),
+            panel(
+                {"": found},
+                title=f"Difference, {a} minus {b}",
+                reference=("no difference", 0),
+                xlabel=_side(found),
+            ),
         ],
         paper=[
             for_a_paper([comparison.a, comparison.b]),
@@ -67,6 +73,12 @@ def describe(comparison: "Comparison") -> Document:
         frame=_frame(comparison, each | {label: difference}),
         index=["model"],
     )
+
+
+def _side(found: Estimate) -> str:
+    """Say on which side of 0 the first of the two is better."""
+    side = {True: "right", False: "left", None: ""}[found.measure.higher_is_better]
+    return side and f"to the {side} of 0, the first is better"
 
 
 def _verdict(comparison: "Comparison", found: Estimate) -> list[str]:

@@ -13,8 +13,8 @@ from .document import Document, Picture, Table
 from .subject import facts, opening, software
 
 _NARROW, _WIDE = 4.1, 8.4  # inches, at which a plot's text is about the size of the page's
-_TALL = 3
-_SHORT_CELL = 26  # characters that stay on one line
+_TALL = 3  # inches
+_SHORT_NAME, _SHORT_CELL = 12, 26  # characters that stay on one line
 
 
 def as_fragment(document: Document) -> str:
@@ -126,7 +126,8 @@ def _table(table: Table) -> str:
     for (name, *texts), note in zip(table.rows, notes, strict=True):
         label = html.escape(name) + (f" {_tag('small', note)}" if note else "")
         cells = "".join(map(cell, table.header[1:], texts))
-        lines.append(f'<tr><th scope="row">{label}</th>{cells}</tr>')
+        style = ' class="short"' if len(label) <= _SHORT_NAME else ""
+        lines.append(f'<tr><th scope="row"{style}>{label}</th>{cells}</tr>')
     lines.append("</tbody></table>")
     if table.caption:
         lines.append(_tag("p", table.caption, "caption"))

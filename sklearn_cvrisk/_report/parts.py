@@ -68,16 +68,18 @@ def panel(
     *,
     title: str | None = None,
     reference: tuple[str, float] | None = None,
+    xlabel: str | None = None,
 ) -> Picture:
     """Return a plot of one measure, in the table's units, with a row for each label.
 
     A lone label may be empty. Baselines are marked. `reference` is a named line, such as
-    ``("no difference", 0)``, in the units of the measure itself.
+    ``("no difference", 0)``, in the units of the measure itself. By default `xlabel` says
+    which way is better.
     """
     measure = next(iter(estimates.values())).measure
     return Picture(
         title=sentence_case(measure.words) if title is None else title,
-        draw=lambda ax: draw_panel(ax, estimates, reference=reference),
+        draw=lambda ax: draw_panel(ax, estimates, reference=reference, xlabel=xlabel),
         height=0.95 + 0.36 * len(estimates),
         is_wide=len(estimates) > _ROWS_OF_A_SMALL_PANEL
         or max(map(len, estimates)) > _LABEL_OF_A_SMALL_PANEL,

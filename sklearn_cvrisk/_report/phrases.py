@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Sequence
 
+from .._core.context import Context
 from .._core.measure import Measure
 from .._inference.estimates import Estimate, as_measure, subtracted_from
 from .numbers import Format, level
@@ -84,3 +85,22 @@ def assumption(n_groups: int | None, in_time_order: bool, *, after_choice: bool 
         f"It assumes that the {units} are independent, that new {units} will be like them, and "
         f"that {unseen} chosen by looking at these results."
     )
+
+
+def conditions(context: Context) -> list[str]:
+    """Say what changes the meaning of a figure: a threshold, or comparing only within groups."""
+    within = "For measures of ranking, such as ROC AUC, rows were compared only within a group."
+    return [*_threshold(context), *[within] * context.within_groups]
+
+
+def _threshold(context: Context) -> list[str]:
+    """Say from which value a case is called positive, if that was set or tuned."""
+    if context.threshold_source is None:
+        return []
+    tuned = "The threshold was tuned anew in each fold"
+    if context.threshold is None:
+        return [f"{tuned}."]
+    scale = "probability" if context.threshold_is_probability else "score"
+    if context.threshold_source == "tuned":
+        return [f"{tuned}; the final model's is a {scale} of {context.threshold:.4g}."]
+    return [f"The threshold for a positive answer is a {scale} of {context.threshold:.10g}."]

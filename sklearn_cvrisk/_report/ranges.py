@@ -21,6 +21,7 @@ _MOST_FOR_A_TABLE = 100
 class Unit:
     """One period or one group: where it is, how many were tested, and its interval by metric."""
 
+    noun: str
     place: str
     size: int
     count: int
@@ -48,8 +49,8 @@ class Unit:
         ]
         chance = level(next(iter(estimates.values())).interval.confidence_level)
         caption = (
-            f"The table above is about the long run. These ranges are for {self.size:,} cases or "
-            f"so, and come from the spread of the {self.count:,} that were tested."
+            f"The first table is about the long run. These ranges are for {self.size:,} cases or "
+            f"so, and come from the spread of the {self.count:,} {self.noun}s that were tested."
         )
         return [Table(["Measure", f"{chance} range"], rows, self.place, caption)] if rows else []
 
@@ -68,7 +69,11 @@ def next_period(result: "RiskResult") -> Unit | None:
     if context.n_periods is None or context.period_size is None:
         return None
     return Unit(
-        "In the next period", context.period_size, context.n_periods, result.next_period_interval
+        "period",
+        "In the next period",
+        context.period_size,
+        context.n_periods,
+        result.next_period_interval,
     )
 
 
@@ -77,7 +82,7 @@ def new_group(result: "RiskResult") -> Unit | None:
     size = result.context.group_size
     if not result.context.has_large_groups or size is None or result.n_groups is None:
         return None
-    return Unit("In a single new group", size, result.n_groups, result.new_group_interval)
+    return Unit("group", "In a single new group", size, result.n_groups, result.new_group_interval)
 
 
 def _span(found: Estimate, ranged: Estimate) -> str:

@@ -12,13 +12,13 @@ from .document import Document, Picture, Subject, Table
 from .labels import for_a_client, in_words, sign_sentences, with_keys
 from .numbers import Format, compact
 from .parts import client_table, detail_table, frame_rows, panel
-from .phrases import assumption, counts, interval_meaning, listed, quoted
-from .risk_statement import baseline_rule, statement, threshold_sentences
+from .phrases import assumption, conditions, counts, interval_meaning, listed, quoted
+from .risk_statement import baseline_rule, statement
 
 if TYPE_CHECKING:
     from .._result import RiskResult
 
-_WHY_FIXED = 'widening="auto" could not measure it: '
+_WHY_FIXED = 'widening="auto" fell back on it. '
 _POINTWISE = "The band holds at each point, not for the whole curve at once."
 _ROUTES = {
     "closed_form": ", computed in closed form",
@@ -53,7 +53,7 @@ def describe(result: "RiskResult") -> Document:
         pictures=[*(panel({"": e}, title=label) for label, e in shown.items()), *_curves(result)],
         method=_method(result),
         details=[detail_table(with_keys(result), with_factors=True)],
-        paper=_paper(result),
+        paper=paper(result),
         frame=frame_rows(every.values()),
         index=["name"],
     )
@@ -123,16 +123,15 @@ def _design(result: "RiskResult") -> str:
     return f"cross-validation{splits}"
 
 
-def _paper(result: "RiskResult") -> list[str]:
+def paper(result: "RiskResult") -> list[str]:
+    """Return the design, the method and the figures, in a paper's words."""
     context, measures = result.context, for_a_client(result)
     sentences = [f"Performance was estimated by {_design(result)}."]
     if context.subgroup is not None:
         sentences.append(f"The figures are those of the subgroup {context.subgroup}.")
-    sentences += [*threshold_sentences(context), widening.for_a_paper(measures)]
+    sentences += [*conditions(context), widening.for_a_paper(measures)]
     if result.n_groups is not None:
         sentences.append("Groups, not cases, were taken to be independent.")
-    if context.within_groups:
-        sentences.append("Measures of ranking compared cases only within a group.")
     figures = [f"the {found.measure.words} was {quoted(found)}" for found in measures]
     sentences.append(f"On the held-out cases, {listed(figures)}.")
     first = as_measure(measures[0])

@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING
 from .._core.context import Context
 from .._reading import estimate_of
 from . import ranges
-from .phrases import expectation
+from .phrases import conditions, expectation
 from .widening import is_still_gaining
 
 if TYPE_CHECKING:
@@ -23,19 +23,6 @@ def baseline_rule(context: Context) -> str:
     if context.baseline_is_given:
         return "a rule that was given for comparison"
     return "a rule that ignores the inputs and makes a constant prediction"
-
-
-def threshold_sentences(context: Context) -> list[str]:
-    """Say from which value a case is called positive, if that was set or tuned."""
-    if context.threshold_source is None:
-        return []
-    tuned = "The threshold was tuned anew in each fold"
-    if context.threshold is None:
-        return [f"{tuned}."]
-    scale = "probability" if context.threshold_is_probability else "score"
-    if context.threshold_source == "tuned":
-        return [f"{tuned}; the final model's is a {scale} of {context.threshold:.4g}."]
-    return [f"The threshold for a positive answer is a {scale} of {context.threshold:.10g}."]
 
 
 def _expected(result: "RiskResult") -> Iterator[str]:
@@ -82,9 +69,7 @@ def _remarks(result: "RiskResult") -> Iterator[str]:
         count = context.n_events
         events = "" if count is None else f" ({count:,} event{'s' * (count != 1)})"
         yield f"The positive class is {result.pos_label!r}{events}."
-    yield from threshold_sentences(context)
-    if context.within_groups:
-        yield "For measures of ranking, such as ROC AUC, rows were compared only within a group."
+    yield from conditions(context)
     if is_still_gaining(risk):
         yield "The model is still gaining from more rows."
         yield "Fitted on all of them it may do better than this estimate, as the interval allows."

@@ -1,8 +1,10 @@
 """Drawing that the displays share."""
 
 import math
+import re
 import textwrap
 from collections.abc import Sequence
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -27,7 +29,7 @@ def get_axes(ax: Any, height: float) -> Any:
 def label_rows(ax: Any, labels: Sequence[str], xlabel: str) -> None:
     """Put one label on each row, the first at the top."""
     width = _characters(ax, share=0.42)
-    ax.set_yticks(range(len(labels)), [_two_lines(label, width) for label in labels], **LITERAL)
+    ax.set_yticks(range(len(labels)), _shortened(labels, width), **LITERAL)
     ax.set_ylim(len(labels) - 0.5, -0.5)
     ax.set_xlabel(textwrap.fill(xlabel, _characters(ax, share=0.6)), **LITERAL)
     ax.tick_params(axis="y", length=0, labelsize=9)
@@ -93,18 +95,31 @@ def _space_ticks(ax: Any, room: int) -> None:
     if length > min(room // 2, _LONGEST_TICK):
         length = 6  # matplotlib's common multiplier is then easier to read
     else:
-        ax.xaxis.set_major_formatter(_in_full)
+        ax.xaxis.set_major_formatter(partial(_in_full, ax.xaxis))
     ax.locator_params(axis="x", nbins=min(max(room // (length + 2), 2), 8), steps=[1, 2, 5, 10])
 
 
-def _in_full(value: float, _: int | None) -> str:
-    return f"{value:z,.9f}".rstrip("0").rstrip(".") if abs(value) < 1e5 else f"{value:,.15g}"
+def _in_full(axis: Any, value: float, _: int | None) -> str:
+    """Return a tick with as many decimals as the finest of its axis."""
+    ticks = (np.format_float_positional(tick, 9, trim="-") for tick in axis.get_majorticklocs())
+    decimals = max((len(tick.partition(".")[2]) for tick in ticks), default=0)
+    return f"{value:z,.{decimals}f}"
 
 
 def _characters(ax: Any, share: float) -> int:
     """Return about how many characters fit in a share of the figure's width."""
     inches = ax.figure.bbox.width / ax.figure.dpi
     return max(4, int(_CHARACTERS_PER_INCH * inches * share))
+
+
+def _shortened(labels: Sequence[str], width: int) -> list[str]:
+    """Fit the labels. If that would make some alike, first drop the words that they all share."""
+    short = [_two_lines(label, width) for label in labels]
+    if len(set(short)) == len(set(labels)):
+        return short
+    words = [re.findall(r"[^\s=]*=|\S+\s*", label) for label in labels]
+    shared = set.intersection(*map(set, words))
+    return [_two_lines("".join(w for w in each if w not in shared), width) for each in words]
 
 
 def _two_lines(label: str, width: int) -> str:

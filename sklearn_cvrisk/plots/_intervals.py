@@ -25,7 +25,11 @@ _GAP = 1  # rows between panels
 
 
 def draw_panel(
-    ax: Any, estimates: Mapping[str, "Estimate"], *, reference: tuple[str, float] | None = None
+    ax: Any,
+    estimates: Mapping[str, "Estimate"],
+    *,
+    reference: tuple[str, float] | None = None,
+    xlabel: str | None = None,
 ) -> None:
     """Draw one measure in its own units: a row for each label, with any baseline."""
     found = [as_measure(each) for each in estimates.values()]
@@ -39,7 +43,7 @@ def draw_panel(
         ax.axvline(reference[1], color=GREY, linestyle="--", label=reference[0])
     measure = found[0].measure
     better = {True: "higher is better", False: "lower is better", None: ""}
-    label_rows(ax, list(estimates), better[measure.higher_is_better])
+    label_rows(ax, list(estimates), better[measure.higher_is_better] if xlabel is None else xlabel)
     if measure.is_percentage:
         show_percentages(ax.xaxis)
     legend_above(ax)
