@@ -11,6 +11,7 @@ from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
 
 from sklearn_cvrisk import cross_val_interval, holdout_risk
+from sklearn_cvrisk.plots import CalibrationBandDisplay
 from tests.data import classification
 
 
@@ -86,3 +87,12 @@ def test_only_the_curves_that_the_result_can_give(model, is_stored, curves):
     page = cross_val_interval(model, *classification(), store_predictions=is_stored).to_html()
     assert pictures(page) == ["Accuracy", *curves]
     assert page.count("<img") == 1 + len(curves)
+
+
+def test_a_curve_that_cannot_be_drawn_says_why(result, monkeypatch):
+    def refuse(*args, **kwargs):
+        raise ValueError("There are < 2 bins.")
+
+    monkeypatch.setattr(CalibrationBandDisplay, "from_result", refuse)
+    client, _ = text_of(result[0].to_html())
+    assert "Calibration It could not be drawn. There are < 2 bins." in client

@@ -71,7 +71,8 @@ def baseline_value(metric: Metric, baseline: Predictions) -> float | None:
     if _can_answer(baseline, metric) and metric.measure.higher_is_better is not None:
         with _if_defined(metric):
             value = point_value(metric, baseline)
-            return metric.reported(value) if np.isfinite(value) else None
+            if np.isfinite(value):  # rounding can take it just out of range
+                return metric.reported(float(np.clip(value, *metric.bounds)))
     return None
 
 

@@ -29,6 +29,8 @@ class LossDisplay:
         The interval to shade.
     name : str
         The name of the loss.
+    words : str, optional
+        What to call the measure; by default, `name`.
     errors_by_class : mapping of str to (int, float), optional
         Each class's number of rows and its error rate, to draw in place of the histogram.
         Of more than 20 classes, those with the most errors are drawn.
@@ -51,6 +53,7 @@ class LossDisplay:
         risk: float,
         widened_interval: Interval,
         name: str,
+        words: str | None = None,
         errors_by_class: Mapping[str, tuple[int, float]] | None = None,
         is_influence: bool = False,
     ) -> None:
@@ -58,6 +61,7 @@ class LossDisplay:
         self.risk = risk
         self.widened_interval = widened_interval
         self.name = name
+        self.words = name if words is None else words
         self.errors_by_class = errors_by_class
         self.is_influence = is_influence
 
@@ -84,6 +88,7 @@ class LossDisplay:
             risk=found.risk,
             widened_interval=found.widened_interval,
             name=found.loss,
+            words=found.measure.words,
             errors_by_class=found.context.errors_by_class,
             is_influence=not are_losses,
         ).plot(ax)
@@ -108,10 +113,12 @@ class LossDisplay:
             self._draw_classes(classes)
             self._mark_risk("error rate of all classes")
         elif self.is_influence:
-            label = f"a row's influence on {self.name}, which has no loss by row (right is worse)"
-            self._draw_histogram(np.asarray(self.losses) - self.risk, textwrap.fill(label, 70))
+            label = (
+                f"a row's influence on the {self.words}, which has no loss by row (right is worse)"
+            )
+            self._draw_histogram(np.asarray(self.losses) - self.risk, textwrap.fill(label, 90))
         else:
-            self._draw_histogram(np.asarray(self.losses), f"loss of a row ({self.name})")
+            self._draw_histogram(np.asarray(self.losses), f"loss of a row ({self.words})")
             self._mark_risk("risk (the mean)")
         return self
 
@@ -132,6 +139,6 @@ class LossDisplay:
         self.ax_.spines[["top", "right"]].set_visible(False)
 
     def _mark_risk(self, label: str) -> None:
-        self.ax_.axvspan(*self.widened_interval, color=ORANGE, alpha=0.25, label="its interval")
         self.ax_.axvline(self.risk, color=ORANGE, label=label, zorder=3)
+        self.ax_.axvspan(*self.widened_interval, color=ORANGE, alpha=0.25, label="its interval")
         legend_above(self.ax_)
