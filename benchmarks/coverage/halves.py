@@ -1,5 +1,6 @@
 """The halves widening beside the fixed factor. Both are cheap, so large samples can be drawn."""
 
+from dataclasses import replace
 from functools import partial
 
 import numpy as np
@@ -31,7 +32,7 @@ FOR_SCHEMES = {
     "OLS 100×20": STANDARD["OLS 100×20"],
     "diamonds 300, ridge, MSE": STANDARD["diamonds 300, ridge, MSE"],
     "ridge classifier 200×10": Scenario(RidgeClassifier(), logistic(10), 200),
-    "1-NN 200×5": Scenario(KNeighborsClassifier(1), logistic(5, n_rows=10_000), 200, n_draws=150),
+    "1-NN 200×5": Scenario(KNeighborsClassifier(1), logistic(5, n_rows=10_000), 200),
 }
 # About six positive rows a sample, so that a half has three.
 RARE = {
@@ -47,12 +48,14 @@ RARE = {
 RANDOM_TREE = partial(DecisionTreeRegressor, splitter="random")
 LARGE_PAIRS = {
     "large: two random trees, 10,000": (
+        150,
         friedman(0.5, 160_000),
         10_000,
         (RANDOM_TREE(min_samples_leaf=2, random_state=0), ALL),
         (RANDOM_TREE(min_samples_leaf=3, random_state=1), ALL),
     ),
     "large: two depths of tree, 10,000": (
+        100,
         friedman(1, 160_000),
         10_000,
         (DecisionTreeRegressor(max_depth=3, random_state=0), ALL),
@@ -91,11 +94,11 @@ JOBS = [
     *jobs("halves_real", REAL | RARE, BOTH),
     *(Job("halves_pairs", name, partial(draw_pair, *case), 400) for name, case in PAIRS.items()),
     *(
-        Job("halves_pairs", name, partial(draw_pair, *case), 150)
-        for name, case in LARGE_PAIRS.items()
+        Job("halves_pairs", name, partial(draw_pair, *case), n_draws)
+        for name, (n_draws, *case) in LARGE_PAIRS.items()
     ),
     *(
-        job
+        replace(job, n_draws=150)
         for name, cv in SCHEMES.items()
         for job in jobs("halves_schemes", FOR_SCHEMES, BOTH, f" | {name}", cv=cv)
     ),
@@ -203,7 +206,7 @@ def plot_overview(data):
     from matplotlib.figure import Figure
 
     groups = families(data)
-    figure = Figure(figsize=(9, 9), layout="constrained")
+    figure = Figure(figsize=(9.5, 9), layout="constrained")
     grid = figure.subplots(
         len(groups),
         2,
@@ -228,7 +231,7 @@ def plot_overview(data):
             axes.grid(axis="y", color="0.92")
             axes.spines[["top", "right"]].set_visible(False)
     left.set_xlabel("Coverage of a nominal 95% interval, %")
-    right.set_xlabel("Width over the plain interval's")
+    right.set_xlabel("Width, over plain")
     right.set_xlim(left=1)
     left.legend(loc="upper left")
     return figure
