@@ -166,6 +166,11 @@ class CVRiskEstimator(MetaEstimatorMixin, Upgradable):
         **fit_params
             Passed to the model's `fit`, cut to the training rows if they have one
             entry a row.
+
+        Returns
+        -------
+        CVRiskEstimator
+            This wrapper, fitted.
         """
         if y is None:
             raise ValueError("CVRiskEstimator requires y to be passed, but the target y is None.")
@@ -205,27 +210,96 @@ class CVRiskEstimator(MetaEstimatorMixin, Upgradable):
 
     @available_if(_model_has("predict"))
     def predict(self, X: Any, **params: Any) -> Any:
-        """Return the refit's predictions."""
+        """Return the refit's predictions.
+
+        Parameters
+        ----------
+        X : array-like of n_samples rows
+            The features, in any form that the model takes.
+        **params : dict
+            Passed to the model's method.
+
+        Returns
+        -------
+        ndarray of shape (n_samples, ...)
+            The predicted labels or numbers.
+        """
         return self._forward("predict", X, **params)
 
     @available_if(_model_has("predict_proba"))
     def predict_proba(self, X: Any, **params: Any) -> Any:
-        """Return the refit's probabilities."""
+        """Return the refit's probabilities.
+
+        Parameters
+        ----------
+        X : array-like of n_samples rows
+            The features, in any form that the model takes.
+        **params : dict
+            Passed to the model's method.
+
+        Returns
+        -------
+        ndarray of shape (n_samples, n_classes)
+            A column for each of `classes_`.
+        """
         return self._forward("predict_proba", X, **params)
 
     @available_if(_model_has("predict_log_proba"))
     def predict_log_proba(self, X: Any, **params: Any) -> Any:
-        """Return the refit's log probabilities."""
+        """Return the refit's log probabilities.
+
+        Parameters
+        ----------
+        X : array-like of n_samples rows
+            The features, in any form that the model takes.
+        **params : dict
+            Passed to the model's method.
+
+        Returns
+        -------
+        ndarray of shape (n_samples, n_classes)
+            A column for each of `classes_`.
+        """
         return self._forward("predict_log_proba", X, **params)
 
     @available_if(_model_has("decision_function"))
     def decision_function(self, X: Any, **params: Any) -> Any:
-        """Return the refit's decision function."""
+        """Return the refit's decision function.
+
+        Parameters
+        ----------
+        X : array-like of n_samples rows
+            The features, in any form that the model takes.
+        **params : dict
+            Passed to the model's method.
+
+        Returns
+        -------
+        ndarray of shape (n_samples, ...)
+            The model's decision values.
+        """
         return self._forward("decision_function", X, **params)
 
     @available_if(_model_has("score"))
     def score(self, X: Any, y: Any, sample_weight: Any = None, **params: Any) -> Any:
-        """Return the refit's own score on these rows; higher is better."""
+        """Return the refit's own score on these rows; higher is better.
+
+        Parameters
+        ----------
+        X : array-like of n_samples rows
+            The features, in any form that the model takes.
+        y : array-like of n_samples rows
+            The true values.
+        sample_weight : array-like of shape (n_samples,), optional
+            The weight of each row.
+        **params : dict
+            Passed to the model's method.
+
+        Returns
+        -------
+        float
+            What the model's `score` gives.
+        """
         if sample_weight is not None:
             params["sample_weight"] = sample_weight
         return self._forward("score", X, y, **params)
@@ -246,7 +320,13 @@ class CVRiskEstimator(MetaEstimatorMixin, Upgradable):
         return self._refit.feature_names_in_
 
     def get_metadata_routing(self) -> MetadataRouter:
-        """Return the routing: the wrapper takes groups and weights, and the model what it asks."""
+        """Return the routing: the wrapper takes groups and weights, and the model what it asks.
+
+        Returns
+        -------
+        MetadataRouter
+            The requests of the wrapper, the model and the splitter.
+        """
         mapping = MethodMapping()
         for method in ("fit", *_FORWARDED):
             mapping.add(caller=method, callee=method)

@@ -47,8 +47,16 @@ def holdout_risk(
         probabilities, metrics of labels use the most probable class.
     loss : str, callable or Loss
         As for `CVRiskEstimator`, but there is no ``"auto"``.
-    interval, confidence_level, metrics, pos_label, groups, sample_weight
+    interval : str or IntervalMethod, default="auto"
         As for `CVRiskEstimator`.
+    confidence_level : float, default=0.95
+        The level of every interval.
+    metrics : list or dict, default=()
+        More losses, scores or scorers, as for `CVRiskEstimator`.
+    pos_label : object, default=None
+        The positive class; None is the last of the sorted classes.
+    groups, sample_weight : array-like of shape (n_samples,), optional
+        As for `CVRiskEstimator.fit`.
     classes : array-like, optional
         All the classes, in the order of the columns of `y_pred`. By default, the
         labels that a frame's columns name, as ``"high"`` or ``"p_high"`` does, or else
@@ -107,15 +115,27 @@ def out_of_fold_risk(
 
     Parameters
     ----------
-    y_true, y_pred, loss
+    y_true, y_pred : array-like of n_samples rows
+        As for `holdout_risk`.
+    loss : str, callable or Loss
         As for `holdout_risk`.
     folds : array-like of shape (n_samples,), optional
         The label of each row's fold. AUC needs it, and the baseline uses it.
     widening : float or Widening, default=1.5
         A widening that needs no extra fit.
-    interval, confidence_level, metrics, pos_label, groups, sample_weight
+    interval : str or IntervalMethod, default="auto"
+        As for `CVRiskEstimator`.
+    confidence_level : float, default=0.95
+        The level of every interval.
+    metrics : list or dict, default=()
+        More losses, scores or scorers, as for `CVRiskEstimator`.
+    pos_label : object, default=None
+        The positive class; None is the last of the sorted classes.
+    groups, sample_weight : array-like of shape (n_samples,), optional
+        As for `CVRiskEstimator.fit`.
+    classes : array-like, optional
         As for `holdout_risk`.
-    classes, store_predictions
+    store_predictions : bool, default=False
         As for `holdout_risk`.
 
     Returns

@@ -279,6 +279,11 @@ class RiskResult(Reportable):
             Half the wanted width, in the units of the risk or the metric.
         metric : str, optional
             A name in `metrics`; by default, the risk.
+
+        Returns
+        -------
+        int
+            The rows or groups, counting those already there.
         """
         half_width = check_number(half_width, "half_width", 0, strict=True)
         width = estimate_of(self, metric).widened_interval.width

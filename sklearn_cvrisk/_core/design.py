@@ -55,7 +55,13 @@ class Design:
         return self._against_halves() is None
 
     def folds(self) -> Ints:
-        """Return each row's main fold, shape (n_repeats, n_rows); only for K-fold schemes."""
+        """Return each row's main fold, shape (n_repeats, n_rows); only for K-fold schemes.
+
+        Returns
+        -------
+        ndarray of int, shape (n_repeats, n_rows)
+            The folds, numbered from 0 in each repeat.
+        """
         if len({len(splits) for splits in self._main}) > 1 or not all(
             splits.is_partition for splits in self._main
         ):
@@ -68,7 +74,18 @@ class Design:
         return np.concatenate([splits.blocks for splits in self._main])
 
     def random_folds(self, n_folds: int) -> Ints:
-        """Deal the units into blocks of equal size, and return each row's block."""
+        """Deal the units into blocks of equal size, and return each row's block.
+
+        Parameters
+        ----------
+        n_folds : int
+            The number of blocks.
+
+        Returns
+        -------
+        ndarray of int, shape (n_rows,)
+            The blocks, numbered from 0.
+        """
         self._check(n_folds, self.n_units)
         blocks = np.empty(self.n_units, dtype=np.min_scalar_type(-n_folds - 1))
         for _ in range(_ATTEMPTS):
@@ -125,6 +142,18 @@ class Design:
         """Return block 0 for the rows of `n_test` random units and block 1 for the rest.
 
         Rows outside the boolean mask `among` get -1.
+
+        Parameters
+        ----------
+        n_test : int
+            The number of units to test on.
+        among : ndarray of bool, shape (n_rows,), optional
+            The rows to split; by default, all.
+
+        Returns
+        -------
+        ndarray of int, shape (n_rows,)
+            Each row's block.
         """
         groups = self._targets.groups
         if among is None:

@@ -39,7 +39,18 @@ class FoldLosses:
         return means
 
     def row_means(self, rows: Ints | slice) -> Floats:
-        """Return the mean loss of each of some rows, over the folds that tested it."""
+        """Return the mean loss of each of some rows, over the folds that tested it.
+
+        Parameters
+        ----------
+        rows : ndarray of int or slice
+            Positions in the data, such as `Evidence.rows`.
+
+        Returns
+        -------
+        ndarray
+            One loss for each of them.
+        """
         tested = self._layout.rows
         if isinstance(tested, slice):
             return self._values[rows]
@@ -97,14 +108,26 @@ class FoldLosses:
         return np.bincount(members, deviations).astype(float), units // width
 
     def mean_variances(self) -> Floats:
-        """Return the variance of each fold's mean: for plain rows, var(losses) / size."""
+        """Return the variance of each fold's mean: for plain rows, var(losses) / size.
+
+        Returns
+        -------
+        ndarray of shape (n_repeats, n_splits, n_held_out)
+            The variances, allowing for weights and groups.
+        """
         sums, folds = self._unit_sums(self.means.ravel()[self._folds])
         sizes = self._by_fold(None, folds)
         scale = sizes / np.maximum(sizes - 1, 1) / np.where(self.weights > 0, self.weights, 1) ** 2
         return np.asarray(self._by_fold(sums**2, folds) * scale)
 
     def unit_deviation(self) -> float:
-        """Return the spread of one row's or group's loss, over all folds together."""
+        """Return the spread of one row's or group's loss, over all folds together.
+
+        Returns
+        -------
+        float
+            A standard deviation.
+        """
         sums, _ = self._unit_sums(self.mean)
         return math.sqrt(sums @ sums / (len(sums) - 1)) * len(sums) / float(self.weights.sum())
 

@@ -43,7 +43,20 @@ class Interval:
         return self.high - self.low
 
     def stretched(self, factor: float, *, about: float) -> "Interval":
-        """Return the interval with each arm, measured from `about`, times `factor`."""
+        """Return the interval with each arm, measured from `about`, times `factor`.
+
+        Parameters
+        ----------
+        factor : float
+            What each arm is multiplied by.
+        about : float
+            The estimate.
+
+        Returns
+        -------
+        Interval
+            With the same level and method.
+        """
         return replace(
             self, low=about - factor * (about - self.low), high=about + factor * (self.high - about)
         )

@@ -112,7 +112,29 @@ class LossSample:
         return (self.mean - self.bounds[0]) / (self.bounds[1] - self.bounds[0])
 
     def effective_trials(self, confidence_level: float) -> float:
-        """Return the trials of a plain proportion this precise (Korn and Graubard 1998)."""
+        """Return the trials of a plain proportion this precise (Korn and Graubard 1998).
+
+        Parameters
+        ----------
+        confidence_level : float
+            The level, between 0 and 1.
+
+        Returns
+        -------
+        float
+            At most `trials`, which must be set.
+
+        Notes
+        -----
+        The count is p(1 - p) over the variance. With groups it is multiplied by the squared
+        ratio of the normal quantile to Student's [1]_.
+
+        References
+        ----------
+        .. [1] Korn and Graubard, "Confidence intervals for proportions with small expected
+           number of positive counts estimated from survey data", Survey Methodology 24
+           (1998).
+        """
         assert self.trials is not None
         trials, n = self.trials, self.n_units
         variance = (self.standard_error / (self.bounds[1] - self.bounds[0])) ** 2
@@ -127,19 +149,42 @@ class LossSample:
         return trials
 
     def shares(self) -> Floats:
-        """Return the share of the total weight in each independent unit: row or group."""
+        """Return the share of the total weight in each independent unit: row or group.
+
+        Returns
+        -------
+        ndarray of shape (n_units,)
+            The shares, which sum to 1.
+        """
         weights = np.ones(len(self.values)) if self.weights is None else self.weights
         shares: Floats = weights / weights.sum()
         return shares if self.groups is None else np.bincount(self.groups, shares).astype(float)
 
     def deviations(self) -> Floats:
-        """Return what each independent unit adds to the error of the mean."""
+        """Return what each independent unit adds to the error of the mean.
+
+        Returns
+        -------
+        ndarray of shape (n_units,)
+            The weighted deviations from the mean, which sum to 0.
+        """
         if self._is_constant:
             return np.zeros(self.n_units)
         return self._by_unit(self.values - self.mean)
 
     def error_about(self, centred: Floats) -> float:
-        """Return the standard error implied by centred values, which are overwritten."""
+        """Return the standard error implied by centred values, which are overwritten.
+
+        Parameters
+        ----------
+        centred : ndarray of shape (n,)
+            One deviation for each row.
+
+        Returns
+        -------
+        float
+            The standard error of their mean, allowing for weights and groups.
+        """
         deviations = self._by_unit(centred)
         if self.groups is None and self.weights is None:
             return math.sqrt(deviations @ deviations * self.n_units / (self.n_units - 1))

@@ -124,7 +124,13 @@ class Splits:
         return self.is_partition and self.n_blocks == self.blocks.shape[1] == len(self)
 
     def each(self) -> Iterator["Splits"]:
-        """Yield the splits one by one, each small enough to send to a worker."""
+        """Yield the splits one by one, each small enough to send to a worker.
+
+        Yields
+        ------
+        Splits
+            A family of one split.
+        """
         for blocks in self.blocks:
             for number, held_out in enumerate(self.held_out):
                 train = self._orders.get(number, self.train)
@@ -133,7 +139,13 @@ class Splits:
                 )
 
     def indices(self) -> tuple[Ints, Ints]:
-        """Return the training and the test rows of a single split."""
+        """Return the training and the test rows of a single split.
+
+        Returns
+        -------
+        tuple of ndarray of int
+            The positions of the training rows, and of the test rows.
+        """
         blocks = self.blocks[0]
         test = np.concatenate([np.flatnonzero(blocks == block) for block in self.held_out[0]])
         if self.train is not None:

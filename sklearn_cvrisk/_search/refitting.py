@@ -57,8 +57,16 @@ def search_report(
         A grid, randomized or halving search. It is not changed.
     X, y : array-like
         The data that it was fitted on.
-    loss, pos_label, interval, widening, confidence_level
+    loss : str, callable or Loss, default="auto"
+        The loss of the report; ``"auto"`` follows the search's `scoring`.
+    pos_label : object, default=None
+        The positive class; by default that of `scoring`, or the last class.
+    interval : str or IntervalMethod, default="auto"
+        As for `CVRiskEstimator`.
+    widening : float, str or Widening, default=1.5
         As for `RiskGridSearchCV`.
+    confidence_level : float, default=0.95
+        The level of the intervals, and of the tied set.
     **params
         What its `fit` was given, such as `groups` and `sample_weight`.
 

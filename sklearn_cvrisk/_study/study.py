@@ -65,6 +65,11 @@ def coverage_study(
     random_state : int, RandomState or None, default=0
         Seeds the samples and their splits.
 
+    Returns
+    -------
+    CoverageStudy
+        The coverage of each metric and widening, and every draw.
+
     Examples
     --------
     >>> from sklearn.datasets import make_regression

@@ -25,15 +25,50 @@ class IntervalMethod(Upgradable, ABC):
 
     @abstractmethod
     def ends(self, sample: LossSample, confidence_level: float) -> tuple[float, float]:
-        """Return the lower and the upper end."""
+        """Return the lower and the upper end.
+
+        Parameters
+        ----------
+        sample : LossSample
+            One loss for each tested row.
+        confidence_level : float
+            The level, between 0 and 1.
+
+        Returns
+        -------
+        tuple of float
+            The ends, which need not lie within the loss's range.
+        """
 
     def standard_error(self, sample: LossSample) -> float:
-        """Return the standard error to report; by default, the sample's."""
+        """Return the standard error to report; by default, the sample's.
+
+        Parameters
+        ----------
+        sample : LossSample
+            One loss for each tested row.
+
+        Returns
+        -------
+        float
+            The standard error of the mean loss.
+        """
         return sample.standard_error
 
     def check(self) -> None:
         """Raise if a parameter is invalid. It is called before any fit."""
 
     def method_for(self, sample: LossSample) -> "IntervalMethod":
-        """Return the method that handles this sample."""
+        """Return the method that handles this sample.
+
+        Parameters
+        ----------
+        sample : LossSample
+            One loss for each tested row.
+
+        Returns
+        -------
+        IntervalMethod
+            By default, this one.
+        """
         return self

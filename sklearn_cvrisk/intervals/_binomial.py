@@ -39,7 +39,18 @@ def not_a_proportion(method: IntervalMethod, loss: str) -> ValueError:
 
 
 class ClopperPearson(_Binomial):
-    """The exact binomial interval. On a test set it errs wide."""
+    """The exact binomial interval. On a test set it errs wide.
+
+    Notes
+    -----
+    The ends are quantiles of beta distributions [1]_. With weights or groups, the number of
+    trials is reduced to match the variance.
+
+    References
+    ----------
+    .. [1] Clopper and Pearson, "The use of confidence or fiducial limits illustrated in the
+       case of the binomial", Biometrika 26 (1934).
+    """
 
     name = "clopper_pearson"
 
@@ -52,7 +63,18 @@ class ClopperPearson(_Binomial):
 
 
 class Wilson(_Binomial):
-    """The score interval. On a test set it is about right on average."""
+    """The score interval. On a test set it is about right on average.
+
+    Notes
+    -----
+    It holds the proportions that a score test does not reject [1]_. With weights or groups,
+    the number of trials is reduced to match the variance.
+
+    References
+    ----------
+    .. [1] Wilson, "Probable inference, the law of succession, and statistical inference",
+       Journal of the American Statistical Association 22 (1927).
+    """
 
     name = "wilson"
 

@@ -22,6 +22,15 @@ class Bootstrap(IntervalMethod):
         From 100 to 1,000,000. They are drawn in batches, so memory does not grow with it.
     random_state : int, default=0
         The seed of the resamples.
+
+    Notes
+    -----
+    The ends are quantiles of the resampled means [1]_.
+
+    References
+    ----------
+    .. [1] Efron, "Bootstrap methods: another look at the jackknife", Annals of Statistics 7
+       (1979).
     """
 
     name = "bootstrap"

@@ -22,6 +22,18 @@ class HAC(IntervalMethod):
     max_lag : int or None, default=None
         The greatest distance at which losses are taken to be related. None chooses
         it from the lag-1 correlation (Andrews 1991), up to a quarter of the rows.
+
+    Notes
+    -----
+    The autocovariances are summed with Bartlett's weights [1]_, over a window that is
+    chosen as for an autoregression of order 1 [2]_.
+
+    References
+    ----------
+    .. [1] Newey and West, "A simple, positive semi-definite, heteroskedasticity and
+       autocorrelation consistent covariance matrix", Econometrica 55 (1987).
+    .. [2] Andrews, "Heteroskedasticity and autocorrelation consistent covariance matrix
+       estimation", Econometrica 59 (1991).
     """
 
     name = "hac"

@@ -24,6 +24,16 @@ class Normal(IntervalMethod):
     """The interval of Bayle et al. (2020): a normal quantile, and divisor n in the variance.
 
     It errs narrow with few rows or few errors.
+
+    Notes
+    -----
+    It is asymptotically exact for the mean risk of the fold models, if the model is stable
+    [1]_.
+
+    References
+    ----------
+    .. [1] Bayle, Bayle, Janson and Mackey, "Cross-validation confidence intervals for test
+       error", NeurIPS (2020).
     """
 
     name = "normal"

@@ -24,12 +24,36 @@ class Widening(Upgradable, ABC):
         return type(self).__name__
 
     def plan(self, design: Design) -> Iterable[Splits]:
-        """Yield the extra splits to fit, each family under a role of its own."""
+        """Yield the extra splits to fit, each family under a role of its own.
+
+        Parameters
+        ----------
+        design : Design
+            The rows and the main splits, with ways to draw more.
+
+        Returns
+        -------
+        iterable of Splits
+            By default, none.
+        """
         return ()
 
     @abstractmethod
     def widen(self, interval: Interval, evidence: Evidence) -> Interval | Widened:
-        """Return the wider interval, alone or with what was found on the way."""
+        """Return the wider interval, alone or with what was found on the way.
+
+        Parameters
+        ----------
+        interval : Interval
+            The holdout interval.
+        evidence : Evidence
+            The losses of the main splits and of the planned ones.
+
+        Returns
+        -------
+        Interval or Widened
+            The method's own interval, which need not contain `interval`.
+        """
 
     def check(self) -> None:
         """Raise if a parameter is invalid. It is called before any fit."""

@@ -28,6 +28,16 @@ class ConservativeZ(Widening):
         How often the data is halved to estimate the variance.
     test_size : float, default=0.1
         The share of all rows, or groups, that each split tests; below 0.5.
+
+    Notes
+    -----
+    Two disjoint halves give independent estimates, whose squared difference shows the
+    variance at half the size [1]_. That overstates the variance at the full size.
+
+    References
+    ----------
+    .. [1] Nadeau and Bengio, "Inference for the generalization error", Machine Learning 52
+       (2003).
     """
 
     name = "conservative_z"

@@ -28,6 +28,16 @@ class CorrectedT(Widening):
         The number of random splits, and so of extra fits.
     test_size : float, default=0.1
         The share of the rows, or groups, that each split tests.
+
+    Notes
+    -----
+    With J scores u of random splits, the variance of their mean is taken as ``(1 / J +
+    n_test / n_train) * var(u)``, which allows for their overlap [1]_.
+
+    References
+    ----------
+    .. [1] Nadeau and Bengio, "Inference for the generalization error", Machine Learning 52
+       (2003).
     """
 
     name = "corrected_t"

@@ -27,6 +27,16 @@ class NestedCV(Widening):
         3 or more.
     n_repeats : int, default=25
         How often the rows are divided anew.
+
+    Notes
+    -----
+    An inner cross-validation is compared with the outer fold that it left out, which gives
+    its mean squared error and its bias [1]_.
+
+    References
+    ----------
+    .. [1] Bates, Hastie and Tibshirani, "Cross-validation: what does it estimate and how
+       well does it do it?", Journal of the American Statistical Association 119 (2024).
     """
 
     name = "nested_cv"
