@@ -35,7 +35,7 @@ def test_the_docstring_is_valid(path):
     if thing.__doc__ is None:  # an override, which shows its base class's docstring
         assert inspect.getdoc(thing)
         return
-    if hasattr(thing, "__dataclass_fields__") and "Attributes" in thing.__doc__:
+    if hasattr(thing, "__dataclass_fields__") and "Parameters" not in thing.__doc__:
         # A record is read, not built, so its fields are documented as attributes.
         documented = ", ".join(
             each.name for each in NumpyDocString(inspect.getdoc(thing))["Attributes"]

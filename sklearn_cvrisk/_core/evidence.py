@@ -18,6 +18,11 @@ class FoldLosses:
     """The losses of one family of splits, fold by fold.
 
     The arrays have shape (n_repeats, n_splits, n_held_out), as in the `Splits`.
+
+    Attributes
+    ----------
+    n_units : int
+        The number of groups in the data, or else of rows.
     """
 
     _values: Floats
