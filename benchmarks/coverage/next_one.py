@@ -161,7 +161,7 @@ JOBS = [
         if k * size < 10_000
     ),
     *(
-        Job("new_group", f"{name}, k = {k}", partial(draw_groups, load, k), 400)
+        Job("new_group", f"{name}, k = {k}", partial(draw_groups, load, k), 800)
         for name, load in GROUPED.items()
         for k in (5, 10)
     ),
