@@ -341,3 +341,20 @@ def test_measured_finds_no_effect_of_training_on_a_model_that_ignores_it(weights
         Column(), *regression(48), scoring=scorer, cv=4, widening="measured", sample_weight=weights
     ).metrics["score"]
     assert (found.widening.between_fold_variance, found.widening.allowance) == close((0, 0))
+
+
+def test_within_folds_one_row_at_a_time_is_left_out():
+    folds, values = np.arange(24) // 12, amounts(24)
+    found, _ = within_folds(values, folds, log_of_mean_square)
+    variance = 0
+    for own in values.reshape(2, 12):
+        without = [log_of_mean_square(np.delete(own, row)) for row in range(12)]
+        variance += 11 * np.var(without) / 2**2
+    assert found.standard_error == close(np.sqrt(variance))
+
+
+def test_a_score_of_labels_or_numbers_pools_all_the_folds_of_all_repeats():
+    (X, y), cv = regression(40), RepeatedKFold(n_splits=4, n_repeats=2, random_state=0)
+    errors = np.sort(np.concatenate([each for _, each in misses(cv, X, y)]))
+    found = cross_val_interval(Ridge(), X, y, scoring=make_scorer(median_miss), cv=cv, widening=1.5)
+    assert found.metrics["score"].value == close(errors[40])

@@ -6,6 +6,7 @@ from sklearn import metrics
 
 from sklearn_cvrisk import holdout_risk, out_of_fold_risk
 from sklearn_cvrisk.losses import FunctionLoss
+from sklearn_cvrisk.widenings import Widening
 from tests.formulas import plain
 from tests.formulas.plain import close
 
@@ -129,3 +130,29 @@ def test_grouped_auc_in_unequal_folds_keeps_each_folds_deviation():
     )
     assert found.risk == close(1 - aucs.mean())
     assert found.standard_error == close(plain.standard_error(influence, weights, groups))
+
+
+def test_the_trials_of_f1_bind_where_groups_are_alike():
+    y, predicted = np.tile([1, 1, 1, 0, 0, 0], 5), np.tile([1, 1, 0, 1, 0, 0], 5)
+    predicted[0] = 0
+    count, jaccard = np.sum(y | predicted), metrics.jaccard_score(y, predicted)
+    trials = count * (1 + jaccard) ** 2 / 2 * (plain.z() / plain.t(4)) ** 2
+    found = holdout_risk(y, predicted, loss="one_minus_f1", groups=ROWS // 6)
+    expected = plain.wilson(1 - metrics.f1_score(y, predicted), trials)
+    assert tuple(found.risk_interval) == close(expected)
+
+
+@pytest.mark.parametrize("groups", [None, ROWS // 2], ids=["rows", "groups"])
+def test_a_widening_sees_each_folds_own_auc(groups):
+    y, scores, folds, seen = ROWS % 2, CHANCES[:, 0], np.repeat([0, 1, 2], [6, 10, 14]), []
+
+    class Watching(Widening):
+        def widen(self, interval, evidence):
+            seen.append(evidence.losses["main"].means.ravel())
+            return interval
+
+    out_of_fold_risk(
+        y, scores, loss="one_minus_roc_auc", folds=folds, groups=groups, widening=Watching()
+    )
+    aucs = [metrics.roc_auc_score(y[folds == k], scores[folds == k]) for k in range(3)]
+    assert 1 - seen[0] == close(aucs)

@@ -6,11 +6,14 @@ import numpy as np
 import pytest
 from matplotlib.figure import Figure
 from scipy import optimize, special
+from sklearn.linear_model import Ridge
+from sklearn.metrics import make_scorer
 from sklearn.model_selection import ShuffleSplit
 
-from sklearn_cvrisk import cross_val_interval, holdout_risk, out_of_fold_risk
+from sklearn_cvrisk import CVRiskEstimator, cross_val_interval, holdout_risk, out_of_fold_risk
 from sklearn_cvrisk.losses import FunctionLoss, NetBenefit
 from sklearn_cvrisk.plots import CalibrationBandDisplay, RocBandDisplay
+from tests.data import regression
 from tests.formulas import plain
 from tests.formulas.plain import Column, around, close
 
@@ -101,13 +104,22 @@ def test_a_point_of_the_roc_curve(rate):
     found = draw(RocBandDisplay, result, fpr=[rate])
     assert (*found.low, *found.high) == close(tuple(expected))
 
+    # The variance is blind to the influence's sign. The skewness is not.
+    skewness = plain.skewness_of_mean(plain.units(influence, WEIGHTS)[0])
+    lower, upper = plain.hall_arms(skewness, plain.t(plain.kish(WEIGHTS) - 1, 0.6))
+    arms = plain.standard_error(influence, WEIGHTS) * np.array([-lower, upper])
+    found = draw(RocBandDisplay, result.reevaluate(interval="skew"), fpr=[rate])
+    assert (*found.low, *found.high) == close(tuple(np.clip(found_at(rate) + arms, 0, 1)))
+
 
 def test_a_perfect_roc_curve_has_the_positive_rows_as_trials():
     found = draw(RocBandDisplay, stored(Y, 0.1 + 0.8 * Y), fpr=[0.5])
     assert (*found.low, *found.high) == close(plain.wilson(1, Y.sum()))
 
 
-@pytest.mark.parametrize(("negatives", "is_within"), [((16, 24), True), ((15, 24), False)])
+@pytest.mark.parametrize(
+    ("negatives", "is_within"), [((16, 24), True), ((15, 24), False), ((1, 39), True)]
+)
 def test_a_roc_curve_is_within_folds_from_twenty_negative_rows_a_fold(negatives, is_within):
     y = np.concatenate([np.r_[np.zeros(count, int), np.ones(9, int)] for count in negatives])
     folds = np.repeat([0, 1], np.add(negatives, 9))
@@ -124,7 +136,7 @@ def test_a_roc_curve_is_within_folds_from_twenty_negative_rows_a_fold(negatives,
         scores,
         loss="one_minus_roc_auc",
         folds=folds,
-        sample_weight=np.full(len(y), 0.01),
+        sample_weight=np.where(y, 1, 0.001),
         store_predictions=True,
     )
     assert draw(RocBandDisplay, result, fpr=[rate]).tpr == close([np.mean(called)])
@@ -226,3 +238,49 @@ def test_a_row_that_is_tested_twice_counts_once_in_its_groups_figure():
     ).new_group_interval()
     arm = plain.t(len(u) - 1) * u.std(ddof=1) * np.sqrt(1 + 1 / len(u))
     assert tuple(np.log(found)) == close(around(u.mean(), arm))
+
+
+@pytest.mark.parametrize("weights", [np.ones(N), WEIGHTS], ids=["plain", "weights"])
+def test_a_scorer_that_a_subgroup_lacks_in_one_fold_is_that_of_the_other_folds(weights):
+    def of_both_classes(y_true, scores, sample_weight=None):
+        return np.average(scores, weights=sample_weight) if np.ptp(y_true) else np.nan
+
+    def run(rows):
+        return out_of_fold_risk(
+            Y[rows],
+            CHANCES[rows],
+            loss="brier",
+            metrics={"own": make_scorer(of_both_classes, response_method="decision_function")},
+            folds=FOLDS[rows],
+            sample_weight=weights[rows],
+            interval="skew",
+            store_predictions=True,
+        )
+
+    inside = (FOLDS > 0) | (Y == 0)
+    found, alone = run(ROWS).by(inside)[True].metrics["own"], run(FOLDS > 0).metrics["own"]
+    assert found.value == close(
+        np.mean([np.average(CHANCES, weights=weights * (k == FOLDS)) for k in (1, 2)])
+    )
+    # Only the corrections for the number of rows differ.
+    assert found.standard_error == close(alone.standard_error, 0.01)
+    lopsided = [sum(each.interval) / 2 - each.value for each in (found, alone)]
+    assert lopsided[0] == close(lopsided[1], 0.1)
+
+
+@pytest.mark.parametrize("floor", [0, -3, -np.inf])
+def test_a_subgroups_allowance_is_in_proportion_to_its_height_above_the_floor(floor):
+    loss = FunctionLoss(lambda y_true, y_pred: (y_true - y_pred) ** 2 / 10, bounds=(floor, np.inf))
+    model = CVRiskEstimator(
+        Ridge(), loss=loss, cv=3, widening="halves", store_predictions=True, random_state=0
+    )
+    whole = model.fit(*regression(N, 25)).result_
+    part = whole.by(CHANCES > 0.7)[True]
+    share = 1 if floor == -np.inf else (part.risk - floor) / (whole.risk - floor)
+    assert whole.widening.allowance > 1e-5
+    assert part.widening.allowance == close(share * whole.widening.allowance)
+
+
+def test_the_baseline_of_a_score_is_a_score():
+    found = holdout_risk(Y, CHANCES > 0.5, loss="zero_one", metrics=["accuracy"])
+    assert found.metrics["accuracy"].baseline == close(1 - Y.mean())
