@@ -234,7 +234,9 @@ def _signs(metrics: Sequence[Metric], predictions: Predictions) -> dict[str, Any
     assert counts is not None
     if predictions.is_subgroup:
         counts = np.bincount(codes, minlength=len(counts))
-    by_class = any(metric.traits.needs in ("binary", "classes") for metric in metrics)
+    by_class = any(
+        m.traits.needs in ("binary", "classes") or m.traits.is_resampled for m in metrics
+    )
     return {
         "n_rare": int(counts.min() if by_class else counts.sum() - counts.max()),
         "is_sorted_by_class": bool(np.count_nonzero(codes[1:] != codes[:-1]) < len(counts)),

@@ -58,6 +58,14 @@ class _Part:
             for number, keep in enumerate(keeps, first)
         ]
 
+    def lone_row(self) -> int | None:
+        """Return a row that is the only one of its class here, so that no sample can lack it."""
+        if self.targets.codes is None:
+            return None
+        codes = self.targets.codes[self.rows]
+        alone = self.rows[np.bincount(codes)[codes] == 1]
+        return int(alone[0]) if alone.size else None
+
     def _with_every_class(self, kept: Array, turn: int) -> Ints:
         """Return the kept predictions, and one of each class that they lack."""
         if self.targets.codes is not None and kept.any():
@@ -232,6 +240,9 @@ class Resampler:
             changes.append(change[~design.keeps.all(axis=1)])
             if self.targets.groups is None:
                 found = design.contributions(change, len(self._tested))
+                if len(parts) > 1 and (alone := part.lone_row()) is not None:
+                    # As for AUC, its variance shows only between the folds.
+                    found[present.searchsorted(block_of[alone]) % _MOST_BLOCKS] += centre - value
             else:  # as for AUC, the folds' groups differ too
                 found = design.contributions(change, len(np.unique(self._units[part.rows])))
                 found += design.shares * (centre - value)

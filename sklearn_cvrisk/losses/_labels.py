@@ -57,7 +57,7 @@ class ZeroOne(Loss):
 
     def count_trials(self, held_out: HeldOut, risk: float) -> float:
         # The outputs of a row may be independent; the measured variance caps this count.
-        return held_out.count() * (held_out.y_pred[0].size if 0 < risk < 1 else 1)
+        return held_out.count() * (held_out.y_pred[0].size if 0 < risk < 1 - 1e-12 else 1)
 
 
 class OneMinusAccuracy(ZeroOne):

@@ -172,16 +172,22 @@ def _wins_and_pairs(
 
 
 def _between_folds(held_out: HeldOut, deviations: Floats) -> Floats | float:
-    """Return each row's part in its fold's deviation from the mean AUC, if there are groups.
+    """Return each row's part in its fold's deviation from the mean AUC.
 
-    Influence values sum to 0 within a fold, so a fold of one group would show no variance.
+    A class's influence values sum to 0 within a fold, so a fold of one group would show no
+    variance, and nor would a row that is alone of its class. Those rows carry the deviation.
     The folds count equally in the mean, so the rows of a small one carry more each.
     """
+    weights, folds = held_out.sample_weights, held_out.folds
+    carries = weights > 0
     if held_out.groups is None:
-        return 0.0
-    sizes = np.bincount(held_out.folds, held_out.sample_weights)
-    typical = sizes.sum() / np.count_nonzero(sizes)
-    return np.asarray(deviations * typical / np.where(sizes > 0, sizes, np.inf)[held_out.folds])
+        cells = folds.astype(np.intp) * (int(held_out.true_codes.max()) + 1) + held_out.true_codes
+        carries &= np.bincount(cells, carries)[cells] == 1
+        if not carries.any():
+            return 0.0
+    sizes = np.bincount(folds, weights * carries)
+    typical = weights.sum() / np.count_nonzero(np.bincount(folds, weights))
+    return np.asarray(deviations * carries * typical / np.where(sizes > 0, sizes, np.inf)[folds])
 
 
 def _share_below(weights: Floats, levels: Ints, folds: Ints) -> Floats:
