@@ -8,7 +8,7 @@ import numpy as np
 from .._core.formulas import t_quantile
 from .._core.interval import Interval, confine
 from .._core.periods import pieces, why_not_periods
-from .._core.types import Floats, Ints
+from .._core.types import Bounds, Floats, Ints
 from .estimates import Settings, estimate
 from .recording import Record
 from .row_losses import RowLosses
@@ -102,8 +102,20 @@ def _predict(
         as_loss = replace(losses, metric=replace(losses.metric, top=None))
         plain = estimate(as_loss, replace(settings, widening=None))
         low, high = plain.interval.stretched(k, about=plain.value)
+    elif losses.metric.traits.is_error_rate:
+        low, high = _in_whole_errors(low, high, mean, round(losses.n_samples / k))
     method = "next_period" if may_drift else "new_group"
     found = Interval(low=low, high=high, confidence_level=level, method=method)
     found = confine(found, holding=(mean, mean), within=(floor, ceiling))
     low, high = sorted(map(losses.metric.reported, found))
     return replace(found, low=low, high=high)
+
+
+def _in_whole_errors(low: float, high: float, rate: float, size: int) -> Bounds:
+    """Round the ends outwards to whole errors, if `size` rows expect under one error or hit.
+
+    Such a count is far from normal: an end just short of one error would miss every error.
+    """
+    if size * min(rate, 1 - rate) >= 1:
+        return low, high
+    return math.floor(low * size) / size, math.ceil(high * size) / size

@@ -1,0 +1,51 @@
+"""What subgroups, ranges, comparisons and rankings must get right at their edges."""
+
+import pickle
+
+import numpy as np
+import pandas as pd
+import polars as pl
+import pytest
+from scipy import stats
+from sklearn import metrics as sk
+from sklearn.linear_model import LogisticRegression
+from sklearn.model_selection import StratifiedKFold
+
+from sklearn_cvrisk import compare, cross_val_interval, holdout_risk, out_of_fold_risk, rank_models
+
+N, RNG = 240, np.random.default_rng(0)
+X = RNG.standard_normal((N, 2))
+IS_ILL = X[:, 0] + RNG.standard_normal(N) > 1
+Y = np.where(IS_ILL, "ill", "well")
+SEX = pd.Series(RNG.choice(["F", "M"], N), name="sex")
+
+
+def fitted(scoring="accuracy", **options):
+    options = {"cv": 4, "pos_label": "ill"} | options
+    return cross_val_interval(LogisticRegression(), X, Y, scoring=scoring, **options)
+
+
+def doubts(result):
+    return {doubt.code: doubt for doubt in result.diagnostics}
+
+
+@pytest.mark.parametrize("is_rare_a_hit", [False, True])
+def test_a_new_group_may_have_the_single_error_that_a_tenth_of_the_groups_had(is_rare_a_hit):
+    wrong = (np.arange(600) % 200 == 0) != is_rare_a_hit
+    y, groups = np.arange(600) % 2, np.arange(600) // 20
+    result = holdout_risk(y, y ^ wrong, loss="zero_one", groups=groups)
+    assert tuple(result.new_group_interval()) == ((19 / 20, 1) if is_rare_a_hit else (0, 1 / 20))
+
+
+def one_step_ahead():
+    y = np.arange(40) % 2
+    rows = np.arange(40)
+    splits = [(rows[:start], rows[start : start + 1]) for start in range(10, 40)]
+    x = (y ^ (rows % 10 == 5))[:, None]
+    return cross_val_interval(LogisticRegression(), x, y, cv=splits, interval="hac")
+
+
+def test_a_period_of_one_row_is_right_or_wrong():
+    result = one_step_ahead()
+    assert result.risk == pytest.approx(0.1)
+    assert tuple(result.next_period_interval()) == (0, 1)
