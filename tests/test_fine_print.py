@@ -49,3 +49,16 @@ def test_a_period_of_one_row_is_right_or_wrong():
     result = one_step_ahead()
     assert result.risk == pytest.approx(0.1)
     assert tuple(result.next_period_interval()) == (0, 1)
+
+
+@pytest.mark.parametrize(
+    ("score", "chance"), [(sk.roc_auc_score, 0.5), (sk.average_precision_score, 1 - IS_ILL.mean())]
+)
+def test_the_baseline_gives_the_class_shares_though_the_risk_only_ranks(score, chance):
+    scoring = {"first": sk.make_scorer(score, response_method="predict_proba")}
+    scoring["log"] = "neg_log_loss"
+    model, y = LogisticRegression(), 1 - IS_ILL
+    result = cross_val_interval(model, X, y, scoring=scoring, cv=StratifiedKFold(4))
+    assert result.metrics["first"].baseline == pytest.approx(chance)
+    entropy = stats.entropy(np.bincount(y))
+    assert result.metrics["log"].baseline == pytest.approx(-entropy, abs=1e-3)

@@ -10,7 +10,7 @@ from .._core.held_out import HeldOut
 from .._core.measure import complement
 from .._core.training import TrainingRows
 from .._core.types import Array, Floats, Ints, Response
-from ._base import Loss, Traits, Undefined, need_two_classes
+from ._base import Loss, Traits, Undefined, class_shares, need_two_classes
 
 
 def rank_levels(scores: Array, folds: Ints | None = None) -> Ints:
@@ -47,9 +47,13 @@ class _RankingScore(Loss):
         return self
 
     def best_constants(self, training: TrainingRows) -> Array:
-        zeros = np.zeros_like(training.totals(by_class=True))
         if self.response == "predict_proba":
-            return np.full_like(zeros, 1 / zeros.shape[1])
+            # Any constant ranks alike, but the other measures of probabilities read these too.
+            shares = class_shares(training)
+            if self.traits.within_folds:
+                return shares
+            return np.tile(shares.mean(axis=0), (len(shares), 1))
+        zeros = np.zeros_like(training.totals(by_class=True))
         return zeros[:, 0] if zeros.shape[1] == 2 else zeros
 
 
