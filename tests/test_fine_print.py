@@ -62,3 +62,17 @@ def test_the_baseline_gives_the_class_shares_though_the_risk_only_ranks(score, c
     assert result.metrics["first"].baseline == pytest.approx(chance)
     entropy = stats.entropy(np.bincount(y))
     assert result.metrics["log"].baseline == pytest.approx(-entropy, abs=1e-3)
+
+
+def test_a_macro_average_warns_in_a_subgroup_that_lacks_a_class():
+    y = np.r_[np.arange(90) % 3, np.arange(60) % 2, 0]
+    y_pred = np.r_[y[:-2], 2, 0]
+    labels = ["all"] * 90 + ["two"] * 60 + ["lone"]
+    result = holdout_risk(y, y_pred, loss="zero_one", store_predictions=True)
+    assert "absent_class" not in doubts(result.by(labels))
+    found = result.reevaluate(metrics=["f1_macro"]).by(labels)
+    # One error in sixty costs a third of the score.
+    assert found["two"].metrics["f1_macro"].value == pytest.approx((1 + 58 / 59 + 0) / 3)
+    assert doubts(found["two"])["absent_class"].numbers == {"n_present": 2, "n_classes": 3}
+    assert "absent_class" not in doubts(found["all"])
+    assert doubts(found)["undefined_risk"].remedy == "Merge it with another subgroup."

@@ -56,6 +56,7 @@ def subgroup_record(whole: Record, members: Ints, words: str, settings: Settings
             if losses is whole.loss:
                 raise Undefined(f"The {reason}") from error
             reasons[losses.metric.name] = f"The {reason}"
+    doubts += _absent_classes(predictions, scored)
     if reasons:
         doubts.append(
             Diagnostic(
@@ -137,6 +138,31 @@ def _is_defined(metric: Metric, predictions: Predictions) -> bool:
         return bool(np.isfinite(point_value(metric, predictions)))
     except UNDEFINED:
         return False
+
+
+def _absent_classes(predictions: Predictions, scored: list[RowLosses]) -> list[Diagnostic]:
+    """Return a doubt if a measure may be taken over classes, and these rows lack some of many."""
+    codes, classes = predictions.targets.codes, predictions.targets.classes
+    names = dict.fromkeys(
+        each.metric.measure.words
+        for each in scored
+        if each.metric.traits.needs == "classes" or each.metric.traits.is_resampled
+    )
+    if codes is None or classes is None or len(classes) < 3 or not names:
+        return []
+    n_present = len(np.unique(codes[predictions.counted_layouts["main"].rows]))
+    if n_present == len(classes):
+        return []
+    return [
+        Diagnostic(
+            code="absent_class",
+            cause=f"The rows hold only {n_present} of the {len(classes)} classes. An average over "
+            "classes leaves the others out, or counts one as 0 if it is ever predicted, so these "
+            f"may not compare with those of other rows: {', '.join(names)}.",
+            remedy="Compare subgroups by a measure of single rows, such as accuracy or log_loss.",
+            numbers={"n_present": n_present, "n_classes": len(classes)},
+        )
+    ]
 
 
 def _one_group(count: int) -> Diagnostic:

@@ -157,9 +157,9 @@ def _own_doubts(subgroups: list[Subgroup], overall: "RiskResult") -> Iterator[Di
 
 
 def _no_result(subgroup: Subgroup) -> Diagnostic:
+    other_way = ", or put first a measure of single rows, such as brier or absolute_error"
     return Diagnostic(
         code="undefined_risk",
         cause=f"There is no result. {subgroup.reason}",
-        remedy="Merge it with another subgroup, or put first a measure of single rows, such as "
-        "brier or absolute_error.",
+        remedy=f"Merge it with another subgroup{other_way if subgroup.n_samples > 1 else ''}.",
     )
