@@ -115,8 +115,8 @@ class RiskResult(Reportable):
         ----------
         labels : array-like of shape (n_rows,), or frame of shape (n_rows, n_columns)
             A label for each row of the data, tested or not, matched by position. Several
-            columns are crossed. Missing labels are a subgroup. There may be up to 200.
-            A subgroup's result also takes labels for its own rows only.
+            columns, in a frame or a list of Series, are crossed. Missing labels are a subgroup.
+            There may be up to 200. A subgroup's result also takes labels for its own rows only.
 
         Returns
         -------

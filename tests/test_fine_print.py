@@ -76,3 +76,19 @@ def test_a_macro_average_warns_in_a_subgroup_that_lacks_a_class():
     assert doubts(found["two"])["absent_class"].numbers == {"n_present": 2, "n_classes": 3}
     assert "absent_class" not in doubts(found["all"])
     assert doubts(found)["undefined_risk"].remedy == "Merge it with another subgroup."
+
+
+@pytest.mark.parametrize("series", [pd.Series, pl.Series])
+def test_a_list_of_columns_is_crossed(series):
+    old = X[:, 1] > 0
+    found = fitted().by([SEX, series(old).rename("old")])
+    assert found.names == ("sex", "old")
+    assert {key: each.n_samples for key, each in found.items()} == dict(
+        SEX.groupby([SEX, old]).size()
+    )
+
+
+def test_a_baseline_of_yes_and_no_is_hard_whatever_the_classes_are_called():
+    result = fitted("roc_auc")
+    assert "hard_baseline" in doubts(result.reevaluate(baseline=X[:, 0] > 1))
+    assert "hard_baseline" not in doubts(result.reevaluate(baseline=X[:, 0]))

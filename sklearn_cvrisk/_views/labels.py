@@ -40,6 +40,9 @@ def _columns(labels: Any) -> tuple[tuple[str, ...], list[Any]]:
         return tuple(map(str, labels.columns)), [column for _, column in labels.items()]
     if hasattr(labels, "get_columns"):
         return tuple(labels.columns), labels.get_columns()
+    if isinstance(labels, list | tuple) and labels and all(map(_is_series, labels)):
+        names = tuple(each.name for each in labels)  # a list of columns, as groupby takes
+        return (names if all(isinstance(name, str) and name for name in names) else ()), [*labels]
     if isinstance(labels, np.ndarray) and labels.ndim == 2:
         return (), list(np.asanyarray(labels).T)
     if isinstance(labels, str | bytes | set | frozenset) or not hasattr(labels, "__len__"):
@@ -54,6 +57,10 @@ def _columns(labels: Any) -> tuple[tuple[str, ...], list[Any]]:
         if all(isinstance(row, list | tuple) and len(row) == len(rows[0]) for row in rows):
             return (), [list(column) for column in zip(*rows, strict=True)]
     return ((name,) if isinstance(name, str) and name else ()), [labels]
+
+
+def _is_series(entry: Any) -> bool:
+    return hasattr(entry, "name") and hasattr(entry, "to_list")
 
 
 def _entries(column: Any) -> list[Any]:

@@ -81,7 +81,8 @@ def doubts_of_rule(predictions: Predictions, risk: Metric) -> list[Diagnostic]:
     rule = predictions.rule
     if rule is None or risk.response in ("predict", "number"):
         return []
-    if not _are_labels(rule, predictions.targets):
+    is_yes_or_no = rule.dtype.kind in "biuf" and np.isin(rule, (0, 1)).all()
+    if not (is_yes_or_no or _are_labels(rule, predictions.targets)):
         return []
     return [
         Diagnostic(
