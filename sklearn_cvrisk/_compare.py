@@ -18,6 +18,7 @@ from ._inference.pairing import (
     Names,
     check_same_data,
     check_same_level,
+    count_shared,
     find_pair,
     shared_settings,
 )
@@ -70,7 +71,7 @@ class Comparison(Reportable):
     a, b : Estimate
         Each model on its own.
     n_samples : int
-        The number of paired rows; if not `paired`, the rows of both.
+        The number of paired rows; if not `paired`, the distinct rows of both.
     n_groups : int or None
         The number of groups, likewise.
     diagnostics : tuple of Diagnostic
@@ -194,8 +195,11 @@ def compare(
         def difference(level: float, /) -> Estimate:
             return unpaired(one(level), other(level))
 
-        n_samples = first.n_samples + second.n_samples
-        n_groups = first.n_groups and second.n_groups and first.n_groups + second.n_groups
+        rows, groups = count_shared(record_a, record_b)
+        new = _not_independent(rows, groups)
+        n_samples, n_groups = first.n_samples + second.n_samples - rows, None
+        if first.n_groups and second.n_groups:
+            n_groups = first.n_groups + second.n_groups - groups
 
     shared = pair[0].metric
     found = in_own_units(difference(level), shared.top, is_difference=True)
@@ -238,6 +242,23 @@ def decide(interval: Interval, margin: float, higher_is_better: bool | None) -> 
     else:
         verdict = "equivalent" if a_not_worse and b_not_worse else "undecided"
     return {"verdict": verdict, "a_not_worse": a_not_worse, "b_not_worse": b_not_worse}
+
+
+def _not_independent(n_rows: int, n_groups: int) -> list[Diagnostic]:
+    if not n_rows and not n_groups:
+        return []
+    shared = f"{n_rows:,} of their rows" if n_rows else f"{n_groups:,} of their groups"
+    return [
+        Diagnostic(
+            code="shared_rows",
+            cause=f"The two results share {shared}, so they are not independent, and the interval "
+            "is probably too wide.",
+            remedy="Pair two models on the same rows, and compare a subgroup with the other rows."
+            if n_rows
+            else "Trust a difference that it shows, but don't read a lack of one as likeness.",
+            numbers={"n_samples": n_rows, "n_groups": n_groups},
+        )
+    ]
 
 
 def _read_names(names: Any) -> Names:

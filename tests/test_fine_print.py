@@ -92,3 +92,16 @@ def test_a_baseline_of_yes_and_no_is_hard_whatever_the_classes_are_called():
     result = fitted("roc_auc")
     assert "hard_baseline" in doubts(result.reevaluate(baseline=X[:, 0] > 1))
     assert "hard_baseline" not in doubts(result.reevaluate(baseline=X[:, 0]))
+
+
+def test_an_unpaired_comparison_counts_shared_rows_and_groups_once_and_warns():
+    result = fitted()
+    women, men = result.by(SEX).values()
+    assert "shared_rows" not in doubts(compare(women, men, paired=False))
+    found = compare(result, women, paired=False)
+    assert found.n_samples == N
+    assert doubts(found)["shared_rows"].numbers["n_samples"] == (SEX == "F").sum()
+
+    found = compare(*fitted(groups=np.arange(N) % 8).by(SEX).values(), paired=False)
+    assert (found.n_samples, found.n_groups) == (N, 8)
+    assert doubts(found)["shared_rows"].numbers == {"n_samples": 0, "n_groups": 8}

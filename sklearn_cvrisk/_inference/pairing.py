@@ -93,6 +93,19 @@ def _same_on_other_rows(a: Record, b: Record, first: Metric, second: Metric) -> 
     return identify(first.loss, targets).matches(identify(second.loss, targets))
 
 
+def count_shared(a: Record, b: Record) -> tuple[int, int]:
+    """Return how many tested rows, and how many groups, two records are known to share."""
+    if a.targets_digest != b.targets_digest or a.loss.n_rows != b.loss.n_rows:
+        return 0, 0
+    if a.whole is None and b.whole is None and (a.is_holdout or b.is_holdout):
+        return 0, 0  # two test sets of one design may well have the same y
+    rows_a, rows_b = (np.arange(a.loss.n_rows)[each.loss.layouts["main"].tested] for each in (a, b))
+    n_groups, groups = 0, a.loss.groups
+    if groups is not None and _same(groups, b.loss.groups):
+        n_groups = len(np.intersect1d(groups[rows_a], groups[rows_b]))
+    return len(np.intersect1d(rows_a, rows_b, assume_unique=True)), n_groups
+
+
 def check_same_level(settings: tuple[Settings, Settings], names: Names) -> None:
     """Refuse two confidence levels, since neither can be preferred."""
     if settings[0].confidence_level != settings[1].confidence_level:
