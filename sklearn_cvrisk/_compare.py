@@ -100,9 +100,12 @@ class Comparison(Reportable):
     n_groups: int | None
     diagnostics: tuple[Diagnostic, ...]
     context: Context
+    # For the words only: each side's context, and the class that the measure is about.
+    _contexts: tuple[Context, ...] = ()
+    _pos_label: Any = None
 
     def _document(self) -> Document:
-        return comparison_report.describe(self)
+        return comparison_report.describe(self, self._contexts, self._pos_label)
 
     def __repr__(self) -> str:
         figures = compact(self.difference, self.widened_interval)
@@ -225,6 +228,8 @@ def compare(
         n_groups=n_groups,
         diagnostics=(*new, *doubts),
         context=first.context,
+        _contexts=(first.context, second.context),
+        _pos_label=first.pos_label if shared.traits.needs == "binary" else None,
     )
 
 

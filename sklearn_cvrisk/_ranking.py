@@ -70,9 +70,11 @@ class Ranking(Reportable):
     n_groups: int | None
     diagnostics: tuple[Diagnostic, ...]
     context: Context
+    # For the words only: each model's context, in `order`.
+    _contexts: tuple[Context, ...] = ()
 
     def _document(self) -> Document:
-        return ranking_report.describe(self)
+        return ranking_report.describe(self, self._contexts)
 
     def __repr__(self) -> str:
         figures = compact(self.selected.value, self.selected.widened_interval)
@@ -155,6 +157,7 @@ def rank_models(models: Mapping[Any, Any], *, metric: str | None = None) -> Rank
         n_groups=results[best].n_groups,
         diagnostics=inherited_doubts({str(name): results[name].diagnostics for name in order}),
         context=results[best].context,
+        _contexts=tuple(results[name].context for name in order),
     )
 
 

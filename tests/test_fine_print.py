@@ -105,3 +105,25 @@ def test_an_unpaired_comparison_counts_shared_rows_and_groups_once_and_warns():
     found = compare(*fitted(groups=np.arange(N) % 8).by(SEX).values(), paired=False)
     assert (found.n_samples, found.n_groups) == (N, 8)
     assert doubts(found)["shared_rows"].numbers == {"n_samples": 0, "n_groups": 8}
+
+
+def test_comparisons_and_rankings_state_the_subgroup_and_each_threshold():
+    result = fitted().reevaluate(metrics=["sensitivity"])
+    low, high = (result.reevaluate(threshold=cut).by(SEX) for cut in (0.2, 0.4))
+    both = {"low": low["F"], "high": high["F"]}
+    paired = compare(*both.values(), names=list(both), metric="sensitivity")
+    for found in (paired, rank_models(both)):
+        lines = pickle.loads(pickle.dumps(found)).summary().splitlines()
+        assert "The positive class is 'ill'." in lines
+        assert "These figures are for the subgroup sex: F." in lines
+        assert "For low: The threshold for a positive answer is a probability of 0.2." in lines
+        assert "For high: The threshold for a positive answer is a probability of 0.4." in lines
+
+    summary = compare(low["F"], low["M"], paired=False).summary()
+    assert "For b: These figures are for the subgroup sex: M." in summary
+    assert summary.count("a probability of 0.2.") == 1
+    assert "model" not in summary.splitlines()[0].lower()
+
+
+def test_a_breakdown_says_which_class_its_events_are():
+    assert "Events are the cases of “well”." in fitted(pos_label=None).by(SEX).summary()

@@ -124,6 +124,8 @@ def _statement(subgroups: dict[str, "Subgroup"], result: "RiskResult", by: str) 
         lines.append(f"“{_ALL}” are those of the subgroup {result.context.subgroup}.")
     if result.pos_label is not None:
         lines.append(f"The positive class is {result.pos_label!r}.")
+    elif result.context.event is not None:
+        lines.append(f"Events are the cases of “{result.context.event}”.")
     return [*lines, *conditions(result.context)]
 
 

@@ -1,13 +1,16 @@
 """What a Comparison says."""
 
+from collections.abc import Sequence
 from dataclasses import replace
 from typing import TYPE_CHECKING, Any
 
+from .._core.context import Context
 from .._inference.estimates import Estimate, as_measure
 from .document import Document, Subject
 from .numbers import Format, level
 from .parts import client_table, detail_table, frame_rows, panel
-from .phrases import assumption, conditions, counts, quoted
+from .phrases import assumption, counts, quoted
+from .scope import scope_sentences
 from .widening import for_a_paper, widening_sentences
 
 if TYPE_CHECKING:
@@ -16,8 +19,8 @@ if TYPE_CHECKING:
 _SMALLEST_P_SHOWN = 0.001
 
 
-def describe(comparison: "Comparison") -> Document:
-    """Return the statement, the table and the method."""
+def describe(comparison: "Comparison", contexts: Sequence[Context], pos_label: Any) -> Document:
+    """Return the statement, the table and the method, given each side's context if it is known."""
     (a, b), measure = comparison.names, comparison.a.measure
     difference = Estimate(
         name=comparison.name,
@@ -36,6 +39,9 @@ def describe(comparison: "Comparison") -> Document:
     context = comparison.context
     if not comparison.paired:  # the context's count is that of a alone
         context = replace(context, n_events=None)
+    scope = scope_sentences(dict(zip((a, b), contexts, strict=False)))
+    if pos_label is not None:
+        scope.insert(0, f"The positive class is {pos_label!r}.")
     return Document(
         title="Which model is better?" if comparison.paired else "Do the two results differ?",
         statement=[
@@ -43,7 +49,7 @@ def describe(comparison: "Comparison") -> Document:
             f"The difference in {measure.words}, {a} minus {b}, is {show(found.value)} "
             f"({show.span(interval)}, at {level(interval.confidence_level)} confidence"
             f"{_p_value(comparison)}){better[measure.higher_is_better]}.",
-            *conditions(replace(context, threshold_source=None)),  # each model may have its own
+            *scope,
         ],
         subject=Subject(context, comparison.n_samples, comparison.n_groups, models=(a, b)),
         tables=[client_table(each | {f"Difference, {a} minus {b}": found}, "Model")],
@@ -64,7 +70,8 @@ def describe(comparison: "Comparison") -> Document:
             ),
         ],
         paper=[
-            for_a_paper([comparison.a, comparison.b]),
+            *scope,
+            for_a_paper([comparison.a, comparison.b, *[found] * comparison.paired]),
             f"The {measure.words} was {quoted(comparison.a)} for {a} and {quoted(comparison.b)} "
             f"for {b}.",
             f"The {'paired' if comparison.paired else 'unpaired'} difference was "
@@ -84,21 +91,22 @@ def _side(found: Estimate) -> str:
 def _verdict(comparison: "Comparison", found: Estimate) -> list[str]:
     """Say who is better, and failing that, who is at least not worse."""
     interval, measure = found.widened_interval, found.measure
-    a, b = (f"model {name}" if name in ("a", "b") else name for name in comparison.names)
+    noun = "model" if comparison.paired else "result"
+    a, b = (f"{noun} {name}" if name in ("a", "b") else name for name in comparison.names)
     if comparison.higher_is_better is None:
         differ = "The data show no difference" if 0 in interval else "The two differ"
         return [f"Undecided: neither direction of the {measure.words} is better. {differ}."]
     size = comparison.margin
     margin = f"{100 * size:g}%" if measure.is_percentage else f"{size:g}"
     if comparison.verdict == "equivalent":
-        return [f"The models are practically equal: they differ by {margin} at most."]
+        return [f"The {noun}s are practically equal: they differ by {margin} at most."]
     if comparison.verdict != "undecided":
         by = f", by more than the margin of {margin}" if size else ""
         return [f"{_opening(a if comparison.verdict == 'a_better' else b)} is better{by}."]
     if 0 not in interval:
         ahead = a if (interval.low > 0) == measure.higher_is_better else b
         return [f"Undecided: {ahead} is ahead, but perhaps by less than the margin of {margin}."]
-    said = ["Undecided: the data can't show which model is better."]
+    said = [f"Undecided: the data can't show which {noun} is better."]
     if comparison.a_not_worse or comparison.b_not_worse:
         safe, other = (a, b) if comparison.a_not_worse else (b, a)
         said.append(f"But {safe} is not worse than {other} by more than the margin of {margin}.")
@@ -107,7 +115,7 @@ def _verdict(comparison: "Comparison", found: Estimate) -> list[str]:
 
 def _opening(name: str) -> str:
     """Return a name at the start of a sentence. A user's own keeps its case."""
-    return name.capitalize() if name in ("model a", "model b") else name
+    return name.capitalize() if name in ("model a", "model b", "result a", "result b") else name
 
 
 def _p_value(comparison: "Comparison") -> str:

@@ -1,12 +1,15 @@
 """What a Ranking says."""
 
+from collections.abc import Sequence
 from typing import TYPE_CHECKING, Any
 
+from .._core.context import Context
 from ..plots._search import columns_of
 from .choosing import Choice
 from .document import Document, Subject
 from .parts import frame_rows
 from .phrases import assumption, counts, expectation
+from .scope import scope_sentences
 
 if TYPE_CHECKING:
     from .._ranking import Ranking
@@ -14,8 +17,8 @@ if TYPE_CHECKING:
 _MOST_NAMED = 8
 
 
-def describe(ranking: "Ranking") -> Document:
-    """Return the statement, the table and the method."""
+def describe(ranking: "Ranking", contexts: Sequence[Context]) -> Document:
+    """Return the statement, the table and the method, given each model's context in order."""
     table, measure = columns_of(ranking)
     choice = Choice(table, measure, 0, ranking.selected, ranking.max_regret, "model", "best")
     statement = [
@@ -27,6 +30,7 @@ def describe(ranking: "Ranking") -> Document:
     if ranking.pos_label is not None:
         statement.append(f"The positive class is {ranking.pos_label!r}.")
     names = [str(name) for name in ranking.order]
+    scope = scope_sentences(dict(zip(names, contexts, strict=False)))
     return Document(
         title="Which model is best?",
         subject=Subject(
@@ -36,7 +40,7 @@ def describe(ranking: "Ranking") -> Document:
             ranking.pos_label,
             models=names if len(names) <= _MOST_NAMED else [f"the best of {len(names):,}"],
         ),
-        statement=statement,
+        statement=[*statement, *scope],
         diagnostics=ranking.diagnostics,
         words={ranking.name: measure.words},
         tables=[choice.as_table(is_numbered=False)],
@@ -48,7 +52,7 @@ def describe(ranking: "Ranking") -> Document:
             *choice.method(),
             assumption(ranking.n_groups, ranking.context.in_time_order, after_choice=True),
         ],
-        paper=choice.paper(),
+        paper=[*scope, *choice.paper()],
         frame=_frame(ranking),
         index=["model"],
         figures={"n_models": len(names), "n_tied": len(ranking.tied)},

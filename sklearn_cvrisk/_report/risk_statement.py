@@ -25,6 +25,13 @@ def baseline_rule(context: Context) -> str:
     return "a rule that ignores the inputs and makes a constant prediction"
 
 
+def subgroup_sentences(context: Context) -> list[str]:
+    """Say which rows a result is of, unless it is of all."""
+    if context.subgroup is None:
+        return []
+    return [f"These figures are for the subgroup {context.subgroup}."]
+
+
 def _expected(result: "RiskResult") -> Iterator[str]:
     risk = estimate_of(result)
     expected, _ = expectation(risk)
@@ -63,8 +70,7 @@ def _remarks(result: "RiskResult") -> Iterator[str]:
     group = ranges.new_group(result)
     if group is not None and (sentence := group.sentence(risk)) is not None:
         yield sentence
-    if context.subgroup is not None:
-        yield f"These figures are for the subgroup {context.subgroup}."
+    yield from subgroup_sentences(context)
     if result.pos_label is not None:
         count = context.n_events
         events = "" if count is None else f" ({count:,} event{'s' * (count != 1)})"
