@@ -127,3 +127,24 @@ def test_comparisons_and_rankings_state_the_subgroup_and_each_threshold():
 
 def test_a_breakdown_says_which_class_its_events_are():
     assert "Events are the cases of “well”." in fitted(pos_label=None).by(SEX).summary()
+
+
+def test_a_tie_that_costs_nothing_is_explained():
+    gaps = RNG.standard_normal(N)
+    gaps += 1.8 * stats.sem(gaps) - gaps.mean()  # between the one- and the two-sided quantile
+    pair = {"a": np.full(N, 9.0), "b": 9 + gaps}
+    found = rank_models(
+        {key: holdout_risk(np.zeros(N), each, loss="absolute_error") for key, each in pair.items()}
+    )
+    assert (found.tied, found.max_regret) == (["a", "b"], 0)
+    assert "looks one way only" in found.summary()
+
+
+def test_a_backtest_does_not_call_a_pooled_figure_the_average_of_its_periods():
+    y = np.arange(N) / 10 + X[:, 0]
+    options = {"folds": np.arange(N) // 40, "interval": "hac", "store_predictions": True}
+    result = out_of_fold_risk(y, np.arange(N) / 10, loss="one_minus_r2", **options)
+    each = [sk.r2_score(y[rows], rows / 10) for rows in np.arange(N).reshape(6, 40)]
+    assert np.mean(each) < 0.7 < 0.95 < 1 - result.risk
+    assert "periods like the 6 tested, taken together" in result.summary()
+    assert one_step_ahead().summary().startswith("In the next period of one row, expect 0% to 100%")

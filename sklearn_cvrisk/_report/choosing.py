@@ -73,12 +73,17 @@ class Choice:
             )
         if self.max_regret is not None:
             sure = f"At {self._level} confidence,"
-            said.append(
-                f"{sure} choosing it costs at most {self._regret()} in {self.measure.words}, "
-                f"against whichever {self.noun} is truly best."
-                if self.max_regret
-                else f"{sure} choosing it costs nothing: no other {self.noun} is better."
-            )
+            if self.max_regret:
+                said.append(
+                    f"{sure} choosing it costs at most {self._regret()} in {self.measure.words}, "
+                    f"against whichever {self.noun} is truly best."
+                )
+            else:
+                said.append(f"{sure} choosing it costs nothing: no other {self.noun} is better.")
+                if n_tied > 1:
+                    said.append(
+                        "That bound looks one way only, so it can rule out what a tie can't."
+                    )
         return said
 
     def as_table(self, *, is_numbered: bool) -> Table:

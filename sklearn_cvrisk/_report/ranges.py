@@ -36,7 +36,8 @@ class Unit:
             f"{span} {measure.correct}" if measure.correct else f"the {measure.words} to be {span}"
         )
         chance = level(ranged.widened_interval.confidence_level)
-        return f"{self.place} of about {self.size:,} rows, expect {what} (a {chance} range)."
+        size = "one row" if self.size == 1 else f"about {self.size:,} rows"
+        return f"{self.place} of {size}, expect {what} (a {chance} range)."
 
     def tables(self, estimates: Mapping[str, Estimate]) -> list[Table]:
         """Return the range of each labelled measure that has one, if there are several."""

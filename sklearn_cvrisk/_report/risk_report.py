@@ -92,7 +92,7 @@ def _curves(result: "RiskResult") -> list[Picture]:
 
 def _method(result: "RiskResult") -> list[str]:
     risk, context = estimate_of(result), result.context
-    size = counts(result.n_samples, result.n_groups) + ", weighted" * context.is_weighted
+    size = counts(result.n_samples, result.n_groups) + " (weighted)" * context.is_weighted
     if result.route == "holdout":
         source = f"Measured on a test set of {size}."
     else:

@@ -38,7 +38,8 @@ def _expected(result: "RiskResult") -> Iterator[str]:
     period = ranges.next_period(result)
     if period is not None and (lead := period.sentence(risk)) is not None:
         yield lead
-        yield f"On average over periods like the {period.count:,} tested, expect {expected}."
+        many = f"Over many periods like the {period.count:,} tested, taken together"
+        yield f"{many}, expect {expected}."
     elif result.context.in_time_order:
         tested = f"the one tested ({result.n_samples:,} rows)"
         yield f"In periods just like {tested}, expect {expected}."
