@@ -148,3 +148,15 @@ def test_a_backtest_does_not_call_a_pooled_figure_the_average_of_its_periods():
     assert np.mean(each) < 0.7 < 0.95 < 1 - result.risk
     assert "periods like the 6 tested, taken together" in result.summary()
     assert one_step_ahead().summary().startswith("In the next period of one row, expect 0% to 100%")
+
+
+def test_a_breakdown_shows_how_few_groups_each_interval_rests_on():
+    groups = np.arange(N) % 8
+    found = fitted(groups=groups).by(np.array(list("abbccccc"))[groups])
+    rows = [line.split()[:3] for line in found.summary().split("\n\n")[1].splitlines()[1:5]]
+    assert rows == [
+        ["Subgroup", "Cases", "Groups"],
+        ["a", "30", "1"],
+        ["b", "60", "2"],
+        ["c", "150", "5"],
+    ]

@@ -132,10 +132,13 @@ def _statement(subgroups: dict[str, "Subgroup"], result: "RiskResult", by: str) 
 def _table(subgroups: dict[str, "Subgroup"], overall: "RiskResult", name: str, by: str) -> Table:
     whole = estimate_of(overall, name)
     has_events, has_baseline = overall.context.n_events is not None, whole.baseline is not None
+    has_groups = overall.n_groups is not None
     entries = [(label, each.n_samples, each.result) for label, each in subgroups.items()]
     rows = []
     for label, count, result in [*entries, (_ALL, overall.n_samples, overall)]:
         cells = [label, f"{count:,}"]
+        if has_groups:  # a result within one group has none of its own
+            cells.append("" if result is None else f"{result.n_groups or 1:,}")
         if has_events:
             cells.append("" if result is None else f"{result.context.n_events:,}")
         figures = ["undefined", "", ""]
@@ -146,7 +149,7 @@ def _table(subgroups: dict[str, "Subgroup"], overall: "RiskResult", name: str, b
             figures = [show(found.value), show.span(found.widened_interval), baseline]
         rows.append([*cells, *figures[: 2 + has_baseline]])
     interval = f"{level(whole.widened_interval.confidence_level)} interval"
-    header = [by, "Cases", *["Events"] * has_events, "Estimate", interval]
+    header = [by, "Cases", *["Groups"] * has_groups, *["Events"] * has_events, "Estimate", interval]
     measure = whole.measure
     return Table(
         [*header, *["Baseline"] * has_baseline],
