@@ -18,7 +18,7 @@ from .risk_statement import baseline_rule, statement
 if TYPE_CHECKING:
     from .._result import RiskResult
 
-_WHY_FIXED = 'widening="auto" fell back on it. '
+_WHY_FIXED = "The halves were not used. "
 _POINTWISE = "The band holds at each point, not for the whole curve at once."
 _ROUTES = {
     "closed_form": ", computed in closed form",
