@@ -12,7 +12,12 @@ from ._core.splits import Layout, partition, whole_layout
 from ._core.targets import Targets
 from ._core.training import has_one_class_folds
 from ._engine.splitting import check_groups_whole
-from ._inference.class_columns import classes_of_columns, misnamed_column, misordered_columns
+from ._inference.class_columns import (
+    classes_of_columns,
+    misnamed_column,
+    misordered_columns,
+    reversed_column,
+)
 from ._inference.given import hard_labels, read_predictions, with_given_numbers
 from ._inference.guards import check_folds_known
 from ._inference.recording import Origin, make_record
@@ -205,6 +210,8 @@ def _assess(
         fallback_reason="The predictions were made elsewhere, so no model was fitted on halves.",
     )
     notes = hard_labels(y_pred, metrics, targets) + misnamed_column(given, targets)
+    if asked["pos_label"] is None:
+        notes += reversed_column(y_pred, targets)
     if classes is None:
         notes += misordered_columns(y_pred, targets)
     origin = Origin.of(

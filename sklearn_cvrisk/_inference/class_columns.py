@@ -63,6 +63,26 @@ def misnamed_column(y_pred: Any, targets: Targets) -> list[Diagnostic]:
     ]
 
 
+def reversed_column(y_pred: Array, targets: Targets) -> list[Diagnostic]:
+    """Return a doubt if a scorer made the first class positive, and a lone column fits the last.
+
+    It is for a positive class that the user did not name.
+    """
+    if targets.positive != 0 or y_pred.ndim != 1 or y_pred.dtype.kind != "f":
+        return []
+    if not (y_pred % 1).any() or not misordered_columns(np.c_[y_pred, -y_pred], targets):
+        return []
+    return [
+        Diagnostic(
+            code="column_order",
+            cause=f"A scorer makes {targets.pos_label!r} the positive class, so y_pred was read "
+            "as that class's column, but it fits the other class far better.",
+            remedy="Pass both columns of predict_proba, or that of the positive class.",
+            numbers={"n_moved": 1},
+        )
+    ]
+
+
 def misordered_columns(y_pred: Array, targets: Targets) -> list[Diagnostic]:
     """Return a doubt if columns that were read in sorted order fit y far better in another."""
     classes, codes = targets.classes, targets.codes
