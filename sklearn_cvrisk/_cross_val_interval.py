@@ -1,5 +1,6 @@
 """The one line that replaces `cross_validate`."""
 
+import copy
 from collections.abc import Mapping
 from dataclasses import replace
 from typing import Any, Literal
@@ -12,7 +13,6 @@ from ._core.columns import flattened
 from ._core.diagnostic import announce
 from ._core.workers import Workers
 from ._cross_validation import Options, cross_validate_risk
-from ._engine.data import count_rows
 from ._engine.models import check_model, final_step, kind_of
 from ._engine.responses import offered_responses
 from ._engine.routing import Metadata, add_splitter, is_routing, with_routing, without_routing
@@ -183,11 +183,11 @@ def _route(
             mapping = MethodMapping().add(caller="fit", callee="score")
             router = MetadataRouter(owner="cross_val_interval")
             router.add(scorer=own_scorer or each.scorer, method_mapping=mapping)
-            given = dict(router.route_params(caller="fit", params=params).scorer.score)
+            offered = params if groups is None else params | {"groups": groups}
+            given = dict(router.route_params(caller="fit", params=offered).scorer.score)
             taken |= router.consumes("fit", list(params))
             weights.append(flattened(given.pop("sample_weight", sample_weight)))
-            columns = {k: np.asarray(v) if count_rows(v) else v for k, v in given.items()}
-            each = replace(each, metadata=columns)
+            each = replace(each, metadata=copy.deepcopy(given))
         routed.append(each)
     if any(not np.array_equal(each, weights[0]) for each in weights):
         raise ValueError(

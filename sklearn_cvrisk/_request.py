@@ -24,7 +24,7 @@ from .losses._metric import Asked, Metric
 from .losses._table import get_loss
 from .widenings._base import Widening
 
-Kind = Literal["classes", "numbers"] | None
+Kind = Literal["classes", "numbers", "clusters"] | None
 
 
 @dataclass(frozen=True, kw_only=True, eq=False)
@@ -102,8 +102,9 @@ def read_request(
             Asked(None, get_loss(loss, is_classification=kind == "classes")),
             *read_metrics(metrics),
         ]
+    is_open = kind in (None, "clusters")
     is_declared = kind == "classes" or (
-        kind is None
+        is_open
         and (
             classes is not None
             or pos_label is not None
@@ -111,7 +112,7 @@ def read_request(
             or as_complete(y, "y").dtype.kind in "US"
         )
     )
-    is_inferred = not is_declared and kind is None and any(each.is_for_classes for each in asked)
+    is_inferred = not is_declared and is_open and any(each.is_for_classes for each in asked)
     targets = read_targets(
         y,
         is_classification=is_declared or is_inferred,
@@ -120,7 +121,7 @@ def read_request(
         sample_weight=sample_weight,
         groups=groups,
     )
-    targets = replace(targets, is_inferred=is_inferred)
+    targets = replace(targets, is_inferred=is_inferred, is_clustered=kind == "clusters")
     if pos_label is None:
         targets = with_scorers_positive(targets, asked)
     bound = bind(asked[1:], targets, offered)
@@ -196,7 +197,8 @@ def check_settings(settings: Settings, risk: Metric, *, has_groups: bool) -> Non
     method, traits = settings.interval, risk.traits
     if risk.measure.higher_is_better is None:
         raise ValueError(
-            f"{risk.name} has no better direction, so it can't be the loss. Put it in metrics=."
+            f"{risk.name} has no better direction, so it can't be the loss. Put it in metrics=, "
+            "or in scoring= after another measure."
         )
     is_continuous = traits.needs == "numbers" or (
         risk.response != "predict" and not traits.is_proportion

@@ -287,7 +287,9 @@ def test_clusters_need_not_look_like_the_labels():
     X, y = classification(60)
     model, y = KMeans(2, n_init=1, random_state=0), np.array(["a", "b"])[y]
     result = cross_val_interval(model, X, y, scoring="rand_score", cv=CV, widening=1.5)
-    assert -result.risk == pytest.approx(sk.rand_score(y, cross_val_predict(model, X, cv=CV)))
+    assert -result.risk == pytest.approx(
+        cross_val_score(model, X, y, cv=CV, scoring="rand_score").mean()
+    )
 
 
 def test_what_check_scoring_makes_of_several_scorers():

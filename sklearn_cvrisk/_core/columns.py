@@ -50,6 +50,11 @@ def flattened(column: Any) -> Any:
     return np.asarray(column)[:, 0] if shape[1:] == (1,) else column
 
 
+def is_frame(values: Any) -> bool:
+    """Return whether something is a series or a frame, of pandas or of polars."""
+    return hasattr(values, "iloc") or (hasattr(values, "to_arrow") and hasattr(values, "clone"))
+
+
 def check_length(array: Array, name: str, n_rows: int) -> None:
     """Refuse anything but one value for each row."""
     if array.shape != (n_rows,):

@@ -7,7 +7,16 @@ from typing import Any
 import numpy as np
 
 from .checks import name_rows
-from .columns import as_codes, as_complete, as_label, as_weights, find_labels, read_only
+from .columns import (
+    as_array,
+    as_codes,
+    as_complete,
+    as_label,
+    as_weights,
+    find_labels,
+    is_frame,
+    read_only,
+)
 from .splits import compact
 from .types import Array, Floats, Ints
 
@@ -31,8 +40,11 @@ class Targets:
     groups: Ints | None = None
     is_inferred: bool = False
     name: str | None = None
-    # If y came from pandas, the name and the type of each of its columns.
-    pandas_columns: dict[Any, str] | None = None
+    # For a user's scorer: y itself if it came from pandas or polars, and the largest weight given.
+    frame: Any = None
+    weight_scale: float | None = None
+    # Whether the model predicts clusters, which each fit numbers in its own way.
+    is_clustered: bool = False
 
     def __len__(self) -> int:
         return len(self.y)
@@ -95,9 +107,7 @@ def read_targets(
     groups: Any = None,
 ) -> Targets:
     """Check the user's columns and gather them."""
-    name, columns = getattr(y, "name", None), None
-    if hasattr(y, "iloc"):
-        columns = {name: str(y.dtype)} if y.ndim == 1 else y.dtypes.astype(str).to_dict()
+    name, frame = getattr(y, "name", None), _copy_of_frame(y)
     y = read_only(as_complete(y, "y").copy())
     n_rows = len(y)
     weights = None if sample_weight is None or not n_rows else as_weights(sample_weight, n_rows)
@@ -114,13 +124,24 @@ def read_targets(
         raise ValueError(f"pos_label={pos_label!r} needs classification with one output.")
     return Targets(
         y=y,
-        pandas_columns=columns,
+        frame=frame,
+        weight_scale=None if weights is None else float(as_array(sample_weight, "").max()),
         name=name if isinstance(name, str) and name else None,
         is_classification=is_classification,
         weights=None if weights is None or weights.min() == 1 else read_only(weights),
         groups=None if groups is None else read_only(as_codes(groups, "groups", n_rows)),
         **labels,
     )
+
+
+def _copy_of_frame(y: Any) -> Any:
+    """Return a copy of a series or a frame, with a lone column as a series; otherwise None."""
+    if not is_frame(y):
+        return None
+    is_column = y.shape[1:] == (1,)
+    if hasattr(y, "iloc"):
+        return (y.iloc[:, 0] if is_column else y).copy()
+    return (y.to_series() if is_column else y).clone()
 
 
 def _read_classes(y: Array, given: Any, pos_label: Any) -> dict[str, Any]:

@@ -4,7 +4,14 @@ import copy
 from typing import Any, Literal
 
 import numpy as np
-from sklearn.base import clone, is_classifier, is_outlier_detector, is_regressor
+from sklearn.base import (
+    ClusterMixin,
+    DensityMixin,
+    clone,
+    is_classifier,
+    is_outlier_detector,
+    is_regressor,
+)
 from sklearn.compose import TransformedTargetRegressor
 from sklearn.frozen import FrozenEstimator
 from sklearn.multiclass import OneVsOneClassifier, OneVsRestClassifier
@@ -53,8 +60,12 @@ def check_model(estimator: Any) -> None:
         )
 
 
-def kind_of(estimator: Any) -> Literal["classes", "numbers"] | None:
+def kind_of(estimator: Any) -> Literal["classes", "numbers", "clusters"] | None:
     """Return what a model's tags say that it predicts."""
+    if isinstance(innermost(estimator), ClusterMixin | DensityMixin) and not (
+        is_classifier(estimator) or is_regressor(estimator)
+    ):
+        return "clusters"
     if is_classifier(estimator):
         return "classes"
     return "numbers" if is_regressor(estimator) else None

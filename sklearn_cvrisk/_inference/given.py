@@ -14,6 +14,8 @@ from .._core.held_out import HeldOut
 from .._core.splits import whole_layout
 from .._core.targets import Targets
 from .._core.types import Array, Response, Responses
+from .._scorers.loss import ScorerLoss
+from .._scorers.parts import Parts
 from ..losses._base import is_for_classes, row_values
 from ..losses._metric import Metric, targets_for
 from .guards import check_shapes
@@ -26,7 +28,8 @@ def with_given_numbers(metric: Metric, y_pred: Array, targets: Targets) -> Metri
         return metric
     if y_pred.shape != targets.y.shape or y_pred.dtype.kind != "f":
         return metric
-    if metric.traits.needs is None:
+    is_of_numbers = isinstance(loss, ScorerLoss) and Parts.of(loss.scorer).is_of_numbers
+    if metric.traits.needs is None and not is_of_numbers:
         if not targets.is_inferred:
             return metric
         # A user's function is one of labels if it fails on fractions, or ignores them.

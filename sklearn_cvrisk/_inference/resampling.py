@@ -134,6 +134,9 @@ class Resampler:
             )
         # Repeats are no new rows, so each row's first prediction gives the spread.
         first = np.unique(rows, return_index=True)[1]
+        if self.targets.is_clustered:  # two folds' clusters can't be pooled even for that
+            picks = np.flatnonzero(np.isin(folds, folds[first]))
+            return self.point_value(), self._linearise("main", picks, folds[picks])[1]
         return self.point_value(), self._linearise("main", first, None)[1]
 
     def _rows_and_folds(self, role: str) -> tuple[Ints, Ints]:
@@ -266,6 +269,16 @@ class Resampler:
             )
         if role != "main":
             return
+        if self.loss.is_upside_down:
+            self.doubts.append(
+                Diagnostic(
+                    code="scorer_direction",
+                    cause=f"{self.metric.name} seems to be an error, but its scorer says that "
+                    "higher is better. Comparisons, the baseline and the allowance follow that.",
+                    remedy="Pass greater_is_better=False to make_scorer, or negate the score.",
+                    numbers={},
+                )
+            )
         if undefined > 0.1:
             self.doubts.append(
                 Diagnostic(

@@ -5,13 +5,15 @@ from collections.abc import Mapping
 from typing import Any
 
 import numpy as np
+from scipy import sparse
 
-from .._core.checks import import_extra
+from .._core.columns import is_frame
 from .._core.held_out import HeldOut
 from .._core.identity import describe
 from .._core.measure import Measure
 from .._core.targets import Targets
 from .._core.types import Array, Floats, Ints, Response
+from .._engine.data import count_rows
 from ..losses._base import Loss, Traits
 from .parts import Parts
 from .stand_in import HiddenFeatures, StandIn
@@ -22,6 +24,7 @@ class ScorerLoss(Loss):
 
     `responses` are those that the scorer asks for. `item` picks from a scorer that returns
     a dict. `metadata` is what routing sends to the scorer, with one entry a row or not.
+    `is_upside_down` says that it gives worse predictions a higher score.
     """
 
     def __init__(
@@ -33,6 +36,7 @@ class ScorerLoss(Loss):
         within_folds: bool = False,
         is_binary: bool = False,
         item: str | None = None,
+        is_upside_down: bool = False,
         metadata: Mapping[str, Any] | None = None,
     ) -> None:
         self.scorer = scorer
@@ -41,6 +45,7 @@ class ScorerLoss(Loss):
         self.within_folds = within_folds
         self.is_binary = is_binary
         self.item = item
+        self.is_upside_down = is_upside_down
         self.metadata = metadata
         self.response, self.bounds = responses[0], Parts.of(scorer).bounds
         self.traits = Traits(
@@ -83,22 +88,21 @@ def call_scorer(
     scorer: Any, model: StandIn, rows: Ints, metadata: Mapping[str, Any] | None = None
 ) -> Any:
     """Return what a scorer gives for a stand-in, through scikit-learn's public protocol."""
-    targets = model.targets
-    given = {
-        name: value[rows] if isinstance(value, np.ndarray) and len(value) == len(targets) else value
-        for name, value in (metadata or {}).items()
-    }
+    targets, parts = model.targets, Parts.of(scorer)
+    given = {name: _take(value, rows, len(targets)) for name, value in (metadata or {}).items()}
+    # A user's function may depend on the weights' scale, and on y's index or categories.
     if targets.weights is not None:
-        given["sample_weight"] = targets.weights[rows]
-    y = targets.y[rows]
-    if targets.pandas_columns is not None and not Parts.of(scorer).is_stock:
-        y = _as_pandas(y, targets.pandas_columns)
-    return scorer(model, HiddenFeatures(len(rows)), y, **given)
+        given["sample_weight"] = targets.weights[rows] * (targets.weight_scale or 1)
+    elif targets.weight_scale is not None and parts.takes_weights:
+        given["sample_weight"] = np.full(len(rows), targets.weight_scale)
+    y = targets.y if targets.frame is None or parts.is_stock else targets.frame
+    return scorer(model, HiddenFeatures(len(rows)), _take(y, rows, len(targets)), **given)
 
 
-def _as_pandas(y: Array, columns: dict[Any, str]) -> Any:
-    """Return y as the user gave it, since their function may expect that."""
-    pandas = import_extra("pandas", "frames", "A scorer for a pandas y")
-    if y.ndim == 1:
-        return pandas.Series(y, name=next(iter(columns)))
-    return pandas.DataFrame(y, columns=list(columns)).astype(columns)
+def _take(values: Any, rows: Ints, n_rows: int) -> Any:
+    """Return some rows of what has an entry for each row, and anything else as it is."""
+    if count_rows(values) != n_rows:
+        return values
+    if hasattr(values, "iloc"):
+        return values.take(rows)
+    return (values if is_frame(values) or sparse.issparse(values) else np.asarray(values))[rows]

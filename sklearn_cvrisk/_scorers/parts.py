@@ -50,15 +50,18 @@ _OF_PROBABILITIES: dict[Any, Callable[[], Loss]] = {
 _RANGES: dict[Bounds, str] = {
     (0, 1): """accuracy_score average_precision_score completeness_score f1_score fbeta_score
         fowlkes_mallows_score hamming_loss homogeneity_score jaccard_score precision_score
-        label_ranking_average_precision_score normalized_mutual_info_score rand_score
+        label_ranking_average_precision_score label_ranking_loss ndcg_score
+        normalized_mutual_info_score rand_score
         recall_score roc_auc_score top_k_accuracy_score v_measure_score zero_one_loss""",
     (-1, 1): "adjusted_rand_score cohen_kappa_score matthews_corrcoef",
     (0, math.inf): """hinge_loss log_loss max_error mean_absolute_error mean_gamma_deviance
         mean_pinball_loss mean_squared_error mean_squared_log_error mean_tweedie_deviance
         median_absolute_error mutual_info_score negative_likelihood_ratio
-        positive_likelihood_ratio root_mean_squared_log_error""",
+        positive_likelihood_ratio root_mean_squared_log_error brier_score_loss coverage_error
+        mean_absolute_percentage_error mean_poisson_deviance root_mean_squared_error""",
     (-math.inf, 1): """d2_absolute_error_score d2_brier_score d2_log_loss_score d2_pinball_score
-        d2_tweedie_score explained_variance_score r2_score""",
+        d2_tweedie_score explained_variance_score r2_score adjusted_mutual_info_score
+        balanced_accuracy_score""",
 }
 
 
@@ -134,6 +137,16 @@ class Parts:
     def is_stock(self) -> bool:
         """Whether the function is scikit-learn's own."""
         return str(getattr(self.function, "__module__", "")).startswith("sklearn.metrics.")
+
+    @property
+    def is_of_classes(self) -> bool:
+        """Whether the function is one of scikit-learn's classification metrics."""
+        return self.is_stock and self.function.__module__ == metrics.accuracy_score.__module__
+
+    @property
+    def is_of_numbers(self) -> bool:
+        """Whether the function is one of scikit-learn's regression metrics."""
+        return self.is_stock and self.function.__module__ == metrics.r2_score.__module__
 
     @property
     def takes_weights(self) -> bool:

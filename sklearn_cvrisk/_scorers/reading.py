@@ -47,8 +47,9 @@ class AskedScorer:
     def is_for_classes(self) -> bool:
         """Whether it is known to make sense only for classification."""
         parts = Parts.of(self.scorer)
-        twin = parts.twin()
-        return is_for_classes(twin) if twin else "predict" not in (parts.methods or ["predict"])
+        if twin := parts.twin():
+            return is_for_classes(twin)
+        return parts.is_of_classes or "predict" not in (parts.methods or ["predict"])
 
     @property
     def pos_label(self) -> Any:
@@ -83,10 +84,11 @@ class AskedScorer:
                 scorer,
                 wording=wording_of(parts, key),
                 responses=responses,
-                within_folds=trial.accepts_decisions(responses),
+                within_folds=targets.is_clustered or trial.accepts_decisions(responses),
                 is_binary=_is_binary(targets)
                 and (parts.pos_label is not None or key in _POSITIVE_IS_LAST),
                 item=item,
+                is_upside_down=trial.prefers_errors(responses, score, item),
                 metadata=dict(self.metadata) or None,
             )
             return Asked(name, loss, as_score=True, is_negated=True)
@@ -149,6 +151,11 @@ class _Trial:
     def run(self, offered: Collection[Response]) -> tuple[tuple[Response, ...], Any]:
         """Return the responses that the scorer needs and its score, or refuse it."""
         called, score = self.call(offered)
+        for other in self._other_predictions() if isinstance(score, Exception) else ():
+            self.responses["predict"] = other
+            if not isinstance((again := self.call(offered))[1], Exception):
+                called, score = again
+                break
         parts = Parts.of(self.scorer)
         if isinstance(score, NeedsMore) or not (called or isinstance(score, Exception)):
             needs = score if isinstance(score, NeedsMore) else "none of the model's predictions"
@@ -170,6 +177,29 @@ class _Trial:
                 f"The scorer {self.name} must return one number; got shape {np.shape(score)}."
             )
         return tuple(dict.fromkeys(called)), score
+
+    def _other_predictions(self) -> list[Array]:
+        """Return predictions for a scorer that takes only y's own values, or only positive ones."""
+        y = self.targets.y[self.rows]
+        if self.targets.is_classification or y.dtype.kind not in "biuf":
+            return []
+        shuffled = np.random.default_rng(0).permutation(y)
+        return [shuffled, (shuffled + y.mean(axis=0)) / 2]
+
+    def prefers_errors(self, responses: Collection[Response], score: Any, item: str | None) -> bool:
+        """Return whether it takes an error, which is 0 for perfect predictions, for a merit."""
+        parts = Parts.of(self.scorer)
+        if parts.is_stock:
+            return parts.sign > 0 and parts.name.endswith(("_error", "_loss", "_deviance"))
+        if tuple(responses) != ("predict",) or isinstance(score, Exception):
+            return False
+        ideal = _Trial(self.name, self.scorer, self.targets, self.metadata)
+        ideal.responses["predict"] = self.targets.y[self.rows]
+        best = ideal.call(responses)[1]
+        if isinstance(best, Exception):
+            return False
+        best, score = (best, score) if item is None else (best[item], score[item])
+        return isinstance(score, Real) and bool(best == 0) and float(score) > 0
 
     def accepts_decisions(self, responses: Collection[Response]) -> bool:
         """Return whether it would take decision values, whose scale differs from model to model."""

@@ -23,14 +23,26 @@ class NeedsMore(AttributeError):
     """A scorer reached for something other than the model's predictions."""
 
 
+class _Shape:
+    """A shape of which only the number of rows is known."""
+
+    def __init__(self, n_rows: int) -> None:
+        self.n_rows = n_rows
+
+    def __getitem__(self, axis: Any) -> int:
+        if axis != 0:
+            raise NeedsMore("the features X")
+        return self.n_rows
+
+
 class HiddenFeatures:
     """Stands for X. A scorer may count its rows and pass it to the model, and nothing else."""
 
     def __init__(self, n_rows: int) -> None:
-        self._n_rows = n_rows
+        self.shape = _Shape(n_rows)
 
     def __len__(self) -> int:
-        return self._n_rows
+        return self.shape[0]
 
     def _refuse(self, *arguments: Any, **keywords: Any) -> NoReturn:
         raise NeedsMore("the features X")

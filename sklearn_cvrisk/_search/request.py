@@ -32,7 +32,7 @@ def read_search(
     """
     # A Pipeline whose last step is left to the grid has no type of its own.
     kinds = {kind_of(model) for model in models}
-    kind: Kind = "classes" if "classes" in kinds else None
+    kind: Kind = "classes" if "classes" in kinds else "clusters" if "clusters" in kinds else None
     read = partial(
         read_request,
         y,

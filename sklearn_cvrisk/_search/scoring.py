@@ -1,16 +1,15 @@
 """Read a search's `scoring`, and what its `fit` sends to the model, the splitter and the scorer."""
 
+import copy
 import inspect
 import warnings
 from dataclasses import dataclass, field
 from typing import Any
 
-import numpy as np
 from sklearn.metrics import check_scoring
 from sklearn.utils.metadata_routing import MetadataRouter, MethodMapping
 
 from .._core.columns import flattened
-from .._engine.data import count_rows
 from .._engine.routing import is_routing
 from .._scorers.parts import Parts, members
 
@@ -87,10 +86,7 @@ class Routed:
         router = MetadataRouter(owner="the search").add(own=scoring.scorer, method_mapping=mapping)
         given = dict(router.route_params(caller="fit", params=params).own.score)
         weights = flattened(given.pop("sample_weight", None))
-        columns = {
-            name: np.asarray(each) if count_rows(each) else each for name, each in given.items()
-        }
-        return cls(fit, split, columns, weights)
+        return cls(fit, split, copy.deepcopy(given), weights)
 
 
 def _takes_weights(search: Any, scoring: Scoring) -> bool:

@@ -81,6 +81,8 @@ def encode(value: Any, seen: dict[int, Any]) -> Any:
         return value
     if isinstance(value, Metric):
         given["loss"] = _sealed(value.loss)
+    if isinstance(value, Targets):
+        given["frame"] = _sealed(value.frame)
     stored = (_MARK, kind, encode(given, seen))
     seen[id(value)] = value, stored  # the value is kept, so that its id is not used again
     return stored
@@ -103,6 +105,8 @@ def decode(stored: Any, seen: dict[int, Any]) -> Any:
         [build] = {each for each in _built_in(_STRATEGIES) if each.__name__ == kind}
     if build is Metric:
         given["loss"] = _unsealed(given["loss"])
+    if build is Targets:
+        given["frame"] = _unsealed(given.get("frame"))
     seen[id(stored)] = build(**given)
     return seen[id(stored)]
 
@@ -116,19 +120,18 @@ def _built_in(bases: Any) -> Iterator[type]:
 
 # A loss may hold a user's function, which a pickle only names. The result must open without
 # it, so the loss is a pickle within the pickle. Asking that metric a new question then says
-# that its function is missing.
+# that its function is missing. So is y's frame, since the result must open without pandas.
 
 
-def _sealed(loss: Loss | None) -> bytes | None:
+def _sealed(value: Any) -> bytes | None:
     try:
-        return None if loss is None else pickle.dumps(encode(loss, {}))
+        return None if value is None else pickle.dumps(encode(value, {}))
     except (pickle.PicklingError, AttributeError, TypeError):
         return None
 
 
-def _unsealed(sealed: bytes | None) -> Loss | None:
+def _unsealed(sealed: bytes | None) -> Any:
     try:
-        loss: Loss | None = None if sealed is None else decode(pickle.loads(sealed), {})
-    except (ImportError, AttributeError):
+        return None if sealed is None else decode(pickle.loads(sealed), {})
+    except Exception:  # another release of another library may fail in any way
         return None
-    return loss
