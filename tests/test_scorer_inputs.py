@@ -189,3 +189,12 @@ def test_a_lone_column_that_a_scorer_turned_around_is_doubted():
     right = holdout_risk(y, 1 - CHANCES, loss="log_loss", metrics=metrics)
     assert "column_order" not in codes(right)
     assert right.risk == pytest.approx(sk.log_loss(y, CHANCES))
+
+
+@pytest.mark.parametrize(
+    "total",
+    [lambda y, p: np.linalg.norm(y - p), lambda y, p: np.sum((y[:, None] > y) & (p[:, None] < p))],
+)
+def test_a_norm_or_a_count_of_pairs_is_a_total(total):
+    with pytest.raises(ValueError, match="grows with the number of rows"):
+        cross_val_interval(Ridge(), X, Y, scoring=cost(total))

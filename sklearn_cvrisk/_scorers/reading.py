@@ -206,20 +206,23 @@ class _Trial:
         return "decision_function" in (*responses, *Parts.of(self.scorer).methods)
 
     def refuse_a_total(self, responses: Collection[Response], score: Any) -> None:
-        """Refuse a score that doubles with the rows: pooled, it would be that of no test set."""
+        """Refuse a score that grows with the rows: pooled, it would be that of no test set."""
         twice = self.call(responses, 2)[1]
         if isinstance(score, Mapping) and isinstance(twice, Mapping):
-            doubles = any(_is_double(twice[item], score[item]) for item in score)
+            grows = any(_grows(twice[item], score[item]) for item in score)
         else:
-            doubles = _is_double(twice, score)
-        if doubles:
+            grows = _grows(twice, score)
+        if grows:
             raise ValueError(
                 f"The scorer {self.name} is a total, which grows with the number of rows, so it "
-                "has no value on new rows. Divide it by len(y_true)."
+                "has no value on new rows. Divide it by len(y_true), inside any square root."
             )
 
 
-def _is_double(twice: Any, once: Any) -> bool:
+def _grows(twice: Any, once: Any) -> bool:
+    """Return whether twice the rows give what a sum would, or its root, or a sum over pairs."""
     if not isinstance(twice, Real) or not isinstance(once, Real):
         return False
-    return 1e-9 < abs(float(once)) < math.inf and math.isclose(twice, 2 * float(once), rel_tol=1e-6)
+    return 1e-9 < abs(float(once)) < math.inf and any(
+        math.isclose(twice, ratio * float(once), rel_tol=1e-6) for ratio in (2, math.sqrt(2), 4)
+    )
