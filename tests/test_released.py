@@ -16,15 +16,16 @@ from tests.released import answers, recipes, store
 pytestmark = pytest.mark.filterwarnings("ignore::sklearn.exceptions.InconsistentVersionWarning")
 each_result = pytest.mark.parametrize(("version", "name"), store.names("results"))
 each_model = pytest.mark.parametrize(("version", "name"), store.names("models"))
+PROSE = ("name", "loss", "method", "route", "note", "reason", "words", "meaning", "versions")
 
 
 def assert_holds(now, then, *, words=True, path=""):
-    """Keys may be added. Without `words`, names and diagnostics may change too."""
+    """Keys may be added. Without `words`, words, versions and diagnostics may change too."""
     if isinstance(then, dict):
         for key, value in then.items():
             if words or key != "diagnostics":
                 assert key in now, path
-                is_prose = key in ("name", "loss", "method", "route") and not words
+                is_prose = key in PROSE and not words
                 if not is_prose:
                     assert_holds(now[key], value, words=words, path=f"{path}/{key}")
     elif isinstance(then, list):

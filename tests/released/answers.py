@@ -3,7 +3,7 @@
 import numpy as np
 
 from sklearn_cvrisk import Estimate, Interval, compare
-from tests.released.recipes import FITS, PLANNED, RISKS, X, result_of
+from tests.released.recipes import FITS, PLANNED, RISKS, SEX, X, result_of
 
 
 def as_json(result):
@@ -36,6 +36,13 @@ def of_result(name, result):
         "as_b": compare(rival, result, margin=0.05).to_dict(),
         "by_metric": {m: compare(result, rival, metric=m).to_dict() for m in result.metrics},
     }
+    if result.predictions is not None:
+        answers["predictions"] = {
+            key: each[:5].tolist() for key, each in result.predictions.items()
+        }
+        answers["by"] = result.by(SEX).to_dict()
+        more = "brier" if result.context.is_classification else "rmse"
+        answers["more"] = result.reevaluate(metrics=[more]).to_dict()
     if result.widening is not None:
         fixed = result.reevaluate(widening=2.5)
         answers["fixed"] = fixed.to_dict()

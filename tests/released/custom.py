@@ -54,3 +54,7 @@ class WorstHalf(Widening):
     def widen(self, interval, evidence):
         worst = evidence.losses["halves"].means.max()
         return replace(interval, high=interval.high + abs(worst - evidence.risk))
+
+
+def typical_miss(y_true, y_pred):
+    return np.median(np.abs(y_true - y_pred))

@@ -10,6 +10,7 @@ from functools import cache, partial
 import numpy as np
 from sklearn.discriminant_analysis import LinearDiscriminantAnalysis
 from sklearn.linear_model import Ridge
+from sklearn.metrics import make_scorer
 from sklearn.model_selection import (
     GridSearchCV,
     GroupKFold,
@@ -31,12 +32,14 @@ from sklearn_cvrisk import (
     SimplestTied,
     compare,
     coverage_study,
+    cross_val_interval,
     holdout_risk,
     out_of_fold_risk,
+    rank_models,
     search_report,
 )
 from sklearn_cvrisk.intervals import HAC, Bootstrap, ClopperPearson, Normal, Skew, Student, Wilson
-from sklearn_cvrisk.losses import CostMatrix, FunctionLoss, Pinball
+from sklearn_cvrisk.losses import CostMatrix, FunctionLoss, NetBenefit, Pinball
 from sklearn_cvrisk.widenings import ConservativeZ, CorrectedT, FixedFactor, Measured, NestedCV
 from tests.released import custom
 
@@ -49,6 +52,7 @@ TWO_AMOUNTS = np.column_stack([AMOUNT, AMOUNT[::-1] + X[:, 2]])
 EVENT = (AMOUNT > 10.3).astype(int)
 FRAUD = np.where(EVENT, "fraud", "honest")
 GRADE = np.array(["low", "mid", "high"])[np.digitize(AMOUNT, np.quantile(AMOUNT, [0.3, 0.65]))]
+SEX = np.array(["f", "m"])[np.arange(N) % 2]
 GROUPS = {"groups": _random.permutation(np.r_[np.arange(48) % 16, np.arange(12) % 4])}
 WEIGHTS = {"sample_weight": _random.uniform(0.5, 3, N) * (np.arange(N) % 11 > 0)}
 
@@ -154,6 +158,19 @@ FITS = {
     "leave_one_out": wrapper(RIDGES, AMOUNT, cv=LeaveOneOut(), metrics=["rmse"]),
     "time_order": wrapper(RIDGES, AMOUNT, cv=TimeSeriesSplit(4), interval="hac"),
     "max_lag": wrapper(RIDGES, AMOUNT, cv=TimeSeriesSplit(3, gap=2), interval=HAC(5), widening=1),
+    "halves": wrapper(RIDGES, AMOUNT, WEIGHTS, widening="halves", metrics=["r2"]),
+    "stored_predictions": wrapper(
+        DISCRIMINANTS,
+        FRAUD,
+        GROUPS,
+        pos_label="fraud",
+        metrics=["sensitivity", "npv", "calibration_slope", NetBenefit(0.3)],
+        widening="auto",
+        store_predictions=True,
+    ),
+    "grid_with_halves": search(
+        RiskGridSearchCV, Ridge(), ALPHAS, AMOUNT, scoring="explained_variance", widening="auto"
+    ),
     "grid": search(RiskGridSearchCV, Ridge(), ALPHAS, AMOUNT),
     "grid_of_classes": search(
         RiskGridSearchCV,
@@ -232,6 +249,17 @@ RISKS = {name: partial(_of_fit, name) for name, fit in FITS.items() if fit.build
     "out_of_unknown_folds": lambda rival=False: out_of_fold_risk(
         AMOUNT, _amounts(rival), loss="rmse", widening=1.3, interval="bootstrap"
     ),
+    "scorers": lambda rival=False: cross_val_interval(
+        RIDGES[rival],
+        X,
+        AMOUNT,
+        scoring={"own": make_scorer(custom.typical_miss, greater_is_better=False), "r2": "r2"},
+        cv=4,
+    ),
+    "backtest": lambda rival=False: cross_val_interval(
+        RIDGES[rival], X, AMOUNT, scoring="neg_mean_absolute_error", cv=TimeSeriesSplit(4)
+    ).reevaluate(baseline=np.roll(AMOUNT, 1)),
+    "threshold": lambda rival=False: _of_fit("stored_predictions", rival).reevaluate(threshold=0.3),
     "measured_then_fixed": lambda rival=False: _of_fit("weighted_groups", rival).reevaluate(
         widening=1.75, confidence_level=0.8
     ),
@@ -241,6 +269,8 @@ RISKS = {name: partial(_of_fit, name) for name, fit in FITS.items() if fit.build
 # The widenings whose extra fits a result holds.
 PLANNED = {
     "numbers": "measured",
+    "halves": "halves",
+    "stored_predictions": "auto",
     "three_classes": "measured",
     "auc": Measured(),
     "costs": CorrectedT(6, 0.2),
@@ -264,6 +294,9 @@ RESULTS = {
     "comparison_of_a_score": partial(_compared, "string_labels", metric="recall"),
     "comparison_in_time": partial(_compared, "max_lag"),
     "comparison_of_holdouts": partial(_compared, "holdout_of_labels"),
+    "unpaired": partial(_compared, "halves", paired=False, names=("new", "old")),
+    "ranking": lambda: rank_models({"one": RISKS["scorers"](), 2: RISKS["scorers"](rival=True)}),
+    "breakdown": lambda: _of_fit("stored_predictions").by(SEX),
     "search_report": lambda: search_report(
         GridSearchCV(Ridge(), ALPHAS, cv=FOLDS).fit(X, AMOUNT), X, AMOUNT, interval=Skew()
     ),
