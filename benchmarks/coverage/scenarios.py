@@ -147,30 +147,27 @@ UNSTABLE = {
 # The models are small, so that the draws, of 13 fits each, take minutes.
 BOOSTING = {"learning_rate": 0.3, "early_stopping": False, "random_state": 0}
 FOREST = {"n_estimators": 5, "random_state": 0}
-large = partial(Scenario, n_draws=100)
+large = partial(Scenario, n_draws=150)
 LARGE = {
     "boosting 10,000, little noise": large(
         HistGradientBoostingRegressor(max_iter=30, **BOOSTING),
         friedman(0.3, 160_000),
         10_000,
-        n_draws=150,
     ),
     "boosting 20,000, much noise, log loss": large(
         HistGradientBoostingClassifier(max_iter=12, max_leaf_nodes=8, max_bins=32, **BOOSTING),
         logistic(5, n_rows=320_000),
         20_000,
         "log_loss",
-        n_draws=150,
     ),
     "forest 10,000, little noise": large(
-        RandomForestRegressor(max_features=1, **FOREST), friedman(0.3, 160_000), 10_000, n_draws=150
+        RandomForestRegressor(max_features=1, **FOREST), friedman(0.3, 160_000), 10_000
     ),
     "forest 10,000, much noise, Brier": large(
         RandomForestClassifier(max_features=1, min_samples_leaf=10, **FOREST),
         logistic(5, n_rows=160_000),
         10_000,
         "brier",
-        n_draws=150,
     ),
     "5-NN 10,000, little noise": large(KNeighborsRegressor(), friedman(0.5, 110_000), 10_000),
     "5-NN 10,000, much noise, 0-1": large(
@@ -193,7 +190,6 @@ LARGE = {
         partial(tables.flights, late=True),
         15_000,
         "one_minus_roc_auc",
-        n_draws=150,
     ),
     "diamonds 15,000, log price, tree, MAE": large(
         DecisionTreeRegressor(random_state=0), tables.log_diamonds, 15_000, "absolute_error"
@@ -213,7 +209,6 @@ LARGE = {
         SGDRegressor(max_iter=5, tol=None, random_state=0),
         linear(20, n_rows=160_000),
         10_000,
-        n_draws=150,
     ),
 }
 
