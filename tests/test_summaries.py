@@ -45,7 +45,11 @@ def table(result):
             "risk is the log loss, and metrics['neg_log_loss'] is its negative.",
         ),
         ("roc_auc", "ROC AUC (roc_auc)", "risk is 1 minus the ROC AUC."),
-        (make_scorer(cohen_kappa_score), "Cohen's kappa (first)", "is minus the Cohen's kappa."),
+        (
+            make_scorer(cohen_kappa_score),
+            "kappa statistic (first)",
+            "is minus the kappa statistic.",
+        ),
     ],
 )
 def test_the_risk_and_its_scorer_are_one_row(scoring, label, in_code):

@@ -11,7 +11,7 @@ _SHARES = ("precision_score", "recall_score", "top_k_accuracy_score", "hamming_l
 # By the function's name: its words, where they aren't that name less "score", and its meaning.
 _WORDS = {
     "cohen_kappa_score": (
-        "Cohen's kappa",
+        "kappa statistic",
         "How well the answers agree with the truth: 0 is chance, and 1 perfect.",
     ),
     "precision_score": ("", "Of the answers that name a class, the share that are right."),
