@@ -308,3 +308,11 @@ def test_small_folds_do_not_shrink_the_standard_error():
     assert found.metrics_["m"].standard_error == pytest.approx(
         found.result_.standard_error, rel=0.08
     )
+
+
+def test_a_score_of_0_rests_on_the_positive_rows_alone():
+    y = np.arange(100) < 5
+    found = holdout_risk(y, y & False, loss="zero_one", metrics=["jaccard"]).metrics["jaccard"]
+    assert tuple(found.interval) == pytest.approx(
+        stats.binomtest(0, 5).proportion_ci(0.95, "wilson")
+    )

@@ -78,6 +78,14 @@ class ScorerLoss(Loss):
         value = self.value(responses, held_out.targets, held_out.rows[counted])
         return np.full(len(held_out.y_pred), value)
 
+    def count_trials(self, held_out: HeldOut, risk: float) -> float:
+        """A score at an end of its range shows no variance, and may rest on a class's few rows."""
+        low, high = self.bounds
+        if held_out.classes is None or low + 1e-12 < risk < high - 1e-12:
+            return held_out.count()
+        codes = [held_out.pos_code] if self.is_binary else np.unique(held_out.true_codes)
+        return min(held_out.count(held_out.true_codes == code) for code in codes)
+
     def value(self, responses: Mapping[Response, Array], targets: Targets, rows: Ints) -> float:
         """Return the negated score of some responses, which are those of `rows`."""
         score = call_scorer(self.scorer, StandIn(responses, targets), rows, self.metadata)
