@@ -62,7 +62,7 @@ def baseline_losses(risk: Metric, baseline: Predictions, settings: Settings) -> 
     """Return the baseline's losses, if it has any that are finite."""
     if _can_answer(baseline, risk):
         with _if_defined(risk):
-            return score(risk, baseline, settings)[0]
+            return score(risk, baseline, settings)
     return None
 
 

@@ -51,7 +51,7 @@ def estimate_points(record: Record, settings: Settings, points: Iterable[Loss]) 
             loss=loss,
         )
         # Half models may leave a bin empty. That point then has the fixed factor, as with "auto".
-        losses = score(metric, whole, replace(settings, widening=None))[0]
+        losses = score(metric, whole, replace(settings, widening=None))
         chosen = settings if losses.planned == whole.planned else fallback
         if record.whole is not None:
             losses = score_subgroup(losses, record.stored("A curve"), chosen)

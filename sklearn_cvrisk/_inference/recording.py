@@ -23,7 +23,7 @@ from .baseline import baseline_losses, baseline_value, typical_constant
 from .class_errors import errors_by_class
 from .estimates import Settings
 from .row_losses import RowLosses
-from .scoring import score
+from .scoring import score, score_every_row
 
 # A heuristic: a smaller group's figure is mostly the noise of its few rows.
 _LARGE_GROUP = 20
@@ -116,11 +116,11 @@ def make_record(
     Return the record, and the loss of every main prediction, whatever its weight.
     """
     risk = metrics[0]
-    first, all_values, _ = score(risk, predictions, settings, workers)
+    first, all_values = score_every_row(risk, predictions, settings, workers)
     others = [
         replace(first, metric=metric)
         if is_same_loss(metric, risk)
-        else score(metric, predictions, settings, workers)[0]
+        else score(metric, predictions, settings, workers)
         for metric in metrics[1:]
     ]
     record = assemble([first, *others], predictions, settings, origin, store_predictions)

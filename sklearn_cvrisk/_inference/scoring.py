@@ -7,7 +7,6 @@ from dataclasses import replace
 
 import numpy as np
 
-from .._core.diagnostic import Diagnostic
 from .._core.held_out import HeldOut
 from .._core.predictions import Predictions
 from .._core.types import Floats
@@ -36,8 +35,15 @@ def quietly() -> Iterator[None]:
 
 def score(
     metric: Metric, predictions: Predictions, settings: Settings, workers: Workers | None = None
-) -> tuple[RowLosses, Floats, list[Diagnostic]]:
-    """Return a metric's losses, its values on all main predictions of any weight, and doubts."""
+) -> RowLosses:
+    """Return a metric's losses on the predictions that count."""
+    return score_every_row(metric, predictions, settings, workers)[0]
+
+
+def score_every_row(
+    metric: Metric, predictions: Predictions, settings: Settings, workers: Workers | None = None
+) -> tuple[RowLosses, Floats]:
+    """Return a metric's losses, and its values on all main predictions, whatever their weight."""
     asked, metric = metric, _adapted(metric, predictions)
     loss, counted = loss_of(metric), predictions.counted
     held_out = _held_out(metric, predictions, "main")
@@ -78,7 +84,7 @@ def score(
         fallback_reason=reason,
         doubts=tuple(doubts),
     )
-    return losses, all_values, doubts
+    return losses, all_values
 
 
 def point_value(metric: Metric, predictions: Predictions) -> float:

@@ -89,7 +89,7 @@ def score_subgroup(whole: RowLosses, predictions: Predictions, settings: Setting
         if metric.traits.is_resampled and metric.traits.within_folds:
             losses = _in_defined_folds(metric, predictions, settings)
         else:
-            losses = score(metric, predictions, settings)[0]
+            losses = score(metric, predictions, settings)
     return replace(
         losses, whole=whole, planned=whole.planned, fallback_reason=whole.fallback_reason
     )
@@ -99,16 +99,16 @@ def _in_defined_folds(metric: Metric, predictions: Predictions, settings: Settin
     """Score a mean over folds on those where it has a value; in others a class is missing."""
     folds = predictions.layouts["main"].folds
     if folds is None:
-        return score(metric, predictions, settings)[0]
+        return score(metric, predictions, settings)
     by_fold = pieces(np.unique(folds, return_inverse=True)[1])
     kept = [picks for picks in by_fold if _is_defined(metric, predictions.select(picks))]
     if len(kept) == len(by_fold):
-        return score(metric, predictions, settings)[0]
+        return score(metric, predictions, settings)
     if 2 * len(kept) < len(by_fold):
         raise Undefined(
             f"It is taken within folds, and has a value in only {len(kept)} of {len(by_fold)}."
         )
-    some = score(metric, predictions.select(np.sort(np.concatenate(kept))), settings)[0]
+    some = score(metric, predictions.select(np.sort(np.concatenate(kept))), settings)
 
     # The other rows have no influence, so these carry more each.
     layout, sample = predictions.counted_layouts["main"], some.sample()

@@ -163,7 +163,7 @@ class SearchRun:
         for index in range(len(self.scores) // len(self.cv.pairs)):
             try:
                 predictions = replace(waiting, responses={"main": self._responses(index)})
-                losses[index] = score(self.metric, predictions, settings, self.workers)[0]
+                losses[index] = score(self.metric, predictions, settings, self.workers)
             except ValueError as error:
                 self.failures[index] = str(error)
         if not losses:

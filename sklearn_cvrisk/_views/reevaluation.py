@@ -79,7 +79,7 @@ def _revise_whole(
         elif scored and is_same_loss(metric, metrics[0]):
             scored.append(replace(scored[0], metric=metric))
         else:
-            scored.append(score(metric, predictions, settings)[0])
+            scored.append(score(metric, predictions, settings))
 
     notes = [
         note for note in record.origin.notes if note.code not in ("hard_labels", "hard_baseline")
