@@ -6,7 +6,6 @@ alike and their values can be paired.
 """
 
 import math
-import warnings
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
@@ -16,6 +15,7 @@ from sklearn.utils.parallel import delayed
 
 from .._core.diagnostic import Diagnostic
 from .._core.predictions import Predictions
+from .._core.quiet import quietly
 from .._core.targets import Targets
 from .._core.types import Array, Floats, Ints, Response
 from .._core.workers import Workers
@@ -46,7 +46,7 @@ class _Part:
 
     def value_if_defined(self, picks: Ints | slice = slice(None)) -> float:
         try:
-            with warnings.catch_warnings(action="ignore"), np.errstate(all="ignore"):
+            with quietly():
                 return self.value(picks)
         except Exception:
             return math.nan

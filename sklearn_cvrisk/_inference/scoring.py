@@ -1,8 +1,5 @@
 """Evaluate a metric on held-out predictions."""
 
-import warnings
-from collections.abc import Iterator
-from contextlib import contextmanager
 from dataclasses import replace
 
 import numpy as np
@@ -21,16 +18,6 @@ from .estimates import Settings
 from .guards import check_losses, check_predictions, check_range, check_shapes
 from .resampling import Resampler
 from .row_losses import RowLosses
-
-# What a measure, ours or a user's, raises on rows where it has no value.
-UNDEFINED = (ValueError, ArithmeticError, IndexError)
-
-
-@contextmanager
-def quietly() -> Iterator[None]:
-    """Hide the warnings of a measure on a few rows, where being undefined is expected."""
-    with warnings.catch_warnings(action="ignore"), np.errstate(all="ignore"):
-        yield
 
 
 def score(

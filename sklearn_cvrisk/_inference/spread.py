@@ -8,11 +8,12 @@ import numpy as np
 from .._core.formulas import t_quantile
 from .._core.interval import Interval, confine
 from .._core.periods import pieces, why_not_periods
+from .._core.quiet import UNDEFINED, quietly
 from .._core.types import Bounds, Floats, Ints
 from .estimates import Settings, estimate
 from .recording import Record
 from .row_losses import RowLosses
-from .scoring import UNDEFINED, loss_of, point_value, quietly
+from .scoring import loss_of, point_value
 
 _FEWEST = 4
 

@@ -7,13 +7,14 @@ import numpy as np
 from .._core.diagnostic import Diagnostic
 from .._core.periods import pieces
 from .._core.predictions import Predictions
+from .._core.quiet import UNDEFINED, quietly
 from .._core.types import Ints
 from ..losses._base import Undefined
 from ..losses._metric import Metric
 from .estimates import Settings
 from .recording import Record, assemble
 from .row_losses import RowLosses
-from .scoring import UNDEFINED, loss_of, point_value, quietly, score
+from .scoring import loss_of, point_value, score
 
 
 def predictions_of(predictions: Predictions, members: Ints) -> Predictions:

@@ -1,7 +1,6 @@
 """From a scorer or its name to metrics, having tried it out before any fit."""
 
 import math
-import warnings
 from collections.abc import Collection, Mapping
 from dataclasses import dataclass, field
 from numbers import Real
@@ -10,6 +9,7 @@ from typing import Any
 import numpy as np
 from sklearn.metrics import get_scorer
 
+from .._core.quiet import quietly
 from .._core.targets import Targets, find_class
 from .._core.types import Array, Response
 from ..losses._base import is_for_classes
@@ -141,7 +141,7 @@ class _Trial:
             self.targets,
         )
         try:
-            with warnings.catch_warnings(action="ignore"), np.errstate(all="ignore"):
+            with quietly():
                 return model.called, call_scorer(
                     self.scorer, model, self.rows[picks], self.metadata
                 )

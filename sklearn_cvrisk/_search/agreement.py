@@ -1,7 +1,6 @@
 """Check that a report describes what its search scored."""
 
 import math
-import warnings
 from collections.abc import Sequence
 from dataclasses import replace
 
@@ -10,6 +9,7 @@ import numpy as np
 from .._core.diagnostic import Diagnostic
 from .._core.interval import Interval
 from .._core.predictions import Predictions
+from .._core.quiet import quietly
 from .._core.splits import whole_layout
 from .._core.types import Ints, Responses
 from .._inference.scoring import point_value
@@ -64,7 +64,7 @@ def _loss_of_split(metric: Metric, waiting: Predictions, rows: Ints, responses: 
         responses={"main": {name: values[order] for name, values in responses.items()}},
     )
     try:
-        with warnings.catch_warnings(action="ignore"), np.errstate(all="ignore"):
+        with quietly():
             return point_value(metric, alone)
     except ValueError:
         return math.nan
