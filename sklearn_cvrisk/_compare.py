@@ -12,8 +12,8 @@ from ._core.evidence import Widened
 from ._core.interval import Interval
 from ._diagnostics.from_losses import similar_models
 from ._diagnostics.inherited import inherited_doubts
-from ._inference.differences import at_any_level, in_own_units, p_value, unpaired
-from ._inference.estimates import Estimate
+from ._inference.differences import at_any_level, p_value, unpaired
+from ._inference.estimates import Estimate, in_own_units
 from ._inference.pairing import (
     Names,
     check_same_data,
@@ -22,12 +22,11 @@ from ._inference.pairing import (
     find_pair,
     shared_settings,
 )
-from ._reading import estimate_of, result_of
+from ._reading import estimate_of, record_of, result_of
 from ._report import comparison_report
 from ._report.base import Reportable
 from ._report.document import Document
 from ._report.numbers import compact
-from ._result import record_of
 
 Verdict = Literal["a_better", "b_better", "equivalent", "undecided"]
 

@@ -9,16 +9,15 @@ from sklearn.exceptions import NotFittedError
 from ._core.context import Context
 from ._core.diagnostic import Diagnostic
 from ._diagnostics.inherited import inherited_doubts
-from ._inference.differences import in_own_units
-from ._inference.estimates import Estimate
+from ._inference.estimates import Estimate, in_own_units
 from ._inference.pairing import check_same_data, find_pair
 from ._inference.standings import Standings
-from ._reading import estimate_of, result_of
+from ._reading import estimate_of, record_of, result_of
 from ._report import ranking_report
 from ._report.base import Reportable
 from ._report.document import Document
 from ._report.numbers import compact
-from ._result import RiskResult, record_of
+from ._result import RiskResult
 
 
 @dataclass(frozen=True, kw_only=True, eq=False, repr=False)

@@ -19,7 +19,6 @@ from ._inference.recording import Record
 from ._inference.row_losses import RowLosses
 from ._inference.spread import new_group, next_period
 from ._reading import estimate_of
-from ._reading import record_of as record_of
 from ._report import risk_report
 from ._report.base import Reportable
 from ._report.document import Document

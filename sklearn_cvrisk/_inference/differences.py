@@ -12,7 +12,7 @@ from .._core.formulas import z_quantile
 from .._core.interval import Interval
 from .._core.types import Bounds
 from ..intervals._bootstrap import Bootstrap
-from .estimates import Estimate, Settings, estimate, subtracted_from
+from .estimates import Estimate, Settings, estimate
 from .row_losses import RowLosses
 
 # From a confidence level to the estimate of a's loss less b's.
@@ -25,14 +25,9 @@ _LOWEST_LEVEL = 1e-9
 
 def at_any_level(losses: RowLosses, settings: Settings) -> Callable[[float], Estimate]:
     """Return a function from a confidence level to the estimate, as a loss even for a score."""
-    losses = replace(losses, metric=replace(losses.metric, top=None))
+    losses = losses.as_loss()
     sample = losses.sample()
     return cache(lambda level: estimate(losses, replace(settings, confidence_level=level), sample))
-
-
-def in_own_units(found: Estimate, top: float | None, *, is_difference: bool = False) -> Estimate:
-    """Return an estimate of a loss as its metric reports it, given the metric's `top`."""
-    return found if top is None else subtracted_from(0 if is_difference else top, found)
 
 
 def unpaired(a: Estimate, b: Estimate) -> Estimate:

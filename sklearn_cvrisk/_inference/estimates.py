@@ -11,6 +11,7 @@ from .._core.sample import LossSample
 from ..intervals._auto import Auto
 from ..intervals._base import IntervalMethod
 from ..intervals._table import holdout_interval
+from ..losses._base import Traits
 from ..widenings._auto import AutoWidening
 from ..widenings._base import Widening
 from ..widenings._ends import can_only_gain
@@ -130,15 +131,7 @@ def estimate(
         )
         if losses.whole is not None and type(widening) is not FixedFactor:
             widening = _borrowed(losses.whole, settings, sample)
-        widened, found = widen(widening, interval, evidence)
-        if widening.needs_fits and found.factor is not None:
-            factor = max(found.factor, losses.metric.traits.least_factor)
-            if losses.metric.traits.may_shift and isinstance(widening, Halves):
-                factor = factor_with_shift(factor, evidence)
-            if factor > found.factor:
-                raised = Known(widening.name, factor, found.allowance)
-                widened, more = widen(raised, interval, evidence)
-                found = replace(more, note=found.note)
+        widened, found = _widened(widening, interval, evidence, losses.metric.traits)
         found = found if note is None else replace(found, note=note)
     metric = losses.metric
     result = Estimate(
@@ -150,9 +143,23 @@ def estimate(
         widening=found,
         measure=replace(metric.measure, offset=0.0) if losses.is_difference else metric.measure,
     )
-    if metric.top is None:
-        return result
-    return subtracted_from(0 if losses.is_difference else metric.top, result)
+    return in_own_units(result, metric.top, is_difference=losses.is_difference)
+
+
+def _widened(
+    widening: Widening, interval: Interval, evidence: Evidence, traits: Traits
+) -> tuple[Interval, Widened]:
+    """Widen an interval, and raise a measured factor where it is known to miss something."""
+    widened, found = widen(widening, interval, evidence)
+    if not widening.needs_fits or found.factor is None:
+        return widened, found
+    factor = max(found.factor, traits.least_factor)
+    if traits.may_shift and isinstance(widening, Halves):
+        factor = factor_with_shift(factor, evidence)
+    if factor == found.factor:
+        return widened, found
+    widened, raised = widen(Known(widening.name, factor, found.allowance), interval, evidence)
+    return widened, replace(raised, note=found.note)
 
 
 def _borrowed(whole: RowLosses, settings: Settings, sample: LossSample) -> Known:
@@ -161,8 +168,7 @@ def _borrowed(whole: RowLosses, settings: Settings, sample: LossSample) -> Known
     The refit's gain is taken to be the same share of the risk in every subgroup.
     """
     if whole.last_estimate.get("settings") is not settings:
-        as_loss = replace(whole, metric=replace(whole.metric, top=None))
-        whole.last_estimate.update(settings=settings, found=estimate(as_loss, settings))
+        whole.last_estimate.update(settings=settings, found=estimate(whole.as_loss(), settings))
     found: Estimate = whole.last_estimate["found"]
     detail, name = found.widening, found.widened_interval.method
     assert detail is not None
@@ -174,6 +180,11 @@ def _borrowed(whole: RowLosses, settings: Settings, sample: LossSample) -> Known
     if can_only_gain(sample) and 0 < found.value - floor < math.inf:
         share = (sample.mean - floor) / (found.value - floor)
     return Known(name, detail.factor, detail.allowance * share)
+
+
+def in_own_units(found: Estimate, top: float | None, *, is_difference: bool = False) -> Estimate:
+    """Return an estimate of a loss as its metric reports it, given the metric's `top`."""
+    return found if top is None else subtracted_from(0 if is_difference else top, found)
 
 
 def subtracted_from(top: float, loss: Estimate) -> Estimate:

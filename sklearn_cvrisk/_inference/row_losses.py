@@ -63,6 +63,10 @@ class RowLosses:
         """A cache of one estimate and its settings, which all the subgroups share."""
         return {}
 
+    def as_loss(self) -> "RowLosses":
+        """Return the same values, to be reported as a loss even if the metric is a score."""
+        return replace(self, metric=replace(self.metric, top=None))
+
     def minus(self, other: "RowLosses") -> "RowLosses":
         """Return the row-paired differences between two models' losses."""
         values = self.values - other.values

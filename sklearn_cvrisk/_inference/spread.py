@@ -100,8 +100,7 @@ def _predict(
     if np.ptp(figures) <= 1e-12 * abs(mean):
         # Equal figures, such as no error anywhere, show no spread. The counts still bound it,
         # and one period or group has a k-th of them.
-        as_loss = replace(losses, metric=replace(losses.metric, top=None))
-        plain = estimate(as_loss, replace(settings, widening=None))
+        plain = estimate(losses.as_loss(), replace(settings, widening=None))
         low, high = plain.interval.stretched(k, about=plain.value)
     elif losses.metric.traits.is_error_rate:
         low, high = _in_whole_errors(low, high, mean, round(losses.n_samples / k))
