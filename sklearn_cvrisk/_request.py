@@ -40,11 +40,7 @@ class Request:
     @property
     def responses(self) -> list[Response]:
         """The distinct responses that the metrics need."""
-        return list(
-            dict.fromkeys(
-                each for metric in self.metrics for each in (metric.response, *metric.also_needs)
-            )
-        )
+        return list(dict.fromkeys(each for metric in self.metrics for each in metric.responses))
 
     def awaiting(
         self, layouts: dict[str, Layout], main: Sequence[Splits], more: Iterable[Response] = ()

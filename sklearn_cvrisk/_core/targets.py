@@ -54,6 +54,11 @@ class Targets:
         """The positive class, if there are classes."""
         return None if self.classes is None else as_label(self.classes[self.positive])
 
+    @property
+    def is_binary(self) -> bool:
+        """Whether there is one output, with two classes."""
+        return self.classes is not None and len(self.classes) == 2
+
     def without_classes(self) -> "Targets":
         """Return the same values, taken as plain numbers."""
         return replace(self, is_classification=False, classes=None, codes=None, positive=None)

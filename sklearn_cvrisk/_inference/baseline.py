@@ -54,8 +54,7 @@ def _usual(response: Response, targets: Targets, main: Sequence[Splits]) -> Arra
     shares = class_shares(training)
     if response == "predict_proba":
         return shares
-    is_binary = targets.classes is not None and len(targets.classes) == 2
-    return np.zeros(len(shares) if is_binary else shares.shape)
+    return np.zeros(len(shares) if targets.is_binary else shares.shape)
 
 
 def baseline_losses(risk: Metric, baseline: Predictions, settings: Settings) -> RowLosses | None:
@@ -77,7 +76,7 @@ def baseline_value(metric: Metric, baseline: Predictions) -> float | None:
 
 
 def _can_answer(baseline: Predictions, metric: Metric) -> bool:
-    return {metric.response, *metric.also_needs} <= baseline.responses["main"].keys()
+    return set(metric.responses) <= baseline.responses["main"].keys()
 
 
 def typical_constant(risk: Metric, predictions: Predictions) -> Any:

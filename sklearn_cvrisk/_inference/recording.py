@@ -181,7 +181,7 @@ def is_same_loss(first: Metric, second: Metric) -> bool:
 def _context(metrics: Sequence[Metric], predictions: Predictions, origin: Origin) -> Context:
     targets, main = predictions.targets, predictions.counted_layouts["main"]
     n_events, within_groups = None, False
-    if targets.codes is not None and targets.classes is not None and len(targets.classes) == 2:
+    if targets.codes is not None and targets.is_binary:
         n_events = int(np.count_nonzero(targets.codes[main.tested] == targets.positive))
     if targets.groups is not None and main.folds is not None:
         within_groups = any(metric.traits.within_folds for metric in metrics)

@@ -186,10 +186,7 @@ class Parts:
             del changed["zero_division"]
         if self.function is metrics.roc_auc_score and changed == {"multi_class": "ovr"}:
             loss = LOSSES["one_minus_roc_auc_ovr"]()
-            is_binary = (
-                targets is not None and targets.classes is not None and len(targets.classes) == 2
-            )
-            if is_binary:
+            if targets is not None and targets.is_binary:
                 loss = OneMinusAUCOfProbabilities()
             suits = self.methods == ("predict_proba",)
         elif changed:

@@ -85,7 +85,7 @@ class AskedScorer:
                 wording=wording_of(parts, key),
                 responses=responses,
                 within_folds=targets.is_clustered or trial.accepts_decisions(responses),
-                is_binary=_is_binary(targets)
+                is_binary=targets.is_binary
                 and (parts.pos_label is not None or key in _POSITIVE_IS_LAST),
                 item=item,
                 is_upside_down=trial.prefers_errors(responses, score, item),
@@ -101,7 +101,7 @@ class AskedScorer:
         """Return the scorer, for the result's positive class."""
         scorer = self.scorer
         parts = Parts.of(scorer)
-        if targets.classes is None or not _is_binary(targets):
+        if targets.classes is None or not targets.is_binary:
             return scorer
         own = parts.pos_label
         if parts.is_stock and parts.name in _POSITIVE_IS_LAST:
@@ -115,10 +115,6 @@ class AskedScorer:
             f"result takes {targets.pos_label!r}. A result has one positive class: give them all "
             "the same pos_label, or make one result for each."
         )
-
-
-def _is_binary(targets: Targets) -> bool:
-    return targets.classes is not None and len(targets.classes) == 2
 
 
 class _Trial:

@@ -10,7 +10,7 @@ from .._core.checks import check_number
 from .._core.predictions import Predictions
 from .._core.splits import partition
 from .._core.targets import Targets, read_targets
-from .._core.types import Array, Response
+from .._core.types import Array
 from .._inference.baseline import constant_responses
 from .._inference.estimates import Settings
 from .._inference.given import hard_labels, read_predictions, with_given_numbers
@@ -73,7 +73,7 @@ def _revise_whole(
 
     scored: list[RowLosses] = []
     for place, metric in enumerate(metrics):
-        predictions.require(_needs(metric), metric.name)
+        predictions.require(metric.responses, metric.name)
         if place < len(before) and _is_unchanged(metric, old, predictions):
             scored.append(replace(before[place], metric=metric))
         elif scored and is_same_loss(metric, metrics[0]):
@@ -145,7 +145,7 @@ def _read_again(
     given, targets, layout = predictions.given, predictions.targets, predictions.layouts["main"]
     assert given is not None
     metrics = [with_given_numbers(metric, given, targets) for metric in metrics]
-    needed = [response for metric in metrics for response in _needs(metric)]
+    needed = [response for metric in metrics for response in metric.responses]
     if has_threshold:
         needed.append("predict_proba")
     responses = read_predictions(
@@ -158,16 +158,12 @@ def _read_again(
     return metrics, replace(predictions, responses={"main": responses}, baseline=baseline)
 
 
-def _needs(metric: Metric) -> tuple[Response, ...]:
-    return metric.response, *metric.also_needs
-
-
 def _is_unchanged(metric: Metric, old: Predictions, new: Predictions) -> bool:
     """Return whether a metric would see the same responses, on every family of splits."""
     return all(
         response in before and np.array_equal(before[response], new.responses[role][response])
         for role, before in old.responses.items()
-        for response in _needs(metric)
+        for response in metric.responses
     )
 
 

@@ -64,7 +64,7 @@ def with_rule(predictions: Predictions, rule: Array, risk: Metric) -> Prediction
         baseline=_responses(rule, predictions.targets),
         baseline_index=np.arange(len(rule)),
     )
-    if not {risk.response, *risk.also_needs} <= found.of_baseline().responses["main"].keys():
+    if not set(risk.responses) <= found.of_baseline().responses["main"].keys():
         if not predictions.targets.is_classification:
             needs = "predictions of the same shape as the model's"
         else:
@@ -119,7 +119,7 @@ def _responses(rule: Array, targets: Targets) -> Responses:
             found |= read_predictions(rule, ["predict_proba"], targets)
         return found | {"predict": rule}
     shapes: list[tuple[int, ...]] = [targets.y.shape[1:]] if classes is None else [(len(classes),)]
-    if classes is not None and len(classes) == 2:
+    if targets.is_binary:
         shapes.append(())
     if is_numeric and rule.shape[1:] in shapes:
         found |= read_predictions(rule, ["score"], targets)

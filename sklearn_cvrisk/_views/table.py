@@ -19,7 +19,7 @@ def as_columns(predictions: Predictions) -> dict[str, Array | list[Array]]:
     chances, scores = responses.get("predict_proba"), responses.get("decision_function")
     if predictions.given is not None and chances is not None:
         scores = None  # they were derived from the probabilities
-    if targets.classes is not None and len(targets.classes) == 2:
+    if targets.is_binary:
         chances = None if chances is None else chances[:, targets.positive]
         scores = scores if scores is None or targets.positive else -scores
     columns |= {"y_proba": chances, "y_score": scores}

@@ -30,6 +30,11 @@ class Metric:
     identity: Identity
     loss: Loss | None = None
 
+    @property
+    def responses(self) -> tuple[Response, ...]:
+        """Every response that it needs."""
+        return self.response, *self.also_needs
+
     def reported(self, risk: float) -> float:
         """Return a value of the loss in the metric's own units."""
         return risk if self.top is None else self.top - risk
