@@ -11,7 +11,7 @@ from sklearn.utils import check_random_state
 from ._core.checks import check_count, check_flag
 from ._core.design import Design
 from ._core.diagnostic import Diagnostic
-from ._core.splits import Layout, in_row_order
+from ._core.splits import Layout, in_row_order, row_means
 from ._core.targets import Targets
 from ._core.training import has_one_class_folds
 from ._core.types import Array
@@ -187,7 +187,7 @@ def _by_row(predictions: Array, losses: Array, layout: Layout, n_rows: int) -> t
     if layout.repeats is not None:
         starts = np.cumsum(layout.repeats) - layout.repeats
         rows, predictions = layout.tested, predictions[starts]
-        losses = np.add.reduceat(losses, starts) / layout.repeats
+        losses = row_means(losses, layout.repeats)
     if len(losses) == n_rows:
         return predictions.copy(), losses.copy()
 

@@ -75,6 +75,13 @@ class Layout:
         return counts[counts > 0]
 
 
+def row_means(values: Array, repeats: Ints | None) -> Array:
+    """Return each row's mean along the last axis, given the `repeats` of the values' layout."""
+    if repeats is None:
+        return np.asarray(values)
+    return np.asarray(np.add.reduceat(values, np.cumsum(repeats) - repeats, axis=-1) / repeats)
+
+
 def whole_layout(rows: Ints | None = None) -> Layout:
     """Return the layout of one model's predictions, for some rows or for all."""
     return Layout(rows=slice(None) if rows is None else rows, folds=None, shape=(1, 1, 1))

@@ -2,6 +2,7 @@
 
 import numpy as np
 
+from .._core.splits import row_means
 from .._core.targets import Targets
 from .row_losses import RowLosses
 
@@ -15,9 +16,8 @@ def errors_by_class(losses: RowLosses, targets: Targets) -> dict[str, tuple[int,
         return None
     if not losses.metric.traits.is_error_rate:
         return None
-    main, errors = losses.layouts["main"], losses.values
-    if main.repeats is not None:
-        errors = np.add.reduceat(errors, np.cumsum(main.repeats) - main.repeats) / main.repeats
+    main = losses.layouts["main"]
+    errors = row_means(losses.values, main.repeats)
     codes = targets.codes[main.tested]
     weights = None if losses.weights is None else losses.weights[main.tested]
     sizes = np.bincount(codes)

@@ -10,7 +10,7 @@ import numpy as np
 from .._core.diagnostic import Diagnostic
 from .._core.evidence import FoldLosses
 from .._core.sample import LossSample
-from .._core.splits import Layout
+from .._core.splits import Layout, row_means
 from .._core.types import Bounds, Floats, Ints
 from ..losses._metric import Metric
 
@@ -138,7 +138,7 @@ def _one_value_a_row(stacked: LossSample, repeats: Ints) -> LossSample:
     more precision than a test set of n rows has.
     """
     starts = np.cumsum(repeats) - repeats
-    averaged = replace(stacked, values=np.add.reduceat(stacked.values, starts) / repeats)
+    averaged = replace(stacked, values=row_means(stacked.values, repeats))
     centre, roots = averaged.mean, np.sqrt(repeats)
     variance, shape = 0.0, averaged
     for turn in range(int(repeats.max())):

@@ -1,6 +1,5 @@
 """How much choosing the best candidate flatters its risk."""
 
-from collections.abc import Sequence
 from dataclasses import replace
 
 import numpy as np
@@ -69,11 +68,3 @@ def out_of_bag_risks(means: Floats, sample: LossSample, top: int) -> tuple[Float
                 chosen.append(left_out @ totals[winner] / weight)
                 fixed.append(left_out @ totals[top] / weight)
     return np.array(chosen), np.array(fixed)
-
-
-def row_means(values: Sequence[Floats], repeats: np.ndarray | None) -> Floats:
-    """Return each candidate's mean loss on each tested row."""
-    matrix = np.array(values)
-    if repeats is None:
-        return matrix
-    return np.asarray(np.add.reduceat(matrix, np.cumsum(repeats) - repeats, axis=1) / repeats)

@@ -4,11 +4,14 @@ from collections.abc import Hashable, Mapping
 from dataclasses import dataclass, replace
 from typing import Generic, TypeVar
 
+import numpy as np
+
+from .._core.splits import row_means
 from .differences import at_any_level
 from .estimates import Estimate, Settings
 from .pairing import shared_settings
 from .row_losses import RowLosses
-from .selection import corrected, row_means
+from .selection import corrected
 
 Key = TypeVar("Key", bound=Hashable)
 
@@ -62,9 +65,8 @@ class Standings(Generic[Key]):
         if len(self.losses) == 1:
             return raw
         own = self.losses[chosen]
-        means = row_means(
-            [each.values for each in self.losses.values()], own.layouts["main"].repeats
-        )
+        values = np.array([each.values for each in self.losses.values()])
+        means = row_means(values, own.layouts["main"].repeats)
         return corrected(raw, means, own.sample(), list(self.losses).index(self.top))
 
     def _against(self, reference: Key) -> dict[Key, _Gap]:
