@@ -12,7 +12,6 @@ from ._core.checks import check_count, check_flag
 from ._core.design import Design
 from ._core.diagnostic import Diagnostic
 from ._core.splits import Layout, in_row_order, row_means
-from ._core.targets import Targets
 from ._core.training import has_one_class_folds
 from ._core.types import Array
 from ._core.workers import Workers
@@ -23,7 +22,7 @@ from ._engine.responses import STORED, Responder, check_methods, gather, methods
 from ._engine.routing import Metadata
 from ._engine.run import Engine
 from ._engine.splitting import draw_splits, is_exchangeable
-from ._inference.planning import check_cost, make_plan
+from ._inference.planning import can_halve, check_cost, make_plan
 from ._inference.recording import Origin, make_record
 from ._inference.thresholds import threshold_of
 from ._request import Request
@@ -103,15 +102,9 @@ def cross_validate_risk(
     )
     wanted = STORED if options.store_predictions else ()
     n_main = 0 if main[0].is_leave_one_out else sum(map(len, main))
-    plans, awaited = [], []
-    for widening in widenings:
-        plan = make_plan(widening, design, len(targets), seed, n_main)
-        try:
-            awaited.append(request.awaiting({"main": layout} | plan.layouts, main, wanted))
-        except ValueError as error:
-            plan = plan.given_up(error)
-            awaited.append(request.awaiting({"main": layout}, main, wanted))
-        plans.append(plan)
+    planned = (make_plan(widening, design, len(targets), seed, n_main) for widening in widenings)
+    awaited = [request.awaiting_plan(plan, layout, main, wanted) for plan in planned]
+    plans = [plan for plan, _ in awaited]
     methods = methods_for(estimator, request.responses, targets.classes)
     notes = (*notes, *split_notes, *doubts_of_setup(estimator, data, seen, main, methods))
 
@@ -137,13 +130,13 @@ def cross_validate_risk(
         route=outcome.route,
         model=describe_model(estimator),
         n_features=None if data.is_pairwise else count_features(data.X, outcome.model),
-        can_halve=design.suits_halves and has_enough_to_halve(design, seen),
+        can_halve=can_halve(design, seen),
         has_one_class_folds=has_one_class_folds(seen, main),
         notes=notes,
         **threshold_of(estimator, outcome.model, targets),
     )
     results = []
-    for plan, waiting in zip(plans, awaited, strict=True):
+    for plan, waiting in awaited:
         predictions = plan.complete(waiting, responses, fitted)
         n_extra = sum(len(s) for s in plan.splits.values() if s.role in predictions.layouts)
         chosen = replace(settings, widening=plan.widening)
@@ -158,18 +151,6 @@ def cross_validate_risk(
         results.append(build_result(record, chosen))
     by_row = _by_row(responses[request.responses[0]], losses, layout, len(targets))
     return CrossValidation(results, outcome.model, *by_row)
-
-
-def has_enough_to_halve(design: Design, targets: Targets) -> bool:
-    """Return whether the rows can be halved. Only classes within groups need a trial."""
-    counts = targets.class_counts()
-    if targets.groups is None or counts is None:
-        return design.n_units >= 4 and (counts is None or not (counts == 1).any())
-    try:
-        replace(design, _rng=np.random.default_rng(0)).random_halves()
-    except ValueError:
-        return False
-    return True
 
 
 def draw_seed(random_state: Any) -> int:

@@ -13,6 +13,7 @@ from ._core.types import Response
 from ._inference.baseline import constant_responses
 from ._inference.estimates import Settings
 from ._inference.guards import check_splits
+from ._inference.planning import Plan
 from ._scorers.loss import ScorerLoss
 from ._scorers.parts import is_scorer
 from ._scorers.reading import RESPONSES, AskedScorer
@@ -59,6 +60,16 @@ class Request:
             baseline_index=layouts["main"].folds if main else None,
             training_share=training_share(main),
         )
+
+    def awaiting_plan(
+        self, plan: Plan, layout: Layout, main: Sequence[Splits], more: Iterable[Response] = ()
+    ) -> tuple[Plan, Predictions]:
+        """Return a plan and `awaiting` for it, without its splits if a metric can't use them."""
+        try:
+            return plan, self.awaiting({"main": layout} | plan.layouts, main, more)
+        except ValueError as error:
+            plan = plan.given_up(error)
+        return plan, self.awaiting({"main": layout}, main, more)
 
 
 def read_request(

@@ -34,7 +34,7 @@ def draw_splits(
     params = {"groups": metadata.groups} | metadata.split
     if type(cv) is LeaveOneGroupOut and (splits := _each_group(params["groups"], targets)):
         return [splits], []
-    return gather(iterate(cv, X, y, params), targets), []
+    return as_splits(iterate(cv, X, y, params), targets), []
 
 
 def _each_group(labels: Any, targets: Targets) -> Splits | None:
@@ -84,7 +84,7 @@ def call_splitter(method: Callable[..., Any], X: Any, y: Any, params: dict[str, 
     return method(X, y, **taken)
 
 
-def gather(pairs: Iterable[Any], targets: Targets) -> list[Splits]:
+def as_splits(pairs: Iterable[Any], targets: Targets) -> list[Splits]:
     """Check (train, test) pairs, and store runs of them that form a partition as one."""
     n_rows, main = len(targets), []
     blocks, count = np.full(n_rows, -1), 0

@@ -14,7 +14,7 @@ from .._core.design import Design
 from .._core.identity import lent_to
 from .._core.predictions import Predictions
 from .._core.splits import Layout, Splits
-from .._core.targets import digest
+from .._core.targets import Targets, digest
 from .._core.types import Responses
 from ..widenings._auto import AutoWidening
 from ..widenings._base import Widening
@@ -93,6 +93,20 @@ def make_plan(widening: Widening, design: Design, n_rows: int, seed: int, n_main
     except ValueError as error:
         return Plan(widening, families).given_up(error)
     return Plan(widening, families)
+
+
+def can_halve(design: Design, targets: Targets) -> bool:
+    """Return whether halves could be planned. Only classes within groups need a trial."""
+    if not design.suits_halves:
+        return False
+    counts = targets.class_counts()
+    if targets.groups is None or counts is None:
+        return design.n_units >= 4 and (counts is None or not (counts == 1).any())
+    try:
+        replace(design, _rng=np.random.default_rng(0)).random_halves()
+    except ValueError:
+        return False
+    return True
 
 
 def _check(extra: Splits, n_rows: int, roles: list[str]) -> None:

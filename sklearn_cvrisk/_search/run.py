@@ -19,15 +19,13 @@ from .._core.splits import in_row_order
 from .._core.training import has_one_class_folds
 from .._core.types import Responses
 from .._core.workers import Workers
-from .._cross_validation import has_enough_to_halve
 from .._diagnostics.leakage import find_leak
 from .._engine.data import Data, with_rows
 from .._engine.loop import predict_in_loop
 from .._engine.models import check_model, count_features, describe_model
-from .._engine.responses import Responder
-from .._engine.responses import gather as join
-from .._engine.splitting import as_positions, call_splitter, gather, is_exchangeable, iterate
-from .._inference.planning import make_plan
+from .._engine.responses import Responder, gather
+from .._engine.splitting import as_positions, as_splits, call_splitter, is_exchangeable, iterate
+from .._inference.planning import can_halve, make_plan
 from .._inference.recording import Origin, make_record
 from .._inference.scoring import score
 from .._inference.standings import Standings
@@ -90,7 +88,7 @@ class SearchRun:
             check_budget(len(candidates) * call_splitter(cv.get_n_splits, X, y, routed.split))
         pairs = list(iterate(cv, X, y, routed.split))
         check_budget(len(candidates) * len(pairs))
-        main = gather(pairs, targets)
+        main = as_splits(pairs, targets)
         pairs = [tuple(as_positions(rows, len(targets)) for rows in pair) for pair in pairs]
         self.cv = Replay(pairs, search.cv)
         # Sorting by row, then by split, puts the scorer's predictions in the layout's order.
@@ -101,13 +99,8 @@ class SearchRun:
             targets, main, np.random.default_rng(), _exchangeable=may_shuffle, _splitter=cv
         )
         assert self.settings.widening is not None
-        self.plan = make_plan(self.settings.widening, design, len(targets), _SEED_OF_HALVES)
-        layouts = {"main": in_row_order(main)[0]}
-        try:
-            self.waiting = request.awaiting(layouts | self.plan.layouts, main)
-        except ValueError as error:
-            self.plan = self.plan.given_up(error)
-            self.waiting = request.awaiting(layouts, main)
+        plan = make_plan(self.settings.widening, design, len(targets), _SEED_OF_HALVES)
+        self.plan, self.waiting = request.awaiting_plan(plan, in_row_order(main)[0], main)
         if self.plan.splits and search.refit is not False:
             # The halves come after the refit, which may change X and y in place.
             self.data = replace(self.data, X=deepcopy(X), y=deepcopy(self.data.y))
@@ -119,7 +112,7 @@ class SearchRun:
         self.origin = Origin.of(
             main,
             route="search",
-            can_halve=design.suits_halves and has_enough_to_halve(design, targets),
+            can_halve=can_halve(design, targets),
             has_one_class_folds=has_one_class_folds(targets, main),
         )
         self.column = "mean_test_score"
@@ -212,7 +205,7 @@ class SearchRun:
         for each in scores:
             if getattr(each, "responses", None) is None:
                 raise ValueError(getattr(each, "problem", "A fit or its scoring raised an error."))
-        joined = join([each.responses for each in scores], self.responder.needed)
+        joined = gather([each.responses for each in scores], self.responder.needed)
         return {name: values[self.order] for name, values in joined.items()}
 
     def _disagreement(self, best: int, mean_score: float) -> list[Diagnostic]:
