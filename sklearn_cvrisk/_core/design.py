@@ -7,8 +7,8 @@ from functools import cached_property
 import numpy as np
 from sklearn import model_selection
 
-from .halving import halve
-from .splits import Splits, compact, training_share
+from .halving import halve, rarest_classes
+from .splits import Splits, training_share
 from .targets import Targets
 from .types import Ints
 
@@ -216,12 +216,8 @@ class Design:
         """For each unit, the rank of the rarest class in it."""
         codes, groups = self._targets.codes, self._targets.groups
         assert codes is not None
-        ranks = np.argsort(np.lexsort((np.unique(codes, return_index=True)[1], np.bincount(codes))))
-        if groups is None:
-            return compact(ranks[codes])
-        strata = np.full(self.n_units, len(ranks))
-        np.minimum.at(strata, groups, ranks[codes])
-        return compact(strata)
+        units = np.arange(len(codes)) if groups is None else groups
+        return rarest_classes(units, codes, self.n_units)
 
     def _to_rows(self, blocks: Ints) -> Ints:
         return blocks if self._targets.groups is None else blocks[self._targets.groups]

@@ -29,7 +29,7 @@ def halve(targets: Targets, n_units: int, rng: np.random.Generator) -> Ints:
             f"{label!r}. Merge it with another, or use a fixed factor, such as widening=1.5."
         )
 
-    strata = _strata(units, codes, n_units)
+    strata = rarest_classes(units, codes, n_units)
     halves = np.empty(n_units, dtype=np.int8)
     # Only groups that hold several classes can need a second attempt.
     for _ in range(_ATTEMPTS):
@@ -54,7 +54,7 @@ def _memberships(targets: Targets, n_units: int) -> tuple[Ints, Ints]:
     return pairs % n_units, pairs // n_units
 
 
-def _strata(units: Ints, codes: Ints, n_units: int) -> Ints:
+def rarest_classes(units: Ints, codes: Ints, n_units: int) -> Ints:
     """Return the rank of each unit's rarest class. Units of no weight come last."""
     _, first, members, sizes = np.unique(
         codes, return_index=True, return_inverse=True, return_counts=True

@@ -71,11 +71,10 @@ def _baseline(state: State) -> State:
 def _comparison(state: State) -> State:
     del state["_estimate"]
     state |= decide(state["widened_interval"], state["margin"], state["higher_is_better"])
-    context = Context(in_time_order=state.pop("_in_time_order"))
-    return state | {"context": context}
+    return _with_context(state)
 
 
-def _search_report(state: State) -> State:
+def _with_context(state: State) -> State:
     context = Context(in_time_order=state.pop("_in_time_order"))
     return state | {"context": context}
 
@@ -143,6 +142,6 @@ _UPGRADES: dict[Any, Callable[[State], State]] = {
     Estimate: _estimate,
     Baseline: _baseline,
     Comparison: _comparison,
-    SearchReport: _search_report,
+    SearchReport: _with_context,
     RiskResult: _risk_result,
 }

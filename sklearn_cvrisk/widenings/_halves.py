@@ -14,7 +14,7 @@ from .._core.splits import Splits
 from ._base import Widening
 from ._ends import can_only_gain, widened_by
 
-_MIN_FACTOR = 1.05
+MIN_FACTOR = 1.05
 # The most that the covariance between folds may add, in units of the holdout's variance.
 _MAX_EXCESS = 2.0
 _MAX_EXCESS_OF_DIFFERENCE = 3.0
@@ -96,8 +96,8 @@ class Halves(Widening):
         return widened_by(
             interval,
             evidence,
-            factor=max(_MIN_FACTOR, math.sqrt(1 + between + luck)),
-            least=_MIN_FACTOR,
+            factor=max(MIN_FACTOR, math.sqrt(1 + between + luck)),
+            least=MIN_FACTOR,
             allowance=_allowance(sample, changes, share),
         )
 

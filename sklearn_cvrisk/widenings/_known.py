@@ -7,9 +7,7 @@ from .._core.interval import Interval
 from ._base import Widening
 from ._ends import widened_by
 from ._fixed import FixedFactor
-
-# The part of a measured factor that stretches the skewed arms, as in the halves.
-_LEAST = 1.05
+from ._halves import MIN_FACTOR
 
 
 class Known(Widening):
@@ -28,7 +26,7 @@ class Known(Widening):
         if self.allowance is None:
             found = FixedFactor(self.factor).widen(interval, evidence)
             return replace(found, raw_standard_error=self.factor * evidence.standard_error)
-        least = min(_LEAST, self.factor)
+        least = min(MIN_FACTOR, self.factor)
         return widened_by(
             interval, evidence, factor=self.factor, least=least, allowance=self.allowance
         )
