@@ -154,12 +154,12 @@ class Splits:
             The positions of the training rows, and of the test rows.
         """
         blocks = self.blocks[0]
-        test = np.concatenate([np.flatnonzero(blocks == block) for block in self.held_out[0]])
+        test = np.concatenate([(blocks == block).nonzero()[0] for block in self.held_out[0]])
         if self.train is not None:
             return self.train, test
         trains = blocks >= 0
         trains[test] = False
-        return np.flatnonzero(trains), test
+        return trains.nonzero()[0], test
 
     @cached_property
     def layout(self) -> Layout:

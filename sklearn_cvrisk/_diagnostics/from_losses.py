@@ -150,12 +150,10 @@ def _row_order(sample: LossSample, record: Record, settings: Settings) -> Diagno
 
 
 def _heavy_tail(sample: LossSample, metric: Metric, settings: Settings) -> Diagnostic | None:
+    if metric.traits.is_resampled or sample.trials is not None:
+        return None
     skewness = abs(sample.skewness)
-    if (
-        metric.traits.is_resampled
-        or sample.trials is not None
-        or skewness < max(_MEAN_SKEWNESS, _LOSS_SKEWNESS / math.sqrt(sample.n_units))
-    ):
+    if skewness < max(_MEAN_SKEWNESS, _LOSS_SKEWNESS / math.sqrt(sample.n_units)):
         return None
     squares = sample.deviations() ** 2
     count = math.ceil(len(squares) / 100)

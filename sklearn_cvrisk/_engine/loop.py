@@ -11,7 +11,7 @@ from sklearn.model_selection import cross_val_predict
 from sklearn.utils.parallel import delayed
 
 from .._core.columns import as_array, is_packed, packed
-from .._core.splits import Splits, compact
+from .._core.splits import Splits
 from .._core.types import Array, Response, Responses
 from .._core.workers import Workers, watching_workers
 from .data import Data, take
@@ -46,7 +46,8 @@ def predict_ordinary(
 ) -> Responses:
     """Return the predictions of one partition, from cross_val_predict."""
     # It keeps every split's rows, so narrow integers pay for all that is kept here.
-    cv = (tuple(map(compact, split.indices())) for split in splits.each())
+    narrow = np.min_scalar_type(-splits.blocks.shape[1])
+    cv = (tuple(rows.astype(narrow) for rows in split.indices()) for split in splits.each())
     with (
         _naming_absent_classes(data, splits, classes),
         _noting("in the fit or the prediction of a cross-validation fold"),

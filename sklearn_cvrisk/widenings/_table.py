@@ -27,8 +27,9 @@ WIDENINGS: dict[str, Callable[[], Widening]] = {
 def get_widening(spec: Any) -> Widening:
     """Return a checked widening, given a factor, a name or an instance."""
     if isinstance(spec, Real):
-        spec = FixedFactor(spec)  # type: ignore[arg-type]
-    widening = resolve(spec, "widening", Widening, WIDENINGS)
+        widening: Widening = FixedFactor(spec)  # type: ignore[arg-type]
+    else:
+        widening = resolve(spec, "widening", Widening, WIDENINGS)
     widening.check()
     return widening
 
