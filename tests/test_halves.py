@@ -17,7 +17,7 @@ from statsmodels.stats.proportion import proportion_confint
 
 from sklearn_cvrisk import CVRiskEstimator, compare
 from sklearn_cvrisk.widenings import Halves
-from sklearn_cvrisk.widenings._halves import _between_fits
+from sklearn_cvrisk.widenings._luck import luck_of_refit
 from tests.data import NeverFitted, classification, figures, regression
 
 
@@ -258,7 +258,8 @@ def test_folds_that_differ_by_more_than_their_rows_explain(offset, is_limited):
     variance = (1 + offset**2) / 11_999
     v, u = 1 / (1 + offset**2), (offset**2 * 10 / 9 / variance - 10) * 1.1
     assert u > 0 and (u > 12 * v) == is_limited
-    assert widen(e, e + signs).factor == pytest.approx(math.sqrt(1 + v + min(u, 12 * v)))
+    clear = max(0, u - 11 * (stats.chi2.ppf(0.99, 9) / 9 - 1))
+    assert widen(e, e + signs).factor == pytest.approx(math.sqrt(1 + v + min(u, 12 * v + clear)))
 
 
 def test_unequal_repeated_folds_that_differ():
@@ -275,7 +276,9 @@ def test_unequal_repeated_folds_that_differ():
     part = np.sum(shares**2)
     seen = np.sum((shares * gaps) ** 2) / (1 - part) / result.standard_error**2
     assert seen > 1 / 2
-    assert _between_fits(evidence) == pytest.approx((seen - 1 / 2) / part * (1 + part))
+    assert luck_of_refit(evidence.sample, evidence.losses["main"]) == pytest.approx(
+        (seen - 1 / 2) / part * (1 + part)
+    )
 
 
 def test_values_that_a_few_rows_carry():

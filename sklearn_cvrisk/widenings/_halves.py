@@ -13,14 +13,16 @@ from .._core.sample import LossSample
 from .._core.splits import Splits
 from ._base import Widening
 from ._ends import can_only_gain, widened_by
+from ._luck import luck_of_refit
 
 MIN_FACTOR = 1.05
 # The most that the covariance between folds may add, in units of the holdout's variance.
 _MAX_EXCESS = 2.0
 _MAX_EXCESS_OF_DIFFERENCE = 3.0
-# The most of a row's variance across training sets that all rows may share: about twice the
-# most seen. A few folds give a noisy figure, which would otherwise widen small samples for nothing.
-_MAX_SHARED = 0.001
+# A few folds give a noisy figure for the refit's luck, which would widen small samples for nothing.
+# So it is limited to this share of a row's variance across training sets, plus what is clear.
+_USUALLY_SHARED = 0.001
+_CHANCE = 0.01
 
 
 class Halves(Widening):
@@ -92,7 +94,9 @@ class Halves(Widening):
         halves = evidence.losses["halves"].row_means(evidence.rows)
         changes = replace(sample, values=halves - sample.values, bounds=(-math.inf, math.inf))
         between = _between_folds(sample, changes)
-        luck = min(_between_fits(evidence), between * sample.n_units * _MAX_SHARED)
+        main = evidence.losses["main"]
+        most = between * sample.n_units * _USUALLY_SHARED + luck_of_refit(sample, main, _CHANCE)
+        luck = min(luck_of_refit(sample, main), most)
         return widened_by(
             interval,
             evidence,
@@ -113,26 +117,6 @@ def _between_folds(sample: LossSample, changes: LossSample) -> float:
     if changes.standard_error >= math.sqrt(most) * sample.standard_error:
         return most
     return (changes.standard_error / sample.standard_error) ** 2
-
-
-def _between_fits(evidence: Evidence) -> float:
-    """Return what the luck of the refit adds, in units of the holdout's variance.
-
-    One fit of an unstable model is better than another on all rows at once, which no
-    variance over rows can show. The folds then differ by more than their rows explain.
-    """
-    sample, main = evidence.sample, evidence.losses["main"]
-    error, total = sample.standard_error, float(main.weights.sum())
-    if not error or np.count_nonzero(main.weights) < 2:
-        return 0.0
-    shares = main.weights.ravel() / total
-    deviations = shares * (main.means.ravel() - main.mean) / error
-    # With K equal folds, `part` is 1 / K, and `seen` is the variance of their means over K.
-    part = float(shares @ shares)
-    seen = float(deviations @ deviations) / max(1 - part, math.ulp(1))
-    n_passes = total / float(len(sample.values) if sample.weights is None else sample.weights.sum())
-    # The refit is one more such fit, set against the mean of the others.
-    return max(0.0, seen - 1 / n_passes) / part * (1 + part)
 
 
 def _allowance(sample: LossSample, changes: LossSample, share: float) -> float:

@@ -4,6 +4,7 @@ from types import SimpleNamespace
 
 import numpy as np
 import pytest
+from scipy import stats
 
 from sklearn_cvrisk import Interval
 from sklearn_cvrisk.intervals import LossSample
@@ -66,6 +67,22 @@ def test_the_luck_of_the_refit_is_the_variance_between_folds_that_rows_do_not_ex
     assert 0 < luck < covariance * N / 1000
     found = widen(evidence_of(NOISE, offsets, n_passes))
     assert found.factor**2 == close(1 + (covariance + luck) / variance(LOSSES))
+
+
+@pytest.mark.parametrize(("k", "n_passes"), [(4, 1), (10, 1), (10, 2)])
+def test_luck_beyond_its_usual_limit_counts_as_far_as_it_is_clear(k, n_passes):
+    offsets, changes = np.tile([-0.5, 0.5], k // 2), 0.1 * NOISE
+    by_chance = variance(LOSSES) * k / n_passes * stats.chi2.ppf(0.99, k - 1) / (k - 1)
+    clear = (np.var(offsets, ddof=1) - by_chance) * (1 + 1 / k)
+    added = variance(changes) * (1 + N / 1000) + clear
+    found = widen(evidence_of(changes, offsets, n_passes))
+    assert found.factor**2 == close(1 + added / variance(LOSSES))
+
+
+@pytest.mark.parametrize(("k", "kind"), [(20, {}), (10, {"trials": 990, "bounds": (-9, 9)})])
+def test_folds_of_under_a_hundred_effective_rows_or_trials_show_nothing_clearly(k, kind):
+    found = widen(evidence_of(NOISE, np.tile([-0.5, 0.5], k // 2), **kind))
+    assert found.factor**2 == close(1 + variance(NOISE) * (1 + N / 1000) / variance(LOSSES))
 
 
 @pytest.mark.parametrize(("noise", "shift"), [(0.5, 0.1), (2, 0.1), (2, 5)])

@@ -1,0 +1,52 @@
+"""A model whose every fit is better or worse than the next, on all rows at once."""
+
+import numpy as np
+import pytest
+from sklearn.base import BaseEstimator, RegressorMixin
+from sklearn.linear_model import Ridge
+from sklearn.model_selection import KFold
+
+from sklearn_cvrisk import CVRiskEstimator, CVRiskWarning
+
+rng = np.random.default_rng(0)
+X, y = rng.standard_normal((2000, 1)), rng.standard_normal(2000)
+
+
+class OffTarget(RegressorMixin, BaseEstimator):
+    """Predicts a constant c that its training rows seed, so that its true risk is 1 + c²."""
+
+    def fit(self, X, y):
+        self.c_ = np.random.default_rng(int(abs(X.sum()) * 1e6)).uniform(0, 1.5)
+        return self
+
+    def predict(self, X):
+        return np.full(len(X), self.c_)
+
+
+def codes(fitted):
+    return [doubt.code for doubt in fitted.result_.diagnostics]
+
+
+def test_a_fixed_factor_warns_and_its_remedy_works():
+    with pytest.warns(CVRiskWarning, match=r'unstable_fits.*widening="auto"'):
+        fixed = CVRiskEstimator(OffTarget()).fit(X, y)
+    needed = fixed.result_.diagnostics[0].numbers["needed_factor"]
+    assert codes(CVRiskEstimator(OffTarget(), widening=1.01 * needed).fit(X, y)) == []
+    assert codes(CVRiskEstimator(OffTarget(), widening="auto").fit(X, y)) == []
+
+
+def test_the_halves_hold_the_risk_of_the_refit():
+    held = {"auto": [], 1.5: []}
+    for seed in range(40):
+        noise = np.random.default_rng(seed).standard_normal((2000, 2))
+        fitted = CVRiskEstimator(OffTarget(), widening="auto").fit(noise[:, :1], noise[:, 1])
+        for widening, found in held.items():
+            interval = fitted.result_.reevaluate(widening=widening).widened_interval
+            found.append(1 + fitted.estimator_.c_**2 in interval)
+    assert np.mean(held[1.5]) < 0.4 and np.mean(held["auto"]) >= 0.9
+
+
+def test_a_steady_model_is_quiet_and_sorted_rows_are_not_blamed_on_the_model():
+    assert codes(CVRiskEstimator(Ridge()).fit(X, y)) == []
+    by_size = y[np.argsort(np.abs(y))]
+    assert "unstable_fits" not in codes(CVRiskEstimator(Ridge(), cv=KFold(10)).fit(X, by_size))
