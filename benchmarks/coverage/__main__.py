@@ -13,6 +13,7 @@ from . import (
     published,
     ranking,
     report,
+    rivals,
     scorers,
     sites,
     studies,
@@ -24,6 +25,7 @@ from . import (
 # between <!-- its name --> and <!-- end its name --> in the page.
 MODULES = [
     halves,
+    rivals,
     studies,
     dependence,
     sites,

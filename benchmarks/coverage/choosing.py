@@ -31,16 +31,17 @@ def true_risk(model, X, y):
     return np.mean(model.predict(X) != y if is_classifier(model) else (model.predict(X) - y) ** 2)
 
 
-def draw_pair(load, n_samples, a, b, n_draws, seed):
+def draw_pair(widening, load, n_samples, a, b, n_draws, seed):
+    """Compare two models with a factor of 1.5, and with a widening that needs fits."""
     table, found = load(), []
     for number, rows, rest in samples(table, n_samples, n_draws, seed):
         results, truths = [], []
         for model, columns in (a, b):
             X = table.X[:, columns]
-            fitted = CVRiskEstimator(model, widening="measured").fit(X[rows], table.y[rows])
+            fitted = CVRiskEstimator(model, widening=widening).fit(X[rows], table.y[rows])
             results.append(fitted.result_)
             truths.append(true_risk(fitted, X[rest], table.y[rest]))
-        truth, measured = truths[0] - truths[1], compare(*results)
+        truth, widened = truths[0] - truths[1], compare(*results)
         fixed = compare(*(result.reevaluate(widening=1.5) for result in results))
         found.append(
             {
@@ -48,10 +49,9 @@ def draw_pair(load, n_samples, a, b, n_draws, seed):
                 "plain": truth in fixed.interval,
                 "covered": truth in fixed.widened_interval,
                 "warned": any(doubt.code == "similar_models" for doubt in fixed.diagnostics),
-                "measured": truth in measured.widened_interval,
-                "measured_warned": bool(measured.diagnostics),
-                "measured_width": measured.widened_interval.width
-                / (fixed.interval.width or np.nan),
+                "widened": truth in widened.widened_interval,
+                "widened_warned": bool(widened.diagnostics),
+                "width": widened.widened_interval.width / (fixed.interval.width or np.nan),
             }
         )
     return found
@@ -157,7 +157,10 @@ SEARCHES = {
     ),
 }
 JOBS = [
-    *(Job("pairs", name, partial(draw_pair, *case), 400) for name, case in PAIRS.items()),
+    *(
+        Job("pairs", name, partial(draw_pair, "measured", *case), 400)
+        for name, case in PAIRS.items()
+    ),
     *(
         Job("searches", name, partial(draw_search, *case), n)
         for name, (n, *case) in SEARCHES.items()

@@ -11,10 +11,8 @@ from sklearn.model_selection import LeaveOneOut, RepeatedKFold, ShuffleSplit
 from sklearn.neighbors import KNeighborsClassifier
 from sklearn.tree import DecisionTreeRegressor
 
-from sklearn_cvrisk import CVRiskEstimator, compare
-
 from ..pages import markdown
-from .choosing import ALL, PAIRS, samples, true_risk
+from .choosing import ALL, PAIRS, draw_pair
 from .jobs import Job
 from .report import cell, figures
 from .scenarios import LARGE, REAL, STANDARD, UNSTABLE, Scenario, friedman, logistic
@@ -55,7 +53,7 @@ LARGE_PAIRS = {
         (RANDOM_TREE(min_samples_leaf=3, random_state=1), ALL),
     ),
     "large: two depths of tree, 10,000": (
-        100,
+        150,
         friedman(1, 160_000),
         10_000,
         (DecisionTreeRegressor(max_depth=3, random_state=0), ALL),
@@ -64,37 +62,16 @@ LARGE_PAIRS = {
 }
 
 
-def draw_pair(load, n_samples, a, b, n_draws, seed):
-    """Return the columns of a coverage study, for the difference between two models."""
-    table, found = load(), []
-    for number, rows, rest in samples(table, n_samples, n_draws, seed):
-        results, truths = [], []
-        for model, columns in (a, b):
-            X = table.X[:, columns]
-            fitted = CVRiskEstimator(model, widening="halves").fit(X[rows], table.y[rows])
-            results.append(fitted.result_)
-            truths.append(true_risk(fitted, X[rest], table.y[rest]))
-        truth, halves = truths[0] - truths[1], compare(*results)
-        fixed = compare(*(result.reevaluate(widening=1.5) for result in results))
-        found.append(
-            {
-                "draw": number,
-                "plain": truth in fixed.interval,
-                "fixed": truth in fixed.widened_interval,
-                "halves": truth in halves.widened_interval,
-                "width": halves.widened_interval.width / (fixed.interval.width or np.nan),
-            }
-        )
-    return found
-
-
 JOBS = [
     *jobs("halves_large", LARGE, BOTH),
     *jobs("halves_small", STANDARD | UNSTABLE, BOTH),
     *jobs("halves_real", REAL | RARE, BOTH),
-    *(Job("halves_pairs", name, partial(draw_pair, *case), 400) for name, case in PAIRS.items()),
     *(
-        Job("halves_pairs", name, partial(draw_pair, *case), n_draws)
+        Job("halves_pairs", name, partial(draw_pair, "halves", *case), 400)
+        for name, case in PAIRS.items()
+    ),
+    *(
+        Job("halves_pairs", name, partial(draw_pair, "halves", *case), n_draws)
         for name, (n_draws, *case) in LARGE_PAIRS.items()
     ),
     *(
@@ -185,8 +162,8 @@ def halves_pairs(data):
             name,
             len(d),
             cell(d["plain"].mean()),
-            cell(d["fixed"].mean()),
-            cell(d["halves"].mean(), d["width"].median()),
+            cell(d["covered"].mean()),
+            cell(d["widened"].mean(), d["width"].median()),
         ]
         for name, d in data["halves_pairs"].items()
     ]

@@ -201,8 +201,8 @@ def pairs(data):
             cell(d["plain"].mean()),
             cell(d["covered"].mean()),
             percent(d["warned"].mean()),
-            cell(d["measured"].mean(), d["measured_width"].median()),
-            percent((d["measured"] | d["measured_warned"]).mean()),
+            cell(d["widened"].mean(), d["width"].median()),
+            percent((d["widened"] | d["widened_warned"]).mean()),
         ]
         for name, d in data["pairs"].items()
     ]

@@ -113,7 +113,7 @@ RACES = [
         21,
         partial(against_stock, DecisionTreeClassifier(random_state=0), 2000, 10),
     ),
-    ("Gradient boosting, `auto`, 20,000 × 10", "the default", 1.15, 5, boosting),
+    ("Gradient boosting, `auto`, 20,000 × 10", "the default", 1.15, 21, boosting),
     *(
         (
             f"{name}, Newton, `auto`, {shape[0]:,} × {shape[1]}",
