@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from .splits import Splits
+from .splits import Splits, is_backtest
 from .targets import Targets
 from .types import Array, Floats, Ints
 
@@ -98,9 +98,10 @@ class TrainingRows:
 
     def cheapest(self, costs: Floats) -> Array:
         """Return each split's best choice, given totals of shape (n_splits, n_choices)."""
-        if self.is_leave_one_out or has_one_class_folds(self.targets, self.main):
-            # Leaving a row out of balanced classes tips the choice against that very row,
-            # so a constant would seem to be always wrong.
+        by_group = self.targets.groups is not None and not is_backtest(self.main)
+        if by_group or self.is_leave_one_out or has_one_class_folds(self.targets, self.main):
+            # Leaving a row or a group out of balanced classes tips the choice against those very
+            # rows, so a constant would seem worse than a coin.
             costs = np.broadcast_to(costs.sum(axis=0), costs.shape)
         choices: Array = costs.argmin(axis=1)
         return choices
