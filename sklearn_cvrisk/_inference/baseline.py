@@ -1,5 +1,6 @@
 """The rule with no skill that a model is held against."""
 
+import math
 import warnings
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
@@ -70,7 +71,10 @@ def baseline_value(metric: Metric, baseline: Predictions) -> float | None:
     if _can_answer(baseline, metric) and metric.measure.higher_is_better is not None:
         with _if_defined(metric):
             value = point_value(metric, baseline)
-            if np.isfinite(value):  # rounding can take it just out of range
+            # Rounding can take it just out of range, or leave a score of 0 at 1e-15.
+            if math.isclose(value, metric.measure.offset, rel_tol=1e-12):
+                value = metric.measure.offset
+            if np.isfinite(value):
                 return metric.reported(float(np.clip(value, *metric.bounds)))
     return None
 

@@ -12,7 +12,7 @@ from .numbers import Format, level
 from .parts import frame_rows, panel
 from .phrases import assumption, conditions, direction, sentence_case
 from .risk_report import paper
-from .risk_statement import baseline_rule
+from .risk_statement import baseline_note
 
 if TYPE_CHECKING:
     from .._result import RiskResult
@@ -179,7 +179,7 @@ def _method(overall: "RiskResult") -> list[str]:
     else:
         lines = [f"{how}, widened by the factor of all rows for that measure."]
     if overall.baseline is not None:
-        lines.append(f"The baseline is {baseline_rule(overall.context)}.")
+        lines.append(baseline_note(overall))
     return [*lines, assumption(overall.n_groups, overall.context.in_time_order)]
 
 

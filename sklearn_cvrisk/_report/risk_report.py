@@ -13,7 +13,7 @@ from .labels import for_a_client, in_words, sign_sentences, with_keys
 from .numbers import Format, compact
 from .parts import client_table, detail_table, frame_rows, panel
 from .phrases import assumption, conditions, counts, interval_meaning, listed, quoted
-from .risk_statement import baseline_rule, statement
+from .risk_statement import baseline_note, baseline_rule, statement
 
 if TYPE_CHECKING:
     from .._result import RiskResult
@@ -62,7 +62,7 @@ def describe(result: "RiskResult") -> Document:
 def _table(result: "RiskResult", shown: dict[str, Estimate]) -> Table:
     caption = interval_meaning(result.widened_interval.confidence_level)
     if any(found.baseline is not None for found in shown.values()):
-        caption += f" The baseline is {baseline_rule(result.context)}."
+        caption += f" {baseline_note(result)}"
     return replace(client_table(shown), caption=caption)
 
 

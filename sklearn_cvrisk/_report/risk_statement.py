@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING
 from .._core.context import Context
 from .._reading import estimate_of
 from . import ranges
+from .labels import for_a_client
 from .phrases import conditions, expectation
 from .widening import is_still_gaining
 
@@ -23,6 +24,15 @@ def baseline_rule(context: Context) -> str:
     if context.baseline_is_given:
         return "a rule that was given for comparison"
     return "a rule that ignores the inputs and makes a constant prediction"
+
+
+def baseline_note(result: "RiskResult") -> str:
+    """Say what the baseline is, and that one constant serves all the measures that are shown."""
+    said = f"The baseline is {baseline_rule(result.context)}"
+    first, *others = for_a_client(result)
+    if result.context.baseline_is_given or all(each.baseline is None for each in others):
+        return f"{said}."
+    return f"{said}. It was chosen for the {first.measure.words}, not for each measure."
 
 
 def subgroup_sentences(context: Context) -> list[str]:
@@ -55,6 +65,8 @@ def _baseline(result: "RiskResult") -> Iterator[str]:
     constant = baseline.constant
     if result.context.baseline_is_given:
         rule = "The given baseline"
+    elif result.context.is_backtest:
+        rule = "The best constant prediction from earlier cases"
     elif constant is None:
         rule = "The best constant prediction"
     elif isinstance(constant, float) and not result.context.is_classification:

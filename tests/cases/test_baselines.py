@@ -3,9 +3,12 @@
 import numpy as np
 import pytest
 from sklearn.dummy import DummyClassifier
-from sklearn.model_selection import GroupKFold, GroupShuffleSplit, LeaveOneGroupOut
+from sklearn.linear_model import Ridge
+from sklearn.model_selection import GroupKFold, GroupShuffleSplit, LeaveOneGroupOut, TimeSeriesSplit
+from sklearn.naive_bayes import GaussianNB
 
 from sklearn_cvrisk import cross_val_interval
+from tests.data import regression
 
 
 @pytest.mark.parametrize(
@@ -18,3 +21,23 @@ def test_a_coin_does_not_beat_the_baseline_on_sites_with_unlike_shares(cv):
     baseline = cross_val_interval(coin, np.zeros((1000, 1)), y, groups=sites, cv=cv).baseline
     assert baseline.risk == pytest.approx(0.5, abs=0.03)
     assert not baseline.beaten
+
+
+def test_a_backtest_names_no_one_constant():
+    result = cross_val_interval(Ridge(), *regression(), cv=TimeSeriesSplit(), interval="hac")
+    assert "The best constant prediction from earlier cases gets" in result.summary()
+
+
+def test_a_page_says_for_which_measure_the_constant_was_chosen():
+    X, y = regression(300)
+    result = cross_val_interval(GaussianNB(), X, y > 1, scoring=["f1", "accuracy"])
+    assert result.metrics["accuracy"].baseline == pytest.approx(np.mean(y > 1))
+    for each in (result, result.by(X[:, 3] > 0)):
+        assert "chosen for the F1, not for each measure" in each.to_html()
+
+
+def test_a_score_that_no_constant_earns_is_exactly_zero():
+    X, y = regression(569)
+    scoring = ["accuracy", "f1", "recall", "matthews_corrcoef"]
+    metrics = cross_val_interval(GaussianNB(), X, y > 1, scoring=scoring).metrics
+    assert [metrics[name].baseline for name in scoring[1:]] == [0, 0, 0]
