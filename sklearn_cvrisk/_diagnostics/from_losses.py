@@ -6,6 +6,7 @@ from collections.abc import Mapping
 import numpy as np
 
 from .._core.diagnostic import Diagnostic
+from .._core.periods import why_not_periods
 from .._core.sample import LossSample
 from .._core.serial import serial_correlation
 from .._inference.estimates import Estimate, Settings, against_baseline, estimate
@@ -37,8 +38,10 @@ def diagnose(
     if widening is not None and not widening.needs_fits:
         found.append(_many_features(record, settings))
         found.append(_unstable_fits(main, record, settings, risk))
-    if not in_order or record.loss.layouts["main"].is_shuffled:
+    if not in_order:
         found.append(_row_order(main, record, settings))
+    elif record.loss.layouts["main"].is_shuffled:
+        found.append(_row_order(main, record, settings) or _shuffled_periods(record))
     found.append(_tipped_classes(record.whole or record, settings))
     everything = [
         (samples[each.metric.name], each.metric) for each in (record.loss, *record.metrics.values())
@@ -172,6 +175,19 @@ def _row_order(sample: LossSample, record: Record, settings: Settings) -> Diagno
         "the rows may not be independent and the interval may be far too narrow.",
         remedy=remedies.for_row_order(record, settings),
         numbers={"correlation": correlation},
+    )
+
+
+def _shuffled_periods(record: Record) -> Diagnostic | None:
+    layout = (record.whole or record).loss.layouts["main"]
+    # Rows without weight leave gaps in a fold that is one stretch all the same.
+    if record.origin.is_backtest or why_not_periods(layout, is_backtest=False) is None:
+        return None
+    return Diagnostic(
+        code="shuffled_periods",
+        cause="The interval is for rows in time order, but the folds are shuffled. Each row was "
+        "predicted with the help of later ones, so this is no test of a forecast.",
+        remedy="Predict each row from earlier rows only, as cv=TimeSeriesSplit() does.",
     )
 
 
