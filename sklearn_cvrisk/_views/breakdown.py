@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from .._core.diagnostic import Diagnostic
+from .._diagnostics.index_order import other_order
 from .._inference.estimates import Settings
 from .._inference.recording import Record
 from .._inference.subgroups import count_tested, predictions_of, subgroup_record
@@ -122,7 +123,11 @@ def break_down(
         names=names,
         subgroups=tuple(subgroups),
         overall=result,
-        diagnostics=(*result.diagnostics, *_own_doubts(subgroups, result)),
+        diagnostics=(
+            *result.diagnostics,
+            *other_order(labels, "labels", predictions.targets),
+            *_own_doubts(subgroups, result),
+        ),
     )
 
 

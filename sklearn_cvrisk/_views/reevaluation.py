@@ -11,6 +11,7 @@ from .._core.predictions import Predictions
 from .._core.splits import partition
 from .._core.targets import Targets, read_targets
 from .._core.types import Array
+from .._diagnostics.index_order import other_order
 from .._inference.baseline import constant_responses
 from .._inference.estimates import Settings
 from .._inference.given import hard_labels, read_predictions, with_given_numbers
@@ -35,11 +36,15 @@ def revise(
     changes = {"metrics=": asked or None, "threshold=": threshold, "baseline=": baseline}
     if not (given := [name for name, value in changes.items() if value is not None]):
         return record
-    record.stored(f"reevaluate({given[0]})")
+    targets = record.stored(f"reevaluate({given[0]})").targets
     if threshold is not None:
         threshold = check_number(threshold, "threshold", 0, 1)
     rule = None if baseline is None else read_rule(baseline, record)
     whole = _revise_whole(record.whole or record, settings, asked, threshold, rule)
+    if baseline is not None:
+        notes = [note for note in whole.origin.notes if note.code != "index_order"]
+        notes += other_order(baseline, "baseline", targets)
+        whole = replace(whole, origin=replace(whole.origin, notes=tuple(notes)))
     if record.members is None:
         return whole
     return subgroup_record(whole, record.members, record.context.subgroup or "", settings)
