@@ -39,7 +39,7 @@ def test_a_scorer_with_no_twin_keeps_its_direction():
     search = RiskGridSearchCV(LogisticRegression(), {}, scoring=scoring, refit="kappa")
     kappa = cohen_kappa_score(data[1], cross_val_predict(LogisticRegression(), *data))
     assert search.fit(*data).report_.raw_risk == pytest.approx(-kappa)
-    assert f"kappa to be {kappa:.2f}" in words(search.report_)
+    assert f"kappa statistic to be {kappa:.2f}" in words(search.report_)
 
 
 def test_a_scorer_gets_the_response_that_all_candidates_have():
