@@ -2,7 +2,7 @@
 
 import math
 from dataclasses import dataclass, replace
-from typing import Any
+from typing import Any, NoReturn
 
 from numpy.typing import ArrayLike
 
@@ -301,6 +301,13 @@ class RiskResult(Reportable):
         losses = self._record.losses_of(metric)
         assert losses is not None
         return losses
+
+    def __getitem__(self, key: object) -> NoReturn:
+        raise TypeError(
+            "A result is not a dict of fold scores, as that of cross_validate is. Read "
+            f"result.metrics[name].value, where name is one of {list(self.metrics)}, or "
+            "result.risk."
+        )
 
     def _document(self) -> Document:
         return risk_report.describe(self)

@@ -17,6 +17,7 @@ if TYPE_CHECKING:
     from .._compare import Comparison
 
 _SMALLEST_P_SHOWN = 0.001
+_OTHER_SIGN = "In code, difference and its intervals have the opposite sign."
 
 
 def describe(comparison: "Comparison", contexts: Sequence[Context], pos_label: Any) -> Document:
@@ -57,6 +58,7 @@ def describe(comparison: "Comparison", contexts: Sequence[Context], pos_label: A
         method=[
             *(_paired(comparison, found) if comparison.paired else _unpaired(comparison)),
             assumption(comparison.n_groups, comparison.context.in_time_order),
+            *[_OTHER_SIGN] * (measure.sign < 0),
         ],
         diagnostics=comparison.diagnostics,
         words={comparison.name: measure.words},

@@ -88,9 +88,10 @@ def assumption(n_groups: int | None, in_time_order: bool, *, after_choice: bool 
 
 
 def conditions(context: Context) -> list[str]:
-    """Say what changes the meaning of a figure: a threshold, or comparing only within groups."""
+    """Say what changes the meaning of a figure: weights, a threshold, or its groups."""
     within = "For measures of ranking, such as ROC AUC, rows were compared only within a group."
-    return [*_threshold(context), *[within] * context.within_groups]
+    weighted = ["Cases count by their weights."] * context.is_weighted
+    return [*weighted, *_threshold(context), *[within] * context.within_groups]
 
 
 def _threshold(context: Context) -> list[str]:

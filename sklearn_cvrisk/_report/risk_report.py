@@ -18,7 +18,7 @@ from .risk_statement import baseline_note, baseline_rule, statement
 if TYPE_CHECKING:
     from .._result import RiskResult
 
-_WHY_FIXED = "The halves were not used. "
+_WHY_FIXED = "A better factor needs two fits on halves of the rows, which were not used. "
 _POINTWISE = "The band holds at each point, not for the whole curve at once."
 _ROUTES = {
     "closed_form": ", computed in closed form",
@@ -110,7 +110,19 @@ def _method(result: "RiskResult") -> list[str]:
             "With so many rows the interval may be pessimistic, if the model still gains from "
             'more. widening="auto" allows for that, at the cost of two more fits.'
         )
-    return [*sentences, *sign_sentences(result)]
+    return [*sentences, *_within_units(result), *sign_sentences(result)]
+
+
+def _within_units(result: "RiskResult") -> list[str]:
+    """Say that a regression's score in one period or group has that unit's own scale."""
+    unit = ranges.next_period(result) or ranges.new_group(result)
+    has_score = any(found.measure.higher_is_better for found in measures_of(result))
+    if unit is None or result.context.is_classification or not has_score:
+        return []
+    return [
+        f"In a single {unit.noun}, a score such as R² is against that {unit.noun}'s own mean, so "
+        "it can lie far below the overall figure."
+    ]
 
 
 def _design(result: "RiskResult") -> str:

@@ -104,16 +104,18 @@ class AskedScorer:
         if targets.classes is None or not targets.is_binary:
             return scorer
         own = parts.pos_label
-        if parts.is_stock and parts.name in _POSITIVE_IS_LAST:
+        if is_always_last := parts.is_stock and parts.name in _POSITIVE_IS_LAST:
             own = targets.classes.tolist()[-1]
         elif isinstance(self.spec, str) and own is not None:
             return parts.with_pos_label(targets.pos_label)
         if own is None or find_class(own, targets.classes) == targets.positive:
             return scorer
+        remedy = "give them all the same pos_label, or make one result for each"
+        if is_always_last:
+            remedy = f"as this scorer has no pos_label, pass y == {targets.pos_label!r} as y"
         raise ValueError(
             f"The scorer {self.name or parts.name} takes {own!r} as the positive class, and the "
-            f"result takes {targets.pos_label!r}. A result has one positive class: give them all "
-            "the same pos_label, or make one result for each."
+            f"result takes {targets.pos_label!r}. A result has one positive class: {remedy}."
         )
 
 

@@ -5,9 +5,10 @@ import pandas as pd
 import pytest
 from sklearn.linear_model import Ridge
 from sklearn.model_selection import KFold, TimeSeriesSplit
+from sklearn.naive_bayes import GaussianNB
 
-from sklearn_cvrisk import CVRiskEstimator, CVRiskWarning, cross_val_interval
-from tests.data import codes, regression
+from sklearn_cvrisk import CVRiskEstimator, CVRiskWarning, compare, cross_val_interval, rank_models
+from tests.data import classification, codes, regression
 
 
 def said(result):
@@ -39,3 +40,42 @@ def test_a_column_with_the_index_of_y_in_another_order():
     for right in (table.loc[mixed.index], mixed.set_index(mixed.index + 1000)):
         assert codes(result.by(right["side"])) == []
         assert codes(doubted.reevaluate(baseline=right["rule"])) == []
+
+
+def test_every_summary_says_that_cases_are_weighted():
+    X, y = regression(300)
+    models = (CVRiskEstimator(Ridge(alpha), store_predictions=True) for alpha in (1, 500))
+    a, b = (model.fit(X, y, sample_weight=1 + np.arange(300) % 3).result_ for model in models)
+    for result in (a, a.by(X[:, 0] > 0), compare(a, b), rank_models({"a": a, "b": b})):
+        assert "Cases count by their weights." in said(result)
+
+
+@pytest.mark.parametrize("scoring", ["r2", "neg_mean_absolute_error"])
+def test_a_score_in_one_group_is_against_its_own_mean(scoring):
+    groups = np.arange(300) % 10
+    result = cross_val_interval(Ridge(), *regression(300), scoring=scoring, groups=groups)
+    assert ("that group's own mean" in said(result)) == (scoring == "r2")
+
+
+@pytest.mark.parametrize("metric", [None, "roc_auc", "neg_log_loss", "accuracy"])
+def test_a_comparison_says_when_its_words_and_its_code_differ_in_sign(metric):
+    X, y = classification(300)
+    scoring = ["roc_auc", "neg_log_loss", "accuracy"]
+    a, b = (cross_val_interval(GaussianNB(), each, y, scoring=scoring) for each in (X, X[:, 1:]))
+    comparison = compare(a, b, metric=metric)
+    differs = ("a minus b, is -" in said(comparison)) != (comparison.difference < 0)
+    assert ("opposite sign" in said(comparison)) == differs
+
+
+def test_a_scorer_without_a_pos_label_advises_recoding():
+    X, y = classification(300)
+    scoring = "positive_likelihood_ratio"
+    with pytest.raises(ValueError, match="pass y == 0 as y"):
+        cross_val_interval(GaussianNB(), X, y, scoring=scoring, pos_label=0)
+    assert cross_val_interval(GaussianNB(), X, y == 0, scoring=scoring).metrics[scoring].value > 1
+
+
+def test_a_key_of_cross_validate_points_to_the_metrics():
+    result = cross_val_interval(Ridge(), *regression(), scoring="r2")
+    with pytest.raises(TypeError, match=r"result\.metrics.*'r2'"):
+        result["test_r2"]
