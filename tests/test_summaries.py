@@ -107,7 +107,7 @@ def test_auto_is_not_advised_where_it_is_needless_or_cannot_run():
 
 def test_why_auto_fell_back():
     result = cross_val_interval(Ridge(), *regression(), cv=2)
-    assert f"which were not used. {result.widening.note}" in said(result)
+    assert f"could not be used. {result.widening.note}" in said(result)
     assert "fixed factor of 1.5" in said(result)
 
     result = cross_val_interval(Ridge(), *regression(), scoring=["r2", "explained_variance"])

@@ -18,7 +18,7 @@ from .risk_statement import baseline_note, baseline_rule, statement
 if TYPE_CHECKING:
     from .._result import RiskResult
 
-_WHY_FIXED = "A better factor needs two fits on halves of the rows, which were not used. "
+_WHY_FIXED = "It is fixed because two more fits, on halves of the rows, could not be used. "
 _POINTWISE = "The band holds at each point, not for the whole curve at once."
 _ROUTES = {
     "closed_form": ", computed in closed form",
