@@ -87,11 +87,13 @@ def by_widening(part):
             name,
             part[name]["draw"].nunique(),
             *map(cell, table.coverage, table.relative_width),
-            percent(table.loc["x1.5"].warned),
+            *map(percent, table.loc[["x1.5", "halves"]].covered_or_warned),
         ]
         for name, table in found.items()
     ]
-    return markdown(["Scenario", "Draws", *next(iter(found.values())).index, "x1.5 warns"], lines)
+    names = next(iter(found.values())).index
+    warned = ["x1.5 covers or warns", "halves covers or warns"]
+    return markdown(["Scenario", "Draws", *names, *warned], lines)
 
 
 def luck(data):

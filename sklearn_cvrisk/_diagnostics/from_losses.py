@@ -12,8 +12,8 @@ from .._core.serial import serial_correlation
 from .._inference.estimates import Estimate, Settings, against_baseline, estimate
 from .._inference.recording import Record
 from ..losses._metric import Metric
-from ..widenings._luck import luck_of_refit
 from . import remedies
+from .instability import unstable_fits
 
 _FEW_ROWS = 50
 _FEW_EVENTS = 20
@@ -23,7 +23,6 @@ _ROWS_PER_FEATURE = 5
 _LOSS_SKEWNESS = 4.0
 _MEAN_SKEWNESS = 0.22
 _PAIRED_ERROR_RATIO = 0.5
-_UNSTABLE_CHANCE = 1e-4
 
 
 def diagnose(
@@ -37,7 +36,7 @@ def diagnose(
     found.append(_few_events(record.n_rare))
     if widening is not None and not widening.needs_fits:
         found.append(_many_features(record, settings))
-        found.append(_unstable_fits(main, record, settings, risk))
+    found.append(unstable_fits(main, record, settings, risk))
     if not in_order:
         found.append(_row_order(main, record, settings))
     elif record.loss.layouts["main"].is_shuffled:
@@ -112,29 +111,6 @@ def _many_features(record: Record, settings: Settings) -> Diagnostic | None:
         "a fixed factor may widen too little.",
         remedy=remedies.for_fixed_factor(record, settings),
         numbers={"n_features": n_features, "n_samples": n_rows},
-    )
-
-
-def _unstable_fits(
-    sample: LossSample, record: Record, settings: Settings, risk: Estimate
-) -> Diagnostic | None:
-    losses, traits = record.loss, record.loss.metric.traits
-    factor = None if risk.widening is None else risk.widening.factor
-    if factor is None or record.whole is not None or traits.within_folds or traits.is_resampled:
-        return None
-    main = losses.fold_losses()["main"]
-    # Folds that are stretches of the table may differ because their rows do.
-    if not luck_of_refit(sample, main, _UNSTABLE_CHANCE) or not losses.layouts["main"].is_shuffled:
-        return None
-    if (needed := math.sqrt(1 + luck_of_refit(sample, main))) <= factor:
-        return None
-    return Diagnostic(
-        code="unstable_fits",
-        cause="The folds' results differ by far more than their rows explain, so one fit of this "
-        f"model is better or worse than the next. That calls for a factor of about {needed:.1f}, "
-        f"and the interval has {factor:g}.",
-        remedy=remedies.for_fixed_factor(record, settings),
-        numbers={"needed_factor": needed},
     )
 
 

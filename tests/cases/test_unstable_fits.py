@@ -3,10 +3,12 @@
 import numpy as np
 import pytest
 from sklearn.base import BaseEstimator, RegressorMixin
+from sklearn.ensemble import BaggingRegressor
 from sklearn.linear_model import Ridge
 from sklearn.model_selection import KFold
 
 from sklearn_cvrisk import CVRiskEstimator, CVRiskWarning
+from tests.data import codes
 
 rng = np.random.default_rng(0)
 X, y = rng.standard_normal((2000, 1)), rng.standard_normal(2000)
@@ -23,16 +25,19 @@ class OffTarget(RegressorMixin, BaseEstimator):
         return np.full(len(X), self.c_)
 
 
-def codes(fitted):
-    return [doubt.code for doubt in fitted.result_.diagnostics]
-
-
-def test_a_fixed_factor_warns_and_its_remedy_works():
+@pytest.mark.parametrize("widening", [1.5, 5])
+def test_a_factor_that_ignores_it_warns(widening):
     with pytest.warns(CVRiskWarning, match=r'unstable_fits.*widening="auto"'):
-        fixed = CVRiskEstimator(OffTarget()).fit(X, y)
-    needed = fixed.result_.diagnostics[0].numbers["needed_factor"]
+        fitted = CVRiskEstimator(OffTarget(), widening=widening).fit(X, y)
+    needed = fitted.result_.diagnostics[0].numbers["needed_factor"]
     assert codes(CVRiskEstimator(OffTarget(), widening=1.01 * needed).fit(X, y)) == []
-    assert codes(CVRiskEstimator(OffTarget(), widening="auto").fit(X, y)) == []
+
+
+def test_the_halves_say_that_their_figure_is_rough_and_the_remedy_works():
+    with pytest.warns(CVRiskWarning, match="unstable_fits.*only 10 fits.*averaging"):
+        CVRiskEstimator(OffTarget(), widening="auto").fit(X, y)
+    steady = BaggingRegressor(OffTarget(), 100, max_samples=100, random_state=0)
+    assert codes(CVRiskEstimator(steady, widening="auto").fit(X, y)) == []
 
 
 def test_the_halves_hold_the_risk_of_the_refit():
