@@ -29,6 +29,7 @@ def test_a_backtest_names_no_one_constant():
 
 
 def test_a_page_says_for_which_measure_the_constant_was_chosen():
+    pytest.importorskip("matplotlib")
     X, y = regression(300)
     result = cross_val_interval(GaussianNB(), X, y > 1, scoring=["f1", "accuracy"])
     assert result.metrics["accuracy"].baseline == pytest.approx(np.mean(y > 1))
