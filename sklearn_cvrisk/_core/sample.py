@@ -57,11 +57,11 @@ class LossSample:
     @cached_property
     def mean(self) -> float:
         """The weighted mean: the estimate of the risk."""
-        if not self._is_constant:
-            mean = float(np.average(self.values, weights=self.weights))
-        else:
-            ends = (end for end in self.bounds if abs(self.values[0] - end) <= self._rounding)
-            mean = next(ends, float(self.values[0]))
+        mean = (
+            self.values[0] if self._is_constant else np.average(self.values, weights=self.weights)
+        )
+        # Within rounding of an end is that end, whichever way the processor's sums fell.
+        mean = next((end for end in self.bounds if abs(mean - end) <= self._rounding), mean)
         return min(max(float(mean), self.bounds[0]), self.bounds[1])
 
     @cached_property

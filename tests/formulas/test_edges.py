@@ -170,3 +170,12 @@ def test_only_rounding_is_taken_for_no_difference(sign, gap, is_rounding):
     )
     expected = 0 if is_rounding else sign * gap * values.mean()
     assert compare(a, b).difference == close(expected, 1e-5)
+
+
+@pytest.mark.parametrize(("end", "noise"), [(0, 1e-14), (1, -1e-14)])
+def test_rounding_beside_an_end_does_not_cost_a_proportion_its_trials(end, noise):
+    sample = LossSample(values=end + noise + SIGNS, bounds=(0, 1), trials=N)
+    assert sample.mean == end
+    exact = stats.binomtest(end * N, N).proportion_ci(method="exact")
+    assert ClopperPearson().ends(sample, 0.95) == close(tuple(exact))
+    assert LossSample(values=end + noise + SIGNS, bounds=(0, 1)).mean != end
