@@ -208,6 +208,9 @@ class Given:
             np.full(10, len(values) / 10),
         )
 
+    def lies_within(self, other):
+        return False
+
     def row_means(self, rows):
         return self.values[rows]
 
@@ -359,9 +362,11 @@ TRIANGLE = np.r_[1, 2, 0, 2, 3, 0, 3, 1, np.zeros(112, dtype=int)]
     ("reason", "options", "data"),
     [
         ("time order", {"cv": ms.TimeSeriesSplit()}, {}),
-        ("related rows", {"cv": ms.PredefinedSplit(ROWS % 5)}, {}),
-        ("related rows", {"cv": list(ms.GroupKFold().split(ROWS, groups=ROWS // 4))}, {}),
-        ("related rows", {"cv": Purged()}, {}),
+        ("time order", {"cv": ms.PredefinedSplit(ROWS // 30), "interval": "hac"}, {}),
+        ("related rows", {"cv": ms.PredefinedSplit(ROWS % 2)}, {}),
+        ("related rows", {"cv": Purged(2)}, {}),
+        ("untested rows", {"cv": list(ms.ShuffleSplit(random_state=0).split(ROWS))}, {}),
+        ("too few of the folds", {"cv": Purged()}, {"y": np.r_[2, 2, ROWS[2:] % 2]}),
         ("only 50% of the rows", {"cv": 2}, {}),
         ("only 30% of the rows", {"cv": ms.ShuffleSplit(train_size=0.3, test_size=0.1)}, {}),
         ("too few groups", {}, {"groups": ROWS % 3}),
@@ -399,3 +404,46 @@ def test_refusals_come_before_any_fit_and_lead_with_the_reason(reason, options, 
 def test_splitters_that_are_honoured(cv, groups):
     result = fit(KNeighborsRegressor(), *classification(120), cv=cv, groups=groups)[0]
     assert (result.widened_interval.method, result.n_fits) == ("halves", 5)
+
+
+def own_partitions():
+    """Yield a cv, and each row's fold in its first repeat; -1 is only ever trained on."""
+    unequal = np.repeat(np.arange(4), [20, 30, 45, 25])
+    yield pytest.param(ms.PredefinedSplit(ROWS % 3), ROWS % 3, id="three folds")
+    yield pytest.param(ms.PredefinedSplit(unequal), unequal, id="unequal folds")
+    yield pytest.param(Purged(5), ROWS // 24, id="a subclass")
+    yield pytest.param(list(ms.KFold(10).split(ROWS)), ROWS // 12, id="a list")
+    yield pytest.param(ms.PredefinedSplit(ROWS % 5 - 1), ROWS % 5 - 1, id="untested rows")
+
+
+@pytest.mark.parametrize("closed_form", [True, False])
+@pytest.mark.parametrize(("cv", "folds"), list(own_partitions()))
+def test_a_users_partition_is_halved_by_whole_folds(cv, folds, closed_form):
+    X, y = regression(120, 10)
+    result, halves, _ = fit(Ridge(), X, y, cv=cv, closed_form=closed_form)
+    tested = folds >= 0
+    assert halves.tolist() == np.where(tested, folds % 2, 2).tolist()
+    e, h = (squared_errors(Ridge(), X, y, blocks)[tested] for blocks in (folds, halves))
+    t, s = (np.mean([np.mean(b != own) for own in b[tested]]) for b in (folds, halves))
+    v = np.var(h - e) / np.var(e) * (1 / s + 1 / t - 2) / (1 / s - 1 / t)
+    # On so few rows, the variance between fits adds at most 12% of v.
+    assert 0.11 < v <= result.widening.factor**2 - 1 + 1e-9 <= 1.121 * v
+    assert result.widening.allowance == pytest.approx(np.mean(h - e) * np.log(t) / np.log(s / t))
+
+
+def test_repeated_partitions_are_halved_by_the_first():
+    X, y = regression(120, 10)
+    pairs = [*ms.PredefinedSplit(ROWS % 3).split(), *ms.KFold(3).split(X)]
+    result, halves, _ = fit(Ridge(), X, y, cv=pairs)
+    assert halves.tolist() == (ROWS % 3 % 2).tolist()
+    e = np.mean([squared_errors(Ridge(), X, y, folds) for folds in (ROWS % 3, ROWS // 40)])
+    h = squared_errors(Ridge(), X, y, halves).mean()
+    assert result.widening.allowance == pytest.approx((h - e) * np.log(2 / 3) / np.log(4 / 6))
+
+
+def test_folds_change_sides_so_that_each_half_holds_every_class():
+    y = ROWS % 2
+    y[[0, 1, 60, 61]] = 2
+    halves = fit(RidgeClassifier(), regression(120)[0], y, cv=ms.PredefinedSplit(ROWS // 30))[1]
+    assert np.ptp(halves.reshape(4, 30), axis=1).max() == 0
+    assert set(y[halves == 0]) == set(y[halves == 1]) == {0, 1, 2}

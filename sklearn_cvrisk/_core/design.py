@@ -7,12 +7,13 @@ from functools import cached_property
 import numpy as np
 from sklearn import model_selection
 
-from .halving import halve, rarest_classes
+from .halving import halve, halve_folds, rarest_classes
 from .splits import Splits, training_share
 from .targets import Targets
 from .types import Ints
 
 _ATTEMPTS = 30
+_FEWEST_FOLDS = 3
 # Splitters that know nothing of the rows but their classes. A subclass may know more.
 _PLAIN_SPLITTERS = (
     model_selection.KFold,
@@ -51,7 +52,7 @@ class Design:
 
     @property
     def suits_halves(self) -> bool:
-        """Whether random halves can stand beside the main splits, if the classes allow."""
+        """Whether halves can stand beside the main splits, if the classes allow."""
         return self._against_halves() is None
 
     def folds(self) -> Ints:
@@ -99,36 +100,58 @@ class Design:
     def random_halves(self) -> Ints:
         """Deal the units into two halves that can stand beside the main splits.
 
-        The halves are independent of the main splits and of the metrics, and each holds
-        every class.
+        Each half holds every class, and neither depends on the metrics. The halves are
+        independent of the main splits, unless those are a partition that may keep related rows
+        together, such as `PredefinedSplit`'s. Then each half is made of whole folds.
 
         Returns
         -------
         ndarray of int, shape (n_rows,)
-            Each row's half: 0 or 1.
+            Each row's half: 0 or 1. With whole folds, a row that is only ever trained on has a 2.
 
         Raises
         ------
         ValueError
-            If the main splits have a structure that random halves would ignore, or train
-            on no more than half of the rows, or if the rows can't be halved.
+            If the main splits have a structure that halves would ignore, or train on no more
+            than half of the rows, or if the rows can't be halved.
         """
         if (reason := self._against_halves()) is not None:
             raise ValueError(reason)
-        return self._to_rows(halve(self._targets, self.n_units, self._rng))
+        if self._suits_random_halves:
+            return self._to_rows(halve(self._targets, self.n_units, self._rng))
+        return halve_folds(self._targets, self._main[0].blocks[0], len(self._main[0]), self._rng)
+
+    @property
+    def _suits_random_halves(self) -> bool:
+        is_plain = self._splitter is None or type(self._splitter) in _PLAIN_SPLITTERS
+        return self._exchangeable and (is_plain or self._targets.groups is not None)
+
+    @property
+    def _has_whole_folds(self) -> bool:
+        """Whether each repeat divides the same rows into folds, and trains on all but one."""
+        if not self._main or any(splits.train is not None for splits in self._main):
+            return False
+        first, *others = (splits.blocks[0] < len(splits) for splits in self._main)
+        # Untested rows explain why other splits won't do. Without any, the reason is time.
+        is_in_time_order = not self._exchangeable and first.all()
+        return (
+            len(self._main[0]) >= _FEWEST_FOLDS
+            and not is_in_time_order
+            and all(np.array_equal(first, tested) for tested in others)
+        )
 
     def _against_halves(self) -> str | None:
-        if not self._exchangeable:
+        if not self._suits_random_halves and not self._has_whole_folds:
+            if not self._exchangeable:
+                return (
+                    "Random halves would ignore the time order or the untested rows that cv or "
+                    "interval implies. Use a fixed factor, such as widening=1.5."
+                )
             return (
-                "Random halves would ignore the time order or the untested rows that cv or "
-                "interval implies. Use a fixed factor, such as widening=1.5."
-            )
-        is_plain = self._splitter is None or type(self._splitter) in _PLAIN_SPLITTERS
-        if not is_plain and self._targets.groups is None:
-            return (
-                "The splits in cv may keep related rows together, which random halves would not. "
-                "Pass groups= to say which rows belong together, or a number of folds as cv if "
-                "none do. Otherwise use a fixed factor, such as widening=1.5."
+                "The splits in cv may keep related rows together, and are not three or more folds "
+                "that could be halved whole. Pass groups= to say which rows belong together, or a "
+                "number of folds as cv if none do. Otherwise use a fixed factor, such as "
+                "widening=1.5."
             )
         if (share := training_share(self._main)) is not None and share <= 0.5:
             return (

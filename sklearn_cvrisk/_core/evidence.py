@@ -82,6 +82,36 @@ class FoldLosses:
         folds[tested] = self._folds
         return folds[rows]
 
+    def lies_within(self, other: "FoldLosses") -> bool:
+        """Return whether every row was tested in a fold that is part of one fold of `other`.
+
+        Parameters
+        ----------
+        other : FoldLosses
+            A family that tests each row once.
+
+        Returns
+        -------
+        bool
+            Under repeated cross-validation, whether that holds for some fold of each row.
+        """
+        rows = self._layout.rows
+        outer = other.row_folds(rows)
+        one_of_fold = np.zeros(self._layout.n_folds, dtype=outer.dtype)
+        one_of_fold[self._folds] = outer
+        is_cut = np.zeros(len(one_of_fold), dtype=bool)
+        is_cut[self._folds[one_of_fold[self._folds] != outer]] = True
+        is_whole = ~is_cut[self._folds]
+        if isinstance(rows, slice):
+            return bool(is_whole.all())
+        return bool(np.bincount(rows, is_whole)[rows].all())
+
+    @property
+    def typical_size(self) -> float:
+        """The number of rows in the fold of a prediction, averaged over the predictions."""
+        sizes = np.bincount(self._folds).astype(float)
+        return float(sizes @ sizes / sizes.sum())
+
     @property
     def mean(self) -> float:
         """The mean loss over all folds."""
@@ -156,6 +186,9 @@ class Evidence:
         The position in the data of each of the sample's rows.
     training_share : float or None
         The share of the rows that a fold's model trained on, on average; None if unknown.
+    is_saturated : bool
+        Whether the model is a linear one with no effective penalty, whose features number
+        about as many as its rows.
     """
 
     risk: float
@@ -164,6 +197,7 @@ class Evidence:
     losses: Mapping[str, FoldLosses]
     rows: Ints | slice = field(default_factory=lambda: slice(None))
     training_share: float | None = None
+    is_saturated: bool = False
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -1,4 +1,6 @@
-"""Divide rows or groups into two random halves that each hold every class."""
+"""Divide rows, groups or folds into two halves that each hold every class."""
+
+from dataclasses import replace
 
 import numpy as np
 
@@ -40,6 +42,28 @@ def halve(targets: Targets, n_units: int, rng: np.random.Generator) -> Ints:
             return halves
     raise ValueError(
         f"Some classes are in too few groups for both halves to hold them all. {_ADVICE}"
+    )
+
+
+def halve_folds(targets: Targets, folds: Ints, n_folds: int, rng: np.random.Generator) -> Ints:
+    """Return each row's half, 0 or 1, with whole folds on each side.
+
+    Rows in fold `n_folds` are never tested. They get a 2, and so train both half models.
+    """
+    units, codes = _memberships(replace(targets, groups=folds.astype(np.intp)), n_folds + 1)
+    codes, units = codes[units < n_folds], units[units < n_folds]
+    sizes = np.bincount(codes)
+    # Alternate folds come first: a half model then has a fold's neighbours, as its own model has.
+    sides = np.arange(n_folds) % 2
+    for _ in range(_ATTEMPTS):
+        in_second = np.bincount(codes, sides[units])
+        if np.all((in_second > 0) & (in_second < sizes), where=sizes > 0):
+            return np.append(sides, 2).astype(np.int8)[folds]
+        sides = rng.permutation(sides)
+    what = "The rows of positive weight" if targets.codes is None else "Some classes"
+    raise ValueError(
+        f"{what} are in too few of the folds in cv for both halves to hold them. Use a number of "
+        "folds as cv, or a fixed factor, such as widening=1.5."
     )
 
 

@@ -26,14 +26,15 @@ _CHANCE = 0.01
 
 
 class Halves(Widening):
-    """Measure what the holdout interval misses, from two more fits on random halves of the rows.
+    """Measure what the holdout interval misses, from two more fits on halves of the rows.
 
     The factor comes from how much a row's loss changes with the training set, and from
     how much the fold models differ. How much worse the half models are gives an allowance
     for the refit, which sees more rows than the fold models. With many rows and a flexible
     model, those are most of the error.
 
-    It needs three folds or more, and rows or groups that may be shuffled.
+    It needs three folds or more. The halves are random, or made of whole folds where `cv` is
+    the user's own partition.
 
     Notes
     -----
@@ -93,7 +94,8 @@ class Halves(Widening):
             )
         halves = evidence.losses["halves"].row_means(evidence.rows)
         changes = replace(sample, values=halves - sample.values, bounds=(-math.inf, math.inf))
-        between = _between_folds(sample, changes)
+        half_share, scale = _overlap(evidence, share)
+        between = _between_folds(sample, changes, scale)
         main = evidence.losses["main"]
         most = between * sample.n_units * _USUALLY_SHARED + luck_of_refit(sample, main, _CHANCE)
         luck = min(luck_of_refit(sample, main), most)
@@ -102,11 +104,27 @@ class Halves(Widening):
             evidence,
             factor=max(MIN_FACTOR, math.sqrt(1 + between + luck)),
             least=MIN_FACTOR,
-            allowance=_allowance(sample, changes, share),
+            allowance=_allowance(sample, changes, share, half_share),
         )
 
 
-def _between_folds(sample: LossSample, changes: LossSample) -> float:
+def _overlap(evidence: Evidence, share: float) -> tuple[float, float]:
+    """Return the share of the rows that a half model trains on, and a scale for var(h - e).
+
+    Two models on shares s and t of the rows differ with a variance that goes as 1/s + 1/t - 2
+    if their rows are drawn independently, and as 1/s - 1/t if the first's are among the second's.
+    """
+    main, halves = evidence.losses["main"], evidence.losses["halves"]
+    # Where each row or group is a fold, the halves were drawn at random all the same.
+    if np.count_nonzero(main.weights) >= evidence.sample.n_units or not main.lies_within(halves):
+        return 0.5, 1.0
+    half_share = 1 - (1 - share) * halves.typical_size / main.typical_size
+    if not 0 < half_share < share:
+        return 0.5, 1.0
+    return half_share, (1 / half_share + 1 / share - 2) / (1 / half_share - 1 / share)
+
+
+def _between_folds(sample: LossSample, changes: LossSample, scale: float) -> float:
     """Return what the covariance between folds adds, in units of the holdout's variance.
 
     By Cauchy-Schwarz, that is at most the variance of a row's loss across training sets.
@@ -114,14 +132,14 @@ def _between_folds(sample: LossSample, changes: LossSample) -> float:
     most = _MAX_EXCESS_OF_DIFFERENCE if sample.is_difference else _MAX_EXCESS
     if not changes.standard_error:
         return 0.0
-    if changes.standard_error >= math.sqrt(most) * sample.standard_error:
+    if changes.standard_error >= math.sqrt(most / scale) * sample.standard_error:
         return most
-    return (changes.standard_error / sample.standard_error) ** 2
+    return scale * (changes.standard_error / sample.standard_error) ** 2
 
 
-def _allowance(sample: LossSample, changes: LossSample, share: float) -> float:
+def _allowance(sample: LossSample, changes: LossSample, share: float, half_share: float) -> float:
     """Return the refit's gain, if the risk goes on falling with the logarithm of the rows."""
-    gain = changes.mean * math.log(1 / share) / math.log(2 * share)
+    gain = changes.mean * math.log(1 / share) / math.log(share / half_share)
     if not can_only_gain(sample):
         return gain
     # Half models can break down, as least squares does with as many features as rows. So the

@@ -55,8 +55,8 @@ def picky(y_true, y_pred):
 CASES = {
     "backtest": (Ridge(), Y, {"cv": TimeSeriesSplit()}, "time order"),
     "hac": (Ridge(), Y, {"cv": KFold(5), "interval": "hac"}, "time order"),
-    "own splitter": (Ridge(), Y, {"cv": PredefinedSplit(np.arange(60) % 4)}, "related rows"),
-    "own splits": (Ridge(), Y, {"cv": list(KFold(4).split(X))}, "related rows"),
+    "two own folds": (Ridge(), Y, {"cv": PredefinedSplit(np.arange(60) % 2)}, "related rows"),
+    "own splits": (Ridge(), Y, {"cv": list(KFold(4).split(X))[:2]}, "untested rows"),
     "two folds": (Ridge(), Y, {"cv": 2}, "50% of the rows"),
     "rare class": (RidgeClassifier(), np.r_[["odd"], LABELS[1:]], {}, "too rare"),
     "fit fails": (Hungry(), Y, {}, "too few rows"),
