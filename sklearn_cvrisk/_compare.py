@@ -2,18 +2,17 @@
 
 import math
 from collections.abc import Iterable, Sequence, Set
-from dataclasses import dataclass, replace
-from typing import Any, Literal
+from dataclasses import replace
+from typing import Any
 
 from ._core.checks import check_flag, check_number
-from ._core.context import Context
 from ._core.diagnostic import Diagnostic, announce
-from ._core.evidence import Widened
 from ._core.interval import Interval
 from ._diagnostics.from_losses import similar_models
 from ._diagnostics.inherited import inherited_doubts
 from ._inference.differences import at_any_level, p_value, unpaired
 from ._inference.estimates import Estimate, in_own_units
+from ._inference.findings import ComparisonFindings
 from ._inference.pairing import (
     Names,
     check_same_data,
@@ -28,11 +27,8 @@ from ._report.base import Reportable
 from ._report.document import Document
 from ._report.numbers import compact
 
-Verdict = Literal["a_better", "b_better", "equivalent", "undecided"]
 
-
-@dataclass(frozen=True, kw_only=True, eq=False, repr=False)
-class Comparison(Reportable):
+class Comparison(ComparisonFindings, Reportable):
     """The difference between two models, and what follows from it.
 
     Attributes
@@ -78,30 +74,6 @@ class Comparison(Reportable):
     context : Context
         What was evaluated, and how, for model a.
     """
-
-    name: str
-    higher_is_better: bool | None
-    difference: float
-    standard_error: float
-    interval: Interval
-    widened_interval: Interval
-    widening: Widened | None
-    margin: float
-    verdict: Verdict
-    p_value: float | None = None
-    a_not_worse: bool | None = None
-    b_not_worse: bool | None = None
-    names: Names = ("a", "b")
-    paired: bool = True
-    a: Estimate
-    b: Estimate
-    n_samples: int
-    n_groups: int | None
-    diagnostics: tuple[Diagnostic, ...]
-    context: Context
-    # For the words only: each side's context, and the class that the measure is about.
-    _contexts: tuple[Context, ...] = ()
-    _pos_label: Any = None
 
     def _document(self) -> Document:
         return comparison_report.describe(self, self._contexts, self._pos_label)

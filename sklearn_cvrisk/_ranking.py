@@ -1,15 +1,13 @@
 """The ranking of any number of models."""
 
 from collections.abc import Hashable, Mapping
-from dataclasses import dataclass
 from typing import Any
 
 from sklearn.exceptions import NotFittedError
 
-from ._core.context import Context
-from ._core.diagnostic import Diagnostic
 from ._diagnostics.inherited import inherited_doubts
-from ._inference.estimates import Estimate, in_own_units
+from ._inference.estimates import in_own_units
+from ._inference.findings import RankingFindings
 from ._inference.pairing import check_same_data, find_pair
 from ._inference.standings import Standings
 from ._reading import estimate_of, record_of, result_of
@@ -20,8 +18,7 @@ from ._report.numbers import compact
 from ._result import RiskResult
 
 
-@dataclass(frozen=True, kw_only=True, eq=False, repr=False)
-class Ranking(Reportable):
+class Ranking(RankingFindings, Reportable):
     """Which of several models is best, which can't be told from it, and what choosing it risks.
 
     Attributes
@@ -55,22 +52,6 @@ class Ranking(Reportable):
     context : Context
         What was evaluated, and how, for the best model.
     """
-
-    name: str
-    order: list[Any]
-    best: Any
-    tied: list[Any]
-    selected: Estimate
-    max_regret: float
-    estimates: dict[Any, Estimate]
-    differences: dict[Any, Estimate]
-    pos_label: Any
-    n_samples: int
-    n_groups: int | None
-    diagnostics: tuple[Diagnostic, ...]
-    context: Context
-    # For the words only: each model's context, in `order`.
-    _contexts: tuple[Context, ...] = ()
 
     def _document(self) -> Document:
         return ranking_report.describe(self, self._contexts)

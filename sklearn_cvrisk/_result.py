@@ -1,20 +1,18 @@
 """The result of estimating one model's risk."""
 
 import math
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from typing import Any, NoReturn
 
 from numpy.typing import ArrayLike
 
 from ._core.checks import check_level, check_number
-from ._core.context import Context
-from ._core.diagnostic import Diagnostic, announce
-from ._core.evidence import Widened
+from ._core.diagnostic import announce
 from ._core.interval import Interval
-from ._core.measure import Measure
 from ._core.types import Array
 from ._diagnostics.from_losses import diagnose
-from ._inference.estimates import Baseline, Estimate, Settings, against_baseline, estimate
+from ._inference.estimates import Settings, against_baseline, estimate
+from ._inference.findings import RiskFindings
 from ._inference.recording import Record
 from ._inference.row_losses import RowLosses
 from ._inference.spread import new_group, next_period
@@ -31,8 +29,7 @@ from .widenings._auto import AutoWidening
 from .widenings._table import get_free_widening, get_widening, plan_of
 
 
-@dataclass(frozen=True, kw_only=True, eq=False, repr=False)
-class RiskResult(Reportable):
+class RiskResult(RiskFindings, Reportable):
     """A model's risk with its intervals. It holds no X and no model.
 
     It holds y only if it was asked to store its predictions.
@@ -73,25 +70,6 @@ class RiskResult(Reportable):
     context : Context
         What was evaluated, and how.
     """
-
-    loss: str
-    risk: float
-    standard_error: float
-    risk_interval: Interval
-    widened_interval: Interval
-    widening: Widened | None
-    metrics: dict[str, Estimate]
-    baseline: Baseline | None
-    diagnostics: tuple[Diagnostic, ...]
-    pos_label: Any
-    n_samples: int
-    n_groups: int | None
-    n_fits: int
-    route: str
-    measure: Measure
-    context: Context
-    _record: Record
-    _settings: Settings
 
     @property
     def predictions(self) -> dict[str, Array | list[Array]] | None:

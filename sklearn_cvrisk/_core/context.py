@@ -51,6 +51,10 @@ class Context:
     has_large_groups : bool
         Whether there are four groups or more with a median of at least 20 rows, so that
         a single group's figure is worth stating.
+    inferred_groups : str or None
+        If the library itself kept copied or neighbouring rows together, a sentence on why.
+    steps_outside : tuple of str
+        The steps of a surrounding Pipeline, which were fitted once, on all rows.
     subgroup : str or None
         For a subgroup's result, which rows it is of.
     versions : dict of str to str
@@ -77,5 +81,7 @@ class Context:
     period_size: int | None = None
     group_size: int | None = None
     has_large_groups: bool = False
+    inferred_groups: str | None = None
+    steps_outside: tuple[str, ...] = ()
     subgroup: str | None = None
     versions: dict[str, str] = field(default_factory=dict)

@@ -45,6 +45,12 @@ class Targets:
     weight_scale: float | None = None
     # Whether the model predicts clusters, which each fit numbers in its own way.
     is_clustered: bool = False
+    # Whether the user named the positive class. If not, a lone column of scores is the last's.
+    is_positive_named: bool = False
+    # Each row's place in time, numbered from 0; rows of one moment share a number.
+    time: Ints | None = None
+    # Stand in for the labels of y's index, which a result must not hold.
+    index_digests: tuple[str, str] | None = None
 
     def __len__(self) -> int:
         return len(self.y)

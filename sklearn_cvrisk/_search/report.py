@@ -1,14 +1,12 @@
 """The report on a search, from every candidate's held-out losses."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
 
-from .._core.context import Context
-from .._core.diagnostic import Diagnostic
-from .._inference.estimates import Estimate
+from .._inference.findings import SearchFindings
 from .._inference.standings import Standings
 from .._reading import estimate_of
 from .._report import search_summary
@@ -23,8 +21,7 @@ _FIGURES = (
 )
 
 
-@dataclass(frozen=True, kw_only=True, eq=False, repr=False)
-class SearchReport(Reportable):
+class SearchReport(SearchFindings, Reportable):
     """Which candidates differ, and what the winner's risk is once its luck is taken out.
 
     Attributes
@@ -63,20 +60,6 @@ class SearchReport(Reportable):
     context : Context
         What was evaluated, and how.
     """
-
-    loss: str
-    candidates: dict[str, Any]
-    best_index: int
-    tied: list[int]
-    selected: Estimate
-    max_regret: float | None = None
-    raw_risk: float
-    pos_label: Any
-    n_samples: int
-    n_groups: int | None
-    n_refits: int = 0
-    diagnostics: tuple[Diagnostic, ...]
-    context: Context
 
     def _document(self) -> Document:
         return search_summary.describe(self)
