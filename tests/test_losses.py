@@ -7,6 +7,7 @@ import numpy as np
 import pandas as pd
 import pytest
 import statsmodels.api as sm
+from scipy import stats
 from scipy.special import logit
 from sklearn import metrics as sk
 from sklearn.base import clone
@@ -75,6 +76,10 @@ PEERS = {
     "npv": ("two labels", partial(sk.precision_score, pos_label=0)),
     "calibration_slope": ("tied chances", partial(recalibrated, slope=True)),
     "calibration_intercept": ("tied chances", partial(recalibrated, slope=False)),
+    "selection_rate": (
+        "two labels",
+        lambda y, p, sample_weight: np.average(p, weights=sample_weight),
+    ),
     "f1": ("two labels", sk.f1_score),
     "balanced_accuracy": ("three labels", sk.balanced_accuracy_score),
     "f1_macro": ("three labels", partial(sk.f1_score, average="macro")),
@@ -84,7 +89,8 @@ PEERS = {
     "roc_auc_ovr": ("three chances", partial(sk.roc_auc_score, multi_class="ovr")),
     "average_precision": ("tied chances", sk.average_precision_score),
 }
-NO_DIRECTION = ("calibration_slope", "calibration_intercept")
+CALIBRATION = ("calibration_slope", "calibration_intercept")
+NO_DIRECTION = (*CALIBRATION, "selection_rate")
 every_loss = pytest.mark.parametrize("loss", LOSSES)
 
 
@@ -93,7 +99,7 @@ every_loss = pytest.mark.parametrize("loss", LOSSES)
 def test_value_follows_scikit_learn(loss, weights):
     name = loss.removeprefix("one_minus_")
     kind, peer = PEERS[name]
-    risk = "brier" if loss in NO_DIRECTION else loss
+    risk = "zero_one" if loss in NO_DIRECTION else loss
     result = holdout_risk(*DATA[kind], loss=risk, metrics=[name], sample_weight=weights)
     expected, found = peer(*DATA[kind], sample_weight=weights), result.metrics[name]
     assert found.value == pytest.approx(expected)
@@ -106,7 +112,7 @@ def test_value_follows_scikit_learn(loss, weights):
 def test_influence_equals_finite_differences(loss):
     kind, peer = PEERS[loss.removeprefix("one_minus_")]
     sign, shares, step = -1 if loss.startswith("one_minus_") else 1, WEIGHTS / WEIGHTS.sum(), 1e-6
-    risk = "brier" if loss in NO_DIRECTION else loss
+    risk = "zero_one" if loss in NO_DIRECTION else loss
     result = holdout_risk(*DATA[kind], loss=risk, metrics={"it": loss}, sample_weight=WEIGHTS)
     for row in range(0, N, 6):
         up, down = (
@@ -165,7 +171,7 @@ def test_net_benefit_needs_a_probability(threshold):
 
 def test_calibration_has_the_sandwich_standard_error():
     y, p = DATA["tied chances"]
-    result = holdout_risk(y, p, loss="brier", metrics=NO_DIRECTION)
+    result = holdout_risk(y, p, loss="brier", metrics=CALIBRATION)
     slope = sm.Logit(y, sm.add_constant(logit(p))).fit(disp=0, cov_type="HC0")
     level = sm.GLM(y, np.ones(N), sm.families.Binomial(), offset=logit(p)).fit(cov_type="HC0")
     for found, peer in zip(result.metrics.values(), (slope, level), strict=True):
@@ -182,23 +188,33 @@ def test_calibration_where_it_is_hard():
         with pytest.raises(ValueError, match="all equal or separate"):
             holdout_risk(y, hopeless, loss="brier", metrics=["calibration_slope"])
     # Log odds of 10 x - 12 must be divided by 10, and with a slope of 1 raised by 12.
-    plain = holdout_risk(y, p, loss="brier", metrics=NO_DIRECTION).metrics
+    plain = holdout_risk(y, p, loss="brier", metrics=CALIBRATION).metrics
     for odds, name, expected in (
-        (10 * logit(p) - 12, NO_DIRECTION[0], plain[NO_DIRECTION[0]].value / 10),
-        (logit(p) - 12, NO_DIRECTION[1], plain[NO_DIRECTION[1]].value + 12),
+        (10 * logit(p) - 12, CALIBRATION[0], plain[CALIBRATION[0]].value / 10),
+        (logit(p) - 12, CALIBRATION[1], plain[CALIBRATION[1]].value + 12),
     ):
         found = holdout_risk(y, 1 / (1 + np.exp(-odds)), loss="brier", metrics=[name])
         assert found.metrics[name].value == pytest.approx(expected)
-    certain = holdout_risk(y, np.where(np.arange(N), p, 1 - y), loss="brier", metrics=NO_DIRECTION)
+    certain = holdout_risk(y, np.where(np.arange(N), p, 1 - y), loss="brier", metrics=CALIBRATION)
     assert "infinite_log_odds" in [doubt.code for doubt in certain.diagnostics]
 
 
 def test_a_measured_factor_of_the_slope_is_at_least_one_and_a_half():
-    model = CVRiskEstimator(LogisticRegression(), metrics=NO_DIRECTION, widening="halves")
+    model = CVRiskEstimator(LogisticRegression(), metrics=CALIBRATION, widening="halves")
     slope, intercept = model.fit(*classification(600)).metrics_.values()
     assert intercept.widening.factor < 1.5 == slope.widening.factor
     assert slope.widened_interval.width > 1.45 * slope.interval.width
     assert model.result_.reevaluate(widening=1.2).metrics[slope.name].widening.factor == 1.2
+
+
+def test_the_selection_rate_is_a_binomial_share_of_the_positive_class():
+    y, called = (np.array(["hire", "pass"])[each] for each in DATA["two labels"])
+    result = holdout_risk(y, called, loss="zero_one", metrics=["selection_rate"], pos_label="hire")
+    found, expected = result.metrics["selection_rate"], stats.binomtest(sum(called == "hire"), N)
+    assert (found.value, *found.interval) == pytest.approx(
+        (expected.statistic, *expected.proportion_ci())
+    )
+    assert found.measure.higher_is_better is None and found.baseline is None
 
 
 def test_no_positive_is_found():

@@ -6,7 +6,7 @@ from dataclasses import replace
 import numpy as np
 
 from .._core.held_out import HeldOut
-from .._core.measure import complement
+from .._core.measure import Measure, complement
 from .._core.types import Array, Floats
 from ._base import Loss, Traits, Undefined
 
@@ -102,6 +102,27 @@ class OneMinusNPV(_Ratio):
 
     def _parts(self, true: Array, predicted: Array) -> tuple[Array, Array]:
         return true & ~predicted, ~predicted
+
+
+class SelectionRate(_Ratio):
+    """The share of rows that are called positive, which an audit compares between subgroups."""
+
+    _counts = "tested"
+    name = "selection_rate"
+    wording = Measure(
+        name,
+        "selection rate",
+        "The share of cases that are called positive.",
+        higher_is_better=None,
+        is_percentage=True,
+    )
+    traits = replace(_Ratio.traits, is_row_mean=True, is_error_rate=True)
+
+    def _parts(self, true: Array, predicted: Array) -> tuple[Array, Array]:
+        return predicted, np.ones_like(predicted)
+
+    def evaluate(self, held_out: HeldOut) -> Floats:
+        return self._count_rows(held_out)[0].astype(float)
 
 
 class OneMinusF1(_Ratio):

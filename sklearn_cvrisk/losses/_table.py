@@ -27,6 +27,7 @@ _BUILT_IN: tuple[Callable[[], Loss], ...] = (
     _ratios.OneMinusSpecificity,
     _ratios.OneMinusNPV,
     _ratios.OneMinusF1,
+    _ratios.SelectionRate,
     _confusion.OneMinusBalancedAccuracy,
     _confusion.OneMinusMacroF1,
     _confusion.OneMinusWeightedF1,
