@@ -9,10 +9,8 @@ from typing import TYPE_CHECKING, Any, Self
 
 from .._core.checks import import_extra
 from .document import Document
-from .flat import as_flat
-from .html import as_fragment, as_page
-from .serialise import as_dict
-from .text import as_text
+from .rendering import as_fragment, as_page, as_text
+from .serialise import as_dict, as_flat
 
 if TYPE_CHECKING:
     import pandas

@@ -7,12 +7,10 @@ from typing import TYPE_CHECKING, Any
 from .._inference.estimates import Estimate, as_measure
 from .._reading import estimate_of
 from .document import Document, Picture, Subject, Table
-from .labels import for_a_client, in_words
 from .numbers import Format, level
-from .parts import frame_rows, panel
+from .parts import for_a_client, frame_rows, in_words, panel
 from .phrases import assumption, conditions, direction, sentence_case
-from .risk_report import paper
-from .risk_statement import baseline_note
+from .risk_report import baseline_note, paper
 
 if TYPE_CHECKING:
     from .._result import RiskResult

@@ -9,8 +9,7 @@ from .._inference.estimates import Estimate, as_measure
 from .document import Document, Subject
 from .numbers import Format, level
 from .parts import client_table, detail_table, frame_rows, panel
-from .phrases import assumption, counts, quoted
-from .scope import scope_sentences
+from .phrases import assumption, counts, quoted, scope_sentences
 from .widening import for_a_paper, widening_sentences
 
 if TYPE_CHECKING:

@@ -1,11 +1,13 @@
 """Wording that the reports share."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 
 from .._core.context import Context
 from .._core.measure import Measure
 from .._inference.estimates import Estimate, as_measure, subtracted_from
 from .numbers import Format, level
+
+_MOST_NAMED = 8
 
 
 def as_spoken(found: Estimate) -> Estimate:
@@ -105,3 +107,25 @@ def _threshold(context: Context) -> list[str]:
     if context.threshold_source == "tuned":
         return [f"{tuned}; the final model's is a {scale} of {context.threshold:.4g}."]
     return [f"The threshold for a positive answer is a {scale} of {context.threshold:.10g}."]
+
+
+def subgroup_sentences(context: Context) -> list[str]:
+    """Say which rows a result is of, unless it is of all."""
+    if context.subgroup is None:
+        return []
+    return [f"These figures are for the subgroup {context.subgroup}."]
+
+
+def scope_sentences(contexts: Mapping[str, Context]) -> list[str]:
+    """Say once what holds for every result, and otherwise say it by name."""
+    return [*_said(contexts, subgroup_sentences), *_said(contexts, conditions)]
+
+
+def _said(contexts: Mapping[str, Context], say: Callable[[Context], list[str]]) -> list[str]:
+    each = {name: " ".join(say(context)) for name, context in contexts.items()}
+    if len(distinct := set(each.values())) == 1:
+        return list(filter(None, distinct))
+    named = [f"For {name}: {words}" for name, words in each.items() if words]
+    if len(named) > _MOST_NAMED:
+        named[_MOST_NAMED:] = [f"For the other {len(named) - _MOST_NAMED:,}, see their summaries."]
+    return named

@@ -1,20 +1,41 @@
-"""What a Ranking says."""
+"""What a Ranking says, and a SearchReport, which is a ranking with parameters."""
 
+import math
 from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import cached_property
 from typing import TYPE_CHECKING, Any
 
+import numpy as np
+
+from .._core.candidates import Columns, label_of, leading, status_of
 from .._core.context import Context
-from ..plots._search import columns_of
-from .choosing import Choice
-from .document import Document, Subject
+from .._core.interval import Interval
+from .._core.measure import Measure
+from .._core.types import Ints
+from .._inference.estimates import Estimate
+from ..plots._search import columns_of, draw_candidates
+from .document import Document, Picture, Subject, Table
+from .numbers import Format, level
 from .parts import frame_rows
-from .phrases import assumption, counts, expectation
-from .scope import scope_sentences
+from .phrases import (
+    assumption,
+    counts,
+    direction,
+    expectation,
+    quoted,
+    scope_sentences,
+    sentence_case,
+)
+from .widening import for_a_paper
 
 if TYPE_CHECKING:
     from .._ranking import Ranking
+    from .._search.report import SearchReport
 
 _MOST_NAMED = 8
+_FITS_OF_HALVES = 2
+_SHOWN = 15
 
 
 def describe(ranking: "Ranking", contexts: Sequence[Context]) -> Document:
@@ -81,3 +102,263 @@ def _frame(ranking: "Ranking") -> list[dict[str, Any]]:
         gaps = {"difference": value, "difference_low": low, "difference_high": high}
         rows.append(row | gaps | {"tied": name in tied})
     return rows
+
+
+def describe_search(report: "SearchReport") -> Document:
+    """Return the statement, the table and the method."""
+    table, best, selected = report.candidates, report.best_index, report.selected
+    choice = Choice(
+        table, selected.measure, best, selected, report.max_regret, "candidate", "chosen"
+    )
+    statement = [
+        f"On new cases, with the chosen model, expect {expectation(selected)[0]}.",
+        *choice.optimism(report.raw_risk),
+        f"Chosen: {label_of(table, best)}.",
+        *choice.standing(),
+    ]
+    if report.pos_label is not None:
+        statement.append(f"The positive class is {report.pos_label!r}.")
+    return Document(
+        title="What did the search find?",
+        statement=statement,
+        subject=Subject(report.context, report.n_samples, report.n_groups, report.pos_label),
+        tables=[choice.as_table(is_numbered=True)],
+        method=[
+            *choice.footnotes(),
+            f"The search's own score for its choice is {table['mean_test_score'][best]:.4g}, an "
+            "uncorrected mean over the folds.",
+            "Every candidate was cross-validated on the same "
+            f"{counts(report.n_samples, report.n_groups)}.",
+            *_refits(report),
+            *_search_widening(report),
+            *choice.method(),
+            assumption(report.n_groups, report.context.in_time_order, after_choice=True),
+        ],
+        diagnostics=report.diagnostics,
+        words={report.loss: selected.measure.words},
+        pictures=[choice.picture()],
+        paper=choice.paper(),
+        frame=_search_frame(report),
+        figures={"n_candidates": len(table["risk"]), "n_tied": len(report.tied)},
+    )
+
+
+def _refits(report: "SearchReport") -> list[str]:
+    found = report.selected.widening
+    may_have_halves = found is not None and (found.allowance, found.note) != (None, None)
+    if report.n_refits <= _FITS_OF_HALVES * may_have_halves:
+        return []
+    return [
+        "The search kept no predictions, so this report had to refit every candidate: "
+        f"{report.n_refits:,} fits."
+    ]
+
+
+def _search_widening(report: "SearchReport") -> list[str]:
+    selected = report.selected
+    found, reason = selected.widening, "because folds share training rows"
+    if found is None or found.allowance is None or found.factor is None:
+        said = [f"The intervals are widened ({selected.widened_interval.method}), {reason}."]
+        return said if found is None or found.note is None else [*said, found.note]
+    show = Format.of(selected.widened_interval, selected.measure)
+    return [
+        f"The intervals are widened, {reason}. Two more fits of the chosen candidate, on halves of "
+        f"the rows, gave its corrected figure a factor of {found.factor:.2f} and an allowance of "
+        f"{show(abs(found.allowance))} for the folds' smaller training sets.",
+        "The table, the tied set and the bound on the cost use a fixed factor of 1.5.",
+    ]
+
+
+def _search_frame(report: "SearchReport") -> dict[str, Any]:
+    """Return the candidates; where the risk stands for a score, with that score beside it."""
+    table, measure = report.candidates, report.selected.measure
+    if measure.sign > 0 or measure.key in table:
+        return table
+    columns = {"": "risk", "_low": "widened_high", "_high": "widened_low"}
+    return table | {
+        measure.key + suffix: measure.offset - np.asarray(table[column])
+        for suffix, column in columns.items()
+    }
+
+
+@dataclass(frozen=True)
+class Choice:
+    """One of several candidates, with their table of risks, which `measure` describes.
+
+    `noun` is what a candidate is called, and `role` what the chosen one is.
+    """
+
+    table: Columns
+    measure: Measure
+    index: int
+    selected: Estimate
+    max_regret: float | None
+    noun: str
+    role: str
+
+    @cached_property
+    def shown(self) -> Ints:
+        """The candidates that the table lists."""
+        return leading(self.table["risk"], self.index, _SHOWN)
+
+    @property
+    def n_scored(self) -> int:
+        """The number of candidates that did not fail."""
+        return int(np.count_nonzero(~self.table["failed"]))
+
+    def optimism(self, raw: float) -> list[str]:
+        """Say what the choice did to the raw figure, which is in the units of `selected`."""
+        figure = expectation(self.selected)[1]
+        if self.n_scored == 1:
+            return []
+        if figure(raw) == figure(self.selected.value):
+            return ["The raw figure is the same: choosing on these rows hardly flattered it."]
+        return [
+            f"The raw figure of {figure(raw)} is optimistic, because the same rows made the choice."
+        ]
+
+    def standing(self) -> list[str]:
+        """Say how many candidates tie, and what the choice may cost."""
+        if self.n_scored == 1:
+            return []
+        n_tied, total = np.count_nonzero(self.table["tied"]), len(self.table["risk"])
+        said = [
+            f"{n_tied:,} of {total:,} {self.noun}s can't be told from the best, itself included."
+            if n_tied > 1
+            else f"The best is clearly ahead of every other {self.noun}."
+        ]
+        if not self.table["tied"][self.index]:
+            said.append(
+                f"The {self.role} one is clearly behind the best in {self.measure.words}, which is "
+                f"{label_of(self.table, self._top)}."
+            )
+        if self.max_regret is not None:
+            sure = f"At {self._level} confidence,"
+            if self.max_regret:
+                said.append(
+                    f"{sure} choosing it costs at most {self._regret()} in {self.measure.words}, "
+                    f"against whichever {self.noun} is truly best."
+                )
+            else:
+                said.append(f"{sure} choosing it costs nothing: no other {self.noun} is better.")
+                if n_tied > 1:
+                    said.append(
+                        "That bound looks one way only, so it can rule out what a tie can't."
+                    )
+        return said
+
+    def as_table(self, *, is_numbered: bool) -> Table:
+        """Return the leading candidates, in the measure's own units."""
+        header = [
+            sentence_case(self.noun),
+            "Status",
+            f"Raw {self.measure.words} ({self._level} interval)",
+            f"Difference from {self.role}",
+        ]
+        rows = [self._cells(index) for index in self.shown]
+        if is_numbered:
+            header = ["#", *header]
+            rows = [[str(index), *row] for index, row in zip(self.shown, rows, strict=True)]
+        caption = [self.measure.meaning, direction(self.measure), *self.footnotes()]
+        return Table(header, rows, caption=" ".join(filter(None, caption)))
+
+    def footnotes(self) -> list[str]:
+        """Say what the table leaves out, and why a status may not follow from its interval."""
+        notes, total = [], len(self.table["risk"])
+        if any(map(self._is_marked, self.shown)):
+            reason = (
+                f"among {self.n_scored:,} {self.noun}s a gap of that size can still be chance"
+                if self.n_scored > 2
+                else f"it is the difference from the {self.role} one"
+            )
+            notes.append(f"* Its own interval excludes 0, but {reason}.")
+        if self.table["risk"][self._top] < self.table["risk"][self.index]:
+            notes.append(
+                f'"Tied" and "worse" are judged against the best, {label_of(self.table, self._top)}'
+                f', and "better" against the {self.role} one.'
+            )
+        if total > len(self.shown):
+            notes.append(f"The table shows {len(self.shown)} of the {total:,} {self.noun}s.")
+        return notes
+
+    def picture(self) -> Picture:
+        """Return the plot of the table."""
+        return Picture(
+            title=f"The {self.noun}s",
+            draw=lambda ax: draw_candidates(
+                ax, self.table, self.index, self.measure, _SHOWN, has_plain=False
+            ),
+            height=1.3 + 0.36 * len(self.shown),
+            caption="Each is shown with its raw figure. Intervals that overlap may still differ, "
+            f"because the {self.noun}s were compared case by case.",
+            is_wide=True,
+        )
+
+    def method(self) -> list[str]:
+        """Say how ties, the regret and the correction were found."""
+        if self.n_scored == 1:
+            return []
+        return [
+            f"A {self.noun} is tied unless its row-paired difference from the best is clear even "
+            f"after allowing for the number of {self.noun}s; the bound on the cost allows for it "
+            f"too. The {self.role} model's figure is corrected by a bootstrap that repeats the "
+            "choice."
+        ]
+
+    def paper(self) -> list[str]:
+        """Return the sentences for a paper."""
+        result = f"{self.measure.words} of the {self.role} model was {quoted(self.selected)}."
+        if self.n_scored == 1:
+            return [for_a_paper([self.selected]), f"The {result}"]
+        return [
+            f"We compared {self.n_scored:,} {self.noun}s by their paired losses on the same "
+            "held-out cases, with a Bonferroni correction; "
+            f"{np.count_nonzero(self.table['tied']) - 1:,} could not be told from the best.",
+            f"After a bootstrap correction for the selection, the {result}",
+        ]
+
+    @property
+    def _top(self) -> int:
+        return int(np.nanargmin(self.table["risk"]))
+
+    @property
+    def _level(self) -> str:
+        return level(self.selected.widened_interval.confidence_level)
+
+    def _regret(self) -> str:
+        """Return the bound to two digits, rounded up so that it stays a bound."""
+        assert self.max_regret
+        bound = self.max_regret * (100 if self.measure.is_percentage else 1)
+        if math.isfinite(bound):
+            decimals = 1 - math.floor(math.log10(bound))
+            text = Format(decimals)(math.ceil(round(bound * 10.0**decimals, 9)) / 10.0**decimals)
+        else:
+            text = "an unlimited amount"
+        return text + " percentage points" * self.measure.is_percentage
+
+    def _is_marked(self, index: int) -> bool:
+        is_tied = status_of(self.table, index, self.index) == "tied"
+        return is_tied and bool(self.table["difference_low"][index] > 0)
+
+    def _cells(self, index: int) -> list[str]:
+        label, status = label_of(self.table, index), status_of(self.table, index, self.index)
+        if status == "failed":
+            return [label, status, "", ""]
+        own = self._figures(index, "risk", "widened", self.measure.offset)
+        if status == "chosen":
+            return [label, self.role, own, ""]
+        gap = self._figures(index, "difference", "difference", 0)
+        return [label, status + "*" * self._is_marked(index), own, gap]
+
+    def _figures(self, index: int, column: str, ends: str, offset: float) -> str:
+        value, *both = (
+            offset + self.measure.sign * self.table[name][index]
+            for name in (column, f"{ends}_low", f"{ends}_high")
+        )
+        interval = Interval(low=min(both), high=max(both), confidence_level=0.5, method="")
+        show = Format.of(self.selected.widened_interval, self.measure)
+        # Near twins differ by far less than either's own uncertainty.
+        own = Format.of(interval, self.measure)
+        if interval.width and own.decimals > show.decimals + 1:
+            show = Format(own.decimals - 1, own.is_percentage)
+        return f"{show(value)} ({show.span(interval)})"

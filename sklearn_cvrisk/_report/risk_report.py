@@ -1,19 +1,38 @@
 """What a RiskResult says."""
 
-from dataclasses import replace
+from collections.abc import Callable, Iterator, Mapping
+from dataclasses import dataclass, replace
 from typing import TYPE_CHECKING
 
+from .._core.context import Context
+from .._core.interval import Interval
 from .._inference.estimates import Estimate, as_measure
 from .._reading import estimate_of, measures_of
-from ..plots._calibration import CalibrationBandDisplay
-from ..plots._roc import RocBandDisplay
-from . import ranges, widening
+from ..plots._bands import CalibrationBandDisplay, RocBandDisplay
+from . import widening
 from .document import Document, Picture, Subject, Table
-from .labels import for_a_client, in_words, sign_sentences, with_keys
-from .numbers import Format, compact
-from .parts import client_table, detail_table, frame_rows, panel
-from .phrases import assumption, conditions, counts, interval_meaning, listed, quoted
-from .risk_statement import baseline_note, baseline_rule, statement
+from .numbers import Format, compact, level
+from .parts import (
+    client_table,
+    detail_table,
+    for_a_client,
+    frame_rows,
+    in_words,
+    panel,
+    sign_sentences,
+    with_keys,
+)
+from .phrases import (
+    as_spoken,
+    assumption,
+    conditions,
+    counts,
+    expectation,
+    interval_meaning,
+    listed,
+    quoted,
+    subgroup_sentences,
+)
 
 if TYPE_CHECKING:
     from .._result import RiskResult
@@ -24,6 +43,8 @@ _ROUTES = {
     "closed_form": ", computed in closed form",
     "newton": ", computed by Newton steps, which match real fits to the solver's tolerance",
 }
+# Each measure is computed anew in every period or group, so with more only the risk is stated.
+_MOST_FOR_A_TABLE = 100
 
 
 def one_line(result: "RiskResult") -> str:
@@ -39,7 +60,7 @@ def describe(result: "RiskResult") -> Document:
     """Return all that the result says."""
     shown = in_words(for_a_client(result))
     every = {result.loss: estimate_of(result)} | result.metrics
-    units = filter(None, [ranges.next_period(result), ranges.new_group(result)])
+    units = filter(None, [next_period(result), new_group(result)])
     facts = {"Subgroup": result.context.subgroup or "", "Tested by": _design(result)}
     return Document(
         title="How accurate is this model?",
@@ -115,7 +136,7 @@ def _method(result: "RiskResult") -> list[str]:
 
 def _within_units(result: "RiskResult") -> list[str]:
     """Say that a regression's score in one period or group has that unit's own scale."""
-    unit = ranges.next_period(result) or ranges.new_group(result)
+    unit = next_period(result) or new_group(result)
     has_score = any(found.measure.higher_is_better for found in measures_of(result))
     if unit is None or result.context.is_classification or not has_score:
         return []
@@ -151,3 +172,150 @@ def paper(result: "RiskResult") -> list[str]:
         figure = Format.of(first.widened_interval, first.measure)(first.baseline)
         sentences.append(f"For {baseline_rule(context)}, the {first.measure.words} was {figure}.")
     return sentences
+
+
+def statement(result: "RiskResult") -> list[str]:
+    """Lead with what to expect, then the baseline, then what qualifies them."""
+    return [*_expected(result), *_baseline(result), *_remarks(result)]
+
+
+def baseline_rule(context: Context) -> str:
+    """Return what the baseline is."""
+    if context.baseline_is_given:
+        return "a rule that was given for comparison"
+    return "a rule that ignores the inputs and makes a constant prediction"
+
+
+def baseline_note(result: "RiskResult") -> str:
+    """Say what the baseline is, and that one constant serves all the measures that are shown."""
+    said = f"The baseline is {baseline_rule(result.context)}"
+    first, *others = for_a_client(result)
+    if result.context.baseline_is_given or all(each.baseline is None for each in others):
+        return f"{said}."
+    return f"{said}. It was chosen for the {first.measure.words}, not for each measure."
+
+
+def _expected(result: "RiskResult") -> Iterator[str]:
+    risk = estimate_of(result)
+    expected, _ = expectation(risk)
+    period = next_period(result)
+    if period is not None and (lead := period.sentence(risk)) is not None:
+        yield lead
+        many = f"Over many periods like the {period.count:,} tested, taken together"
+        yield f"{many}, expect {expected}."
+    elif result.context.in_time_order:
+        tested = f"the one tested ({result.n_samples:,} rows)"
+        yield f"In periods just like {tested}, expect {expected}."
+    elif result.n_groups is not None:
+        yield f"On new groups like these {result.n_groups:,}, expect {expected}."
+    else:
+        yield f"On new cases like these {result.n_samples:,}, expect {expected}."
+
+
+def _baseline(result: "RiskResult") -> Iterator[str]:
+    if (baseline := result.baseline) is None:
+        return
+    constant = baseline.constant
+    if result.context.baseline_is_given:
+        rule = "The given baseline"
+    elif result.context.is_backtest:
+        rule = "The best constant prediction from earlier cases"
+    elif constant is None:
+        rule = "The best constant prediction"
+    elif isinstance(constant, float) and not result.context.is_classification:
+        rule = f"Always answering {float(f'{constant:.4g}'):,.10g}"
+    else:
+        rule = f"Always answering {constant!r}"
+    _, figure = expectation(estimate_of(result))
+    shown = "shown" if baseline.beaten else "not shown"
+    yield f"{rule} gets {figure(baseline.risk)}. The model is {shown} to beat that."
+
+
+def _remarks(result: "RiskResult") -> Iterator[str]:
+    risk, context = estimate_of(result), result.context
+    group = new_group(result)
+    if group is not None and (sentence := group.sentence(risk)) is not None:
+        yield sentence
+    yield from subgroup_sentences(context)
+    if result.pos_label is not None:
+        count = context.n_events
+        events = "" if count is None else f" ({count:,} event{'s' * (count != 1)})"
+        yield f"The positive class is {result.pos_label!r}{events}."
+    yield from conditions(context)
+    if widening.is_still_gaining(risk):
+        yield "The model is still gaining from more rows."
+        yield "Fitted on all of them it may do better than this estimate, as the interval allows."
+
+
+@dataclass(frozen=True)
+class Unit:
+    """One period or one group: where it is, how many were tested, and its interval by metric."""
+
+    noun: str
+    place: str
+    size: int
+    count: int
+    interval_of: Callable[[str], Interval]
+
+    def sentence(self, found: Estimate) -> str | None:
+        """Say what to expect there; None if that can't be told."""
+        if (ranged := self._ranged(found)) is None:
+            return None
+        span, measure = _span(as_spoken(found), as_spoken(ranged)), found.measure
+        what = (
+            f"{span} {measure.correct}" if measure.correct else f"the {measure.words} to be {span}"
+        )
+        chance = level(ranged.widened_interval.confidence_level)
+        size = "one row" if self.size == 1 else f"about {self.size:,} rows"
+        return f"{self.place} of {size}, expect {what} (a {chance} range)."
+
+    def tables(self, estimates: Mapping[str, Estimate]) -> list[Table]:
+        """Return the range of each labelled measure that has one, if there are several."""
+        if not len(estimates) > 1 or self.count > _MOST_FOR_A_TABLE:
+            return []
+        rows = [
+            [label, _span(as_measure(found), as_measure(ranged))]
+            for label, found in estimates.items()
+            if (ranged := self._ranged(found)) is not None
+        ]
+        chance = level(next(iter(estimates.values())).interval.confidence_level)
+        caption = (
+            f"The first table is about the long run. These ranges are for {self.size:,} cases or "
+            f"so, and come from the spread of the {self.count:,} {self.noun}s that were tested."
+        )
+        return [Table(["Measure", f"{chance} range"], rows, self.place, caption)] if rows else []
+
+    def _ranged(self, found: Estimate) -> Estimate | None:
+        try:
+            return replace(found, widened_interval=self.interval_of(found.name))
+        except ValueError:  # too few have a figure, or it needs predictions that were not kept
+            return None
+
+
+def next_period(result: "RiskResult") -> Unit | None:
+    """Return the next period, if the result is a backtest."""
+    context = result.context
+    if not (context.is_backtest or context.in_time_order):
+        return None
+    if context.n_periods is None or context.period_size is None:
+        return None
+    return Unit(
+        "period",
+        "In the next period",
+        context.period_size,
+        context.n_periods,
+        result.next_period_interval,
+    )
+
+
+def new_group(result: "RiskResult") -> Unit | None:
+    """Return a new group, if the groups are large enough to have figures of their own."""
+    size = result.context.group_size
+    if not result.context.has_large_groups or size is None or result.n_groups is None:
+        return None
+    return Unit("group", "In a single new group", size, result.n_groups, result.new_group_interval)
+
+
+def _span(found: Estimate, ranged: Estimate) -> str:
+    """Return a range with the digits of the estimate, so that a small lower end does not read 0."""
+    return Format.of(found.widened_interval, found.measure).span(ranged.widened_interval)

@@ -1,17 +1,24 @@
-"""What the curves with a band share."""
+"""Curves with a pointwise band: ROC, calibration and net benefit."""
 
 from collections.abc import Sequence
-from typing import Any
+from itertools import pairwise
+from typing import Any, Self
 
 import numpy as np
 from numpy.typing import ArrayLike
 
-from .._core.checks import import_extra
+from .._core.checks import check_count, import_extra
+from .._core.held_out import HeldOut
 from .._core.types import Floats
+from .._inference.curves import MissedAtRate, RateInBin, binary_predictions, estimate_points
 from .._inference.estimates import Estimate
-from ._axes import BLUE
+from .._reading import record_of, result_of
+from ..losses._net_benefit import NetBenefit
+from ._axes import BLUE, GREY, ORANGE, legend_above, show_percentages
 
 MAX_POINTS = 1000
+_RATES = (0.01, 0.025, *np.arange(1, 20) / 20, 0.99)
+_ROWS_A_BIN = 50
 
 
 def read_grid(values: ArrayLike, name: str) -> Floats:
@@ -61,3 +68,312 @@ class Band:
         ax.spines[["top", "right"]].set_visible(False)
         ax.grid(color="#e5e8ec")
         ax.set_axisbelow(True)
+
+
+class RocBandDisplay(Band):
+    """The ROC curve with a pointwise band: it holds at each rate, not for the whole curve.
+
+    Parameters
+    ----------
+    fpr, tpr : array-like of shape (n_points,)
+        The false and the true positive rates.
+    low, high : array-like of shape (n_points,)
+        The ends of the band.
+    confidence_level : float, default=0.95
+        The band's level, at each point on its own.
+    is_widened : bool, default=True
+        Whether the band was widened; a holdout's needs no widening.
+
+    Attributes
+    ----------
+    ax_ : matplotlib Axes
+        The axes drawn on.
+    figure_ : matplotlib Figure
+        Their figure.
+    line_, band_ : matplotlib Artist
+        The curve and the band.
+
+    Notes
+    -----
+    Rows are ranked within their fold, as for the AUC, unless the folds average under 20
+    negative rows; then they are ranked together. The band includes the noise of the threshold.
+    """
+
+    def __init__(
+        self,
+        *,
+        fpr: ArrayLike,
+        tpr: ArrayLike,
+        low: ArrayLike,
+        high: ArrayLike,
+        confidence_level: float = 0.95,
+        is_widened: bool = True,
+    ) -> None:
+        super().__init__(low, high, confidence_level, is_widened)
+        self.fpr, self.tpr = np.asarray(fpr, dtype=float), np.asarray(tpr, dtype=float)
+
+    @classmethod
+    def from_result(cls, result: Any, ax: Any = None, *, fpr: ArrayLike | None = None) -> Self:
+        """Plot the curve of a result with stored scores of two classes.
+
+        Parameters
+        ----------
+        result : RiskResult or fitted CVRiskEstimator
+            It may be a subgroup's.
+        ax : matplotlib Axes, optional
+            By default, those of a new figure.
+        fpr : array-like, optional
+            The false positive rates; by default, 22 from 0.01 to 0.99.
+
+        Returns
+        -------
+        RocBandDisplay
+            The display, whose parameters are its attributes.
+        """
+        record, settings = record_of(result_of(result))
+        binary_predictions(record, "score", "A ROC curve")
+        rates, sorts = read_grid(_RATES if fpr is None else fpr, "fpr"), dict[int, Any]()
+        points = estimate_points(record, settings, (MissedAtRate(rate, sorts) for rate in rates))
+        return cls(fpr=rates, tpr=[point.value for point in points], **band_of(points)).plot(ax)
+
+    def plot(self, ax: Any = None) -> Self:
+        """Draw the curve and its band.
+
+        Parameters
+        ----------
+        ax : matplotlib Axes, optional
+            By default, those of a new figure.
+
+        Returns
+        -------
+        RocBandDisplay
+            This display.
+        """
+        self._draw(ax, self.fpr, self.tpr)
+        ax = self.ax_
+        ax.plot([0, 1], [0, 1], "--", color=GREY, linewidth=1, label="chance")
+        ax.set(xlim=(0, 1), ylim=(0, 1.01))
+        ax.set(xlabel="False positive rate", ylabel="True positive rate")
+        show_percentages(ax.xaxis)
+        show_percentages(ax.yaxis)
+        legend_above(ax)
+        return self
+
+
+class CalibrationBandDisplay(Band):
+    """The observed rate against the predicted one, with a pointwise band: it holds bin by bin.
+
+    Parameters
+    ----------
+    prob_pred, prob_true : array-like of shape (n_points,)
+        Each bin's mean probability, and its share of positive rows.
+    edges : array-like of shape (n_points + 1,), optional
+        The bins' limits. A bin holds its upper one.
+    counts : array-like of shape (n_points,), optional
+        The effective number of rows in each bin.
+    low, high : array-like of shape (n_points,)
+        The ends of the band.
+    confidence_level : float, default=0.95
+        The band's level, at each point on its own.
+    is_widened : bool, default=True
+        Whether the band was widened; a holdout's needs no widening.
+
+    Attributes
+    ----------
+    ax_ : matplotlib Axes
+        The axes drawn on.
+    figure_ : matplotlib Figure
+        Their figure.
+    line_, band_ : matplotlib Artist
+        The curve and the band.
+    """
+
+    def __init__(
+        self,
+        *,
+        prob_pred: ArrayLike,
+        prob_true: ArrayLike,
+        edges: ArrayLike | None = None,
+        counts: ArrayLike | None = None,
+        low: ArrayLike,
+        high: ArrayLike,
+        confidence_level: float = 0.95,
+        is_widened: bool = True,
+    ) -> None:
+        super().__init__(low, high, confidence_level, is_widened)
+        self.prob_pred = np.asarray(prob_pred, dtype=float)
+        self.prob_true = np.asarray(prob_true, dtype=float)
+        self.edges = None if edges is None else np.asarray(edges, dtype=float)
+        self.counts = None if counts is None else np.asarray(counts, dtype=float)
+
+    @classmethod
+    def from_result(cls, result: Any, ax: Any = None, *, n_bins: int | None = None) -> Self:
+        """Plot the curve of a result with stored probabilities of two classes.
+
+        Parameters
+        ----------
+        result : RiskResult or fitted CVRiskEstimator
+            It may be a subgroup's.
+        ax : matplotlib Axes, optional
+            By default, those of a new figure.
+        n_bins : int, optional
+            The number of bins of equal count; tied probabilities may make it fewer. By
+            default there is one for 50 rows, and from 3 to 10.
+
+        Returns
+        -------
+        CalibrationBandDisplay
+            The display, whose parameters are its attributes.
+        """
+        record, settings = record_of(result_of(result))
+        predictions = binary_predictions(record, "predict_proba", "A calibration curve")
+        if n_bins is None:
+            n_bins = min(max(record.loss.n_samples // _ROWS_A_BIN, 3), 10)
+        held_out = predictions.held_out("main", "predict_proba")
+        edges = _edges(held_out, check_count(n_bins, "n_bins", 1, MAX_POINTS))
+        bins = [RateInBin(*ends) for ends in pairwise([-np.inf, *edges, np.inf])]
+        points = estimate_points(record, settings, bins)
+        chances, weights = held_out.y_pred[:, held_out.pos_code], held_out.weights
+        masks = [each.holds(held_out) & (weights > 0) for each in bins]
+        return cls(
+            prob_pred=[np.average(chances[mask], weights=weights[mask]) for mask in masks],
+            prob_true=[point.value for point in points],
+            edges=[0, *edges, 1],
+            counts=[held_out.count(mask) for mask in masks],
+            **band_of(points),
+        ).plot(ax)
+
+    def plot(self, ax: Any = None) -> Self:
+        """Draw the curve and its band.
+
+        Parameters
+        ----------
+        ax : matplotlib Axes, optional
+            By default, those of a new figure.
+
+        Returns
+        -------
+        CalibrationBandDisplay
+            This display.
+        """
+        self._draw(ax, self.prob_pred, self.prob_true, marker="o")
+        ax, top = self.ax_, min(1.01, 1.1 * max(self.prob_pred.max(), self.high.max()))
+        ax.plot([0, 1], [0, 1], "--", color=GREY, linewidth=1, label="ideal")
+        ax.set(xlim=(0, top), ylim=(0, top))
+        ax.set(xlabel="Predicted probability", ylabel="Observed rate")
+        show_percentages(ax.xaxis)
+        show_percentages(ax.yaxis)
+        legend_above(ax)
+        return self
+
+
+def _edges(held_out: HeldOut, n_bins: int) -> Floats:
+    """Return the quantiles between the bins, less those that would leave a bin empty."""
+    chances = held_out.y_pred[held_out.weights > 0, held_out.pos_code]
+    edges = np.quantile(chances, np.arange(1, n_bins) / n_bins)
+    return np.asarray(edges[np.unique(edges.searchsorted(chances))[:-1]], dtype=float)
+
+
+class NetBenefitDisplay(Band):
+    """Net benefit by threshold, with a pointwise band: it holds at each threshold on its own.
+
+    A model is of use at the thresholds where it beats treating everyone and treating no one.
+
+    Parameters
+    ----------
+    thresholds, net_benefit : array-like of shape (n_points,)
+        The thresholds, and the model's net benefit at each; see `losses.NetBenefit`.
+    treat_all : array-like of shape (n_points,)
+        The net benefit of treating everyone.
+    low, high : array-like of shape (n_points,)
+        The ends of the band.
+    confidence_level : float, default=0.95
+        The band's level, at each point on its own.
+    is_widened : bool, default=True
+        Whether the band was widened; a holdout's needs no widening.
+
+    Attributes
+    ----------
+    ax_ : matplotlib Axes
+        The axes drawn on.
+    figure_ : matplotlib Figure
+        Their figure.
+    line_, band_ : matplotlib Artist
+        The curve and the band.
+    """
+
+    def __init__(
+        self,
+        *,
+        thresholds: ArrayLike,
+        net_benefit: ArrayLike,
+        treat_all: ArrayLike,
+        low: ArrayLike,
+        high: ArrayLike,
+        confidence_level: float = 0.95,
+        is_widened: bool = True,
+    ) -> None:
+        super().__init__(low, high, confidence_level, is_widened)
+        self.thresholds = np.asarray(thresholds, dtype=float)
+        self.net_benefit = np.asarray(net_benefit, dtype=float)
+        self.treat_all = np.asarray(treat_all, dtype=float)
+
+    @classmethod
+    def from_result(
+        cls, result: Any, ax: Any = None, *, thresholds: ArrayLike | None = None
+    ) -> Self:
+        """Plot the curve of a result with stored probabilities of two classes.
+
+        Parameters
+        ----------
+        result : RiskResult or fitted CVRiskEstimator
+            It may be a subgroup's.
+        ax : matplotlib Axes, optional
+            By default, those of a new figure.
+        thresholds : array-like, optional
+            By default, 19 up to 0.95, or for rarer events up to about five times their share.
+
+        Returns
+        -------
+        NetBenefitDisplay
+            The display, whose parameters are its attributes.
+        """
+        record, settings = record_of(result_of(result))
+        predictions = binary_predictions(record, "predict_proba", "A net-benefit curve")
+        held_out = predictions.held_out("main", "predict_proba")
+        prevalence = held_out.weights @ (held_out.true_codes == held_out.pos_code)
+        if thresholds is None:
+            top = next((top for top in (0.02, 0.1, 0.2, 0.5) if 5 * prevalence <= top), 1)
+            thresholds = np.round(top * np.arange(1, 20) / 20, 6)
+        grid = read_grid(thresholds, "thresholds")
+        points = estimate_points(record, settings, map(NetBenefit, grid))
+        return cls(
+            thresholds=grid,
+            net_benefit=[point.value for point in points],
+            treat_all=prevalence - (1 - prevalence) * grid / (1 - grid),
+            **band_of(points),
+        ).plot(ax)
+
+    def plot(self, ax: Any = None) -> Self:
+        """Draw the curve and its band.
+
+        Parameters
+        ----------
+        ax : matplotlib Axes, optional
+            By default, those of a new figure.
+
+        Returns
+        -------
+        NetBenefitDisplay
+            This display.
+        """
+        self._draw(ax, self.thresholds, self.net_benefit)
+        ax, top = self.ax_, max(self.high.max(), self.treat_all.max(), 1e-3)
+        ax.plot(self.thresholds, self.treat_all, "--", color=ORANGE, lw=1, label="treat all")
+        ax.axhline(0, color=GREY, linewidth=1, label="treat none")
+        # Treating everyone falls without limit, and would flatten the rest.
+        ax.set_ylim(min(-0.2 * top, 1.05 * self.net_benefit.min()), 1.05 * top)
+        ax.set(xlabel="Threshold probability", ylabel="Net benefit")
+        show_percentages(ax.xaxis)
+        legend_above(ax)
+        return self

@@ -1,20 +1,43 @@
-"""A document as HTML. All text is escaped here, and nothing is fetched."""
+"""A document as plain text and as HTML. All text is escaped here, and nothing is fetched."""
 
 import base64
 import html
 import io
 import re
+import textwrap
 from collections.abc import Iterator
 from importlib.resources import files
 from itertools import groupby
 
 from .._core.checks import import_extra
-from .document import Document, Picture, Table
-from .subject import facts, opening, software
+from .document import Document, Picture, Subject, Table
 
+_WIDTH = 92
 _NARROW, _WIDE = 4.1, 8.4  # inches, at which a plot's text is about the size of the page's
 _TALL = 3  # inches
 _SHORT_NAME, _SHORT_CELL = 12, 26  # characters that stay on one line
+
+
+def as_text(document: Document) -> str:
+    """Return the statement, the tables, the warnings and the method."""
+    parts = ["\n".join(document.statement)]
+    tables = document.details or document.tables
+    if sum(len(table.rows) for table in tables) > 1:
+        parts += map(_text_table, tables)
+    parts += [_fill(f"Warning ({doubt.code}): {doubt.message}") for doubt in document.diagnostics]
+    parts.append(_fill(" ".join(document.method)))
+    return "\n\n".join(parts)
+
+
+def _text_table(table: Table) -> str:
+    rows = [table.header, *table.rows]
+    widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
+    lines = ("  ".join(map(str.ljust, row, widths)).rstrip() for row in rows)
+    return "\n".join([table.title, *lines] if table.title else lines)
+
+
+def _fill(paragraph: str) -> str:
+    return textwrap.fill(paragraph, _WIDTH, break_on_hyphens=False, break_long_words=False)
 
 
 def as_fragment(document: Document) -> str:
@@ -160,3 +183,49 @@ def _png(picture: Picture, width: float, height: float) -> str:
     buffer = io.BytesIO()
     figure.savefig(buffer, format="png", dpi=180, metadata={"Software": None})
     return f"data:image/png;base64,{base64.b64encode(buffer.getvalue()).decode()}"
+
+
+def facts(subject: Subject) -> dict[str, str]:
+    """Return the model, the target, the cases and the events, as far as they are known."""
+    context, models = subject.context, _models(subject)
+    found = {
+        "Models" if len(models) > 1 else "Model": "; ".join(models),
+        "Predicts": context.target or "",
+        "Cases": f"{subject.n_samples:,}{_groups(subject)}" + ", weighted" * context.is_weighted,
+    }
+    if context.n_events is not None:
+        share = 100 * context.n_events / subject.n_samples
+        found["Events"] = f"{context.n_events:,} with {_event(subject)} ({share:.3g}% of the cases)"
+    return {name: text for name, text in {**found, **subject.facts}.items() if text}
+
+
+def opening(subject: Subject) -> str:
+    """Return the first sentence of a paragraph for a paper."""
+    context, models = subject.context, _models(subject)
+    what = f"{len(models)} models" if len(models) > 1 else "a model"
+    what += f" ({'; '.join(models)})" if models else ""
+    what += f" for predicting {context.target}" if context.target else ""
+    cases = f"{subject.n_samples:,}{' weighted' * context.is_weighted} cases{_groups(subject)}"
+    events = ""
+    if context.n_events is not None:
+        events = f"; {context.n_events:,} cases had {_event(subject)}"
+    return f"We evaluated {what} on {cases}{events}."
+
+
+def software(subject: Subject) -> str:
+    """Return the releases that computed the result; empty if it did not record them."""
+    return " and ".join(f"{name} {number}" for name, number in subject.context.versions.items())
+
+
+def _models(subject: Subject) -> list[str]:
+    model = subject.context.model
+    return list(subject.models) or ([model] if model else [])
+
+
+def _event(subject: Subject) -> str:
+    label = subject.context.event if subject.pos_label is None else subject.pos_label
+    return "the event" if label is None else f"the outcome “{label}”"
+
+
+def _groups(subject: Subject) -> str:
+    return "" if subject.n_groups is None else f" in {subject.n_groups:,} groups"
