@@ -4,12 +4,20 @@ from collections.abc import Sequence
 from dataclasses import replace
 from typing import TYPE_CHECKING, Any
 
+from .._core.rounding import level
 from .._inference.estimates import Estimate, as_measure
 from .._reading import estimate_of
 from .document import Document, Picture, Subject, Table
-from .numbers import Format, level
 from .parts import for_a_client, frame_rows, in_words, panel
-from .phrases import assumption, conditions, direction, sentence_case
+from .phrases import (
+    assumption,
+    conditions,
+    explanation,
+    format_of,
+    positive_class,
+    sentence_case,
+    with_interval,
+)
 from .risk_report import baseline_note, paper
 
 if TYPE_CHECKING:
@@ -99,20 +107,16 @@ def _defined(subgroups: dict[str, "Subgroup"], name: str) -> dict[str, Estimate]
 def _statement(subgroups: dict[str, "Subgroup"], result: "RiskResult", by: str) -> list[str]:
     overall = for_a_client(result)[0]
 
-    def quote(found: Estimate) -> str:
-        show = Format.of(found.widened_interval, found.measure)
-        return f"{show(found.value)} ({show.span(found.widened_interval)})"
-
     found = {label: as_measure(each) for label, each in _defined(subgroups, overall.name).items()}
     confidence = level(overall.widened_interval.confidence_level)
     lines = [
-        f"On all rows the {overall.measure.words} is {quote(as_measure(overall))}, at "
+        f"On all rows the {overall.measure.words} is {with_interval(as_measure(overall))}, at "
         f"{confidence} confidence."
     ]
     if len(found) > 1:
         least, *_, most = sorted(found, key=lambda label: found[label].value)
         lines += [
-            f"By {by}, it runs from {quote(found[least])} in “{least}” to {quote(found[most])} "
+            f"By {by}, it runs from {with_interval(found[least])} in “{least}” to {with_interval(found[most])} "
             f"in “{most}”.",
             "Each interval holds for its own subgroup. Among many, some will stand out by chance.",
         ]
@@ -120,9 +124,8 @@ def _statement(subgroups: dict[str, "Subgroup"], result: "RiskResult", by: str) 
         lines.append(f"It is undefined in {lacking} of the {len(subgroups)} subgroups.")
     if result.context.subgroup is not None:
         lines.append(f"“{_ALL}” are those of the subgroup {result.context.subgroup}.")
-    if result.pos_label is not None:
-        lines.append(f"The positive class is {result.pos_label!r}.")
-    elif result.context.event is not None:
+    lines += positive_class(result.pos_label)
+    if result.pos_label is None and result.context.event is not None:
         lines.append(f"Events are the cases of “{result.context.event}”.")
     return [*lines, *conditions(result.context)]
 
@@ -142,17 +145,16 @@ def _table(subgroups: dict[str, "Subgroup"], overall: "RiskResult", name: str, b
         figures = ["undefined", "", ""]
         if (found := _found(result, name)) is not None:
             found = as_measure(found)
-            show = Format.of(found.widened_interval, found.measure)
+            show = format_of(found)
             baseline = "none" if found.baseline is None else show(found.baseline)
             figures = [show(found.value), show.span(found.widened_interval), baseline]
         rows.append([*cells, *figures[: 2 + has_baseline]])
     interval = f"{level(whole.widened_interval.confidence_level)} interval"
     header = [by, "Cases", *["Groups"] * has_groups, *["Events"] * has_events, "Estimate", interval]
-    measure = whole.measure
     return Table(
         [*header, *["Baseline"] * has_baseline],
         rows,
-        caption=f"{measure.meaning} {direction(measure)}".strip(),
+        caption=explanation(whole.measure),
     )
 
 

@@ -5,11 +5,11 @@ from dataclasses import replace
 from typing import TYPE_CHECKING, Any
 
 from .._core.context import Context
+from .._core.rounding import Format, direction, level
 from .._inference.estimates import Estimate, as_measure
 from .document import Document, Subject
-from .numbers import Format, level
 from .parts import client_table, detail_table, frame_rows, panel
-from .phrases import assumption, counts, quoted, scope_sentences
+from .phrases import assumption, counts, positive_class, quoted, scope_sentences
 from .widening import for_a_paper, widening_sentences
 
 if TYPE_CHECKING:
@@ -33,22 +33,20 @@ def describe(comparison: "Comparison", contexts: Sequence[Context], pos_label: A
     )
     found = as_measure(difference)
     interval, show = found.widened_interval, Format.of(found.widened_interval, measure)
-    better = {True: "; higher is better", False: "; lower is better", None: ""}
+    better = direction(measure)
     each, label = {a: comparison.a, b: comparison.b}, f"{a} - {b}"
     details = {f"{measure.words}: {side}": own for side, own in each.items()}
     context = comparison.context
     if not comparison.paired:  # the context's count is that of a alone
         context = replace(context, n_events=None)
-    scope = scope_sentences(dict(zip((a, b), contexts, strict=False)))
-    if pos_label is not None:
-        scope.insert(0, f"The positive class is {pos_label!r}.")
+    scope = positive_class(pos_label) + scope_sentences(dict(zip((a, b), contexts, strict=False)))
     return Document(
         title="Which model is better?" if comparison.paired else "Do the two results differ?",
         statement=[
             *_verdict(comparison, found),
             f"The difference in {measure.words}, {a} minus {b}, is {show(found.value)} "
             f"({show.span(interval)}, at {level(interval.confidence_level)} confidence"
-            f"{_p_value(comparison)}){better[measure.higher_is_better]}.",
+            f"{_p_value(comparison)}){better and f'; {better}'}.",
             *scope,
         ],
         subject=Subject(context, comparison.n_samples, comparison.n_groups, models=(a, b)),

@@ -6,12 +6,12 @@ from collections.abc import Iterable, Mapping, Sequence
 from typing import TYPE_CHECKING, Any
 
 from .._core.measure import Measure
+from .._core.rounding import level
 from .._inference.estimates import Estimate, as_measure
 from .._reading import measures_of
 from ..plots._intervals import draw_panel
 from .document import Picture, Table
-from .numbers import Format, level
-from .phrases import direction, sentence_case
+from .phrases import explanation, format_of, sentence_case
 
 if TYPE_CHECKING:
     from .._result import RiskResult
@@ -81,13 +81,13 @@ def client_table(
     has_baseline = any(each.baseline is not None for each in found)
     rows = []
     for label, each in zip(estimates, found, strict=True):
-        show = Format.of(each.widened_interval, each.measure)
+        show = format_of(each)
         rows.append([label, show(each.value), show.span(each.widened_interval)])
         if has_baseline:
             rows[-1].append("none" if each.baseline is None else show(each.baseline))
     interval = f"{level(found[0].widened_interval.confidence_level)} interval"
     header = [first, "Estimate", interval, *["Baseline"] * has_baseline]
-    notes = [f"{each.measure.meaning} {direction(each.measure)}".strip() for each in found]
+    notes = [explanation(each.measure) for each in found]
     if first != "Measure" and len(set(notes)) == 1:
         return Table(header, rows, title, caption=notes[0])
     return Table(header, rows, title, notes=notes)
@@ -109,7 +109,7 @@ def detail_table(
     rows = []
     for label, each in estimates.items():
         each = as_measure(each)
-        show = Format.of(each.widened_interval, each.measure)
+        show = format_of(each)
         plain = [show.span(each.interval)] * is_widened
         rows.append([label, show(each.value), show.span(each.widened_interval), *plain])
         if with_factors:

@@ -1,11 +1,12 @@
 """Wording that the reports share."""
 
 from collections.abc import Callable, Mapping, Sequence
+from typing import Any
 
 from .._core.context import Context
 from .._core.measure import Measure
+from .._core.rounding import Format, direction, level
 from .._inference.estimates import Estimate, as_measure, subtracted_from
-from .numbers import Format, level
 
 _MOST_NAMED = 8
 
@@ -42,11 +43,28 @@ def sentence_case(words: str) -> str:
     return words if "_" in words else words[:1].upper() + words[1:]
 
 
-def direction(measure: Measure) -> str:
-    """Say which way is better; nothing if neither is."""
-    return {True: "Higher is better.", False: "Lower is better.", None: ""}[
-        measure.higher_is_better
-    ]
+def explanation(measure: Measure) -> str:
+    """Say what a measure means, and which way is better."""
+    better = direction(measure)
+    return f"{measure.meaning} {better and f'{sentence_case(better)}.'}".strip()
+
+
+def format_of(found: Estimate) -> Format:
+    """Return the format of the figures that belong to an estimate."""
+    return Format.of(found.widened_interval, found.measure)
+
+
+def with_interval(found: Estimate) -> str:
+    """Return the measure itself, with its interval in brackets."""
+    found = as_measure(found)
+    show = format_of(found)
+    return f"{show(found.value)} ({show.span(found.widened_interval)})"
+
+
+def positive_class(pos_label: Any, n_events: int | None = None) -> list[str]:
+    """Say which class the measures are about, if they are about one."""
+    events = "" if n_events is None else f" ({n_events:,} event{'s' * (n_events != 1)})"
+    return [] if pos_label is None else [f"The positive class is {pos_label!r}{events}."]
 
 
 def quoted(found: Estimate) -> str:

@@ -12,17 +12,19 @@ from .._core.candidates import Columns, label_of, leading, status_of
 from .._core.context import Context
 from .._core.interval import Interval
 from .._core.measure import Measure
+from .._core.rounding import Format, level
 from .._core.types import Ints
 from .._inference.estimates import Estimate
 from ..plots._search import columns_of, draw_candidates
 from .document import Document, Picture, Subject, Table
-from .numbers import Format, level
 from .parts import frame_rows
 from .phrases import (
     assumption,
     counts,
-    direction,
     expectation,
+    explanation,
+    format_of,
+    positive_class,
     quoted,
     scope_sentences,
     sentence_case,
@@ -47,9 +49,8 @@ def describe(ranking: "Ranking", contexts: Sequence[Context]) -> Document:
         f"On new cases, expect {expectation(ranking.selected)[0]}.",
         *choice.optimism(ranking.estimates[ranking.best].value),
         *choice.standing(),
+        *positive_class(ranking.pos_label),
     ]
-    if ranking.pos_label is not None:
-        statement.append(f"The positive class is {ranking.pos_label!r}.")
     names = [str(name) for name in ranking.order]
     scope = scope_sentences(dict(zip(names, contexts, strict=False)))
     return Document(
@@ -115,9 +116,8 @@ def describe_search(report: "SearchReport") -> Document:
         *choice.optimism(report.raw_risk),
         f"Chosen: {label_of(table, best)}.",
         *choice.standing(),
+        *positive_class(report.pos_label),
     ]
-    if report.pos_label is not None:
-        statement.append(f"The positive class is {report.pos_label!r}.")
     return Document(
         title="What did the search find?",
         statement=statement,
@@ -160,7 +160,7 @@ def _search_widening(report: "SearchReport") -> list[str]:
     if found is None or found.allowance is None or found.factor is None:
         said = [f"The intervals are widened ({selected.widened_interval.method}), {reason}."]
         return said if found is None or found.note is None else [*said, found.note]
-    show = Format.of(selected.widened_interval, selected.measure)
+    show = format_of(selected)
     return [
         f"The intervals are widened, {reason}. Two more fits of the chosen candidate, on halves of "
         f"the rows, gave its corrected figure a factor of {found.factor:.2f} and an allowance of "
@@ -259,7 +259,7 @@ class Choice:
         if is_numbered:
             header = ["#", *header]
             rows = [[str(index), *row] for index, row in zip(self.shown, rows, strict=True)]
-        caption = [self.measure.meaning, direction(self.measure), *self.footnotes()]
+        caption = [explanation(self.measure), *self.footnotes()]
         return Table(header, rows, caption=" ".join(filter(None, caption)))
 
     def footnotes(self) -> list[str]:

@@ -6,12 +6,12 @@ from typing import TYPE_CHECKING
 
 from .._core.context import Context
 from .._core.interval import Interval
+from .._core.rounding import compact, level
 from .._inference.estimates import Estimate, as_measure
 from .._reading import estimate_of, measures_of
 from ..plots._bands import CalibrationBandDisplay, RocBandDisplay
 from . import widening
 from .document import Document, Picture, Subject, Table
-from .numbers import Format, compact, level
 from .parts import (
     client_table,
     detail_table,
@@ -28,8 +28,10 @@ from .phrases import (
     conditions,
     counts,
     expectation,
+    format_of,
     interval_meaning,
     listed,
+    positive_class,
     quoted,
     subgroup_sentences,
 )
@@ -169,7 +171,7 @@ def paper(result: "RiskResult") -> list[str]:
     sentences.append(f"On the held-out cases, {listed(figures)}.")
     first = as_measure(measures[0])
     if first.baseline is not None:
-        figure = Format.of(first.widened_interval, first.measure)(first.baseline)
+        figure = format_of(first)(first.baseline)
         sentences.append(f"For {baseline_rule(context)}, the {first.measure.words} was {figure}.")
     return sentences
 
@@ -237,10 +239,7 @@ def _remarks(result: "RiskResult") -> Iterator[str]:
     if group is not None and (sentence := group.sentence(risk)) is not None:
         yield sentence
     yield from subgroup_sentences(context)
-    if result.pos_label is not None:
-        count = context.n_events
-        events = "" if count is None else f" ({count:,} event{'s' * (count != 1)})"
-        yield f"The positive class is {result.pos_label!r}{events}."
+    yield from positive_class(result.pos_label, context.n_events)
     yield from conditions(context)
     if widening.is_still_gaining(risk):
         yield "The model is still gaining from more rows."
@@ -318,4 +317,4 @@ def new_group(result: "RiskResult") -> Unit | None:
 
 def _span(found: Estimate, ranged: Estimate) -> str:
     """Return a range with the digits of the estimate, so that a small lower end does not read 0."""
-    return Format.of(found.widened_interval, found.measure).span(ranged.widened_interval)
+    return format_of(found).span(ranged.widened_interval)

@@ -4,9 +4,9 @@ from collections.abc import Mapping
 from typing import TYPE_CHECKING, Any
 
 from .._core.context import Context
+from .._core.rounding import level
 from ..plots._coverage import CoverageDisplay
 from .document import Document, Picture, Subject, Table
-from .numbers import level
 
 if TYPE_CHECKING:
     from .._study.result import CoverageStudy

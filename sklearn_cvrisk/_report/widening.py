@@ -3,9 +3,9 @@
 from collections.abc import Iterable, Sequence
 
 from .._core.evidence import Widened
+from .._core.rounding import Format, level
 from .._inference.estimates import Estimate, as_measure
-from .numbers import Format, level
-from .phrases import listed
+from .phrases import format_of, listed
 
 _WIDENINGS = {
     "nested_cv": "by nested cross-validation",
@@ -63,7 +63,7 @@ def widening_sentences(found: Estimate, *, before_note: str = "") -> list[str]:
     detail, name = found.widening, found.widened_interval.method
     if detail is None:
         return [f"The interval ({found.interval.method}) needs no widening."]
-    show = Format.of(found.widened_interval, found.measure)
+    show = format_of(found)
     how = _WIDENINGS.get(name, f"by {name}")
     if detail.factor is None:
         own = f"{show(detail.raw_estimate)} ({show.span(detail.raw_interval)})"

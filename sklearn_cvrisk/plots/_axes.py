@@ -18,12 +18,12 @@ _CHARACTERS_PER_INCH = 12
 _LONGEST_TICK = 11
 
 
-def get_axes(ax: Any, height: float) -> Any:
+def get_axes(ax: Any, height: float, width: float = 8) -> Any:
     """Return the given axes, or those of a new figure."""
     if ax is not None:
         return ax
     pyplot = import_extra("matplotlib.pyplot", "plot", "Plotting")
-    return pyplot.subplots(figsize=(8, height), layout="constrained")[1]
+    return pyplot.subplots(figsize=(width, height), layout="constrained")[1]
 
 
 def label_rows(ax: Any, labels: Sequence[str], xlabel: str) -> None:

@@ -1,5 +1,6 @@
 """Curves with a pointwise band: ROC, calibration and net benefit."""
 
+from abc import ABC, abstractmethod
 from collections.abc import Sequence
 from itertools import pairwise
 from typing import Any, Self
@@ -7,14 +8,15 @@ from typing import Any, Self
 import numpy as np
 from numpy.typing import ArrayLike
 
-from .._core.checks import check_count, import_extra
+from .._core.checks import check_count
 from .._core.held_out import HeldOut
+from .._core.rounding import level
 from .._core.types import Floats
 from .._inference.curves import MissedAtRate, RateInBin, binary_predictions, estimate_points
 from .._inference.estimates import Estimate
 from .._reading import record_of, result_of
 from ..losses._net_benefit import NetBenefit
-from ._axes import BLUE, GREY, ORANGE, legend_above, show_percentages
+from ._axes import BLUE, GREY, ORANGE, get_axes, legend_above, show_percentages
 
 MAX_POINTS = 1000
 _RATES = (0.01, 0.025, *np.arange(1, 20) / 20, 0.99)
@@ -41,8 +43,10 @@ def band_of(points: Sequence[Estimate]) -> dict[str, Any]:
     }
 
 
-class Band:
+class Band(ABC):
     """A curve whose interval holds at each point, not at all of them together."""
+
+    _marker = ""
 
     def __init__(
         self, low: ArrayLike, high: ArrayLike, confidence_level: float, is_widened: bool
@@ -51,23 +55,44 @@ class Band:
         self.confidence_level = confidence_level
         self.is_widened = is_widened
 
-    def _draw(self, ax: Any, x: Floats, y: Floats, marker: str = "") -> None:
-        """Draw the curve and its band, on new axes if there are none."""
-        if ax is None:
-            pyplot = import_extra("matplotlib.pyplot", "plot", "Plotting")
-            ax = pyplot.subplots(figsize=(5, 4.8), layout="constrained")[1]
-        self.ax_, self.figure_ = ax, ax.figure
+    def plot(self, ax: Any = None) -> Self:
+        """Draw the curve and its band.
+
+        Parameters
+        ----------
+        ax : matplotlib Axes, optional
+            By default, those of a new figure.
+
+        Returns
+        -------
+        object
+            This display.
+        """
+        self.ax_ = ax = get_axes(ax, 4.8, width=5)
+        self.figure_ = ax.figure
+        x, y = self._points()
         widened = " widened" if self.is_widened else ""
-        label = f"pointwise{widened} {100 * self.confidence_level:.10g}% band"
-        [self.line_] = ax.plot(x, y, color=BLUE, marker=marker, markersize=4, label="model")
+        label = f"pointwise{widened} {level(self.confidence_level)} band"
+        [self.line_] = ax.plot(x, y, color=BLUE, marker=self._marker, markersize=4, label="model")
         self.band_ = ax.fill_between(
             x, self.low, self.high, color=BLUE, alpha=0.2, linewidth=0, label=label
         )
-        if marker or len(x) == 1:
+        if self._marker or len(x) == 1:
             ax.vlines(x, self.low, self.high, color=BLUE, linewidth=1, alpha=0.6)
         ax.spines[["top", "right"]].set_visible(False)
         ax.grid(color="#e5e8ec")
         ax.set_axisbelow(True)
+        self._finish(ax)
+        show_percentages(ax.xaxis)
+        legend_above(ax)
+        return self
+
+    @abstractmethod
+    def _points(self) -> tuple[Floats, Floats]: ...
+
+    @abstractmethod
+    def _finish(self, ax: Any) -> None:
+        """Draw the reference lines, and set the limits and the labels."""
 
 
 class RocBandDisplay(Band):
@@ -136,28 +161,14 @@ class RocBandDisplay(Band):
         points = estimate_points(record, settings, (MissedAtRate(rate, sorts) for rate in rates))
         return cls(fpr=rates, tpr=[point.value for point in points], **band_of(points)).plot(ax)
 
-    def plot(self, ax: Any = None) -> Self:
-        """Draw the curve and its band.
+    def _points(self) -> tuple[Floats, Floats]:
+        return self.fpr, self.tpr
 
-        Parameters
-        ----------
-        ax : matplotlib Axes, optional
-            By default, those of a new figure.
-
-        Returns
-        -------
-        RocBandDisplay
-            This display.
-        """
-        self._draw(ax, self.fpr, self.tpr)
-        ax = self.ax_
+    def _finish(self, ax: Any) -> None:
         ax.plot([0, 1], [0, 1], "--", color=GREY, linewidth=1, label="chance")
         ax.set(xlim=(0, 1), ylim=(0, 1.01))
         ax.set(xlabel="False positive rate", ylabel="True positive rate")
-        show_percentages(ax.xaxis)
         show_percentages(ax.yaxis)
-        legend_above(ax)
-        return self
 
 
 class CalibrationBandDisplay(Band):
@@ -187,6 +198,8 @@ class CalibrationBandDisplay(Band):
     line_, band_ : matplotlib Artist
         The curve and the band.
     """
+
+    _marker = "o"
 
     def __init__(
         self,
@@ -243,28 +256,15 @@ class CalibrationBandDisplay(Band):
             **band_of(points),
         ).plot(ax)
 
-    def plot(self, ax: Any = None) -> Self:
-        """Draw the curve and its band.
+    def _points(self) -> tuple[Floats, Floats]:
+        return self.prob_pred, self.prob_true
 
-        Parameters
-        ----------
-        ax : matplotlib Axes, optional
-            By default, those of a new figure.
-
-        Returns
-        -------
-        CalibrationBandDisplay
-            This display.
-        """
-        self._draw(ax, self.prob_pred, self.prob_true, marker="o")
-        ax, top = self.ax_, min(1.01, 1.1 * max(self.prob_pred.max(), self.high.max()))
+    def _finish(self, ax: Any) -> None:
+        top = min(1.01, 1.1 * max(self.prob_pred.max(), self.high.max()))
         ax.plot([0, 1], [0, 1], "--", color=GREY, linewidth=1, label="ideal")
         ax.set(xlim=(0, top), ylim=(0, top))
         ax.set(xlabel="Predicted probability", ylabel="Observed rate")
-        show_percentages(ax.xaxis)
         show_percentages(ax.yaxis)
-        legend_above(ax)
-        return self
 
 
 def _edges(held_out: HeldOut, n_bins: int) -> Floats:
@@ -354,26 +354,13 @@ class NetBenefitDisplay(Band):
             **band_of(points),
         ).plot(ax)
 
-    def plot(self, ax: Any = None) -> Self:
-        """Draw the curve and its band.
+    def _points(self) -> tuple[Floats, Floats]:
+        return self.thresholds, self.net_benefit
 
-        Parameters
-        ----------
-        ax : matplotlib Axes, optional
-            By default, those of a new figure.
-
-        Returns
-        -------
-        NetBenefitDisplay
-            This display.
-        """
-        self._draw(ax, self.thresholds, self.net_benefit)
-        ax, top = self.ax_, max(self.high.max(), self.treat_all.max(), 1e-3)
+    def _finish(self, ax: Any) -> None:
+        top = max(self.high.max(), self.treat_all.max(), 1e-3)
         ax.plot(self.thresholds, self.treat_all, "--", color=ORANGE, lw=1, label="treat all")
         ax.axhline(0, color=GREY, linewidth=1, label="treat none")
         # Treating everyone falls without limit, and would flatten the rest.
         ax.set_ylim(min(-0.2 * top, 1.05 * self.net_benefit.min()), 1.05 * top)
         ax.set(xlabel="Threshold probability", ylabel="Net benefit")
-        show_percentages(ax.xaxis)
-        legend_above(ax)
-        return self

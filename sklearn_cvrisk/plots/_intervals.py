@@ -1,11 +1,12 @@
 """Both intervals, for one or several models and metrics."""
 
 from collections.abc import Mapping, Sequence
-from typing import TYPE_CHECKING, Any, Self
+from typing import Any, Self
 
 import numpy as np
 
-from .._inference.estimates import as_measure
+from .._core.rounding import direction, level
+from .._inference.estimates import Estimate, as_measure
 from .._reading import estimate_of, is_same_figure, result_of
 from ._axes import (
     BLUE,
@@ -18,15 +19,12 @@ from ._axes import (
     show_percentages,
 )
 
-if TYPE_CHECKING:
-    from .._inference.estimates import Estimate
-
 _GAP = 1  # rows between panels
 
 
 def draw_panel(
     ax: Any,
-    estimates: Mapping[str, "Estimate"],
+    estimates: Mapping[str, Estimate],
     *,
     reference: tuple[str, float] | None = None,
     xlabel: str | None = None,
@@ -34,16 +32,15 @@ def draw_panel(
     """Draw one measure in its own units: a row for each label, with any baseline."""
     found = [as_measure(each) for each in estimates.values()]
     widened = np.array([tuple(each.widened_interval) for each in found])
-    level = f"{100 * found[0].widened_interval.confidence_level:.10g}% interval"
-    draw_intervals(ax, range(len(found)), [e.value for e in found], None, widened, BLUE, level)
+    label = f"{level(found[0].widened_interval.confidence_level)} interval"
+    draw_intervals(ax, range(len(found)), [e.value for e in found], None, widened, BLUE, label)
     marks = [(each.baseline, row) for row, each in enumerate(found) if each.baseline is not None]
     if marks:
         ax.plot(*zip(*marks, strict=True), "D", color=ORANGE, markersize=6, label="baseline")
     if reference is not None:
         ax.axvline(reference[1], color=GREY, linestyle="--", label=reference[0])
     measure = found[0].measure
-    better = {True: "higher is better", False: "lower is better", None: ""}
-    label_rows(ax, list(estimates), better[measure.higher_is_better] if xlabel is None else xlabel)
+    label_rows(ax, list(estimates), direction(measure) if xlabel is None else xlabel)
     if measure.is_percentage:
         show_percentages(ax.xaxis)
     legend_above(ax)
@@ -65,7 +62,7 @@ class IntervalDisplay:
         Their figure.
     """
 
-    def __init__(self, estimates: Mapping[str, Mapping[str, "Estimate"]]) -> None:
+    def __init__(self, estimates: Mapping[str, Mapping[str, Estimate]]) -> None:
         self.estimates = estimates
 
     @classmethod
@@ -144,15 +141,15 @@ class IntervalDisplay:
             widened = np.array([tuple(each.widened_interval) for each in found])
             values = [each.value for each in found]
             draw_intervals(panel_ax, range(len(found)), values, plain, widened, BLUE)
-            level = f"estimate, with {100 * found[0].interval.confidence_level:.10g}% interval"
-            label_rows(panel_ax, labels, level if panel_ax is axes[-1] else "")
+            xlabel = f"estimate, with {level(found[0].interval.confidence_level)} interval"
+            label_rows(panel_ax, labels, xlabel if panel_ax is axes[-1] else "")
             if all(each.measure.is_percentage for each in found):
                 show_percentages(panel_ax.xaxis)
         if any(found.widening is not None for _, found in panels[0]):
             legend_above(axes[0])
         return self
 
-    def _panels(self) -> list[list[tuple[str, "Estimate"]]]:
+    def _panels(self) -> list[list[tuple[str, Estimate]]]:
         """Return each panel's labelled rows. One measure under two keys is drawn once."""
         shown: dict[str, list[Estimate]] = {}
         for name, by_model in self.estimates.items():

@@ -8,6 +8,7 @@ import numpy as np
 
 from .._core.candidates import Columns, label_of, leading, status_of
 from .._core.measure import Measure
+from .._core.rounding import direction
 from .._inference.estimates import Estimate, as_measure
 from ._axes import (
     BLUE,
@@ -82,8 +83,7 @@ def draw_candidates(
     ]
     n_candidates = len(table["risk"])
     part = f"; the best {len(shown)} of {n_candidates}" * (len(shown) < n_candidates)
-    better = "higher" if measure.higher_is_better else "lower"
-    label_rows(ax, labels, f"{measure.words} ({better} is better){part}")
+    label_rows(ax, labels, f"{measure.words} ({direction(measure)}){part}")
     if measure.is_percentage:
         show_percentages(ax.xaxis)
     legend_above(ax, handles.values(), handles.keys())
