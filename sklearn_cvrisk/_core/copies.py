@@ -1,0 +1,167 @@
+"""Find equal rows of X whose equality can't be chance. The thresholds are heuristics."""
+
+from collections.abc import Iterator
+
+import numpy as np
+
+from .features import Features, evenly_spaced
+from .types import Array, Floats, Ints
+
+MOST_ROWS = 8_000
+# Copies in a smaller share of the rows can't move a figure by much.
+LEAST_SHARE = 0.02
+# One or two repeated rows, such as an empty one, are common values and not copies.
+_FEWEST_ORIGINALS = 4
+_TIMES_CHANCE = 20
+_MOST_NEAR_TIES = 0.2
+_MOST_CELLS = 2**20
+
+
+def find_copies(features: Features, outcome: Floats, is_class: bool) -> Ints | None:
+    """Return a code for each row, which its copies share; None if equal rows may be natural."""
+    rows, hashes = _tied_rows(features)
+    if not len(rows):
+        return None
+    _, first, tie = np.unique(hashes, return_index=True, return_inverse=True)
+    if len(first) < _FEWEST_ORIGINALS:
+        return None
+    originals = np.arange(features.n_rows)
+    originals[rows] = rows[first][tie]
+    is_original = originals == np.arange(features.n_rows)
+    distinct = np.flatnonzero(is_original)
+    if _may_be_chance(features, distinct, len(first)):
+        return None
+    if not _share_outcomes(features, originals, distinct, outcome, is_class):
+        return None
+    codes: Ints = (np.cumsum(is_original) - 1)[originals]
+    return codes
+
+
+def _tied_rows(features: Features) -> tuple[Ints, Array]:
+    """Return the rows that equal another, and their hashes; none if they are few.
+
+    Rows drop out as columns are read, so one continuous column settles most tables.
+    """
+    rows, hashes = np.arange(features.n_rows), np.zeros(features.n_rows, dtype=np.uint64)
+    start = 0
+    while start < features.n_columns:
+        width = min(3 * start + 1, max(1, _MOST_CELLS // len(rows)))
+        if features.stored is not None:
+            width = features.n_columns
+        columns = np.arange(start, min(start + width, features.n_columns))
+        hashes += _row_hashes(features, rows, columns)
+        start += width
+        ordered = np.sort(hashes)
+        n_repeats = np.count_nonzero(ordered[1:] == ordered[:-1])
+        if 2 * n_repeats < LEAST_SHARE * features.n_rows:
+            return rows[:0], hashes[:0]
+        if 2 * n_repeats < len(rows) or start >= features.n_columns:
+            _, tie, sizes = np.unique(hashes, return_inverse=True, return_counts=True)
+            rows, hashes = rows[sizes[tie] > 1], hashes[sizes[tie] > 1]
+    is_enough = start > 0 and len(rows) >= LEAST_SHARE * features.n_rows
+    return (rows, hashes) if is_enough else (rows[:0], hashes[:0])
+
+
+def _row_hashes(features: Features, rows: Ints, columns: Ints) -> Array:
+    """Return the sum of the hashes of each row's cells, in a run of columns."""
+    if features.stored is not None:
+        part = features.stored[rows][:, columns[0] : columns[-1] + 1]
+        cells = _cell_hashes(part.data.astype(float), part.indices + columns[0])
+        totals = np.concatenate([np.zeros(1, dtype=np.uint64), np.cumsum(cells)])
+        return np.diff(totals[part.indptr])
+    parts = np.array_split(columns, min(len(columns), 1 + len(rows) * len(columns) // _MOST_CELLS))
+    sums = [_cell_hashes(features.numbers(rows, part), part).sum(axis=1) for part in parts]
+    return np.asarray(np.sum(sums, axis=0))
+
+
+def _cell_hashes(values: Floats, columns: Ints) -> Array:
+    """Return a hash of each value and its column. That of 0 is 0, as a sparse matrix needs."""
+    values = values + 0.0  # which turns -0.0 into 0.0
+    values[np.isnan(values)] = np.nan
+    bits = values.view(np.uint64)
+    # Twelve digits count: a matrix product may round equal rows differently.
+    bits += np.uint64(2**11)
+    bits >>= np.uint64(12)
+    bits ^= bits >> np.uint64(26)
+    bits *= (2 * columns.astype(np.uint64) + np.uint64(1)) * np.uint64(0x9E3779B97F4A7C15)
+    bits ^= bits >> np.uint64(32)
+    bits *= np.uint64(0xBF58476D1CE4E5B9)
+    bits ^= bits >> np.uint64(29)
+    return bits
+
+
+def _may_be_chance(features: Features, distinct: Ints, n_repeated: int) -> bool:
+    """Return whether distinct rows so often match in part that some would match in full.
+
+    Divide the columns in two. If the parts vary independently, the chance that two rows
+    match is the product of the chances that they match on each.
+    """
+    n_pairs = len(distinct) * (len(distinct) - 1) / 2
+    rows = distinct[evenly_spaced(len(distinct), MOST_ROWS)]
+    for number, (first, rest) in enumerate(_divisions(features, rows)):
+        (on_first, _), (on_rest, near_ties) = _matches(first), _matches(rest)
+        if number == 0 and near_ties > _MOST_NEAR_TIES:
+            return True
+        if n_repeated < _TIMES_CHANCE * n_pairs * on_first * on_rest:
+            return True
+    return False
+
+
+def _divisions(features: Features, rows: Ints) -> Iterator[tuple[Array, Array]]:
+    """Yield the rows' hashes on two parts of the columns: first the most varied and the rest."""
+    runs = np.array_split(np.arange(features.n_columns), min(features.n_columns, 8))
+    sums = np.cumsum([_row_hashes(features, rows, run) for run in runs], axis=0)
+    some = rows[evenly_spaced(len(rows), 500)]
+    columns = features.most_filled(some, 200)
+    ordered = np.sort(np.nan_to_num(features.numbers(some, columns)), axis=0)
+    most_varied = columns[[np.count_nonzero(ordered[1:] != ordered[:-1], axis=0).argmax()]]
+    # The columns of one category, encoded one-hot, give each other away: so also cut in runs.
+    for first in (_row_hashes(features, rows, most_varied), *sums[:-1]):
+        yield first, sums[-1] - first
+
+
+def _matches(hashes: Array) -> tuple[float, float]:
+    """Return the share of pairs that match, and the share of rows that match another."""
+    sizes, n_rows = np.unique(hashes, return_counts=True)[1], len(hashes)
+    return float(sizes @ (sizes - 1)) / (n_rows * (n_rows - 1)), sizes[sizes > 1].sum() / n_rows
+
+
+def _share_outcomes(
+    features: Features, originals: Ints, distinct: Ints, outcome: Floats, is_class: bool
+) -> bool:
+    """Return whether equal rows have the same y, or a far closer one than the nearest others.
+
+    Otherwise they are replicates at one setting, such as the powers of an age in years.
+    """
+    repeats = np.flatnonzero(originals != np.arange(len(originals)))
+    if np.mean(outcome[repeats] == outcome[originals[repeats]]) > 0.98:
+        return True
+    repeats = repeats[evenly_spaced(len(repeats), 500)]
+    others = distinct[evenly_spaced(len(distinct), 2000)]
+    rows = np.concatenate([repeats, others])
+    values = np.nan_to_num(
+        features.numbers(rows, features.most_filled(rows, 50)), posinf=0, neginf=0
+    )
+    values -= values.mean(axis=0)
+    values /= np.maximum(values.std(axis=0), 1e-300)
+    own, theirs = values[: len(repeats)], values[len(repeats) :]
+    distances = (theirs**2).sum(axis=1) - 2 * own @ theirs.T
+    distances[originals[repeats][:, None] == others] = np.inf
+    tied, nearest = (
+        errors(outcome[repeats], outcome[each], is_class)
+        for each in (originals[repeats], others[distances.argmin(axis=1)])
+    )
+    return is_clearly_worse(nearest, tied, originals[repeats])
+
+
+def errors(y: Floats, guesses: Floats, is_class: bool) -> Floats:
+    """Return each guess's error: 0 or 1 for classes, and otherwise the absolute one."""
+    return (y != guesses).astype(float) if is_class else np.abs(y - guesses)
+
+
+def is_clearly_worse(losses: Floats, others: Floats, units: Ints) -> bool:
+    """Return whether losses exceed others by a quarter, and by four standard errors over units."""
+    totals = np.bincount(np.unique(units, return_inverse=True)[1], losses - others)
+    if len(totals) < 3 or losses.sum() <= 1.25 * others.sum():
+        return False
+    return bool(totals.mean() * np.sqrt(len(totals)) > 4 * totals.std(ddof=1))

@@ -1,0 +1,210 @@
+"""Copies and neighbours are found in any container, and ordinary tables are left alone."""
+
+import numpy as np
+import pandas as pd
+import polars as pl
+import pytest
+from scipy import sparse
+from sklearn.datasets import load_digits, make_blobs, make_friedman1
+from sklearn.metrics.pairwise import euclidean_distances, rbf_kernel
+from sklearn.model_selection import KFold, LeaveOneOut, ShuffleSplit, TimeSeriesSplit
+from sklearn.preprocessing import OneHotEncoder, SplineTransformer
+
+from sklearn_cvrisk._core.related_rows import check_related, infer_groups
+from sklearn_cvrisk._core.targets import read_targets
+from sklearn_cvrisk._engine.splitting import as_splits
+
+
+def targets_of(y):
+    return read_targets(y, is_classification=np.asarray(y).dtype.kind != "f")
+
+
+def infer(X, y):
+    return infer_groups(X, targets_of(y), 0)
+
+
+def copied(n_rows=100, seed=0):
+    """Return noise with each row three times in random places, and each row's original."""
+    rng = np.random.default_rng(seed)
+    source = rng.permutation(np.repeat(np.arange(n_rows), 3))
+    return rng.standard_normal((n_rows, 5))[source], rng.integers(2, size=n_rows)[source], source
+
+
+def subjects(n_subjects=100, n_visits=6, seed=0):
+    rng = np.random.default_rng(seed)
+    subject = np.repeat(np.arange(n_subjects), n_visits)
+    X = rng.standard_normal((n_subjects, 5))[subject]
+    X += 0.05 * rng.standard_normal(X.shape)
+    return X, rng.integers(2, size=n_subjects)[subject], subject
+
+
+def walk(n_rows=500, seed=0):
+    rng = np.random.default_rng(seed)
+    X = np.c_[np.arange(n_rows), rng.standard_normal((n_rows, 2))]
+    return X, rng.standard_normal(n_rows).cumsum()
+
+
+def mixed(X):
+    """Return the columns of a frame with numbers, text, dates, truth values and gaps."""
+    return {
+        "number": [None if each > 1 else each for each in X[:, 0].tolist()],
+        "text": [None if each > 1 else f"{each + 9:.1f}a" for each in X[:, 1]],
+        "date": (np.datetime64("2020-01-01") + (100 * X[:, 2]).astype(int)).tolist(),
+        "flag": (X[:, 3] > 0).tolist(),
+        "other": X[:, 4].tolist(),
+    }
+
+
+NUMERIC = [pd.DataFrame, pl.DataFrame, sparse.csr_array, sparse.coo_matrix, np.ndarray.tolist]
+MIXED = [
+    pd.DataFrame,
+    pl.DataFrame,
+    lambda columns: pd.DataFrame(columns).convert_dtypes(),
+    lambda columns: pd.DataFrame(columns).astype({"text": "category", "date": "datetime64[ns]"}),
+    lambda columns: pd.DataFrame(columns).to_numpy(),
+    lambda columns: pl.DataFrame(columns).rows(),
+    lambda columns: pl.DataFrame(columns).to_dicts(),
+]
+
+
+@pytest.mark.parametrize(
+    "form",
+    [
+        np.array,
+        *NUMERIC,
+        rbf_kernel,
+        euclidean_distances,
+        lambda X: X.reshape(-1, 5, 1),
+        lambda X: [" ".join(f"w{each:.2f}" for each in row) for row in X],
+        lambda X: pd.Series([" ".join(f"w{each:.2f}" for each in row) for row in X]),
+        *(lambda X, form=form: form(mixed(X)) for form in MIXED),
+    ],
+)
+def test_copies_are_found_in_any_container(form):
+    X, y, source = copied()
+    related = infer(form(X), y)
+    assert (related.kind, related.share) == ("copies", 1)
+    assert related.groups.tolist() == pd.factorize(source)[0].tolist()
+
+
+def test_neighbours_are_the_same_in_any_container():
+    X, y, _ = subjects()
+    for forms, data in ((NUMERIC, X), (MIXED, mixed(X))):
+        assert len({tuple(infer(form(data), y).groups) for form in forms}) == 1
+
+
+def test_an_oversampled_class():
+    rng = np.random.default_rng(0)
+    rows = np.r_[np.arange(300), rng.integers(15, size=270)]
+    related = infer(rng.standard_normal((300, 4))[rows], (rows < 15).astype(int))
+    assert related.groups.tolist() == rows.tolist()
+    assert related.share == pytest.approx(285 / 570)
+
+
+def test_copies_that_are_far_apart_in_a_large_table():
+    X, y, source = copied(20_000)
+    assert infer(X, y).groups.tolist() == pd.factorize(source)[0].tolist()
+
+
+def test_equal_features_with_a_subjects_effect_on_y():
+    X, _, source = copied()
+    rng = np.random.default_rng(1)
+    y = rng.standard_normal(100)[source] + 0.3 * rng.standard_normal(300)
+    assert infer(X, y).kind == "copies"
+
+
+def natural_ties():
+    rng = np.random.default_rng(0)
+    age, levels = rng.integers(18, 80, (600, 1)), rng.integers(8, size=(600, 3))
+    level, noise = rng.integers(50, size=(600, 1)), rng.standard_normal(600)
+    binary = rng.integers(2, size=(600, 12))
+    yield binary[:, :3], binary[:, :3].sum(axis=1) % 2
+    yield binary, binary[:, 0]
+    yield age, age[:, 0] + noise
+    yield age ** np.arange(1, 4), age[:, 0] / 20 + noise
+    yield SplineTransformer().fit_transform(age), age[:, 0] / 20 + noise
+    yield OneHotEncoder().fit_transform(level), level[:, 0] % 2
+    yield OneHotEncoder().fit_transform(levels), levels[:, 0] % 2
+    yield [f"w{a} w{b} w{c}" for a, b, c in levels], levels[:, 0] % 2
+    yield [f"city{each}" for each in level[:, 0]], level[:, 0] % 2
+    yield rng.standard_normal((600, 4)) * binary[:, :1], binary[:, 0]
+
+
+@pytest.mark.parametrize(("X", "y"), list(natural_ties()))
+def test_natural_ties_are_not_grouped(X, y):
+    assert infer(X, y) is None
+
+
+@pytest.mark.parametrize("seed", range(3))
+@pytest.mark.parametrize(("n_subjects", "n_visits"), [(100, 6), (300, 3), (2000, 6)])
+def test_stretches_keep_subjects_whole(n_subjects, n_visits, seed):
+    X, y, subject = subjects(n_subjects, n_visits, seed)
+    related = infer(X, y)
+    assert related.kind == "neighbours"
+    assert pd.Series(related.groups).groupby(subject).nunique().max() == 1
+
+
+def test_a_random_walk_with_a_counter_or_a_date():
+    X, y = walk()
+    days = np.datetime64("2020-01-01") + np.random.default_rng(0).integers(1, 9, 500).cumsum()
+    for table in (X, pd.DataFrame({"day": days}), pd.DataFrame({"day": days.astype(str), "x": 1})):
+        sentence = infer(table, y).sentence
+        assert "groups=" in sentence and "time=" in sentence
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_independent_rows_are_left_alone_in_any_order(seed):
+    X, y = make_friedman1(1000, 5, noise=0.05, random_state=seed)
+    steep = 10 * X[:, 0] + 0.01 * y
+    for target in (y, steep, steep > 5):
+        for keys in ([np.arange(1000)], [target], [-X[:, 0]], [X[:, 0], X[:, 1] > 0.5]):
+            order = np.lexsort(keys)
+            assert infer(X[order], target[order]) is None
+
+
+def test_a_table_that_is_sorted_by_a_category():
+    X, y = load_digits(return_X_y=True)
+    order = np.lexsort([np.random.default_rng(0).random(len(y)), y])
+    assert infer(X[order], y[order]) is None
+    for n_classes in (3, 10, 40):
+        assert infer(*make_blobs(400, 5, centers=n_classes, shuffle=False, random_state=0)) is None
+    rng = np.random.default_rng(0)
+    level = np.sort(rng.integers(60, size=(600, 1)), axis=0)
+    y = rng.standard_normal(60)[level[:, 0]] + 0.1 * rng.standard_normal(600)
+    for X in (level, OneHotEncoder(sparse_output=False).fit_transform(level)):
+        assert infer(np.c_[X, rng.standard_normal(600)], y) is None
+
+
+def test_declared_groups_and_rows_that_cannot_be_compared():
+    X, y, _ = copied()
+    assert infer_groups(X, read_targets(y, is_classification=True, groups=range(300)), 0) is None
+    for X in ([object() for _ in y], np.empty((300, 0)), np.full((300, 2), np.nan)):
+        assert infer(X, np.sort(y)) is None
+
+
+def checked(X, y, cv):
+    return check_related(infer(X, y), as_splits(cv.split(X), targets_of(y)))
+
+
+@pytest.mark.parametrize("cv", [KFold(5), ShuffleSplit(3, random_state=0), LeaveOneOut()])
+def test_splits_that_part_many_copies_are_refused(cv):
+    with pytest.raises(ValueError, match=r"exact copy.*groups=np.arange"):
+        checked(*copied()[:2], cv)
+
+
+def test_splits_that_part_few_copies_or_none():
+    X, y, source = copied()
+    order = np.argsort(source)
+    assert checked(X[order], y[order], KFold(5)) == []
+    assert checked(X, y, TimeSeriesSplit()) == []
+    rows = np.r_[order[::3], order[:15:3]]
+    [found] = checked(X[rows], y[rows], KFold(5))
+    assert (found.code, found.numbers) == ("related_rows", {"share": pytest.approx(10 / 105)})
+
+
+def test_splits_that_part_neighbours_get_a_warning():
+    X, y = walk()
+    for cv in (KFold(5, shuffle=True, random_state=0), ShuffleSplit(2, random_state=0)):
+        [found] = checked(X, y, cv)
+        assert "time=" in found.remedy
+    assert checked(X, y, KFold(5)) == checked(X, y, TimeSeriesSplit()) == []
