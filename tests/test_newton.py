@@ -16,7 +16,7 @@ from sklearn.model_selection import KFold, LeaveOneOut, RepeatedKFold, ShuffleSp
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import MinMaxScaler, StandardScaler
 
-from sklearn_cvrisk import CVRiskEstimator
+from sklearn_cvrisk import CVRiskEstimator, cross_val_interval
 from sklearn_cvrisk._core.splits import Splits, partition
 from sklearn_cvrisk._engine.closed_form import batches, logistic, newton
 from sklearn_cvrisk.widenings import ConservativeZ, NestedCV
@@ -232,6 +232,24 @@ def test_traps_decline(trap):
     assert fitted(LogisticRegression(C=np.inf), X, y, cv=3).route == "loop"
 
 
+@pytest.mark.parametrize(
+    ("solver", "n_rows", "scales", "offsets"),
+    [
+        ("lbfgs", 2000, 1e-6, 1e-6),
+        ("lbfgs", 2000, 1e-3, 1e-3),
+        ("liblinear", 2000, 1e-6, 1e-6),
+        ("liblinear", 300, [10, 0.03, 1], [2000, 0, 0]),
+    ],
+)
+def test_scores_whose_order_lies_within_the_tolerance_decline(solver, n_rows, scales, offsets):
+    rng = np.random.default_rng(1)
+    X = rng.standard_normal((n_rows, 3))
+    y = 0.15 * X[:, 1] + rng.logistic(size=n_rows) > 1.5
+    model, options = LogisticRegression(solver=solver), {"scoring": "roc_auc", "cv": 5}
+    assert cross_val_interval(model, X, y, **options).route == "newton"
+    assert cross_val_interval(model, X * scales + offsets, y, **options).route == "loop"
+
+
 def test_unscaled_columns_that_exhaust_max_iter_decline():
     X, y = load_breast_cancer(return_X_y=True)
     assert LogisticRegression().fit(X, y).n_iter_ == 100
@@ -325,12 +343,12 @@ def test_the_first_step_and_the_softness_follow_their_formulas():
     assert steps.softness(objectives, inverse) == pytest.approx([expected])
 
 
-def test_the_doubt_follows_its_formula():
+def test_the_shortfall_follows_its_formula():
     X, y = classification(60, 3)
     refit = LogisticRegression(solver="newton-cholesky", tol=1e-3, class_weight={1: 3}).fit(X, y)
     problem = problem_of(refit, X, y, [partition(np.arange(60) // 30, 2)], ["score"])
     decisions, softness = np.linspace(-2, 2, 60), np.array([1.0, 7.0])
-    found = logistic._doubt(
+    gap, disorder = logistic._shortfall(
         logistic._restate(refit, problem), refit, problem, [decisions], softness
     )
 
@@ -338,7 +356,10 @@ def test_the_doubt_follows_its_formula():
     hessian = (Z.T * weights * p * (1 - p) @ Z + np.diag([0, 1, 1, 1])) / weights.sum()
     shared = 1e-3 * np.linalg.norm(np.linalg.solve(hessian, (expit(decisions) - y) @ Z / 60))
     spread, miss = np.log(expit(np.where(y, decisions, -decisions))).std(), 1e-3 * 5
-    assert found == pytest.approx(2 * miss / spread + (miss**2 / 2 + shared) / spread * 60**0.5)
+    assert gap == pytest.approx(2 * miss / spread + (miss**2 / 2 + shared) / spread * 60**0.5)
+    variance = np.cov(refit.decision_function(X), aweights=weights * p * (1 - p), ddof=0)
+    variance *= np.average(p * (1 - p), weights=weights)  # as the softness is weighted
+    assert disorder == pytest.approx(miss / np.sqrt(variance), rel=0.01)
 
 
 def test_the_update_is_that_of_bfgs():

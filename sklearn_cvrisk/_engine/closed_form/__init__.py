@@ -4,6 +4,7 @@ from collections.abc import Callable, Sequence
 from typing import Any
 
 import numpy as np
+from sklearn.base import BaseEstimator
 
 from ..._core.splits import Splits
 from ..._core.targets import Targets
@@ -36,6 +37,11 @@ def find_closed_form(
                 predictions: list[Responses] = form.solve(refit, problem)
         except (Declined, np.linalg.LinAlgError, FloatingPointError):
             return None
+        except AttributeError as error:
+            # A later scikit-learn may keep what it has fitted under other names.
+            if isinstance(error.obj, BaseEstimator):
+                return None
+            raise
         return predictions
 
     return "closed_form" if form in _EXACT else "newton", solve

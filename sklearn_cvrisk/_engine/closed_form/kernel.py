@@ -1,6 +1,5 @@
 """KernelRidge: every split from one inverse."""
 
-from numbers import Real
 from typing import Any
 
 import numpy as np
@@ -12,6 +11,7 @@ from ..._core.types import Responses
 from ..data import take
 from .costs import ENTRY, FIT_CALL, pays, training_sizes
 from .problem import Problem, require, require_agreement, require_no_outlier
+from .settings import is_matched
 
 _MAX_ROWS = 10_000
 _MAX_CONDITION = 1e8
@@ -20,9 +20,7 @@ _MAX_CONDITION = 1e8
 def applies(estimator: Any, problem: Problem) -> bool:
     """Return whether this is exactly KernelRidge, with a named kernel and one penalty."""
     return (
-        type(estimator) is KernelRidge
-        and isinstance(estimator.kernel, str)
-        and isinstance(estimator.alpha, Real)
+        is_matched(estimator, KernelRidge)
         and set(problem.data.fit_params) <= {"sample_weight"}
         and problem.targets.y.dtype.kind in "biuf"
         and len(problem.targets) <= _MAX_ROWS

@@ -1,6 +1,5 @@
 """Ridge, LinearRegression and RidgeClassifier, alone or behind a StandardScaler."""
 
-from numbers import Real
 from typing import Any
 
 import numpy as np
@@ -13,28 +12,23 @@ from ..data import take
 from .costs import ENTRY, FIT_CALL, pays, training_sizes
 from .least_squares import LeastSquares
 from .problem import Problem, require, require_agreement, require_no_outlier, scaler_and_model
+from .settings import is_matched
 
 
 def applies(estimator: Any, problem: Problem) -> bool:
     """Return whether this is exactly such a model, with settings that the algebra matches."""
     scaler, model, weight_names = scaler_and_model(estimator)
-    if type(model) not in (Ridge, LinearRegression, RidgeClassifier):
+    if not is_matched(model, Ridge, LinearRegression, RidgeClassifier):
         return False
-    if scaler is not None and not (
-        type(scaler) is StandardScaler and scaler.copy and model.fit_intercept
-    ):
+    if scaler is not None and not (is_matched(scaler, StandardScaler) and model.fit_intercept):
         return False
     if type(model) is RidgeClassifier:
-        if problem.targets.classes is None or isinstance(model.class_weight, str):
+        if problem.targets.classes is None:
             return False
     elif problem.targets.y.dtype.kind not in "biuf":
         return False
     return (
-        model.copy_X
-        and not model.positive
-        and getattr(model, "solver", "auto") in ("auto", "cholesky", "svd")
-        and isinstance(getattr(model, "alpha", 0), Real)
-        and set(problem.data.fit_params) <= set(weight_names)
+        set(problem.data.fit_params) <= set(weight_names)
         and problem.X is not None
         # With far more features than rows, the real fits solve a much smaller system.
         and problem.X.shape[1] <= max(len(problem.X), 200)
@@ -65,6 +59,8 @@ def solve(refit: Any, problem: Problem) -> list[Responses]:
     scaler, model, weight_names = scaler_and_model(refit)
     X, targets, weights = problem.X, problem.targets, problem.weights(weight_names[-1])
     assert X is not None
+    # What "auto" stands for is up to scikit-learn.
+    require(type(model) is LinearRegression or model.solver_ in ("cholesky", "svd"))
     if is_classifier := type(model) is RidgeClassifier:
         assert targets.classes is not None and targets.codes is not None
         n_classes = len(targets.classes)

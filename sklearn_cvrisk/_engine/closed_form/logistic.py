@@ -1,7 +1,6 @@
 """Binary LogisticRegression, alone or behind a StandardScaler, to the solver's tolerance."""
 
 import inspect
-from numbers import Real
 from typing import Any
 
 import numpy as np
@@ -17,17 +16,18 @@ from ..data import take
 from .costs import ENTRY, FIT_CALL, training_sizes
 from .newton import Newton
 from .problem import Problem, require, scaler_and_model
+from .settings import is_matched
 
 # The most that real fits' stopping short may change the log loss, in standard errors.
-_MAX_DOUBT = 0.1
+_MAX_GAP = 0.1
+# The same for the decision values, as a share of their spread: beyond it, their order changes.
+_MAX_DISORDER = 0.05
 # A refit that needed more of `max_iter` than this suggests that some splits would run out.
 _ITERATION_SHARE = 0.8
-# With a looser tolerance, real fits stop too far off for `_doubt` to say how far.
+# With a looser tolerance, real fits stop too far off for `_shortfall` to say how far.
 _MAX_TOL = 1e-3
 # Beyond this decision value, single precision has lost most digits of 1 - p.
 _MAX_SINGLE = 12
-# These stop at a small gradient. sag and saga stop at a small change, which can be far off.
-_SOLVERS = ("lbfgs", "newton-cg", "newton-cholesky", "liblinear")
 # From scikit-learn 1.7, "balanced" evens out the classes' weights, and before that their rows.
 _BALANCES_WEIGHTS = "sample_weight" in inspect.signature(compute_class_weight).parameters
 
@@ -37,16 +37,12 @@ def applies(estimator: Any, problem: Problem) -> bool:
     scaler, model, weight_names = scaler_and_model(estimator)
     classes, X = problem.targets.classes, problem.data.X
     return (
-        type(model) is LogisticRegression
-        and (scaler is None or (type(scaler) is StandardScaler and scaler.copy))
+        is_matched(model, LogisticRegression)
+        and (scaler is None or is_matched(scaler, StandardScaler))
         and classes is not None
         and len(classes) == 2
         and _strength(model) is not None
-        and model.solver in _SOLVERS
-        and isinstance(model.tol, Real)
-        and float(model.tol) <= _MAX_TOL
-        and not model.dual
-        and getattr(model, "multi_class", None) != "multinomial"
+        and model.tol <= _MAX_TOL
         and set(problem.data.fit_params) <= set(weight_names)
         and not (sparse.issparse(X) or hasattr(X, "sparse"))
     )
@@ -54,8 +50,7 @@ def applies(estimator: Any, problem: Problem) -> bool:
 
 def _strength(model: Any) -> float | None:
     """Return the weight of the L2 penalty, or None if the penalty is of another kind."""
-    C = float(model.C) if isinstance(model.C, Real) else 0.0
-    if not C > 0:
+    if not (C := float(model.C)) > 0:
         return None
     penalty = getattr(model, "penalty", "deprecated")
     if penalty is None or np.isinf(C):
@@ -79,7 +74,8 @@ def solve(refit: Any, problem: Problem) -> list[Responses]:
 
     decisions, softness = newton.predict()
     require(not is_single or all(np.all(np.abs(each) < _MAX_SINGLE) for each in decisions))
-    require(_doubt(newton, model, problem, decisions, softness) <= _MAX_DOUBT)
+    gap, disorder = _shortfall(newton, model, problem, decisions, softness)
+    require(gap <= _MAX_GAP and disorder <= _MAX_DISORDER)
     # Rounding keeps equal rows tied, wherever they stood in a matrix product.
     found = zip(decisions, problem.plan, strict=True)
     return [_respond(values.round(11), splits, problem) for values, splits in found]
@@ -136,14 +132,16 @@ def _restate(refit: Any, problem: Problem) -> Newton:
         coef=coef,
         intercept=intercept,
         tol=max(model.tol, 1e-8),
+        is_tol_relative=model.solver == "liblinear",
     )
 
 
-def _doubt(
+def _shortfall(
     newton: Newton, model: Any, problem: Problem, decisions: list[Floats], softness: Floats
-) -> float:
-    """Return how far real fits' log loss may lie from the optima's, in standard errors.
+) -> tuple[float, float]:
+    """Return how far real fits' log loss, and their decision values, may lie from the optima's.
 
+    The first is in standard errors, and the second in standard deviations of those values.
     It is a heuristic. A real fit stops with some gradient left: as much as `tol` allows, or more
     if the refit is further from its optimum than that would explain.
     """
@@ -173,7 +171,8 @@ def _doubt(
     )
     miss = slack * np.sqrt(max(squares.mean() for squares in families))
     # Two standard deviations of what differs between the fits, and all that they have in common.
-    return float(2 * miss / spread + (miss**2 / 2 + shared) / error)
+    gap = 2 * miss / spread + (miss**2 / 2 + shared) / error
+    return float(gap), float(miss / newton.score_spread(step[0]))
 
 
 def _respond(decisions: Floats, splits: Splits, problem: Problem) -> Responses:

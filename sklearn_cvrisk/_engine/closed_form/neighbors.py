@@ -1,6 +1,5 @@
 """Leave-one-out for nearest neighbours: the refit, asked to skip each row itself."""
 
-from numbers import Integral
 from typing import Any
 
 import numpy as np
@@ -9,19 +8,14 @@ from sklearn.neighbors import KNeighborsClassifier, KNeighborsRegressor
 from ..._core.types import Responses
 from ..responses import Responder
 from .problem import Problem, require
-
-_METRICS = ("minkowski", "euclidean", "l2", "manhattan", "cityblock", "l1", "chebyshev")
+from .settings import is_matched
 
 
 def applies(estimator: Any, problem: Problem) -> bool:
     """Return whether this is exactly such a model, with a plain distance, under leave-one-out."""
     return (
-        type(estimator) in (KNeighborsClassifier, KNeighborsRegressor)
+        is_matched(estimator, KNeighborsClassifier, KNeighborsRegressor)
         and problem.is_leave_one_out
-        and estimator.metric in _METRICS
-        and not estimator.metric_params
-        and estimator.weights in ("uniform", "distance", None)
-        and isinstance(estimator.n_neighbors, Integral)
         and int(estimator.n_neighbors) + 2 <= len(problem.targets)
         and not problem.data.fit_params
         and problem.X is not None

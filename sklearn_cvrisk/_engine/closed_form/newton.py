@@ -57,13 +57,17 @@ class Coordinates:
 
 @dataclass(frozen=True)
 class Objectives:
-    """Some training sets' objectives, each to second order about the refit, in beta."""
+    """Some training sets' objectives, each to second order about the refit, in beta.
+
+    `first_gradient` is the gradient at zero, where the real solver starts.
+    """
 
     coordinates: Coordinates
     class_factors: Floats
     weight: Floats
     hessian: Floats
     gradient: Floats
+    first_gradient: Floats
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -72,7 +76,8 @@ class Newton:
 
     `signs` are the classes as -1 and 1. `intercept_scale` is the constant feature's value, or 0.
     With `balance`, each training set reweights its classes so that those weights' sums are equal.
-    `coef` and `intercept` are the refit's, in the units of X.
+    `coef` and `intercept` are the refit's, in the units of X. With `is_tol_relative`, the real
+    solver's `tol` is a share of the gradient that it starts from, as in liblinear.
     """
 
     X: Floats
@@ -88,6 +93,7 @@ class Newton:
     coef: Floats
     intercept: float
     tol: float
+    is_tol_relative: bool
 
     def predict(self) -> tuple[list[Floats], Floats]:
         """Return each family's held-out decision values, and each split's softness."""
@@ -125,14 +131,28 @@ class Newton:
         return theta, coordinates.beta(theta) - self._start, inverse
 
     def softness(self, objectives: Objectives, inverse: Floats) -> Floats:
-        """Return how far the decision values lie from the optimum's, for a unit of gradient.
+        """Return how far the decision values lie from the optimum's, for a unit of `tol`.
 
         That is the root mean square over all rows, weighted by their curvature, if each entry
         of the mean gradient is 1 or -1 at random. Directions that move no row don't count.
         """
         curvature = objectives.coordinates.hessian(self.whole.hessian / self.whole.weight)
         squares = np.einsum("sij,sij->s", inverse @ curvature, inverse)
-        return np.asarray(objectives.weight * np.sqrt(np.abs(squares)))
+        unit = objectives.weight
+        if self.is_tol_relative:
+            # liblinear also multiplies it by the smaller class's share, which is at most a half.
+            first = objectives.coordinates.gradient(objectives.first_gradient)
+            unit = np.maximum(unit, np.linalg.norm(first, axis=1) / 2)
+        return np.asarray(unit * np.sqrt(np.abs(squares)))
+
+    def score_spread(self, step: Floats) -> float:
+        """Return the standard deviation of the decision values, a step from the refit's.
+
+        Rows are weighted by their curvature, as for the softness.
+        """
+        slopes, hessian = (self._start + step)[1:], self.whole.hessian[0]
+        squares = slopes @ hessian[1:, 1:] @ slopes - (hessian[0, 1:] @ slopes) ** 2 / hessian[0, 0]
+        return float(np.sqrt(abs(squares) / self.whole.weight[0]))
 
     def _intercepts(self, beta: Floats) -> Floats:
         """Return the intercepts that go with X itself, so that the table need not be stored."""
@@ -216,7 +236,9 @@ class Newton:
             hessian = np.einsum("sc,scij->sij", factors, hessians.reshape(-1, 2, width, width))
             gradient = np.einsum("sc,sci->si", factors, gradients)
         weight = _dot(factors, class_weights[:, :2])
-        return Objectives(self._scale(sums, totals, batch), factors, weight, hessian, gradient)
+        first = np.einsum("sc,sci->si", factors * [0.5, -0.5], sums[:, counts][:, :2])
+        coordinates = self._scale(sums, totals, batch)
+        return Objectives(coordinates, factors, weight, hessian, gradient, first)
 
     def _scale(self, sums: Floats, totals: Floats, batch: Batch | None) -> Coordinates:
         """Return the coordinates that each training set's own scaler gives."""

@@ -14,6 +14,7 @@ from ..._core.splits import Splits
 from ..._core.targets import Targets
 from ..._core.types import Array, Floats, Ints, Response, Responses
 from ..data import Data, count_rows
+from .settings import is_matched
 
 
 class Declined(Exception):
@@ -79,7 +80,7 @@ class Problem:
 
 def scaler_and_model(estimator: Any) -> tuple[Any, Any, list[str]]:
     """Return the first of two steps or None, the model, and the names that their weights go by."""
-    if type(estimator) is not Pipeline or len(estimator.steps) > 2:
+    if not is_matched(estimator, Pipeline) or len(estimator.steps) > 2:
         return None, estimator, ["sample_weight"]
     names = [f"{name}__sample_weight" for name, _ in estimator.steps]
     return estimator.steps[0][1] if len(names) == 2 else None, estimator.steps[-1][1], names
