@@ -152,7 +152,7 @@ def bind(
         for one in each.resolve(targets, offered) if isinstance(each, AskedScorer) else [each]:
             metric = one.on(targets)
             if isinstance(one.loss, ScorerLoss):
-                identity = replace(metric.identity, key="", settings=one.loss.settings(targets))
+                identity = replace(metric.identity, settings=(one.loss.settings(targets),))
                 metric = replace(metric, identity=identity, also_needs=one.loss.responses[1:])
             found.append(metric)
     return found

@@ -51,6 +51,9 @@ class Context:
     has_large_groups : bool
         Whether there are four groups or more with a median of at least 20 rows, so that
         a single group's figure is worth stating.
+    is_out_of_fold : bool
+        Whether the predictions were made elsewhere by several models, so that the figures are
+        about those models and not about a refit.
     inferred_groups : str or None
         If the library itself kept copied or neighbouring rows together, a sentence on why.
     steps_outside : tuple of str
@@ -81,6 +84,7 @@ class Context:
     period_size: int | None = None
     group_size: int | None = None
     has_large_groups: bool = False
+    is_out_of_fold: bool = False
     inferred_groups: str | None = None
     steps_outside: tuple[str, ...] = ()
     subgroup: str | None = None

@@ -23,12 +23,15 @@ class Diagnostic:
         What to do about it.
     numbers : dict of str to float
         The figures that raised the doubt.
+    metrics : tuple of str
+        The names of the loss or the metrics that it is about; empty if it is about all.
     """
 
     code: str
     cause: str
     remedy: str
     numbers: dict[str, float] = field(default_factory=dict)
+    metrics: tuple[str, ...] = ()
 
     @property
     def message(self) -> str:

@@ -224,6 +224,8 @@ class Widened:
         The part that comes from the covariance between folds.
     note : str or None
         Why this widening ran, if another was asked for.
+    is_fixed : bool
+        Whether the factor is a constant that was chosen, and not measured.
     """
 
     raw_interval: Interval
@@ -234,3 +236,4 @@ class Widened:
     fixed_model_variance: float | None = None
     between_fold_variance: float | None = None
     note: str | None = None
+    is_fixed: bool = False

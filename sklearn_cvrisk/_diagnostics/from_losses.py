@@ -10,7 +10,7 @@ from .._core.periods import why_not_periods
 from .._core.sample import LossSample
 from .._core.serial import serial_correlation
 from .._inference.estimates import Estimate, Settings, against_baseline, estimate
-from .._inference.recording import Record
+from .._inference.recording import Record, by_code
 from ..losses._metric import Metric
 from . import remedies
 from .instability import unstable_fits
@@ -45,9 +45,8 @@ def diagnose(
     everything = [
         (samples[each.metric.name], each.metric) for each in (record.loss, *record.metrics.values())
     ]
-    tails = (_heavy_tail(*each, settings) for each in everything)
-    flats = (_zero_variance(*each, record) for each in everything)
-    found += [next(filter(None, doubts), None) for doubts in (tails, flats)]
+    found += by_code((metric, _heavy_tail(each, metric, settings)) for each, metric in everything)
+    found += by_code((metric, _zero_variance(each, metric, record)) for each, metric in everything)
     return list(filter(None, found))
 
 

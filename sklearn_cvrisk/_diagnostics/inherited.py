@@ -11,5 +11,5 @@ def inherited_doubts(by_model: Mapping[str, Iterable[Diagnostic]]) -> tuple[Diag
     found: dict[str, Diagnostic] = {}
     for name, doubts in by_model.items():
         for doubt in doubts:
-            found.setdefault(doubt.code, replace(doubt, cause=f"For model {name}: {doubt.cause}"))
+            found.setdefault(doubt.code, replace(doubt, cause=f"For {name}: {doubt.cause}"))
     return tuple(found.values())

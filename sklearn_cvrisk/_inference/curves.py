@@ -47,7 +47,7 @@ def estimate_points(record: Record, settings: Settings, points: Iterable[Loss]) 
             traits=loss.traits,
             bounds=loss.bounds_for(whole.targets),
             response=loss.response,
-            identity=Identity(key=loss.name),
+            identity=Identity(settings=(loss.name,)),
             loss=loss,
         )
         # Half models may leave a bin empty. That point then has the fixed factor, as with "auto".

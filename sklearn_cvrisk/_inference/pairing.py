@@ -36,9 +36,7 @@ def check_same_data(first: Record, second: Record, names: Names) -> None:
         raise _differ(names, "groups", "pass the same groups to both")
     if first.is_holdout != second.is_holdout:
         raise _differ(names, "splits", "one is a holdout and the other is cross-validated")
-    if first.origin.training_digest != second.origin.training_digest or not _same_folds(
-        a.layouts["main"], b.layouts["main"]
-    ):
+    if not has_same_folds(first, second):
         raise _differ(names, "splits", "give both the same cv and the same integer random_state")
 
 
@@ -61,10 +59,8 @@ def find_pair(
     )
     if is_same and not same_rows:
         is_same = _same_on_other_rows(a, b, first, second)
-    is_old = first.identity.settings is None or second.identity.settings is None
-    if is_same and is_old and same_rows and metric is None and a.baseline and b.baseline:
-        # Two functions may share a name, but then they score the same constant differently.
-        is_same = np.allclose(a.baseline.values, b.baseline.values)
+    if is_same and same_rows and metric is None:
+        is_same = _score_constants_alike(a, b)
     if is_same:
         return pair[0], pair[1]
     if first.name != second.name:
@@ -75,6 +71,24 @@ def find_pair(
         names,
         "losses",
         f"both are called {first.name}, but pos_label, a setting or the code differs",
+    )
+
+
+def _score_constants_alike(a: Record, b: Record) -> bool:
+    """Try two losses on their baselines, where their identities leave room for a difference."""
+    first, second = a.loss.metric, b.loss.metric
+    is_unprobed = first.traits.needs is None and first.identity.probe is None
+    if (first.identity == second.identity and not is_unprobed) or not (a.baseline and b.baseline):
+        return True
+    if a.context.baseline_is_given or b.context.baseline_is_given or not has_same_folds(a, b):
+        return True
+    return bool(np.allclose(a.baseline.values, b.baseline.values))
+
+
+def has_same_folds(a: Record, b: Record) -> bool:
+    """Return whether two records have the same training and test rows in every split."""
+    return a.origin.training_digest == b.origin.training_digest and _same_folds(
+        a.loss.layouts["main"], b.loss.layouts["main"]
     )
 
 

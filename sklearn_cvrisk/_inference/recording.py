@@ -1,6 +1,6 @@
 """What a result keeps, so that it can answer new questions: never X, and never a model."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field, replace
 from typing import Any
 
@@ -137,7 +137,7 @@ def assemble(
     """Return the record of some losses, of which the first is the risk, with their baseline."""
     metrics = [losses.metric for losses in scored]
     risk, baseline = metrics[0], predictions.of_baseline()
-    doubts = {doubt.code: doubt for losses in scored for doubt in losses.doubts}
+    doubts = by_code((losses.metric, each) for losses in scored for each in losses.doubts)
     against = baseline_losses(risk, baseline, settings)
 
     def kept(losses: RowLosses) -> RowLosses:
@@ -162,11 +162,21 @@ def assemble(
             _context(metrics, predictions, origin),
             errors_by_class=errors_by_class(scored[0], targets),
         ),
-        doubts=tuple(doubts.values()),
+        doubts=tuple(doubts),
         targets_digest=targets.fingerprint(),
         predictions=predictions if store_predictions else None,
         **_signs(metrics, predictions),
     )
+
+
+def by_code(found: Iterable[tuple[Metric, Diagnostic | None]]) -> list[Diagnostic]:
+    """Return the first diagnostic of each kind, with the names of all the metrics that have it."""
+    firsts: dict[str, Diagnostic] = {}
+    for metric, each in found:
+        if each is not None:
+            first = firsts.get(each.code, replace(each, metrics=()))
+            firsts[each.code] = replace(first, metrics=(*first.metrics, metric.name))
+    return list(firsts.values())
 
 
 def is_same_loss(first: Metric, second: Metric) -> bool:
@@ -199,6 +209,7 @@ def _context(metrics: Sequence[Metric], predictions: Predictions, origin: Origin
         n_folds=None if main.folds is None else main.n_folds,
         is_backtest=origin.is_backtest,
         within_groups=within_groups,
+        is_out_of_fold=origin.route == "out_of_fold",
         can_halve=origin.can_halve,
         versions={"sklearn_cvrisk": __version__, "scikit-learn": sklearn.__version__},
         threshold=predictions.threshold if is_given else origin.threshold,

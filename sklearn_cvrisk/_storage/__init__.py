@@ -6,25 +6,23 @@
 import copyreg
 from typing import Any
 
-from . import released, state
-
-FORMAT_VERSION = 2
+from . import state, upgrades
 
 
 def restore(version: int, stored: Any) -> Any:
     """Return the result that a pickle's plain state describes."""
-    if version > FORMAT_VERSION:
+    if version > upgrades.FORMAT_VERSION:
         raise ValueError(
             f"This result was stored in format {version}, and this release reads formats up to "
-            f"{FORMAT_VERSION}. Upgrade sklearn_cvrisk to open it."
+            f"{upgrades.FORMAT_VERSION}. Upgrade sklearn_cvrisk to open it."
         )
-    return state.decode(stored, {})
+    return state.decode(stored, upgrades.builder(version))
 
 
 def _reduce(result: Any) -> tuple[Any, ...]:
-    return restore, (FORMAT_VERSION, state.encode(result, {}))
+    return restore, (upgrades.FORMAT_VERSION, state.encode(result, {}))
 
 
 for _kind in state.RECORDS.values():
     copyreg.pickle(_kind, _reduce)
-released.install()
+upgrades.install()

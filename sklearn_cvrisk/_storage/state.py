@@ -1,11 +1,11 @@
 """From the library's records to plain state, and back.
 
-A record is stored as its kind and its fields. A field that a stored record lacks takes
-its default, so a new field needs one. A class that is renamed keeps its old kind here.
+A record is stored as its kind, which is its class's name, and its fields. A field that a stored
+record lacks takes its default. Any other change needs a step in `upgrades`.
 """
 
 import pickle
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import fields
 from typing import Any
 
@@ -37,32 +37,20 @@ _MARK = "stored by sklearn_cvrisk"
 _STRATEGIES = (Loss, IntervalMethod, Widening)
 
 RECORDS: dict[str, type[Any]] = {
-    "Baseline": Baseline,
-    "Breakdown": Breakdown,
-    "Comparison": Comparison,
-    "Context": Context,
-    "CoverageStudy": CoverageStudy,
-    "Diagnostic": Diagnostic,
-    "Estimate": Estimate,
-    "Identity": Identity,
-    "Interval": Interval,
-    "Layout": Layout,
-    "Measure": Measure,
-    "Metric": Metric,
-    "Origin": Origin,
-    "Predictions": Predictions,
-    "Ranking": Ranking,
-    "Record": Record,
-    "RiskResult": RiskResult,
-    "RowLosses": RowLosses,
-    "SearchReport": SearchReport,
-    "Settings": Settings,
-    "Subgroup": Subgroup,
-    "Targets": Targets,
-    "Traits": Traits,
-    "Widened": Widened,
+    record.__name__: record
+    for group in (
+        (RiskResult, Comparison, Ranking, SearchReport, Breakdown, Subgroup, CoverageStudy),
+        (Estimate, Baseline, Interval, Widened, Measure, Context, Diagnostic),
+        (Record, Origin, Settings, RowLosses, Metric, Identity, Traits),
+        (Predictions, Targets, Layout),
+    )
+    for record in group
 }
-_KINDS = {record: kind for kind, record in RECORDS.items()}
+# The fields that may hold the user's own objects; see `_sealed`.
+_SEALED = {"Metric": "loss", "Targets": "frame"}
+
+Fields = dict[str, Any]
+Builder = Callable[[str, Fields], Any]
 
 
 def encode(value: Any, seen: dict[int, Any]) -> Any:
@@ -73,42 +61,46 @@ def encode(value: Any, seen: dict[int, Any]) -> Any:
         return type(value)(encode(each, seen) for each in value)
     if type(value) is dict:
         return {key: encode(each, seen) for key, each in value.items()}
-    if type(value) in _KINDS:
-        kind, given = _KINDS[type(value)], {f.name: getattr(value, f.name) for f in fields(value)}
+    kind = type(value).__name__
+    if RECORDS.get(kind) is type(value):
+        given = {field.name: getattr(value, field.name) for field in fields(value)}
     elif isinstance(value, _STRATEGIES) and is_built_in(value):
-        kind, given = type(value).__name__, value.get_params(deep=False)
+        given = value.get_params(deep=False)
     else:
         return value
-    if isinstance(value, Metric):
-        given["loss"] = _sealed(value.loss)
-    if isinstance(value, Targets):
-        given["frame"] = _sealed(value.frame)
+    if kind in _SEALED:
+        given[_SEALED[kind]] = _sealed(given[_SEALED[kind]])
     stored = (_MARK, kind, encode(given, seen))
     seen[id(value)] = value, stored  # the value is kept, so that its id is not used again
     return stored
 
 
-def decode(stored: Any, seen: dict[int, Any]) -> Any:
-    """Return what `encode` was given."""
-    if id(stored) in seen:
-        return seen[id(stored)]
-    if type(stored) is dict:
-        return {key: decode(each, seen) for key, each in stored.items()}
-    if type(stored) not in (list, tuple):
-        return stored
-    if not (len(stored) == 3 and isinstance(stored[0], str) and stored[0] == _MARK):
-        return type(stored)(decode(each, seen) for each in stored)
-    kind, given = stored[1], decode(stored[2], seen)
+def decode(stored: Any, build: Builder) -> Any:
+    """Return what `encode` was given. Each record is built after those inside it."""
+    seen: dict[int, Any] = {}
+
+    def visit(value: Any) -> Any:
+        if type(value) is dict:
+            return {key: visit(each) for key, each in value.items()}
+        if type(value) not in (list, tuple):
+            return value
+        if not (len(value) == 3 and isinstance(value[0], str) and value[0] == _MARK):
+            return type(value)(map(visit, value))
+        if id(value) not in seen:
+            kind, given = value[1], visit(value[2])
+            if kind in _SEALED:
+                given[_SEALED[kind]] = _unsealed(given.get(_SEALED[kind]), build)
+            seen[id(value)] = build(kind, given)
+        return seen[id(value)]
+
+    return visit(stored)
+
+
+def class_of(kind: str) -> type[Any]:
+    """Return the record or the built-in strategy of this name."""
     if kind in RECORDS:
-        build = RECORDS[kind]
-    else:
-        [build] = {each for each in _built_in(_STRATEGIES) if each.__name__ == kind}
-    if build is Metric:
-        given["loss"] = _unsealed(given["loss"])
-    if build is Targets:
-        given["frame"] = _unsealed(given.get("frame"))
-    seen[id(stored)] = build(**given)
-    return seen[id(stored)]
+        return RECORDS[kind]
+    return next(each for each in _built_in(_STRATEGIES) if each.__name__ == kind)
 
 
 def _built_in(bases: Any) -> Iterator[type]:
@@ -130,8 +122,8 @@ def _sealed(value: Any) -> bytes | None:
         return None
 
 
-def _unsealed(sealed: bytes | None) -> Any:
+def _unsealed(sealed: bytes | None, build: Builder) -> Any:
     try:
-        return None if sealed is None else decode(pickle.loads(sealed), {})
+        return None if sealed is None else decode(pickle.loads(sealed), build)
     except Exception:  # another release of another library may fail in any way
         return None

@@ -3,7 +3,6 @@
 import warnings
 from dataclasses import dataclass, replace
 
-import joblib
 import numpy as np
 
 from .._core.held_out import HeldOut
@@ -22,18 +21,15 @@ _PROBE_ROWS_A_CLASS = 10
 class Identity:
     """A loss's settings, and for a user's code, what it gave on made-up predictions.
 
-    `settings` is None in a result from 0.1.0, which has only the weaker `key`.
+    `settings` go from the most telling on, and a stored result may know only the first.
     """
 
-    key: str
-    settings: str | None = None
+    settings: tuple[str, ...]
     probe: tuple[float, ...] | None = None
 
     def matches(self, other: "Identity", *, same_rows: bool = True) -> bool:
-        """Return whether two losses are the same. A probe depends on the rows."""
-        if self.settings is None or other.settings is None:
-            return self.key == other.key
-        if self.settings != other.settings:
+        """Return whether two losses agree in all that is known. A probe depends on the rows."""
+        if any(mine != theirs for mine, theirs in zip(self.settings, other.settings, strict=False)):
             return False
         if not same_rows or self.probe is None or other.probe is None:
             return True
@@ -43,14 +39,11 @@ class Identity:
 def identify(loss: Loss, targets: Targets) -> Identity:
     """Return the identity of a loss on these true values."""
     positive = targets.positive if loss.traits.needs == "binary" else None
-    params = loss.get_params()
-    plain = {name: value for name, value in params.items() if not callable(value)}
-    settings = describe(loss) if params else loss.name
+    settings = describe(loss) if loss.get_params() else loss.name
     if type(loss) is CostMatrix:  # the same costs may be given in any form, and in any order
         settings = describe(["cost", sorted_costs(loss, targets.classes)])
     return Identity(
-        key=f"{loss.name} {positive} {joblib.hash(plain) if plain else ''}",
-        settings=f"{settings} {positive}",
+        settings=(f"{loss.name} {positive}", settings),
         probe=_probe(loss, targets) if is_users_code(loss) else None,
     )
 

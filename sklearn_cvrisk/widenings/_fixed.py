@@ -29,4 +29,9 @@ class FixedFactor(Widening):
     def widen(self, interval: Interval, evidence: Evidence) -> Widened:
         if self.factor != 1:
             interval = interval.stretched(self.factor, about=evidence.risk)
-        return Widened(raw_interval=interval, raw_estimate=evidence.risk, factor=float(self.factor))
+        return Widened(
+            raw_interval=interval,
+            raw_estimate=evidence.risk,
+            factor=float(self.factor),
+            is_fixed=True,
+        )

@@ -25,7 +25,9 @@ class Known(Widening):
     def widen(self, interval: Interval, evidence: Evidence) -> Widened:
         if self.allowance is None:
             found = FixedFactor(self.factor).widen(interval, evidence)
-            return replace(found, raw_standard_error=self.factor * evidence.standard_error)
+            return replace(
+                found, raw_standard_error=self.factor * evidence.standard_error, is_fixed=False
+            )
         least = min(MIN_FACTOR, self.factor)
         return widened_by(
             interval, evidence, factor=self.factor, least=least, allowance=self.allowance

@@ -19,7 +19,6 @@ def main():
         "api": {
             f"{module}:{name}": {
                 "members": surface.surface(thing),
-                "abstract": surface.abstract_methods(thing),
                 "is_built_privately": surface.is_built_privately(thing),
             }
             for module, name, thing in surface.public()

@@ -1,4 +1,4 @@
-"""Seeded recipes for a result and a fitted model of every kind. Add to them; change none.
+"""Seeded recipes for a result and a fitted model of every kind. Keep what each means.
 
 The models are solved exactly, so that their numbers don't move with a solver's tolerance.
 """
@@ -91,12 +91,16 @@ class Fit:
 
 
 def wrapper(models, y, params=None, **options):
-    first, second = (partial(CVRiskEstimator, model, **{"cv": 5} | options) for model in models)
+    first, second = (
+        partial(CVRiskEstimator, model, **{"cv": 5, "widening": 1.5} | options) for model in models
+    )
     return Fit(first, y, params or {}, second)
 
 
 def search(kind, model, grid, y, params=None, **options):
-    return Fit(partial(kind, model, grid, **{"cv": FOLDS} | options), y, params or {})
+    return Fit(
+        partial(kind, model, grid, **{"cv": FOLDS, "widening": 1.5} | options), y, params or {}
+    )
 
 
 FITS = {

@@ -1,4 +1,4 @@
-"""The public API as JSON, and the ways in which a later one breaks an earlier one."""
+"""The public API as JSON."""
 
 import importlib
 import inspect
@@ -39,36 +39,9 @@ def surface(thing):
     }
 
 
-def abstract_methods(thing):
-    return sorted(getattr(thing, "__abstractmethods__", ()))
-
-
 def is_built_privately(thing):
     """Tell whether a constructor needs private arguments, so that no user's program calls it."""
     if not (inspect.isclass(thing) and inspect.isfunction(thing.__init__)):
         return False
     listed = inspect.signature(thing).parameters.values()
     return any(p.name.startswith("_") and p.default is p.empty for p in listed)
-
-
-def signature_breaks(then, now):
-    """List why a call that fitted the parameters `then` might not fit `now`."""
-
-    def positional(listed):
-        return [each for each in listed if "POSITIONAL" in each.rsplit(" ", 1)[1]]
-
-    found = [f"removed or changed: {each}" for each in then if each not in now]
-    if positional(now)[: len(positional(then))] != positional(then):
-        found.append(f"reordered: {positional(now)}")
-    added = [each for each in now if each not in then]
-    return found + [f"required: {each}" for each in added if "=" not in each and each[0] != "*"]
-
-
-def breaks(then, now):
-    """List all that is no mere addition, between two surfaces of a class or function."""
-    if "__init__" in now:
-        then = {"__init__": ["self POSITIONAL_OR_KEYWORD"]} | then
-    found = [f"{member} was removed" for member in then if member not in now]
-    for member in then.keys() & now.keys():
-        found += [f"{member}: {each}" for each in signature_breaks(then[member], now[member])]
-    return found

@@ -1,0 +1,214 @@
+"""Bring the fields of a stored record up to date, with one step for each earlier format.
+
+A step maps each kind of record that changed to a function from its old fields to those of
+the next format. The records inside it have been through every step already.
+"""
+
+import math
+import sys
+from collections.abc import Callable, Mapping
+from dataclasses import replace
+from types import ModuleType, SimpleNamespace
+from typing import Any
+
+import joblib
+
+from .._compare import decide
+from .._core.context import Context
+from .._core.measure import Measure
+from ..losses._base import Loss, Traits
+from ..losses._table import LOSSES, SCORES
+from ..widenings._table import plan_of
+from .state import Builder, Fields, class_of
+
+Step = Mapping[str, Callable[[Fields], Fields]]
+
+# Classes of format 1 that are gone. Each opens as a namespace, for the result around it to read.
+_GONE = {
+    "sklearn_cvrisk._inference.record": ("Record", "Rows", "Scored"),
+    "sklearn_cvrisk._diagnostics.from_losses": ("Facts",),
+}
+
+
+def builder(version: int) -> Builder:
+    """Return what makes today's record from its kind and its fields in this format."""
+    return lambda kind, fields: class_of(kind)(**_upgraded(kind, fields, version))
+
+
+def _upgraded(kind: str, fields: Fields, version: int) -> Fields:
+    for step in _STEPS[version - 1 :]:
+        fields = step[kind](fields) if kind in step else fields
+    return fields
+
+
+def install() -> None:
+    """Let the pickles of format 1 open: they name each class, and set its state."""
+    for path, names in _GONE.items():
+        module = sys.modules.setdefault(path, ModuleType(path))
+        for name in names:
+            setattr(module, name, SimpleNamespace)
+    for kind in (*_FROM_1, "Widened"):
+        class_of(kind).__setstate__ = _set_state
+
+
+def _set_state(record: Any, state: Fields) -> None:
+    record.__init__(**_upgraded(type(record).__name__, dict(state), 1))
+
+
+# From format 1 (0.1.0), which knew a measure only by its name.
+
+
+def _built_in(name: str) -> Loss | None:
+    """Return the built-in loss behind a name: all that 0.1.0 kept of what a figure measures."""
+    build = LOSSES.get(SCORES.get(name, name))
+    return None if build is None else build()
+
+
+def _measure(name: str) -> Measure:
+    loss = _built_in(name)
+    measure = Measure(name, name) if loss is None or loss.wording is None else loss.wording
+    return measure.subtracted_from(1) if name in SCORES else measure
+
+
+def _estimate(state: Fields) -> Fields:
+    return state | {"measure": _measure(state["name"])}
+
+
+def _baseline(state: Fields) -> Fields:
+    difference = state["difference"]
+    measure = replace(difference.measure, offset=0.0)
+    return state | {"difference": replace(difference, measure=measure)}
+
+
+def _comparison(state: Fields) -> Fields:
+    del state["_estimate"]
+    state |= decide(state["widened_interval"], state["margin"], state["higher_is_better"])
+    return _with_context(state)
+
+
+def _with_context(state: Fields) -> Fields:
+    context = Context(in_time_order=state.pop("_in_time_order"))
+    return state | {"context": context}
+
+
+def _risk_result(state: Fields) -> Fields:
+    old, settings = state["_record"], state["_settings"]
+    has_fits = settings.widening is not None and settings.widening.needs_fits
+    planned = plan_of(settings.widening) if has_fits else old.planned
+    main = old.rows.layouts["main"]
+    context = Context(
+        is_classification=old.facts.n_events is not None,
+        is_weighted=old.rows.weights is not None,
+        n_folds=None if main.folds is None else main.n_folds,
+        in_time_order=settings.interval.is_for_time_order,
+        versions={"sklearn_cvrisk": "0.1.0"},
+    )
+    build = builder(2)
+    origin = {
+        "route": old.route,
+        "n_fits": old.n_fits,
+        "n_features": old.facts.n_features,
+        "training_digest": old.training_digest,
+        "notes": old.notes,
+    }
+    fields = {
+        "loss": _row_losses(old.loss, old.rows, planned),
+        "metrics": {
+            name: _row_losses(each, old.rows, planned) for name, each in old.metrics.items()
+        },
+        "baseline": old.baseline and _row_losses(old.baseline, old.rows, None),
+        "constant": old.constant,
+        "pos_label": old.pos_label,
+        "origin": build("Origin", origin),
+        "context": context,
+        "targets_digest": old.targets_digest,
+        "n_rare": old.facts.n_events,
+        "is_sorted_by_class": old.facts.is_sorted_by_class,
+        "residual_correlation": old.facts.residual_correlation,
+    }
+    record = build("Record", fields)
+    return state | {"_record": record, "measure": record.loss.metric.measure, "context": context}
+
+
+def _row_losses(scored: SimpleNamespace, rows: SimpleNamespace, planned: str | None) -> Any:
+    loss, measure = _built_in(scored.name), _measure(scored.name)
+    traits = Traits() if loss is None else loss.traits
+    build = builder(2)
+    metric = {
+        "name": scored.name,
+        "top": 1.0 if scored.is_score else None,
+        "measure": measure.subtracted_from(1) if scored.is_score else measure,
+        "traits": replace(traits, is_error_rate=scored.is_error_rate),
+        "bounds": scored.bounds,
+        "response": "predict" if loss is None else loss.response,
+        "identity": build("Identity", {"key": scored.key}),
+    }
+    fields = {
+        "metric": build("Metric", metric),
+        "values": scored.values,
+        "by_role": scored.by_role,
+        "trials": scored.trials,
+        "layouts": rows.layouts,
+        "n_rows": rows.n_rows,
+        "weights": rows.weights,
+        "groups": rows.groups,
+        "planned": planned,
+    }
+    return build("RowLosses", fields)
+
+
+_FROM_1: Step = {
+    "Estimate": _estimate,
+    "Baseline": _baseline,
+    "Comparison": _comparison,
+    "SearchReport": _with_context,
+    "RiskResult": _risk_result,
+}
+
+# From format 2 (0.2.0).
+
+
+def _identity(state: Fields) -> Fields:
+    """Its `key` was "name, positive class, digest of the parameters", and empty for a scorer."""
+    name, _, parameters = state["key"].rpartition(" ")
+    if (settings := state.get("settings")) is not None:
+        facts = (name, settings.rpartition(" ")[0]) if name else (settings,)
+    else:  # of 0.1.0, whose digest can be told only where the name implies it
+        plain = joblib.hash({"bounds": (-math.inf, math.inf), "response": "predict"})
+        is_implied = parameters in ("", plain) or name.startswith("pinball")
+        facts = (name,) if is_implied else (name, _DIGEST + parameters)
+    return {"settings": facts, "probe": state.get("probe")}
+
+
+def _record(state: Fields) -> Fields:
+    risk, route = state["loss"], state["origin"].route
+    state["context"] = replace(state["context"], is_out_of_fold=route == "out_of_fold")
+    name, *rest = risk.metric.identity.settings
+    if state.get("baseline") is not None and rest and rest[0].startswith(_DIGEST):
+        # What it gave the baseline tells more than the digest, and later results have that too.
+        identity = replace(risk.metric.identity, settings=(name,))
+        state["loss"] = replace(risk, metric=replace(risk.metric, identity=identity))
+    return state
+
+
+def _result(state: Fields) -> Fields:
+    is_out_of_fold = state["route"] == "out_of_fold"
+    return state | {"context": replace(state["context"], is_out_of_fold=is_out_of_fold)}
+
+
+def _widened(state: Fields) -> Fields:
+    factor = state.get("factor")
+    is_fixed = factor is not None and state["raw_interval"].method == f"x{factor:g}"
+    return state | {"is_fixed": is_fixed}
+
+
+_DIGEST = "digest "
+_FROM_2: Step = {
+    "Identity": _identity,
+    "Record": _record,
+    "RiskResult": _result,
+    "Widened": _widened,
+}
+
+_STEPS = (_FROM_1, _FROM_2)
+FORMAT_VERSION = len(_STEPS) + 1
