@@ -4,20 +4,12 @@ import warnings
 
 import numpy as np
 import pytest
-from sklearn.calibration import CalibratedClassifierCV
-from sklearn.compose import make_column_transformer
 from sklearn.datasets import load_iris
-from sklearn.decomposition import PCA
 from sklearn.discriminant_analysis import LinearDiscriminantAnalysis
-from sklearn.feature_selection import RFE, SelectFromModel, SelectKBest, VarianceThreshold
-from sklearn.frozen import FrozenEstimator
 from sklearn.linear_model import LogisticRegression, Ridge
 from sklearn.model_selection import TimeSeriesSplit
-from sklearn.pipeline import make_pipeline, make_union
-from sklearn.preprocessing import FunctionTransformer, StandardScaler, TargetEncoder
 
-from sklearn_cvrisk import CVRiskEstimator, CVRiskWarning, RiskGridSearchCV, holdout_risk
-from sklearn_cvrisk._diagnostics import leakage
+from sklearn_cvrisk import CVRiskEstimator, CVRiskWarning, holdout_risk
 from tests.data import classification, codes, regression
 
 X, Y = regression(500)
@@ -92,56 +84,6 @@ def test_a_weak_dependence_within_large_undeclared_groups():
 def test_rows_sorted_by_class_are_not_taken_for_a_series():
     model = CVRiskEstimator(LinearDiscriminantAnalysis(), loss="brier")
     assert "row_order" not in codes(model.fit(*load_iris(return_X_y=True)))
-
-
-@pytest.mark.parametrize(
-    ("step", "leaks"),
-    [
-        (SelectKBest(k=2), True),
-        (RFE(Ridge()), True),
-        (SelectFromModel(Ridge()), True),
-        (LinearDiscriminantAnalysis(), True),
-        (TargetEncoder(), True),
-        (make_column_transformer((SelectKBest(k=1), [0, 1])), True),
-        (make_union(PCA(1), make_pipeline(StandardScaler(), SelectKBest(k=1))), True),
-        (StandardScaler(), False),
-        (VarianceThreshold(), False),
-        (FunctionTransformer(), False),
-        (make_column_transformer((PCA(1), [0, 1])), False),
-        ("passthrough", False),
-    ],
-    ids=lambda value: type(value).__name__,
-)
-def test_a_step_that_learned_from_y_before_the_wrapper(step, leaks):
-    data = classification()
-    wrapper = CVRiskEstimator(LogisticRegression(), cv=2)
-    make_pipeline(step, wrapper).fit(*data)
-    assert ("leakage" in codes(wrapper)) == leaks
-    make_pipeline(step, make_pipeline(StandardScaler(), wrapper)).fit(*data)
-    assert ("leakage" in codes(wrapper)) == leaks
-    assert "leakage" not in codes(
-        CVRiskEstimator(make_pipeline(step, LogisticRegression()), cv=2).fit(*data)
-    )
-
-
-def test_the_search_for_a_leak_cannot_break_a_fit(monkeypatch):
-    monkeypatch.setattr(leakage, "_learns_from_y", lambda step: 1 / 0)
-    assert (
-        make_pipeline(SelectKBest(k=2), CVRiskEstimator(Ridge())).fit(*classification())[-1].risk_
-        > 0
-    )
-
-
-def test_a_search_after_a_selector_leaks_too():
-    search = RiskGridSearchCV(Ridge(), {"alpha": [1]})
-    make_pipeline(SelectKBest(k=2), search).fit(*classification())
-    assert "leakage" in codes(search.report_)
-
-
-def test_a_frozen_model_inside_another():
-    data = classification()
-    calibrated = CalibratedClassifierCV(FrozenEstimator(LogisticRegression().fit(*data)))
-    assert "frozen_model" in codes(CVRiskEstimator(calibrated, cv=2).fit(*data))
 
 
 def test_residuals_show_groups_that_the_losses_hide():

@@ -25,21 +25,20 @@ def check_aligned(**columns: Any) -> None:
         if any(index.equals(other) for _, other in seen):
             continue
         for first, other in seen:
-            if len(index) == len(other) and (found := _digests(index))[0]:
-                _compare(name, found, first, _digests(other))
+            if len(index) == len(other):
+                _compare(name, index, first, _digests(other))
         seen.append((name, index))
 
 
-def index_digests(y: Any) -> tuple[str, ...]:
+def index_digests(y: Any) -> tuple[str, str] | None:
     """Return what `check_against` needs to know of y's index, which includes no label."""
-    return _digests(y.index) if _is_pandas(y) else ()
+    return _digests(y.index) if _is_pandas(y) else None
 
 
-def check_against(digests: tuple[str, ...], **columns: Any) -> None:
+def check_against(digests: tuple[str, str] | None, **columns: Any) -> None:
     """Refuse columns that don't line up with each other, or with the y of `index_digests`."""
-    if digests and digests[0]:
-        for name, index in _indexes(columns):
-            _compare(name, _digests(index), "y", digests)
+    for name, index in _indexes(columns):
+        _compare(name, index, "y", digests)
     check_aligned(**columns)
 
 
@@ -60,27 +59,27 @@ def _indexes(columns: Mapping[str, Any]) -> Iterator[tuple[str, Any]]:
                     yield f"{name}[{place}]", each.index
 
 
-def _digests(index: Any) -> tuple[str, str, str]:
-    """Return digests of the set of labels and of their order, and a mark if they are 0, 1, ..."""
+def _digests(index: Any) -> tuple[str, str] | None:
+    """Return digests of the set of labels and of their order; None if labels repeat."""
     pandas = sys.modules["pandas"]
     try:
         hashes = pandas.util.hash_pandas_object(index, categorize=False).to_numpy()
     except (TypeError, ValueError):  # labels of a type that pandas can't hash
-        return "", "", ""
+        return None
     ordered = np.sort(hashes)
     if (ordered[1:] == ordered[:-1]).any():
-        return "", "", ""
+        return None
     labels, order = (hashlib.sha256(each.tobytes()).hexdigest() for each in (ordered, hashes))
-    return labels, order, "counts" if index.equals(pandas.RangeIndex(len(index))) else ""
+    return labels, order
 
 
-def _compare(name: str, digests: tuple[str, ...], first: str, others: tuple[str, ...]) -> None:
-    if digests[0] != others[0] or digests[1] == others[1]:
+def _compare(name: str, index: Any, first: str, others: tuple[str, str] | None) -> None:
+    if others is None or (own := _digests(index)) is None or own[0] != others[0] or own == others:
         return
     by_label = f"the labels say which rows belong together, pass {name}.loc[{first}.index]"
-    if digests[2] or others[2]:
+    if (reset := _digests(sys.modules["pandas"].RangeIndex(len(index)))) in (own, others):
         remedy = (
-            f"That of {name if digests[2] else first} is 0, 1, 2 and so on, so it was probably "
+            f"That of {name if own == reset else first} is 0, 1, 2 and so on, so it was probably "
             f"reset: if the rows are already in the same order, pass {name}.to_numpy(). "
             f"But if {by_label}."
         )

@@ -45,9 +45,16 @@ def as_complete(values: Any, name: str) -> Array:
 
 
 def flattened(column: Any) -> Any:
-    """Return a column vector as a flat array, and anything else as it is."""
+    """Return a column vector as a flat array, and anything else as `plain_strings` does."""
+    column = plain_strings(column)
     shape = np.shape(column) if hasattr(column, "shape") else np.asarray(column, dtype=object).shape
     return np.asarray(column)[:, 0] if shape[1:] == (1,) else column
+
+
+def plain_strings(values: Any) -> Any:
+    """Return an array of NumPy's StringDType, which scikit-learn can't read, as one of objects."""
+    is_new = isinstance(values, np.ndarray) and values.dtype.kind == "T"
+    return values.astype(object) if is_new else values
 
 
 def is_frame(values: Any) -> bool:
@@ -96,6 +103,20 @@ def find_labels(values: Array, classes: Array) -> Ints:
     places = np.minimum(np.searchsorted(classes, values), len(classes) - 1)
     places[classes[places] != values] = len(classes)
     return places
+
+
+def stray_labels(classes: Array | None) -> str:
+    """Return a sentence on classes that differ only in case or in spaces; empty if none do."""
+    spellings: dict[str, list[str]] = {}
+    for label in [] if classes is None or classes.dtype.kind != "U" else classes.tolist():
+        spellings.setdefault("".join(label.split()).casefold(), []).append(label)
+    for alike in spellings.values():
+        if len(alike) > 1:
+            return (
+                f"y has {len(alike)} classes that look like one, {' and '.join(map(repr, alike))}: "
+                "spell them alike."
+            )
+    return ""
 
 
 def packed(labels: Array, classes: Array | None) -> Array:

@@ -1,68 +1,150 @@
-"""Notice a Pipeline step that learned from y before the wrapper split the rows.
+"""Refuse a Pipeline step that learned from y before the wrapper split the rows.
 
 scikit-learn does not tell a step what Pipeline it is in, so this reads the call stack.
 """
 
-import contextlib
+import copy
 import inspect
 from collections.abc import Iterator
 from typing import Any
 
+import numpy as np
+from sklearn.base import clone
+from sklearn.compose import ColumnTransformer
 from sklearn.frozen import FrozenEstimator
-from sklearn.pipeline import Pipeline
+from sklearn.pipeline import FeatureUnion, Pipeline
+from sklearn.preprocessing import TargetEncoder
 from sklearn.utils import get_tags
 
-from .._core.diagnostic import Diagnostic
+from .._core.features import Features, evenly_spaced
+from .._core.quiet import quietly
+from .._engine.data import count_rows, take
+
+_TRIAL_ROWS = 500
 
 
-def find_leak(wrapper: Any) -> list[Diagnostic]:
-    """Return a diagnostic if an earlier step of the calling Pipeline uses y."""
-    with contextlib.suppress(Exception):  # a guess about others' objects must never break a fit
-        steps = (part for step in _earlier_steps(wrapper) for part in _parts(step))
-        if names := sorted({type(step).__name__ for step in steps if _learns_from_y(step)}):
-            return [
-                Diagnostic(
-                    code="leakage",
-                    cause=f"{', '.join(names)} learned from y on all rows before this step of the "
-                    "Pipeline split them. That leak can make the risk far too optimistic.",
-                    remedy="Wrap the whole Pipeline: CVRiskEstimator(make_pipeline(...)).",
-                    numbers={"n_steps": len(names)},
-                )
-            ]
-    return []
+def check_earlier_steps(wrapper: Any) -> tuple[str, ...]:
+    """Refuse earlier steps of the calling Pipeline that use y, and return the others' names."""
+    names: list[str] = []
+    for steps, X, y in _calling_pipelines(wrapper):
+        for place, step in enumerate(steps):
+            parts = [part for part in leaves(step) if not isinstance(part, FrozenEstimator)]
+            # TargetEncoder cross-fits: it encodes each row without that row's own y.
+            suspects = [part for part in parts if not isinstance(part, TargetEncoder)]
+            leaking = [part for part in suspects if declares_y(part)]
+            foreign = [part for part in suspects if _is_foreign(part)]
+            if foreign and not any(hasattr(part, "fit_resample") for part in parts):
+                follows_y = _follows_y(steps[: place + 1], X, y)
+                if follows_y is not None:
+                    leaking = (leaking or foreign) if follows_y else []
+            if leaking:
+                raise _refusal(leaking, wrapper)
+            names += (type(part).__name__ for part in parts)
+    return tuple(dict.fromkeys(names))
 
 
-def _earlier_steps(step: Any) -> Iterator[Any]:
-    frame = inspect.currentframe()
-    while frame is not None:
-        caller = frame.f_locals.get("self") if frame.f_code.co_name.startswith("fit") else None
-        if isinstance(caller, Pipeline) and caller.steps[-1][1] is step:
-            yield from (earlier for _, earlier in caller.steps[:-1])
-            step = caller
-        frame = frame.f_back
+def leaves(step: Any) -> list[Any]:
+    """Return the transformers in a step, which may be a Pipeline or a union of others."""
+    if isinstance(step, Pipeline):
+        inner = step.steps
+    elif isinstance(step, FeatureUnion):
+        inner = step.transformer_list
+    elif isinstance(step, ColumnTransformer):
+        inner = [*step.transformers, ("remainder", step.remainder)]
+    else:
+        return [step] if hasattr(step, "fit") or hasattr(step, "fit_resample") else []
+    return [leaf for entry in inner for leaf in leaves(entry[1])]
 
 
-def _parts(step: Any) -> list[Any]:
-    if not hasattr(step, "get_params") or isinstance(step, FrozenEstimator):
-        return []
-    inner = step.get_params(deep=True).values()
-    return [
-        part
-        for part in (step, *inner)
-        if hasattr(part, "transform") or hasattr(part, "fit_resample")
-    ]
-
-
-def _learns_from_y(step: Any) -> bool:
-    if isinstance(step, FrozenEstimator):
-        return False
+def declares_y(step: Any) -> bool:
+    """Return whether a step's kind or tags say that it learns from y."""
     # Selectors take y=None and may not declare that they need it, so tags alone miss them.
     selects = hasattr(step, "get_support") and (
         hasattr(step, "score_func") or hasattr(step, "estimator")
     )
     if selects or hasattr(step, "fit_resample"):
         return True
-    y = inspect.signature(step.fit).parameters.get("y")
-    if y is not None and y.default is y.empty:
-        return True
-    return hasattr(step, "__sklearn_tags__") and bool(get_tags(step).target_tags.required)
+    try:
+        return bool(get_tags(step).target_tags.required)
+    except (AttributeError, TypeError):  # it was written for another release of scikit-learn
+        return False
+
+
+def _is_foreign(step: Any) -> bool:
+    return not type(step).__module__.startswith("sklearn.")
+
+
+def _calling_pipelines(step: Any) -> Iterator[tuple[list[Any], Any, Any]]:
+    """Yield the earlier steps, X and y of each Pipeline that is being fitted and ends in this."""
+    frame = inspect.currentframe()
+    while frame is not None:
+        found = frame.f_locals if frame.f_code.co_name.startswith("fit") else {}
+        if isinstance(caller := found.get("self"), Pipeline) and caller.steps[-1][1] is step:
+            yield [earlier for _, earlier in caller.steps[:-1]], found.get("X"), found.get("y")
+            step = caller
+        frame = frame.f_back
+
+
+def _follows_y(steps: list[Any], X: Any, y: Any) -> bool | None:
+    """Return whether the last step's output changes when y is shuffled; None if it can't be told.
+
+    Other libraries' steps, and users' own, seldom say whether they use y. Copies of them are
+    tried on a few rows.
+    """
+    try:
+        with quietly():
+            rows = evenly_spaced(count_rows(X) or 0, _TRIAL_ROWS)
+            X = take(X, rows)
+            for earlier in steps[:-1]:
+                X = earlier.transform(X) if hasattr(earlier, "transform") else X
+            shuffled = np.random.default_rng(0).permutation(rows)
+            first, again, other = (
+                _output(steps[-1], X, y, each) for each in (rows, rows, shuffled)
+            )
+    except Exception:  # a guess about others' objects must never break a fit
+        return None
+    return not _are_alike(first, other) if _are_alike(first, again) else None
+
+
+def _output(step: Any, X: Any, y: Any, rows: Any) -> Any:
+    trial = clone(step)
+    seeds = (name for name in trial.get_params() if name.endswith("random_state"))
+    trial.set_params(**dict.fromkeys(seeds, 0))
+    # A step that cross-fits is no leak, so scikit-learn's is left out of a union.
+    trial.set_params(
+        **{
+            name: "passthrough"
+            for name, part in trial.get_params().items()
+            if isinstance(part, TargetEncoder)
+        }
+    )
+    y = take(y, rows)
+    if hasattr(y, "iloc") and hasattr(X, "iloc"):
+        y = y.set_axis(X.index)
+    features = Features(Pipeline([("step", trial)]).fit_transform(copy.deepcopy(X), y))
+    every_row = np.arange(features.n_rows)
+    return features.numbers(every_row, features.most_filled(every_row, 1000))
+
+
+def _are_alike(first: Any, second: Any) -> bool:
+    return first.shape == second.shape and np.allclose(first, second, equal_nan=True)
+
+
+def _refusal(steps: list[Any], wrapper: Any) -> ValueError:
+    names, outer = (
+        list(dict.fromkeys(type(step).__name__ for step in steps)),
+        type(wrapper).__name__,
+    )
+    resamples = any(hasattr(step, "fit_resample") for step in steps)
+    return ValueError(
+        f"{' and '.join(names)} learned from y on all rows, before {outer} could split them. That "
+        "leak makes the risk far too optimistic. Wrap the whole Pipeline, so that each fold "
+        f"learns every step anew: {outer}(make_pipeline({names[0]}(...), model), ...)"
+        f"{', with the make_pipeline of imbalanced-learn' if resamples else ''}."
+    )
+
+
+def find_leak(wrapper: Any) -> list[Any]:
+    """Refuse as `check_earlier_steps` does."""
+    check_earlier_steps(wrapper)
+    return []

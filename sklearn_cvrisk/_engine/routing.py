@@ -9,7 +9,8 @@ from sklearn.utils.metadata_routing import MetadataRouter, MethodMapping, get_ro
 from sklearn.utils.validation import has_fit_parameter
 
 from .._core.columns import flattened
-from .models import final_step, passes_params_to
+from .data import count_rows
+from .models import final_step, is_search, passes_params_to
 
 PREDICTING = ("predict", "predict_proba", "decision_function")
 
@@ -64,7 +65,10 @@ def with_routing(router: MetadataRouter, estimator: Any, params: dict[str, Any])
 def without_routing(
     estimator: Any, params: dict[str, Any], sample_weight: Any, groups: Any
 ) -> Metadata:
-    """Send weights to the final step, groups to its splitter, and all else to `fit`."""
+    """Send weights to the final step, groups to its splitter, and all else to `fit`.
+
+    A value for each row that the predictions take too, such as an offset, also goes to them.
+    """
     params = dict(params)
     prefix, model = final_step(estimator)
     inner_cv = getattr(model, "cv", None)
@@ -74,9 +78,7 @@ def without_routing(
     ):
         params.setdefault(f"{prefix}groups", groups)
     if sample_weight is not None:
-        while (wrapped := passes_params_to(model)) is not None:
-            inner, model = final_step(wrapped)
-            prefix += inner
+        prefix, model = fitted_last(estimator)
         if not has_fit_parameter(model, "sample_weight") and not _takes_any(model):
             raise TypeError(
                 "sample_weight weights the fits as well as the risk, and "
@@ -84,7 +86,43 @@ def without_routing(
                 "sklearn.set_config(enable_metadata_routing=True) first."
             )
         params.setdefault(f"{prefix}sample_weight", sample_weight)
-    return Metadata(groups=groups, sample_weight=sample_weight, fit=params)
+    predict = _for_predictions(estimator, params)
+    return Metadata(groups=groups, sample_weight=sample_weight, fit=params, predict=predict)
+
+
+def fitted_last(estimator: Any) -> tuple[str, Any]:
+    """Return the innermost model that gets fit parameters, and the prefix that addresses it."""
+    prefix, model = final_step(estimator)
+    while (wrapped := passes_params_to(model)) is not None:
+        inner, model = final_step(wrapped)
+        prefix += inner
+    return prefix, model
+
+
+def takes(model: Any, method: str, name: str) -> bool:
+    """Return whether a model has a method with a parameter of this name."""
+    return hasattr(model, method) and name in inspect.signature(getattr(model, method)).parameters
+
+
+def _for_predictions(estimator: Any, params: dict[str, Any]) -> dict[str, dict[str, Any]]:
+    """Return, by method, the fit parameters that it takes too. A Pipeline needs no prefix here."""
+    outer = final_step(estimator)[1]
+    while (wrapped := passes_params_to(outer)) is not None:
+        if is_search(outer):
+            return {}  # its predict takes no parameters
+        outer = final_step(wrapped)[1]
+    prefix, model = fitted_last(estimator)
+    rows = {
+        key.removeprefix(prefix): value
+        for key, value in params.items()
+        if key.startswith(prefix) and count_rows(value) is not None
+    }
+    names = [name for name in rows if name not in ("sample_weight", "groups")]
+    found = {
+        method: {name: rows[name] for name in names if takes(model, method, name)}
+        for method in PREDICTING
+    }
+    return {method: taken for method, taken in found.items() if taken}
 
 
 def _takes_any(model: Any) -> bool:

@@ -43,6 +43,8 @@ def _columns(labels: Any) -> tuple[tuple[str, ...], list[Any]]:
     if isinstance(labels, list | tuple) and labels and all(map(_is_series, labels)):
         names = tuple(each.name for each in labels)  # a list of columns, as groupby takes
         return (names if all(isinstance(name, str) and name for name in names) else ()), [*labels]
+    if isinstance(labels, list | tuple) and labels and all(_is_column(e, labels) for e in labels):
+        return (), [*labels]
     if isinstance(labels, np.ndarray) and labels.ndim == 2:
         return (), list(np.asanyarray(labels).T)
     if isinstance(labels, str | bytes | set | frozenset) or not hasattr(labels, "__len__"):
@@ -52,15 +54,23 @@ def _columns(labels: Any) -> tuple[tuple[str, ...], list[Any]]:
         )
     name = getattr(labels, "name", None)
     entries = labels if isinstance(labels, list | tuple) else _entries(labels[:1])
-    if len(entries) and isinstance(entries[0], list | tuple):
+    if len(entries) and isinstance(entries[0], list | tuple | np.ndarray):
         rows = _entries(labels)
-        if all(isinstance(row, list | tuple) and len(row) == len(rows[0]) for row in rows):
+        if all(
+            isinstance(row, list | tuple | np.ndarray) and len(row) == len(rows[0]) for row in rows
+        ):
             return (), [list(column) for column in zip(*rows, strict=True)]
     return ((name,) if isinstance(name, str) and name else ()), [labels]
 
 
 def _is_series(entry: Any) -> bool:
     return hasattr(entry, "name") and hasattr(entry, "to_list")
+
+
+def _is_column(entry: Any, entries: Any) -> bool:
+    """Return whether an entry of a list is a column, and not one row's crossed labels."""
+    is_flat = isinstance(entry, list) or len(getattr(entry, "shape", ())) == 1
+    return is_flat and len(entry) > len(entries)
 
 
 def _entries(column: Any) -> list[Any]:

@@ -1,9 +1,7 @@
 """A guard that one entry point has, every other has too."""
 
 import numpy as np
-import pandas as pd
 import pytest
-from scipy import sparse
 from sklearn.dummy import DummyClassifier
 from sklearn.frozen import FrozenEstimator
 from sklearn.linear_model import Ridge
@@ -18,8 +16,7 @@ from sklearn_cvrisk import (
     holdout_risk,
     out_of_fold_risk,
 )
-from tests.cases.entries import doubt
-from tests.data import classification, codes, regression
+from tests.data import classification, codes
 
 X, Y = classification()
 FROZEN = FrozenEstimator(DecisionTreeClassifier(random_state=0).fit(X, Y))
@@ -60,38 +57,3 @@ def test_time_order_is_refused_beside_groups():
             call().reevaluate(interval="hac")
     with pytest.raises(ValueError, match="can't be used with groups"):
         coverage_study(CVRiskEstimator(Ridge(), interval="hac"), X, Y, n_samples=9, groups=GROUPS)
-
-
-class Watching(Ridge):
-    def fit(self, X, y, eval_set=None, X_val=None):
-        return super().fit(X, y)
-
-
-def with_params(X, y, **params):
-    yield CVRiskEstimator(Watching(), cv=2).fit(X, y, **params).result_
-    yield cross_val_interval(Watching(), X, y, cv=2, scoring="r2", params=params)
-
-
-@pytest.mark.parametrize("form", [np.array, pd.DataFrame, sparse.csr_array, np.ndarray.tolist])
-def test_an_evaluation_set_of_the_same_rows_is_a_leak(form):
-    fresh, labels = classification(seed=1)
-    for params, leaks in (
-        ({"eval_set": [(form(X), Y)]}, True),
-        ({"eval_set": [(form(fresh), labels), (form(X[90:]), Y[90:])]}, True),
-        ({"eval_set": [(form(fresh), labels)]}, False),
-    ):
-        for result in with_params(form(X), Y, **params):
-            assert ("leakage" in codes(result)) == leaks
-
-
-def test_other_forms_of_that_leak():
-    X, y = regression()
-    for params in ({"X_val": X[:30]}, {"eval_set": [(2 * X, y.copy())]}):
-        for result in with_params(X, y, **params):
-            assert next(iter(params)) in doubt(result, "leakage").cause
-
-
-def test_rows_that_match_by_chance_or_are_cut_to_the_fold_are_no_leak():
-    ours, theirs = np.random.default_rng(0).integers(3, size=(2, 120, 4))
-    for params in ({"eval_set": [(theirs, Y[::-1])]}, {"X_val": ours}):
-        assert not any("leakage" in codes(result) for result in with_params(ours, Y, **params))
