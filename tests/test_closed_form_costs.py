@@ -14,8 +14,7 @@ from sklearn_cvrisk import CVRiskEstimator
 from sklearn_cvrisk._core.splits import Splits, partition
 from sklearn_cvrisk._core.targets import read_targets
 from sklearn_cvrisk._core.training import TrainingRows
-from sklearn_cvrisk._engine.closed_form import moments
-from sklearn_cvrisk._engine.closed_form.batches import batches
+from sklearn_cvrisk._engine.closed_form.sums import Moments, batches
 from tests.data import classification, regression
 from tests.forms import real_responses, solved
 
@@ -71,7 +70,7 @@ def test_training_sums_are_those_of_the_training_rows(n):
         return values[rows].sum(axis=1)
 
     (batch,) = batches(plan, 1)
-    sums, _ = moments.Moments(statistic, (1, 2), plan).training(batch)
+    sums, _ = Moments(statistic, (1, 2), plan).training(batch)
     trains = [split.indices()[0] for splits in plan for split in splits.each()]
     np.testing.assert_allclose(sums, [values[train].sum(axis=0) for train in trains])
     assert n == 50 or sum(read) == n

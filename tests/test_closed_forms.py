@@ -21,7 +21,7 @@ from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
 
 from sklearn_cvrisk import CVRiskEstimator
-from sklearn_cvrisk._engine.closed_form import batches
+from sklearn_cvrisk._engine.closed_form import sums
 from sklearn_cvrisk.widenings import ConservativeZ, NestedCV
 from tests.data import classification, counting_ridge, figures, regression
 
@@ -108,7 +108,7 @@ def test_groups_frames_outputs_classes_and_scores():
 
 @pytest.mark.parametrize("scheme", ["pairs", "nested", "leave-one-out"])
 def test_small_batches_give_the_same(monkeypatch, scheme):
-    monkeypatch.setattr(batches, "BATCH_VALUES", 80)
+    monkeypatch.setattr(sums, "BATCH_VALUES", 80)
     assert route_if_equal(scaled(Ridge()), *regression(30), SCHEMES[scheme]) == "closed_form"
 
 

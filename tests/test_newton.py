@@ -18,7 +18,7 @@ from sklearn.preprocessing import MinMaxScaler, StandardScaler
 
 from sklearn_cvrisk import CVRiskEstimator, cross_val_interval
 from sklearn_cvrisk._core.splits import Splits, partition
-from sklearn_cvrisk._engine.closed_form import batches, logistic, newton
+from sklearn_cvrisk._engine.closed_form import logistic, newton, sums
 from sklearn_cvrisk.widenings import ConservativeZ, NestedCV
 from tests.data import classification, counting_logistic, figures
 from tests.forms import problem_of, real_responses, solved
@@ -305,7 +305,7 @@ def test_a_response_does_not_depend_on_the_others(model):
 def test_small_batches_give_the_same(monkeypatch):
     model, (X, y) = scaled(LogisticRegression(class_weight="balanced")), classification()
     whole = solved(model, X, y, mixed_plan(120), ["score"])[1]
-    monkeypatch.setattr(batches, "BATCH_VALUES", 80)
+    monkeypatch.setattr(sums, "BATCH_VALUES", 80)
     for ours, theirs in zip(solved(model, X, y, mixed_plan(120), ["score"])[1], whole, strict=True):
         np.testing.assert_allclose(ours["score"], theirs["score"], atol=1e-9)
 
@@ -326,7 +326,7 @@ def test_the_first_step_and_the_softness_follow_their_formulas():
     X, y = classification(60, 3)
     refit, splits = LogisticRegression(C=0.5).fit(X, y), partition(np.arange(60) % 2, 1)
     steps = logistic._restate(refit, problem_of(refit, X, y, [splits], ["score"]))
-    (batch,) = batches.batches([splits], 1)
+    (batch,) = sums.batches([splits], 1)
     objectives = steps._objectives(*steps._moments.training(batch), batch)
     theta, _, inverse = steps.first_step(objectives)
 

@@ -1,6 +1,7 @@
 """Algebra in place of fits. Every form declines where it can't vouch for its answer."""
 
 from collections.abc import Callable, Sequence
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -10,10 +11,16 @@ from ..._core.splits import Splits
 from ..._core.targets import Targets
 from ..._core.types import Response, Responses
 from ..data import Data
-from . import kernel, linear, logistic, neighbors
+from . import linear, logistic, pairwise
 from .problem import Declined, Problem
 
-_EXACT = (linear, kernel, neighbors)
+# Each form's route, whether it applies to a model, and its solution given the refit.
+_EXACT = (
+    ("closed_form", linear.applies, linear.solve),
+    ("closed_form", pairwise.applies_to_kernel, pairwise.solve_kernel),
+    ("closed_form", pairwise.applies_to_neighbors, pairwise.solve_neighbors),
+)
+_NEWTON = ("newton", logistic.applies, logistic.solve)
 
 
 def find_closed_form(
@@ -26,22 +33,22 @@ def find_closed_form(
 ) -> tuple[str, Callable[[Any], list[Responses] | None]] | None:
     """Return a route, and a function from the refit to all predictions or, to decline, None."""
     problem = Problem(data, targets, plan, responses)
-    forms = (*_EXACT, logistic) if approximate else _EXACT
-    form = next((form for form in forms if form.applies(estimator, problem)), None)
-    if form is None:
+    for route, applies, solve in (*_EXACT, _NEWTON) if approximate else _EXACT:
+        if applies(estimator, problem):
+            return route, partial(_attempt, solve, problem)
+    return None
+
+
+def _attempt(
+    solve: Callable[[Any, Problem], list[Responses]], problem: Problem, refit: Any
+) -> list[Responses] | None:
+    try:
+        with np.errstate(over="raise", invalid="raise", divide="raise"):
+            return solve(refit, problem)
+    except (Declined, np.linalg.LinAlgError, FloatingPointError):
         return None
-
-    def solve(refit: Any) -> list[Responses] | None:
-        try:
-            with np.errstate(over="raise", invalid="raise", divide="raise"):
-                predictions: list[Responses] = form.solve(refit, problem)
-        except (Declined, np.linalg.LinAlgError, FloatingPointError):
+    except AttributeError as error:
+        # A later scikit-learn may keep what it has fitted under other names.
+        if isinstance(error.obj, BaseEstimator):
             return None
-        except AttributeError as error:
-            # A later scikit-learn may keep what it has fitted under other names.
-            if isinstance(error.obj, BaseEstimator):
-                return None
-            raise
-        return predictions
-
-    return "closed_form" if form in _EXACT else "newton", solve
+        raise

@@ -13,9 +13,8 @@ from sklearn.utils.class_weight import compute_class_weight
 from ..._core.splits import Splits
 from ..._core.types import Array, Floats, Responses
 from ..data import take
-from .costs import ENTRY, FIT_CALL, training_sizes
 from .newton import Newton
-from .problem import Problem, require, scaler_and_model
+from .problem import ENTRY, FIT_CALL, Problem, require, scaler_and_model, training_sizes
 from .settings import is_matched
 
 # The most that real fits' stopping short may change the log loss, in standard errors.

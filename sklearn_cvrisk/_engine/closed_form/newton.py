@@ -14,9 +14,8 @@ import numpy as np
 from ..._core.checks import MAX_FITS
 from ..._core.splits import Splits
 from ..._core.types import Array, Floats, Ints
-from .batches import Batch, batches, by_family, pieces
-from .moments import Moments
 from .problem import Declined, require
+from .sums import Batch, Moments, batches, by_family, pieces
 
 _MAX_STEPS = 40
 # Under separation the gradient vanishes, but each step still moves some decision value by about 1.

@@ -1,4 +1,4 @@
-"""What a closed form is given, and the checks that all of them make."""
+"""What a closed form is given, the checks that all of them make, and what they cost."""
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
@@ -15,6 +15,10 @@ from ..._core.targets import Targets
 from ..._core.types import Array, Floats, Ints, Response, Responses
 from ..data import Data, count_rows
 from .settings import is_matched
+
+# Rough costs, in floating-point operations, by which a form declines if it would be slower.
+# A call to `fit` on next to no data; and the copies and checks of one entry of a large matrix.
+FIT_CALL, ENTRY = 4e7, 500
 
 
 class Declined(Exception):
@@ -100,3 +104,22 @@ def require_agreement(ours: Floats, theirs: Any, y: Floats) -> None:
     """Decline unless the algebra reproduces the refit's predictions."""
     gaps = np.abs(ours - np.reshape(theirs, ours.shape))
     require(gaps <= 1e-6 * y.std(axis=0) + 1e-13 * np.abs(ours))
+
+
+def training_sizes(plan: Sequence[Splits]) -> Floats:
+    """Return the number of training rows of every split."""
+    sizes = []
+    for splits in plan:
+        if splits.train is not None:
+            sizes.append(np.array([len(splits.train)]))
+            continue
+        folds, shape = np.asarray(splits.layout.folds), splits.layout.shape
+        bounds = folds.searchsorted(np.arange(0, np.prod(shape) + 1, shape[2], dtype=folds.dtype))
+        used = np.count_nonzero(splits.blocks >= 0, axis=1)
+        sizes.append(used.repeat(shape[1]) - np.diff(bounds))
+    return np.concatenate(sizes).astype(float)
+
+
+def pays(ours: float, theirs: float) -> bool:
+    """Return whether algebra of one cost should replace fits of another; a near tie does."""
+    return bool(ours < max(1.25 * theirs, 5 * FIT_CALL))

@@ -26,7 +26,7 @@ _RIDGE = _LINEAR | {
     "tol": (Real,),
     "max_iter": (None, Integral),
 }
-_NEIGHBORS = {
+_NEIGHBORS: dict[str, Any] = {
     "n_neighbors": (Integral,),
     "weights": ("uniform", "distance", None),
     "metric": ("minkowski", "euclidean", "l2", "manhattan", "cityblock", "l1", "chebyshev"),

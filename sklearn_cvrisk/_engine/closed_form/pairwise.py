@@ -1,4 +1,4 @@
-"""KernelRidge: every split from one inverse."""
+"""Models of pairs of rows: KernelRidge on any splits, and leave-one-out for nearest neighbours."""
 
 from typing import Any
 
@@ -6,18 +6,28 @@ import numpy as np
 from scipy import linalg
 from sklearn.kernel_ridge import KernelRidge
 from sklearn.metrics.pairwise import pairwise_kernels
+from sklearn.neighbors import KNeighborsClassifier, KNeighborsRegressor
 
 from ..._core.types import Responses
 from ..data import take
-from .costs import ENTRY, FIT_CALL, pays, training_sizes
-from .problem import Problem, require, require_agreement, require_no_outlier
+from ..responses import Responder
+from .problem import (
+    ENTRY,
+    FIT_CALL,
+    Problem,
+    pays,
+    require,
+    require_agreement,
+    require_no_outlier,
+    training_sizes,
+)
 from .settings import is_matched
 
 _MAX_ROWS = 10_000
 _MAX_CONDITION = 1e8
 
 
-def applies(estimator: Any, problem: Problem) -> bool:
+def applies_to_kernel(estimator: Any, problem: Problem) -> bool:
     """Return whether this is exactly KernelRidge, with a named kernel and one penalty."""
     return (
         is_matched(estimator, KernelRidge)
@@ -42,8 +52,8 @@ def _is_quicker(problem: Problem) -> bool:
     return pays(3 * fit(n_rows) + downdates.sum(), (fit(trained) + FIT_CALL).sum())
 
 
-def solve(refit: Any, problem: Problem) -> list[Responses]:
-    """Return the predictions of every family of splits.
+def solve_kernel(refit: Any, problem: Problem) -> list[Responses]:
+    """Return the predictions of every family of splits, from one inverse.
 
     With H the inverse of the penalised kernel, the residuals of the rows T, from the
     model fitted without them, are H[T, T]^-1 (H y)[T].
@@ -84,3 +94,32 @@ def solve(refit: Any, problem: Problem) -> list[Responses]:
             parts.append(Y[test] - residuals[: len(test)] / roots[test])
         found.append({"predict": np.concatenate(parts).reshape(-1, *y.shape[1:])})
     return found
+
+
+def applies_to_neighbors(estimator: Any, problem: Problem) -> bool:
+    """Return whether this is exactly such a model, with a plain distance, under leave-one-out."""
+    return (
+        is_matched(estimator, KNeighborsClassifier, KNeighborsRegressor)
+        and problem.is_leave_one_out
+        and int(estimator.n_neighbors) + 2 <= len(problem.targets)
+        and not problem.data.fit_params
+        and problem.X is not None
+    )
+
+
+def solve_neighbors(refit: Any, problem: Problem) -> list[Responses]:
+    """Ask the refit to skip each row itself, declining if a tie decides who is a neighbour."""
+    X, classes = problem.X, problem.targets.classes
+    assert X is not None
+    squares = refit.kneighbors(n_neighbors=refit.n_neighbors + 1)[0] ** 2
+    # Squared distances may come from dot products, whose rounding grows with the rows' size.
+    noise = 1e-13 * np.einsum("ij,ij->i", X, X).max()
+    require(squares[:, -1] * (1 - 1e-10) - squares[:, -2] > noise)
+    if refit.weights == "distance":
+        require(squares[:, 0] > 1e5 * noise)
+        if classes is not None and len(classes) > 1:
+            votes = np.sort(refit.predict_proba(None), axis=1)
+            require(votes[:, -1] - votes[:, -2] > 1e-7)
+    rows = problem.plan[0].layout.rows
+    found = Responder(problem.responses, classes, problem.targets.positive)(refit, lambda: None)
+    return [{name: values[rows] for name, values in found.items()}]
