@@ -1,11 +1,13 @@
 """Read a result as words, pages and plots do: by its public attributes, and these functions."""
 
 import math
+from dataclasses import replace
 from typing import TYPE_CHECKING, Any
 
 from sklearn.pipeline import Pipeline
 from sklearn.utils.validation import check_is_fitted
 
+from ._core.rounding import stands_for_score
 from ._core.types import Floats
 from ._inference.estimates import Estimate, Settings, as_measure
 from ._inference.recording import Record
@@ -80,3 +82,10 @@ def row_values_of(result: "RiskResult") -> tuple[Floats, bool]:
 def record_of(result: "RiskResult") -> tuple[Record, Settings]:
     """Return what a result was computed from, for those who compute more from it."""
     return result._record, result._settings
+
+
+def as_named(found: Estimate) -> Estimate:
+    """Return an estimate as people name it: a score, and not the loss that was made of it."""
+    if not stands_for_score(found.measure):
+        return found
+    return replace(as_measure(found), name=found.measure.key)

@@ -1,10 +1,12 @@
 """The methods that every result has."""
 
+import shutil
 from abc import ABC, abstractmethod
 from copy import deepcopy
 from dataclasses import replace
 from os import PathLike
 from pathlib import Path
+from tempfile import TemporaryDirectory
 from typing import TYPE_CHECKING, Any, Self
 
 from .._core.checks import import_extra
@@ -46,7 +48,7 @@ class Reportable(ABC):
         Parameters
         ----------
         path : str or path, optional
-            A file to write the page to.
+            A file to write the page to. If that fails, an existing file is left as it was.
         title : str, optional
             The heading, in place of the default.
         target : str, optional
@@ -66,12 +68,13 @@ class Reportable(ABC):
             document = replace(document, subject=replace(document.subject, context=context))
         page = as_page(document)
         if path is not None:
-            Path(path).write_text(page, encoding="utf-8")
+            _write(Path(path), page)
         return page
 
     def to_frame(self) -> "pandas.DataFrame":
-        """Return the figures as a table, unrounded and each with the sign of its key.
+        """Return the figures as a table, unrounded, with each measure once and as it was named.
 
+        A risk that was made of a score, such as one minus ROC AUC, is shown as that score.
         It needs pandas.
 
         Returns
@@ -111,3 +114,23 @@ class Reportable(ABC):
 
     def _repr_html_(self) -> str:
         return as_fragment(self._document())
+
+
+def _write(path: Path, text: str) -> None:
+    """Write a whole file or none: a new one takes the place of the old only when it is complete."""
+    data = text.encode("utf-8")
+    if not path.is_file():  # nothing to lose, or a pipe or a device, which can't be replaced
+        path.write_bytes(data)
+        return
+    path = path.resolve()  # a link goes on pointing to the page
+    path.open("ab").close()  # a file that may not be written is not replaced either
+    try:
+        folder = TemporaryDirectory(dir=path.parent)
+    except PermissionError:
+        path.write_bytes(data)
+        return
+    with folder:
+        draft = Path(folder.name, path.name)
+        draft.write_bytes(data)
+        shutil.copymode(path, draft)
+        draft.replace(path)

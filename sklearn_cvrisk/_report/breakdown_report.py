@@ -6,9 +6,9 @@ from typing import TYPE_CHECKING, Any
 
 from .._core.rounding import level
 from .._inference.estimates import Estimate, as_measure
-from .._reading import estimate_of
+from .._reading import as_named, estimate_of
 from .document import Document, Picture, Subject, Table
-from .parts import for_a_client, frame_rows, in_words, panel
+from .parts import for_a_client, for_a_frame, frame_rows, in_words, measures_by_name, panel
 from .phrases import (
     assumption,
     conditions,
@@ -48,13 +48,12 @@ def describe(breakdown: "Breakdown") -> Document:
     overall, titles = breakdown.overall, _titles(breakdown.overall)
     by = " and ".join(breakdown.names) or "subgroup"
     subgroups = dict(zip(_row_labels(breakdown), breakdown.subgroups, strict=True))
-    words = {name: each.measure.words for name, each in overall.metrics.items()}
     return Document(
         title=f"How accurate is this model, by {by}?",
         subject=Subject(overall.context, overall.n_samples, overall.n_groups, overall.pos_label),
         statement=_statement(subgroups, overall, by),
         diagnostics=breakdown.diagnostics,
-        words=words | {overall.loss: overall.measure.words},
+        measures=measures_by_name(overall),
         tables=[
             replace(_table(subgroups, overall, name, sentence_case(by)), title=title)
             for name, title in titles.items()
@@ -108,16 +107,12 @@ def _statement(subgroups: dict[str, "Subgroup"], result: "RiskResult", by: str) 
     overall = for_a_client(result)[0]
 
     found = {label: as_measure(each) for label, each in _defined(subgroups, overall.name).items()}
-    confidence = level(overall.widened_interval.confidence_level)
-    lines = [
-        f"On all rows the {overall.measure.words} is {with_interval(as_measure(overall))}, at "
-        f"{confidence} confidence."
-    ]
+    lines = [f"On all rows the {overall.measure.words} is {with_interval(overall)}."]
     if len(found) > 1:
         least, *_, most = sorted(found, key=lambda label: found[label].value)
         lines += [
-            f"By {by}, it runs from {with_interval(found[least])} in “{least}” to {with_interval(found[most])} "
-            f"in “{most}”.",
+            f"By {by}, it runs from {with_interval(found[least])} in “{least}” to "
+            f"{with_interval(found[most])} in “{most}”.",
             "Each interval holds for its own subgroup. Among many, some will stand out by chance.",
         ]
     if lacking := len(subgroups) - len(found):
@@ -186,10 +181,10 @@ def _method(overall: "RiskResult") -> list[str]:
 def _frame_rows(subgroup: "Subgroup", overall: "RiskResult") -> list[dict[str, Any]]:
     """Return a row for each measure. Where one is undefined, its figures are missing."""
     rows = []
-    for name in dict.fromkeys([overall.loss, *overall.metrics]):
+    for name, whole in for_a_frame(overall).items():
         found = _found(subgroup.result, name)
         [row] = frame_rows(
-            [found or estimate_of(overall, name)],
+            [whole if found is None else replace(as_named(found), name=whole.name)],
             subgroup=subgroup.label,
             n_samples=subgroup.n_samples,
         )

@@ -5,11 +5,21 @@ from dataclasses import replace
 from typing import TYPE_CHECKING, Any
 
 from .._core.context import Context
-from .._core.rounding import Format, direction, level
+from .._core.rounding import compact, direction
 from .._inference.estimates import Estimate, as_measure
+from .._reading import as_named
 from .document import Document, Subject
 from .parts import client_table, detail_table, frame_rows, panel
-from .phrases import assumption, counts, positive_class, quoted, scope_sentences
+from .phrases import (
+    assumption,
+    counts,
+    format_of,
+    listed,
+    positive_class,
+    quoted,
+    scope_sentences,
+    with_interval,
+)
 from .widening import for_a_paper, widening_sentences
 
 if TYPE_CHECKING:
@@ -19,53 +29,55 @@ _SMALLEST_P_SHOWN = 0.001
 _OTHER_SIGN = "In code, difference and its intervals have the opposite sign."
 
 
+def one_line(comparison: "Comparison") -> str:
+    """Return the repr."""
+    found = as_named(_difference(comparison))
+    figures = f"{' - '.join(comparison.names)} = {compact(found.value, found.widened_interval)}"
+    return f"Comparison({found.name}: {figures}, verdict={comparison.verdict!r})"
+
+
 def describe(comparison: "Comparison", contexts: Sequence[Context], pos_label: Any) -> Document:
     """Return the statement, the table and the method, given each side's context if it is known."""
     (a, b), measure = comparison.names, comparison.a.measure
-    difference = Estimate(
-        name=comparison.name,
-        value=comparison.difference,
-        standard_error=comparison.standard_error,
-        interval=comparison.interval,
-        widened_interval=comparison.widened_interval,
-        widening=comparison.widening,
-        measure=replace(measure, offset=0.0),
-    )
-    found = as_measure(difference)
-    interval, show = found.widened_interval, Format.of(found.widened_interval, measure)
-    better = direction(measure)
-    each, label = {a: comparison.a, b: comparison.b}, f"{a} - {b}"
+    found, each = as_measure(_difference(comparison)), {a: comparison.a, b: comparison.b}
+    label, detail = f"Difference, {a} minus {b}", f"difference: {a} - {b}"
     details = {f"{measure.words}: {side}": own for side, own in each.items()}
-    context = comparison.context
-    if not comparison.paired:  # the context's count is that of a alone
-        context = replace(context, n_events=None)
     scope = positive_class(pos_label) + scope_sentences(dict(zip((a, b), contexts, strict=False)))
+    is_contest = comparison.paired and comparison.higher_is_better is not None
+    better = f"; {direction(measure)}" * is_contest
+    p_value = _p_value(comparison)
     return Document(
-        title="Which model is better?" if comparison.paired else "Do the two results differ?",
+        title="Which model is better?" if is_contest else f"Does the {measure.words} differ?",
         statement=[
-            *_verdict(comparison, found),
-            f"The difference in {measure.words}, {a} minus {b}, is {show(found.value)} "
-            f"({show.span(interval)}, at {level(interval.confidence_level)} confidence"
-            f"{_p_value(comparison)}){better and f'; {better}'}.",
+            *(_verdict(comparison, found) if is_contest else _contrast(comparison, found)),
+            f"The difference in {measure.words}, {a} minus {b}, is "
+            f"{with_interval(found, is_difference=True, more=p_value)}{better}.",
             *scope,
         ],
-        subject=Subject(context, comparison.n_samples, comparison.n_groups, models=(a, b)),
-        tables=[client_table(each | {f"Difference, {a} minus {b}": found}, "Model")],
-        details=[detail_table(details | {f"difference: {label}": found})],
+        subject=_subject(comparison, contexts),
+        tables=[
+            client_table(
+                each | {label: found},
+                "Model" if comparison.paired else "Cases",
+                differences=[label],
+            )
+        ],
+        details=[detail_table(details | {detail: found}, differences=[detail])],
         method=[
             *(_paired(comparison, found) if comparison.paired else _unpaired(comparison)),
             assumption(comparison.n_groups, comparison.context.in_time_order),
             *[_OTHER_SIGN] * (measure.sign < 0),
         ],
         diagnostics=comparison.diagnostics,
-        words={comparison.name: measure.words},
+        measures={comparison.name: measure},
         pictures=[
             panel(each),
             panel(
                 {"": found},
-                title=f"Difference, {a} minus {b}",
+                title=label,
                 reference=("no difference", 0),
-                xlabel=_side(found),
+                xlabel=_side(found) if is_contest else "to the right of 0, the first is higher",
+                is_difference=True,
             ),
         ],
         paper=[
@@ -74,47 +86,96 @@ def describe(comparison: "Comparison", contexts: Sequence[Context], pos_label: A
             f"The {measure.words} was {quoted(comparison.a)} for {a} and {quoted(comparison.b)} "
             f"for {b}.",
             f"The {'paired' if comparison.paired else 'unpaired'} difference was "
-            f"{quoted(found).removesuffix(')')}{_p_value(comparison)}).",
+            f"{quoted(found, is_difference=True, more=p_value)}.",
         ],
-        frame=_frame(comparison, each | {label: difference}),
+        frame=_frame(comparison, each | {f"{a} - {b}": _difference(comparison)}),
         index=["model"],
     )
 
 
+def _difference(comparison: "Comparison") -> Estimate:
+    return Estimate(
+        name=comparison.name,
+        value=comparison.difference,
+        standard_error=comparison.standard_error,
+        interval=comparison.interval,
+        widened_interval=comparison.widened_interval,
+        widening=comparison.widening,
+        measure=replace(comparison.a.measure, offset=0.0),
+    )
+
+
+def _subject(comparison: "Comparison", contexts: Sequence[Context]) -> Subject:
+    """Unpaired results may be one model's, in two subgroups or periods: they are no models."""
+    context, size = comparison.context, (comparison.n_samples, comparison.n_groups)
+    if comparison.paired:
+        return Subject(context, *size, models=comparison.names)
+    model = context.model if all(each.model == context.model for each in contexts) else None
+    context = replace(context, model=model, n_events=None)  # the count is that of a alone
+    return Subject(context, *size, facts={"Compared": listed(comparison.names)})
+
+
 def _side(found: Estimate) -> str:
     """Say on which side of 0 the first of the two is better."""
-    side = {True: "right", False: "left", None: ""}[found.measure.higher_is_better]
-    return side and f"to the {side} of 0, the first is better"
+    return (
+        f"to the {'right' if found.measure.higher_is_better else 'left'} of 0, the first is better"
+    )
 
 
 def _verdict(comparison: "Comparison", found: Estimate) -> list[str]:
-    """Say who is better, and failing that, who is at least not worse."""
-    interval, measure = found.widened_interval, found.measure
-    noun = "model" if comparison.paired else "result"
-    a, b = (f"{noun} {name}" if name in ("a", "b") else name for name in comparison.names)
-    if comparison.higher_is_better is None:
-        differ = "The data show no difference" if 0 in interval else "The two differ"
-        return [f"Undecided: neither direction of the {measure.words} is better. {differ}."]
-    size = comparison.margin
-    margin = f"{100 * size:g}%" if measure.is_percentage else f"{size:g}"
+    """Say which model is better, and failing that, which is at least not worse."""
+    interval, margin = found.widened_interval, _margin(comparison)
+    a, b = _names(comparison)
     if comparison.verdict == "equivalent":
-        return [f"The {noun}s are practically equal: they differ by {margin} at most."]
+        return [f"The models are practically equal: they differ by {margin} at most."]
     if comparison.verdict != "undecided":
-        by = f", by more than the margin of {margin}" if size else ""
-        return [f"{_opening(a if comparison.verdict == 'a_better' else b)} is better{by}."]
+        by = f", by more than the margin of {margin}" if comparison.margin else ""
+        winner = _names(comparison, opens=True)[comparison.verdict == "b_better"]
+        return [f"{winner} is better{by}."]
     if 0 not in interval:
-        ahead = a if (interval.low > 0) == measure.higher_is_better else b
+        ahead = a if (interval.low > 0) == found.measure.higher_is_better else b
         return [f"Undecided: {ahead} is ahead, but perhaps by less than the margin of {margin}."]
-    said = [f"Undecided: the data can't show which {noun} is better."]
+    said = ["Undecided: the data can't show which model is better."]
     if comparison.a_not_worse or comparison.b_not_worse:
         safe, other = (a, b) if comparison.a_not_worse else (b, a)
         said.append(f"But {safe} is not worse than {other} by more than the margin of {margin}.")
     return said
 
 
-def _opening(name: str) -> str:
-    """Return a name at the start of a sentence. A user's own keeps its case."""
-    return name.capitalize() if name in ("model a", "model b", "result a", "result b") else name
+def _contrast(comparison: "Comparison", found: Estimate) -> list[str]:
+    """Speak of the measure alone: no subgroup or period is better than another."""
+    (low, high), size, margin = found.widened_interval, comparison.margin, _margin(comparison)
+    (a, b), words = _names(comparison), found.measure.words
+    if -size <= low and high <= size:
+        return [
+            f"The {words} is practically equal for {a} and {b}: they differ by {margin} at most."
+        ]
+    if low <= 0 <= high:
+        said = [f"The data don't show that the {words} differs between {a} and {b}."]
+        if size and (low >= -size or high <= size):
+            side = "lower" if low >= -size else "higher"
+            said.append(f"It is not {side} for {a} by more than the margin of {margin}.")
+        return said
+    gap = format_of(found, is_difference=True).in_full(abs(found.value))
+    said = [f"The {words} is {gap} {'higher' if low > 0 else 'lower'} for {a} than for {b}."]
+    if size:
+        how = "more" if max(low, -high) > size else "perhaps less"
+        said.append(f"The true difference is {how} than the margin of {margin}.")
+    return said
+
+
+def _margin(comparison: "Comparison") -> str:
+    if not comparison.a.measure.is_percentage:
+        return f"{comparison.margin:g}"
+    points = f"{100 * comparison.margin:g}"
+    return f"{points} percentage point{'s' * (points != '1')}"
+
+
+def _names(comparison: "Comparison", *, opens: bool = False) -> list[str]:
+    """Return the names for a sentence. A user's own keeps its case, even if it `opens` one."""
+    noun = "model" if comparison.paired else "result"
+    noun = noun.capitalize() if opens else noun
+    return [f"{noun} {name}" if name in ("a", "b") else name for name in comparison.names]
 
 
 def _p_value(comparison: "Comparison") -> str:
@@ -129,15 +190,10 @@ def _p_value(comparison: "Comparison") -> str:
 
 
 def _paired(comparison: "Comparison", found: Estimate) -> list[str]:
-    method = [
+    return [
         f"The losses were paired on the same {counts(comparison.n_samples, comparison.n_groups)}.",
-        *widening_sentences(found),
+        *widening_sentences(found, is_difference=True),
     ]
-    detail = comparison.widening
-    is_fixed = detail is not None and detail.factor is not None and detail.allowance is None
-    if is_fixed and comparison.context.can_halve:
-        method.append('For models that are much alike, widening="auto" is called for.')
-    return method
 
 
 def _unpaired(comparison: "Comparison") -> list[str]:

@@ -8,14 +8,14 @@ summary(), notebooks
 to_html()
     title, subject, statement, the diagnostics' causes, tables, pictures. All that is for a
     client: it holds no name from code, and one interval for each figure. Then a technical
-    section: method, details, the diagnostics' remedies, paper, versions.
+    section: the model, method, details, the diagnostics' remedies, paper, versions.
 to_frame()
     frame, index.
 to_dict(flat=True)
     The result's public fields, and figures.
 
-`parts` builds the usual tables, pictures and frames from Estimates, `labels` names a result's
-measures, and `phrases` and `widening` have the usual sentences. All text is plain: the
+`parts` builds the usual tables, pictures and frames from Estimates, and names a result's
+measures. `phrases` and `widening` have the usual sentences. All text is plain: the
 renderers escape it. Nothing may hold rows of data.
 """
 
@@ -25,6 +25,7 @@ from typing import Any
 
 from .._core.context import Context
 from .._core.diagnostic import Diagnostic
+from .._core.measure import Measure
 
 
 @dataclass(frozen=True)
@@ -63,8 +64,8 @@ class Picture:
 class Subject:
     """What was evaluated: the page's opening facts, and the first sentence for a paper.
 
-    The context gives the model, the target, the events and the versions. For several
-    models, name them in `models`. `facts` adds lines, such as ``{"Threshold": "0.2"}``.
+    The context gives the target, the events, and for an analyst the model and the versions.
+    Name several models in `models`. `facts` adds lines, such as ``{"Threshold": "0.2"}``.
     """
 
     context: Context
@@ -89,8 +90,9 @@ class Document:
         The answer, then what qualifies it. The summary gives each a line.
     diagnostics : sequence of Diagnostic
         The warnings.
-    words : mapping of str to str
-        What a client reads in place of a measure's key, where a warning names one.
+    measures : mapping of str to Measure
+        The measures that are shown, by their names in code. A client reads their words
+        where a warning names one.
     tables : sequence of Table
         The figures for a client.
     pictures : sequence of Picture
@@ -115,7 +117,7 @@ class Document:
     subject: Subject
     statement: Sequence[str]
     diagnostics: Sequence[Diagnostic]
-    words: Mapping[str, str] = field(default_factory=dict)
+    measures: Mapping[str, Measure] = field(default_factory=dict)
     tables: Sequence[Table]
     pictures: Sequence[Picture] = ()
     method: Sequence[str]

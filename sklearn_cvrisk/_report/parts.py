@@ -2,13 +2,14 @@
 
 import math
 from collections import Counter
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Container, Iterable, Mapping, Sequence
+from dataclasses import replace
 from typing import TYPE_CHECKING, Any
 
 from .._core.measure import Measure
 from .._core.rounding import level
 from .._inference.estimates import Estimate, as_measure
-from .._reading import measures_of
+from .._reading import as_named, measures_of
 from ..plots._intervals import draw_panel
 from .document import Picture, Table
 from .phrases import explanation, format_of, sentence_case
@@ -71,17 +72,18 @@ def _held(measure: Measure) -> str:
 
 
 def client_table(
-    estimates: Mapping[str, Estimate], first: str = "Measure", *, title: str = ""
+    estimates: Mapping[str, Estimate], first: str = "Measure", *, differences: Container[str] = ()
 ) -> Table:
     """Return a row for each label, with the measure itself, one interval and any baseline.
 
     Rows of several measures each say what theirs means; one measure is explained below.
+    `differences` holds the labels of the rows that are differences.
     """
     found = [as_measure(each) for each in estimates.values()]
     has_baseline = any(each.baseline is not None for each in found)
     rows = []
     for label, each in zip(estimates, found, strict=True):
-        show = format_of(each)
+        show = format_of(each, is_difference=label in differences)
         rows.append([label, show(each.value), show.span(each.widened_interval)])
         if has_baseline:
             rows[-1].append("none" if each.baseline is None else show(each.baseline))
@@ -89,12 +91,15 @@ def client_table(
     header = [first, "Estimate", interval, *["Baseline"] * has_baseline]
     notes = [explanation(each.measure) for each in found]
     if first != "Measure" and len(set(notes)) == 1:
-        return Table(header, rows, title, caption=notes[0])
-    return Table(header, rows, title, notes=notes)
+        return Table(header, rows, caption=notes[0])
+    return Table(header, rows, notes=notes)
 
 
 def detail_table(
-    estimates: Mapping[str, Estimate], first: str = "Measure", *, with_factors: bool = False
+    estimates: Mapping[str, Estimate],
+    *,
+    with_factors: bool = False,
+    differences: Container[str] = (),
 ) -> Table:
     """Return a row for each label, with the measure itself and both its intervals.
 
@@ -105,18 +110,20 @@ def detail_table(
         for each in estimates.values()
     )
     with_factors &= any(e.widening and e.widening.allowance is not None for e in estimates.values())
-    header = [first, "Estimate", "Interval to report", *["Before widening"] * is_widened]
+    header = ["Measure", "Estimate", "Interval to report", *["Before widening"] * is_widened]
     rows = []
     for label, each in estimates.items():
         each = as_measure(each)
-        show = format_of(each)
+        show = format_of(each, is_difference=label in differences)
         plain = [show.span(each.interval)] * is_widened
         rows.append([label, show(each.value), show.span(each.widened_interval), *plain])
         if with_factors:
             detail = each.widening
             factor, allowance = (detail.factor, detail.allowance) if detail else (None, None)
             rows[-1].append("" if factor is None else f"{factor:.2f}")
-            rows[-1].append("" if allowance is None else show(abs(allowance)))
+            rows[-1].append(
+                "" if allowance is None else format_of(each, is_difference=True)(abs(allowance))
+            )
     return Table([*header, *["Factor", "Allowance"] * with_factors], rows)
 
 
@@ -126,6 +133,7 @@ def panel(
     title: str | None = None,
     reference: tuple[str, float] | None = None,
     xlabel: str | None = None,
+    is_difference: bool = False,
 ) -> Picture:
     """Return a plot of one measure, in the table's units, with a row for each label.
 
@@ -136,7 +144,9 @@ def panel(
     measure = next(iter(estimates.values())).measure
     return Picture(
         title=sentence_case(measure.words) if title is None else title,
-        draw=lambda ax: draw_panel(ax, estimates, reference=reference, xlabel=xlabel),
+        draw=lambda ax: draw_panel(
+            ax, estimates, reference=reference, xlabel=xlabel, is_difference=is_difference
+        ),
         height=0.95 + 0.36 * len(estimates),
         is_wide=len(estimates) > _ROWS_OF_A_SMALL_PANEL
         or max(map(len, estimates)) > _LABEL_OF_A_SMALL_PANEL,
@@ -144,7 +154,7 @@ def panel(
 
 
 def frame_rows(estimates: Iterable[Estimate], **labels: Any) -> list[dict[str, Any]]:
-    """Return a frame's row for each estimate, with its own name and sign, after any labels."""
+    """Return a frame's row for each estimate, as it was named, after any labels."""
     return [
         {
             **labels,
@@ -158,5 +168,21 @@ def frame_rows(estimates: Iterable[Estimate], **labels: Any) -> list[dict[str, A
             "baseline": float("nan") if found.baseline is None else found.baseline,
             "confidence_level": found.widened_interval.confidence_level,
         }
-        for found in estimates
+        for found in map(as_named, estimates)
     ]
+
+
+def measures_by_name(result: "RiskResult") -> dict[str, Measure]:
+    """Return the measure of the risk and of each metric."""
+    return {result.loss: result.measure} | {name: e.measure for name, e in result.metrics.items()}
+
+
+def for_a_frame(result: "RiskResult") -> dict[str, Estimate]:
+    """Return each measure once, by its name in the result, under a name that no other has."""
+    found = {}
+    for each in for_a_client(result):
+        named = as_named(each)
+        if named.name != each.name and named.name in (result.loss, *result.metrics):
+            named = replace(named, name=f"{named.name} (loss)")
+        found[each.name] = named
+    return found

@@ -24,7 +24,7 @@ def expectation(found: Estimate) -> tuple[str, Callable[[float], str]]:
     """Say what to expect, and return how to put other figures of its kind in the same terms."""
     measure, itself = found.measure, as_spoken(found)
     interval = itself.widened_interval
-    show = Format.of(interval, measure)
+    show = format_of(itself)
 
     def figure(value: float) -> str:
         value = measure.offset + measure.sign * value
@@ -49,16 +49,18 @@ def explanation(measure: Measure) -> str:
     return f"{measure.meaning} {better and f'{sentence_case(better)}.'}".strip()
 
 
-def format_of(found: Estimate) -> Format:
+def format_of(found: Estimate, *, is_difference: bool = False) -> Format:
     """Return the format of the figures that belong to an estimate."""
-    return Format.of(found.widened_interval, found.measure)
+    value = as_measure(found).value
+    return Format.of(found.widened_interval, found.measure, value, is_difference=is_difference)
 
 
-def with_interval(found: Estimate) -> str:
-    """Return the measure itself, with its interval in brackets."""
+def with_interval(found: Estimate, *, is_difference: bool = False, more: str = "") -> str:
+    """Return the measure itself, then in brackets its interval, its level and any `more`."""
     found = as_measure(found)
-    show = format_of(found)
-    return f"{show(found.value)} ({show.span(found.widened_interval)})"
+    interval, show = found.widened_interval, format_of(found, is_difference=is_difference)
+    confidence = f"at {level(interval.confidence_level)} confidence"
+    return f"{show.in_full(found.value)} ({show.span(interval)}, {confidence}{more})"
 
 
 def positive_class(pos_label: Any, n_events: int | None = None) -> list[str]:
@@ -67,12 +69,12 @@ def positive_class(pos_label: Any, n_events: int | None = None) -> list[str]:
     return [] if pos_label is None else [f"The positive class is {pos_label!r}{events}."]
 
 
-def quoted(found: Estimate) -> str:
+def quoted(found: Estimate, *, is_difference: bool = False, more: str = "") -> str:
     """Return the measure itself with its interval, as a paper quotes it."""
     found = as_measure(found)
-    interval = found.widened_interval
-    show = Format.of(interval, found.measure)
-    return f"{show(found.value)} ({level(interval.confidence_level)} CI {show.span(interval)})"
+    interval, show = found.widened_interval, format_of(found, is_difference=is_difference)
+    confidence = f"{level(interval.confidence_level)} CI"
+    return f"{show.in_full(found.value)} ({confidence} {show.span(interval)}{more})"
 
 
 def counts(n_samples: int, n_groups: int | None) -> str:

@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import TYPE_CHECKING, Any
 
@@ -12,14 +12,17 @@ from .._core.candidates import Columns, label_of, leading, status_of
 from .._core.context import Context
 from .._core.interval import Interval
 from .._core.measure import Measure
-from .._core.rounding import Format, level
+from .._core.rounding import Format, level, named_figure
 from .._core.types import Ints
 from .._inference.estimates import Estimate
+from .._reading import as_named
 from ..plots._search import columns_of, draw_candidates
+from . import widening
 from .document import Document, Picture, Subject, Table
 from .parts import frame_rows
 from .phrases import (
     assumption,
+    conditions,
     counts,
     expectation,
     explanation,
@@ -29,144 +32,84 @@ from .phrases import (
     scope_sentences,
     sentence_case,
 )
-from .widening import for_a_paper
 
 if TYPE_CHECKING:
     from .._ranking import Ranking
     from .._search.report import SearchReport
 
 _MOST_NAMED = 8
-_FITS_OF_HALVES = 2
 _SHOWN = 15
 
 
+def one_line(ranking: "Ranking") -> str:
+    """Return a ranking's repr."""
+    tied = f"{len(ranking.tied)} of {len(ranking.order)} tied"
+    return f"Ranking({_figure(ranking.selected)}, best={ranking.best!r}, {tied})"
+
+
+def search_line(report: "SearchReport") -> str:
+    """Return a search report's repr."""
+    tied = f"{len(report.tied)} of {len(report.candidates['risk'])} tied"
+    return f"SearchReport({_figure(report.selected)}, best_index={report.best_index}, {tied})"
+
+
+def _figure(found: Estimate) -> str:
+    return named_figure(found.name, found.value, found.widened_interval, found.measure)
+
+
 def describe(ranking: "Ranking", contexts: Sequence[Context]) -> Document:
-    """Return the statement, the table and the method, given each model's context in order."""
+    """Return what a ranking says, given each model's context in order."""
     table, measure = columns_of(ranking)
-    choice = Choice(table, measure, 0, ranking.selected, ranking.max_regret, "model", "best")
-    statement = [
-        f"Best in {measure.words}: {ranking.best}.",
-        f"On new cases, expect {expectation(ranking.selected)[0]}.",
-        *choice.optimism(ranking.estimates[ranking.best].value),
-        *choice.standing(),
-        *positive_class(ranking.pos_label),
-    ]
+    choice = Choice(ranking, table, measure, 0, "model", "best")
     names = [str(name) for name in ranking.order]
-    scope = scope_sentences(dict(zip(names, contexts, strict=False)))
-    return Document(
+    return choice.document(
         title="Which model is best?",
-        subject=Subject(
-            ranking.context,
-            ranking.n_samples,
-            ranking.n_groups,
-            ranking.pos_label,
-            models=names if len(names) <= _MOST_NAMED else [f"the best of {len(names):,}"],
-        ),
-        statement=[*statement, *scope],
-        diagnostics=ranking.diagnostics,
-        words={ranking.name: measure.words},
-        tables=[choice.as_table(is_numbered=False)],
-        pictures=[choice.picture()],
-        method=[
-            *choice.footnotes(),
-            f"Every model was tested on the same {counts(ranking.n_samples, ranking.n_groups)}.",
-            *_widening(ranking),
-            *choice.method(),
-            assumption(ranking.n_groups, ranking.context.in_time_order, after_choice=True),
+        opening=[
+            f"Best in {measure.words}: {ranking.best}.",
+            f"On new cases, expect {expectation(ranking.selected)[0]}.",
+            *choice.optimism(ranking.estimates[ranking.best].value),
         ],
-        paper=[*scope, *choice.paper()],
+        scope=scope_sentences(dict(zip(names, contexts, strict=False))),
+        method=widening.of_many(list(ranking.differences.values()), "differences"),
+        models=names if len(names) <= _MOST_NAMED else [f"the best of {len(names):,}"],
         frame=_frame(ranking),
         index=["model"],
-        figures={"n_models": len(names), "n_tied": len(ranking.tied)},
     )
 
 
-def _widening(ranking: "Ranking") -> list[str]:
-    """Say how the differences were widened, and why if that is not as asked."""
-    gaps = [gap for gap in ranking.differences.values() if gap.widening is not None]
-    if not gaps:
-        return []
-    methods = ", ".join(dict.fromkeys(gap.widened_interval.method for gap in gaps))
-    notes = (gap.widening.note for gap in gaps if gap.widening and gap.widening.note)
-    return [
-        f"The differences are widened ({methods}), because folds share training rows.",
-        *dict.fromkeys(notes),
-    ]
+def describe_search(report: "SearchReport") -> Document:
+    """Return what a search's report says."""
+    table, best, selected = report.candidates, report.best_index, report.selected
+    choice = Choice(report, table, selected.measure, best, "candidate", "chosen")
+    refits = f"This report took {report.n_refits:,} fits beyond the search's own."
+    return choice.document(
+        title="What did the search find?",
+        opening=[
+            f"On new cases, with the chosen model, expect {expectation(selected)[0]}.",
+            *choice.optimism(report.raw_risk),
+            f"Chosen: {label_of(table, best)}.",
+        ],
+        scope=conditions(report.context),
+        method=[
+            f"The search's own score for its choice is {table['mean_test_score'][best]:.4g}, an "
+            "uncorrected mean over the folds.",
+            *[refits] * bool(report.n_refits),
+            *widening.of_many([selected], "intervals"),
+        ],
+        frame=_search_frame(report),
+    )
 
 
 def _frame(ranking: "Ranking") -> list[dict[str, Any]]:
     rows, tied = [], set(ranking.tied)
+    gaps = {name: as_named(gap) for name, gap in ranking.differences.items()}
     for name, own in ranking.estimates.items():
-        gap = ranking.differences.get(name)
+        gap = gaps.get(name)
         value, low, high = (0.0, 0.0, 0.0) if gap is None else (gap.value, *gap.widened_interval)
         [row] = frame_rows([own], model=name)
-        gaps = {"difference": value, "difference_low": low, "difference_high": high}
-        rows.append(row | gaps | {"tied": name in tied})
+        columns = {"difference": value, "difference_low": low, "difference_high": high}
+        rows.append(row | columns | {"tied": name in tied})
     return rows
-
-
-def describe_search(report: "SearchReport") -> Document:
-    """Return the statement, the table and the method."""
-    table, best, selected = report.candidates, report.best_index, report.selected
-    choice = Choice(
-        table, selected.measure, best, selected, report.max_regret, "candidate", "chosen"
-    )
-    statement = [
-        f"On new cases, with the chosen model, expect {expectation(selected)[0]}.",
-        *choice.optimism(report.raw_risk),
-        f"Chosen: {label_of(table, best)}.",
-        *choice.standing(),
-        *positive_class(report.pos_label),
-    ]
-    return Document(
-        title="What did the search find?",
-        statement=statement,
-        subject=Subject(report.context, report.n_samples, report.n_groups, report.pos_label),
-        tables=[choice.as_table(is_numbered=True)],
-        method=[
-            *choice.footnotes(),
-            f"The search's own score for its choice is {table['mean_test_score'][best]:.4g}, an "
-            "uncorrected mean over the folds.",
-            "Every candidate was cross-validated on the same "
-            f"{counts(report.n_samples, report.n_groups)}.",
-            *_refits(report),
-            *_search_widening(report),
-            *choice.method(),
-            assumption(report.n_groups, report.context.in_time_order, after_choice=True),
-        ],
-        diagnostics=report.diagnostics,
-        words={report.loss: selected.measure.words},
-        pictures=[choice.picture()],
-        paper=choice.paper(),
-        frame=_search_frame(report),
-        figures={"n_candidates": len(table["risk"]), "n_tied": len(report.tied)},
-    )
-
-
-def _refits(report: "SearchReport") -> list[str]:
-    found = report.selected.widening
-    may_have_halves = found is not None and (found.allowance, found.note) != (None, None)
-    if report.n_refits <= _FITS_OF_HALVES * may_have_halves:
-        return []
-    return [
-        "The search kept no predictions, so this report had to refit every candidate: "
-        f"{report.n_refits:,} fits."
-    ]
-
-
-def _search_widening(report: "SearchReport") -> list[str]:
-    selected = report.selected
-    found, reason = selected.widening, "because folds share training rows"
-    if found is None or found.allowance is None or found.factor is None:
-        said = [f"The intervals are widened ({selected.widened_interval.method}), {reason}."]
-        return said if found is None or found.note is None else [*said, found.note]
-    show = format_of(selected)
-    return [
-        f"The intervals are widened, {reason}. Two more fits of the chosen candidate, on halves of "
-        f"the rows, gave its corrected figure a factor of {found.factor:.2f} and an allowance of "
-        f"{show(abs(found.allowance))} for the folds' smaller training sets.",
-        "The table, the tied set and the bound on the cost use a fixed factor of 1.5.",
-    ]
 
 
 def _search_frame(report: "SearchReport") -> dict[str, Any]:
@@ -188,13 +131,43 @@ class Choice:
     `noun` is what a candidate is called, and `role` what the chosen one is.
     """
 
+    found: "Ranking | SearchReport"
     table: Columns
     measure: Measure
     index: int
-    selected: Estimate
-    max_regret: float | None
     noun: str
     role: str
+
+    def document(
+        self,
+        *,
+        opening: Sequence[str],
+        scope: Sequence[str],
+        method: Sequence[str],
+        models: Sequence[str] = (),
+        **fields: Any,
+    ) -> Document:
+        """Return all that is said of the choice, around the sentences of its own kind."""
+        found = self.found
+        size = found.n_samples, found.n_groups
+        return Document(
+            subject=Subject(found.context, *size, found.pos_label, models),
+            statement=[*opening, *self.standing(), *positive_class(found.pos_label), *scope],
+            diagnostics=found.diagnostics,
+            measures={found.selected.name: found.selected.measure},
+            tables=[self.as_table()],
+            pictures=[self.picture()],
+            method=[
+                *self.footnotes(),
+                f"Every {self.noun} was tested on the same {counts(*size)}.",
+                *method,
+                *self.method(),
+                assumption(found.n_groups, found.context.in_time_order, after_choice=True),
+            ],
+            paper=[*scope, *self.paper()],
+            figures={f"n_{self.noun}s": len(self.table["risk"]), "n_tied": len(found.tied)},
+            **fields,
+        )
 
     @cached_property
     def shown(self) -> Ints:
@@ -208,10 +181,10 @@ class Choice:
 
     def optimism(self, raw: float) -> list[str]:
         """Say what the choice did to the raw figure, which is in the units of `selected`."""
-        figure = expectation(self.selected)[1]
+        figure = expectation(self.found.selected)[1]
         if self.n_scored == 1:
             return []
-        if figure(raw) == figure(self.selected.value):
+        if figure(raw) == figure(self.found.selected.value):
             return ["The raw figure is the same: choosing on these rows hardly flattered it."]
         return [
             f"The raw figure of {figure(raw)} is optimistic, because the same rows made the choice."
@@ -232,9 +205,9 @@ class Choice:
                 f"The {self.role} one is clearly behind the best in {self.measure.words}, which is "
                 f"{label_of(self.table, self._top)}."
             )
-        if self.max_regret is not None:
+        if self.found.max_regret is not None:
             sure = f"At {self._level} confidence,"
-            if self.max_regret:
+            if self.found.max_regret:
                 said.append(
                     f"{sure} choosing it costs at most {self._regret()} in {self.measure.words}, "
                     f"against whichever {self.noun} is truly best."
@@ -247,7 +220,7 @@ class Choice:
                     )
         return said
 
-    def as_table(self, *, is_numbered: bool) -> Table:
+    def as_table(self) -> Table:
         """Return the leading candidates, in the measure's own units."""
         header = [
             sentence_case(self.noun),
@@ -256,7 +229,7 @@ class Choice:
             f"Difference from {self.role}",
         ]
         rows = [self._cells(index) for index in self.shown]
-        if is_numbered:
+        if "params" in self.table:
             header = ["#", *header]
             rows = [[str(index), *row] for index, row in zip(self.shown, rows, strict=True)]
         caption = [explanation(self.measure), *self.footnotes()]
@@ -307,9 +280,9 @@ class Choice:
 
     def paper(self) -> list[str]:
         """Return the sentences for a paper."""
-        result = f"{self.measure.words} of the {self.role} model was {quoted(self.selected)}."
+        result = f"{self.measure.words} of the {self.role} model was {quoted(self.found.selected)}."
         if self.n_scored == 1:
-            return [for_a_paper([self.selected]), f"The {result}"]
+            return [widening.for_a_paper([self.found.selected]), f"The {result}"]
         return [
             f"We compared {self.n_scored:,} {self.noun}s by their paired losses on the same "
             "held-out cases, with a Bonferroni correction; "
@@ -323,12 +296,12 @@ class Choice:
 
     @property
     def _level(self) -> str:
-        return level(self.selected.widened_interval.confidence_level)
+        return level(self.found.selected.widened_interval.confidence_level)
 
     def _regret(self) -> str:
         """Return the bound to two digits, rounded up so that it stays a bound."""
-        assert self.max_regret
-        bound = self.max_regret * (100 if self.measure.is_percentage else 1)
+        assert self.found.max_regret
+        bound = self.found.max_regret * (100 if self.measure.is_percentage else 1)
         if math.isfinite(bound):
             decimals = 1 - math.floor(math.log10(bound))
             text = Format(decimals)(math.ceil(round(bound * 10.0**decimals, 9)) / 10.0**decimals)
@@ -344,21 +317,22 @@ class Choice:
         label, status = label_of(self.table, index), status_of(self.table, index, self.index)
         if status == "failed":
             return [label, status, "", ""]
-        own = self._figures(index, "risk", "widened", self.measure.offset)
+        own = self._figures(index, "risk", "widened", is_difference=False)
         if status == "chosen":
             return [label, self.role, own, ""]
-        gap = self._figures(index, "difference", "difference", 0)
+        gap = self._figures(index, "difference", "difference", is_difference=True)
         return [label, status + "*" * self._is_marked(index), own, gap]
 
-    def _figures(self, index: int, column: str, ends: str, offset: float) -> str:
+    def _figures(self, index: int, column: str, ends: str, *, is_difference: bool) -> str:
+        offset = 0 if is_difference else self.measure.offset
         value, *both = (
             offset + self.measure.sign * self.table[name][index]
             for name in (column, f"{ends}_low", f"{ends}_high")
         )
         interval = Interval(low=min(both), high=max(both), confidence_level=0.5, method="")
-        show = Format.of(self.selected.widened_interval, self.measure)
-        # Near twins differ by far less than either's own uncertainty.
-        own = Format.of(interval, self.measure)
+        show = format_of(self.found.selected, is_difference=is_difference)
+        # Models that are much alike differ by far less than either's own uncertainty.
+        own = Format.of(interval, self.measure, value)
         if interval.width and own.decimals > show.decimals + 1:
-            show = Format(own.decimals - 1, own.is_percentage)
+            show = replace(show, decimals=own.decimals - 1)
         return f"{show(value)} ({show.span(interval)})"

@@ -6,10 +6,13 @@ import io
 import re
 import textwrap
 from collections.abc import Iterator
+from dataclasses import replace
 from importlib.resources import files
 from itertools import groupby
 
 from .._core.checks import import_extra
+from .._core.diagnostic import Diagnostic
+from .._core.rounding import stands_for_score
 from .document import Document, Picture, Subject, Table
 
 _WIDTH = 92
@@ -24,7 +27,7 @@ def as_text(document: Document) -> str:
     tables = document.details or document.tables
     if sum(len(table.rows) for table in tables) > 1:
         parts += map(_text_table, tables)
-    parts += [_fill(f"Warning ({doubt.code}): {doubt.message}") for doubt in document.diagnostics]
+    parts += [_fill(f"Warning ({each.code}): {each.message}") for each in _warnings(document)]
     parts.append(_fill(" ".join(document.method)))
     return "\n\n".join(parts)
 
@@ -47,7 +50,7 @@ def as_fragment(document: Document) -> str:
             # The classes stop notebooks from reading dollar signs in labels as mathematics.
             '<div class="tex2jax_ignore mathjax_ignore">',
             *_statement(document),
-            *(_warning(doubt.message) for doubt in document.diagnostics),
+            *(_warning(each.message) for each in _warnings(document)),
             *map(_table, document.details or document.tables),
             "</div>",
         ]
@@ -77,11 +80,11 @@ def as_page(document: Document) -> str:
 def _for_the_client(document: Document) -> Iterator[str]:
     yield _tag("h1", document.title)
     yield "<dl>"
-    yield from (_tag("dt", name) + _tag("dd", x) for name, x in facts(document.subject).items())
+    yield from (_tag("dt", name) + _tag("dd", x) for name, x in _facts(document.subject).items())
     yield '</dl>\n<div class="answer">'
     yield from _statement(document)
     yield "</div>"
-    yield from map(_warning, _causes(document))
+    yield from (_warning(each.cause) for each in _warnings(document, for_a_client=True))
     yield "<h2>The figures</h2>"
     yield from map(_table, document.tables)
     # A row holds pictures of one height, so that the two curves stand side by side.
@@ -92,15 +95,19 @@ def _for_the_client(document: Document) -> Iterator[str]:
 
 
 def _for_the_analyst(document: Document) -> Iterator[str]:
-    yield '<section class="technical">\n<h2>Technical details</h2>\n<h3>Method</h3>'
+    yield '<section class="technical">\n<h2>Technical details</h2>'
+    if document.subject.context.model and not document.subject.models:
+        yield "<h3>Model</h3>"
+        yield _tag("p", document.subject.context.model)
+    yield "<h3>Method</h3>"
     yield _tag("p", " ".join(document.method))
     yield from map(_table, document.details)
-    if document.diagnostics:
+    if warnings := _warnings(document):
         yield "<h3>What to do about the warnings</h3>"
-        yield from (_tag("p", f"{doubt.code}: {doubt.message}") for doubt in document.diagnostics)
-    releases = software(document.subject)
+        yield from (_tag("p", f"{each.code}: {each.remedy}") for each in warnings)
+    releases = _software(document.subject)
     if document.paper:
-        sentences = [opening(document.subject), *document.paper, *_causes(document)]
+        sentences = [_opening(document.subject), *document.paper]
         sentences += [f"The analysis used {releases}."] if releases else []
         yield "<h3>For a paper</h3>"
         yield _tag("blockquote", " ".join(sentences))
@@ -110,16 +117,23 @@ def _for_the_analyst(document: Document) -> Iterator[str]:
     yield "</section>"
 
 
-def _causes(document: Document) -> list[str]:
-    """Return what the warnings saw, with words in place of keys."""
+def _warnings(document: Document, *, for_a_client: bool = False) -> list[Diagnostic]:
+    """Return the warnings, with words for a measure's key; for an analyst, only for a loss's."""
+    words = {
+        name: measure.words
+        for name, measure in document.measures.items()
+        # A key without an underscore, such as "score", may be an ordinary word.
+        if "_" in name and (for_a_client or stands_for_score(measure))
+    }
 
     def in_words(found: re.Match[str]) -> str:
-        name = found[0]
-        # A key without an underscore, such as "score", may be an ordinary word.
-        return f"the {document.words[name]}" if "_" in name and name in document.words else name
+        article = "the" if found.start() else "The"
+        return f"{article} {words[found[0]]}" if found[0] in words else found[0]
 
-    causes = (re.sub(r"\w+", in_words, doubt.cause) for doubt in document.diagnostics)
-    return [f"The {cause[4:]}" if cause.startswith("the ") else cause for cause in causes]
+    return [
+        replace(each, cause=re.sub(r"\w+(\.\d+)?", in_words, each.cause))
+        for each in document.diagnostics
+    ]
 
 
 def _tag(name: str, text: str, style: str = "") -> str:
@@ -185,9 +199,9 @@ def _png(picture: Picture, width: float, height: float) -> str:
     return f"data:image/png;base64,{base64.b64encode(buffer.getvalue()).decode()}"
 
 
-def facts(subject: Subject) -> dict[str, str]:
-    """Return the model, the target, the cases and the events, as far as they are known."""
-    context, models = subject.context, _models(subject)
+def _facts(subject: Subject) -> dict[str, str]:
+    """Return the models' own names, the target, the cases and the events, as far as known."""
+    context, models = subject.context, subject.models
     found = {
         "Models" if len(models) > 1 else "Model": "; ".join(models),
         "Predicts": context.target or "",
@@ -199,9 +213,10 @@ def facts(subject: Subject) -> dict[str, str]:
     return {name: text for name, text in {**found, **subject.facts}.items() if text}
 
 
-def opening(subject: Subject) -> str:
+def _opening(subject: Subject) -> str:
     """Return the first sentence of a paragraph for a paper."""
-    context, models = subject.context, _models(subject)
+    context = subject.context
+    models = subject.models or ([context.model] if context.model else [])
     what = f"{len(models)} models" if len(models) > 1 else "a model"
     what += f" ({'; '.join(models)})" if models else ""
     what += f" for predicting {context.target}" if context.target else ""
@@ -212,14 +227,9 @@ def opening(subject: Subject) -> str:
     return f"We evaluated {what} on {cases}{events}."
 
 
-def software(subject: Subject) -> str:
+def _software(subject: Subject) -> str:
     """Return the releases that computed the result; empty if it did not record them."""
     return " and ".join(f"{name} {number}" for name, number in subject.context.versions.items())
-
-
-def _models(subject: Subject) -> list[str]:
-    model = subject.context.model
-    return list(subject.models) or ([model] if model else [])
 
 
 def _event(subject: Subject) -> str:

@@ -8,7 +8,7 @@ from .._core.context import Context
 from .._core.interval import Interval
 from .._core.rounding import compact, level
 from .._inference.estimates import Estimate, as_measure
-from .._reading import estimate_of, measures_of
+from .._reading import as_named, estimate_of, measures_of
 from ..plots._bands import CalibrationBandDisplay, RocBandDisplay
 from . import widening
 from .document import Document, Picture, Subject, Table
@@ -16,8 +16,10 @@ from .parts import (
     client_table,
     detail_table,
     for_a_client,
+    for_a_frame,
     frame_rows,
     in_words,
+    measures_by_name,
     panel,
     sign_sentences,
     with_keys,
@@ -39,7 +41,6 @@ from .phrases import (
 if TYPE_CHECKING:
     from .._result import RiskResult
 
-_WHY_FIXED = "It is fixed because two more fits, on halves of the rows, could not be used. "
 _POINTWISE = "The band holds at each point, not for the whole curve at once."
 _ROUTES = {
     "closed_form": ", computed in closed form",
@@ -51,9 +52,9 @@ _MOST_FOR_A_TABLE = 100
 
 def one_line(result: "RiskResult") -> str:
     """Return the repr."""
-    codes = [doubt.code for doubt in result.diagnostics]
+    first, codes = as_named(for_a_client(result)[0]), [each.code for each in result.diagnostics]
     return (
-        f"RiskResult({result.loss}={compact(result.risk, result.widened_interval)}, "
+        f"RiskResult({first.name}={compact(first.value, first.widened_interval)}, "
         f"n_samples={result.n_samples}{f', warnings={codes}' if codes else ''})"
     )
 
@@ -61,7 +62,6 @@ def one_line(result: "RiskResult") -> str:
 def describe(result: "RiskResult") -> Document:
     """Return all that the result says."""
     shown = in_words(for_a_client(result))
-    every = {result.loss: estimate_of(result)} | result.metrics
     units = filter(None, [next_period(result), new_group(result)])
     facts = {"Subgroup": result.context.subgroup or "", "Tested by": _design(result)}
     return Document(
@@ -71,13 +71,13 @@ def describe(result: "RiskResult") -> Document:
         ),
         statement=statement(result),
         diagnostics=result.diagnostics,
-        words={name: found.measure.words for name, found in every.items()},
+        measures=measures_by_name(result),
         tables=[_table(result, shown), *(t for unit in units for t in unit.tables(shown))],
         pictures=[*(panel({"": e}, title=label) for label, e in shown.items()), *_curves(result)],
         method=_method(result),
         details=[detail_table(with_keys(result), with_factors=True)],
         paper=paper(result),
-        frame=frame_rows(every.values()),
+        frame=frame_rows(for_a_frame(result).values()),
         index=["name"],
     )
 
@@ -122,17 +122,11 @@ def _method(result: "RiskResult") -> list[str]:
         fits = f" with {result.n_fits:,} fits" if result.n_fits else ""
         route = _ROUTES.get(result.route, "")
         source = f"The {risk.measure.words} was cross-validated on {size}{fits}{route}."
-    sentences = [source, *widening.widening_sentences(risk, before_note=_WHY_FIXED)]
+    sentences = [source, *widening.widening_sentences(risk)]
     if context.subgroup is not None and risk.widening and not widening.is_fixed(risk):
         sentences.append("The factor was measured on all rows, not on the subgroup alone.")
     sentences += widening.other_notes(measures_of(result))
     sentences.append(assumption(result.n_groups, context.in_time_order))
-    can_halve = context.can_halve and not context.in_time_order
-    if can_halve and widening.may_be_pessimistic(risk, result.n_samples):
-        sentences.append(
-            "With so many rows the interval may be pessimistic, if the model still gains from "
-            'more. widening="auto" allows for that, at the cost of two more fits.'
-        )
     return [*sentences, *_within_units(result), *sign_sentences(result)]
 
 

@@ -1,19 +1,22 @@
 """What to say of how an interval was widened."""
 
 from collections.abc import Iterable, Sequence
+from dataclasses import replace
 
 from .._core.evidence import Widened
 from .._core.rounding import Format, level
 from .._inference.estimates import Estimate, as_measure
+from ..widenings._halves import MIN_FACTOR
 from .phrases import format_of, listed
 
+_WHY_FIXED = "It is fixed because two more fits, on halves of the rows, could not be used. "
 _WIDENINGS = {
     "nested_cv": "by nested cross-validation",
     "corrected_t": "by the corrected t method",
     "conservative_z": "by the conservative Z method",
 }
 _MEASURED_FROM = {
-    "halves": "two further fits on random halves of the data",
+    "halves": "two further fits on halves of the data",
     "measured": "a further fit for each pair of folds",
 }
 _INTERVALS = {
@@ -27,11 +30,8 @@ _INTERVALS = {
     "bonett_price": "Bonett–Price",
     "unseen_bound": "exact bound for a constant loss",
 }
-# Heuristics. Chance alone seldom takes an allowance past half a standard error.
+# A heuristic. Chance alone seldom takes an allowance past half a standard error.
 _NOTABLE_ALLOWANCE = 0.5
-# A flexible model's refit gains some 3% of the risk, and seldom 10%. From each number of rows
-# on, that matters to a plain interval whose half-width is under this share of the risk.
-_FINE_ENOUGH = {1_000: 0.05, 5_000: 0.1}
 
 
 def is_fixed(found: Estimate) -> bool:
@@ -47,43 +47,41 @@ def is_still_gaining(found: Estimate) -> bool:
     return has_direction and allowance > _NOTABLE_ALLOWANCE * found.standard_error > 0
 
 
-def may_be_pessimistic(risk: Estimate, n_samples: int) -> bool:
-    """Return whether a fixed factor was chosen, and could be outweighed by the refit's gain."""
-    if risk.widening is None or risk.widening.note is not None or not is_fixed(risk):
-        return False
-    return any(
-        n_samples >= rows and 0 < risk.interval.width / 2 < share * abs(risk.value)
-        for rows, share in _FINE_ENOUGH.items()
-    )
-
-
-def widening_sentences(found: Estimate, *, before_note: str = "") -> list[str]:
-    """Say how the interval was widened and what was found. `before_note` leads to a fallback's."""
+def widening_sentences(found: Estimate, *, is_difference: bool = False) -> list[str]:
+    """Say how the interval was widened and what was found."""
     found = as_measure(found)
-    detail, name = found.widening, found.widened_interval.method
-    if detail is None:
+    if (detail := found.widening) is None:
         return [f"The interval ({found.interval.method}) needs no widening."]
-    show = format_of(found)
+    show = format_of(found, is_difference=is_difference)
+    plain = f"{show.span(found.interval)} ({found.interval.method})"
+    return [
+        f"A test set of that size would give {plain}.",
+        _outcome(found, detail, show),
+        *_findings(detail, replace(show, is_difference=True)),
+        *([] if detail.note is None else [_WHY_FIXED * is_fixed(found) + detail.note]),
+    ]
+
+
+def _outcome(found: Estimate, detail: Widened, show: Format) -> str:
+    name, factor = found.widened_interval.method, detail.factor
     how = _WIDENINGS.get(name, f"by {name}")
-    if detail.factor is None:
+    if factor is None:
         own = f"{show(detail.raw_estimate)} ({show.span(detail.raw_interval)})"
         outcome = f"so it was widened {how}, whose own estimate is {own}"
-    elif is_fixed(found) and detail.factor == 1:
+    elif is_fixed(found) and factor == 1:
         outcome = "but it was not widened: the factor is 1"
     elif is_fixed(found):
-        outcome = f"so it was widened by a fixed factor of {detail.factor:g}, a rule of thumb"
-    elif name in _MEASURED_FROM:
-        outcome = f"so it was widened by a measured factor of {detail.factor:.2f}"
+        outcome = f"so it was widened by a fixed factor of {factor:g}, a rule of thumb"
+    elif name not in _MEASURED_FROM:
+        outcome = f"so it was widened {how}, with a factor of {factor:.2f}"
+    elif factor > MIN_FACTOR:
+        outcome = f"so it was widened by a measured factor of {factor:.2f}"
     else:
-        outcome = f"so it was widened {how}, with a factor of {detail.factor:.2f}"
-    notes = [] if detail.note is None else [before_note * is_fixed(found) + detail.note]
-    return [
-        f"A test set of that size would give {show.span(found.interval)} "
-        f"({found.interval.method}). That is too narrow, because the folds share training rows, "
-        f"{outcome}.",
-        *_findings(detail, show),
-        *notes,
-    ]
+        return (
+            f"The folds share training rows, but {_MEASURED_FROM[name]} found nothing to add for "
+            f"that, so the factor is at its floor of {factor:.2f}."
+        )
+    return f"That is too narrow, because the folds share training rows, {outcome}."
 
 
 def _findings(detail: Widened, show: Format) -> Iterable[str]:
@@ -133,3 +131,12 @@ def _way(found: Estimate) -> str | None:
     if name in _MEASURED_FROM:
         return f"by an amount estimated from {_MEASURED_FROM[name]}"
     return _WIDENINGS.get(name, f"by {name}")
+
+
+def of_many(estimates: Sequence[Estimate], what: str) -> list[str]:
+    """Say how the figures of several models were widened, and why if that is not as asked."""
+    widened = [(each, each.widening) for each in estimates if each.widening is not None]
+    ways = dict.fromkeys(way for each, _ in widened if (way := _way(each)))
+    said = f"Because folds share training rows, the {what} were widened {' or '.join(ways)}."
+    notes = dict.fromkeys(detail.note for _, detail in widened if detail.note)
+    return [*[said] * bool(ways), *notes]

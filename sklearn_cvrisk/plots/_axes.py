@@ -39,9 +39,10 @@ def label_rows(ax: Any, labels: Sequence[str], xlabel: str) -> None:
     ax.set_axisbelow(True)
 
 
-def show_percentages(axis: Any) -> None:
-    """Label an axis of shares in percent."""
-    axis.set_major_formatter(lambda share, _: f"{round(100 * share, 10):z.10g}%")
+def show_percentages(axis: Any, *, in_points: bool = False) -> None:
+    """Label an axis of shares in percent, or one of their differences in points."""
+    unit = " pt" if in_points else "%"
+    axis.set_major_formatter(lambda share, _: f"{round(100 * share, 10):z.10g}{unit}")
 
 
 def draw_intervals(

@@ -28,6 +28,7 @@ def draw_panel(
     *,
     reference: tuple[str, float] | None = None,
     xlabel: str | None = None,
+    is_difference: bool = False,
 ) -> None:
     """Draw one measure in its own units: a row for each label, with any baseline."""
     found = [as_measure(each) for each in estimates.values()]
@@ -42,7 +43,7 @@ def draw_panel(
     measure = found[0].measure
     label_rows(ax, list(estimates), direction(measure) if xlabel is None else xlabel)
     if measure.is_percentage:
-        show_percentages(ax.xaxis)
+        show_percentages(ax.xaxis, in_points=is_difference)
     legend_above(ax)
 
 
