@@ -2,35 +2,34 @@
 
 import math
 from dataclasses import replace
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 from sklearn.pipeline import Pipeline
 from sklearn.utils.validation import check_is_fitted
 
 from ._core.rounding import stands_for_score
 from ._core.types import Floats
-from ._inference.estimates import Estimate, Settings, as_measure
+from ._inference.breakdowns import BreakdownFindings, losses_by_place
+from ._inference.estimates import Estimate, Settings, as_measure, estimate
+from ._inference.findings import RiskFindings
 from ._inference.recording import Record
 
-if TYPE_CHECKING:
-    from ._result import RiskResult
 
-
-def result_of(source: Any) -> "RiskResult":
+def result_of(source: Any) -> RiskFindings:
     """Return a RiskResult as it is, or that of a fitted wrapper or a Pipeline that ends in one."""
     while isinstance(source, Pipeline):
         source = source[-1]
     if hasattr(source, "fit") and hasattr(source, "widening"):
         check_is_fitted(source)
-    result: RiskResult = getattr(source, "result_", source)
-    if not hasattr(result, "risk_interval"):
+    result = getattr(source, "result_", source)
+    if not isinstance(result, RiskFindings):
         raise TypeError(
             f"Expected a fitted CVRiskEstimator or a RiskResult; got {type(source).__name__}."
         )
     return result
 
 
-def estimate_of(result: "RiskResult", metric: str | None = None) -> Estimate:
+def estimate_of(result: RiskFindings, metric: str | None = None) -> Estimate:
     """Return a metric's estimate, or the risk's."""
     if metric is not None and metric in result.metrics:
         return result.metrics[metric]
@@ -51,7 +50,7 @@ def estimate_of(result: "RiskResult", metric: str | None = None) -> Estimate:
     )
 
 
-def measures_of(result: "RiskResult") -> list[Estimate]:
+def measures_of(result: RiskFindings) -> list[Estimate]:
     """Return the risk, then the metrics. A metric that is the risk again stands in its place."""
     risk, metrics = estimate_of(result), list(result.metrics.values())
     twin = next((found for found in metrics if is_same_figure(found, risk)), None)
@@ -70,7 +69,7 @@ def is_same_figure(first: Estimate, second: Estimate) -> bool:
     )
 
 
-def row_values_of(result: "RiskResult") -> tuple[Floats, bool]:
+def row_values_of(result: RiskFindings) -> tuple[Floats, bool]:
     """Return a copy of the risk's value for each prediction, and whether those are losses.
 
     No public attribute has them, since a result's public attributes hold no rows.
@@ -79,7 +78,7 @@ def row_values_of(result: "RiskResult") -> tuple[Floats, bool]:
     return losses.values.copy(), losses.metric.traits.is_row_mean
 
 
-def record_of(result: "RiskResult") -> tuple[Record, Settings]:
+def record_of(result: RiskFindings) -> tuple[Record, Settings]:
     """Return what a result was computed from, for those who compute more from it."""
     return result._record, result._settings
 
@@ -89,3 +88,16 @@ def as_named(found: Estimate) -> Estimate:
     if not stands_for_score(found.measure):
         return found
     return replace(as_measure(found), name=found.measure.key)
+
+
+def estimates_by_place(
+    breakdown: BreakdownFindings[RiskFindings], name: str
+) -> dict[int, Estimate]:
+    """Return a measure in each subgroup where it is defined, even in one without a risk."""
+    _, settings = record_of(breakdown.overall)
+    return {
+        place: estimate(losses, settings)
+        if (result := breakdown.subgroups[place].result) is None
+        else estimate_of(result, name)
+        for place, losses in losses_by_place(breakdown, name).items()
+    }

@@ -13,7 +13,12 @@ from statsmodels.stats.proportion import proportion_confint
 
 from sklearn_cvrisk import cross_val_interval, holdout_risk, out_of_fold_risk
 from sklearn_cvrisk.losses import NetBenefit
-from sklearn_cvrisk.plots import CalibrationBandDisplay, NetBenefitDisplay, RocBandDisplay
+from sklearn_cvrisk.plots import (
+    CalibrationBandDisplay,
+    NetBenefitDisplay,
+    PrecisionRecallBandDisplay,
+    RocBandDisplay,
+)
 
 N, RNG = 600, np.random.default_rng(0)
 X = RNG.standard_normal((N, 3))
@@ -21,6 +26,7 @@ P = 1 / (1 + np.exp(0.5 - X.sum(axis=1)))
 Y = (RNG.random(N) < P).astype(int)
 CURVES = {
     RocBandDisplay: "tpr",
+    PrecisionRecallBandDisplay: "precision",
     CalibrationBandDisplay: "prob_true",
     NetBenefitDisplay: "net_benefit",
 }
@@ -145,3 +151,46 @@ def test_only_a_roc_curve_does_without_probabilities():
         draw(CalibrationBandDisplay, margins)
     with pytest.raises(ValueError, match="strictly between 0 and 1"):
         draw(RocBandDisplay, margins, fpr=[0, 0.5])
+
+
+@pytest.mark.parametrize("weights", [None, RNG.uniform(0, 2, N)])
+@pytest.mark.parametrize("scores", [P, P.round(1)], ids=["distinct", "tied"])
+def test_precision_follows_scikit_learn(weights, scores):
+    precision, recall, _ = sk.precision_recall_curve(Y, scores, sample_weight=weights)
+    # Where several thresholds give one recall, the first is the lowest.
+    recalls, first = np.unique(recall[(recall > 0) & (recall < 1)], return_index=True)
+    found = draw(
+        PrecisionRecallBandDisplay, holdout(p=scores, sample_weight=weights), recall=recalls
+    )
+    assert found.precision == pytest.approx(precision[(recall > 0) & (recall < 1)][first])
+    assert found.prevalence == pytest.approx(np.average(Y, weights=weights))
+
+
+def test_the_error_of_precision_is_that_of_repeated_samples():
+    rng = np.random.default_rng(1)
+
+    def sample():
+        y = rng.random(20_000) < 0.3
+        return y, y + rng.standard_normal(len(y))
+
+    precisions = [y[s >= np.quantile(s[y], 0.2)].mean() for y, s in (sample() for _ in range(400))]
+    y, scores = sample()
+    found = draw(PrecisionRecallBandDisplay, holdout(y, 1 / (1 + np.exp(-scores))), recall=[0.8])
+    assert found.high - found.low == pytest.approx(2 * 1.96 * np.std(precisions), rel=0.12)
+
+
+@every_display
+def test_results_on_one_axis_have_their_own_names_and_colours(display, result):
+    ax = Figure().subplots()
+    drawn = [
+        display.from_result(result, ax, name="$old$"),
+        display.from_result(holdout(), ax),
+        display.from_result(result, ax, name="new", c="red", ls=":"),
+        display.from_result(result, ax, curve_kwargs={"color": "black"}),
+    ]
+    colors = [each.line_.get_color() for each in drawn]
+    assert len(set(colors)) == 4 and colors[2:] == ["red", "black"]
+    assert drawn[2].line_.get_linestyle() == ":"
+    assert tuple(drawn[2].band_.get_facecolor()[0][:3]) == (1, 0, 0)
+    legend = [text.get_text() for text in ax.get_legend().texts]
+    assert {"$old$", "model 2", "new"} < set(legend) and len(set(legend)) == len(legend)

@@ -153,7 +153,7 @@ def test_a_backtest_does_not_call_a_pooled_figure_the_average_of_its_periods():
 def test_a_breakdown_shows_how_few_groups_each_interval_rests_on():
     groups = np.arange(N) % 8
     found = fitted(groups=groups).by(np.array(list("abbccccc"))[groups])
-    rows = [line.split()[:3] for line in found.summary().split("\n\n")[1].splitlines()[1:5]]
+    rows = [line.split()[:3] for line in found.summary().split("\n\n")[2].splitlines()[1:5]]
     assert rows == [
         ["Subgroup", "Cases", "Groups"],
         ["a", "30", "1"],

@@ -9,8 +9,9 @@ import pytest
 from hypothesis import example, given, settings
 from hypothesis import strategies as st
 from sklearn.linear_model import Ridge
+from sklearn.metrics import r2_score
 
-from sklearn_cvrisk import cross_val_interval
+from sklearn_cvrisk import compare, cross_val_interval, holdout_risk, rank_models
 from tests.data import regression
 
 
@@ -21,13 +22,25 @@ def result():
 
 def test_the_frame_has_each_key_with_its_own_sign(result):
     frame = result.to_frame()
-    assert list(frame.index) == ["absolute_error", "neg_mean_absolute_error", "r2"]
-    assert frame.loc["absolute_error", "value"] == result.risk
-    assert frame.loc["absolute_error", "baseline"] == result.baseline.risk
+    assert list(frame.index) == ["neg_mean_absolute_error", "r2"]
+    assert frame.iloc[0][["value", "baseline"]].tolist() == [-result.risk, -result.baseline.risk]
     for name, found in result.metrics.items():
         columns = ["value", "low", "high", "widened_low", "widened_high", "standard_error"]
         expected = [found.value, *found.interval, *found.widened_interval, found.standard_error]
         assert frame.loc[name, columns].tolist() == expected
+
+
+def test_a_score_is_shown_in_place_of_the_loss_that_was_made_of_it():
+    X, y = regression()
+    a, b = (holdout_risk(y, X[:, i], loss="one_minus_r2", store_predictions=True) for i in (0, 2))
+    r2 = [r2_score(y, X[:, i]) for i in (0, 2)]
+    assert a.to_frame()["value"].to_dict() == pytest.approx({"r2": r2[0]})
+    assert repr(a).startswith(f"RiskResult(r2={r2[0]:.2f} ")
+    comparison, ranking = compare(a, b), rank_models({"a": a, "b": b})
+    assert comparison.to_frame()["value"].tolist() == pytest.approx([*r2, r2[0] - r2[1]])
+    assert ranking.to_frame()["difference"].tolist() == pytest.approx([0, r2[1] - r2[0]])
+    for found in (a, comparison, ranking, a.by(X[:, 3] > 0)):
+        assert "one_minus" not in found.summary() + found.to_frame().to_string()
 
 
 def test_a_flat_key_is_the_path_in_the_nested_dict(result):

@@ -11,6 +11,7 @@ from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
 
 from sklearn_cvrisk import cross_val_interval, holdout_risk
+from sklearn_cvrisk.losses import NetBenefit
 from sklearn_cvrisk.plots import CalibrationBandDisplay
 from tests.data import classification
 
@@ -42,10 +43,8 @@ def page(result):
 def test_it_says_what_predicts_what(result, page):
     client, technical = text_of(page)
     n_ill = (result[1] == "ill").sum()
-    assert (
-        "Model StandardScaler, then LogisticRegression Predicts diagnosis Cases 200 "
-        f"Events {n_ill} with the outcome “ill”"
-    ) in client
+    assert (f"Predicts diagnosis Cases 200 Events {n_ill} with the outcome “ill”") in client
+    assert "Model StandardScaler, then LogisticRegression" in technical
     assert f"for predicting diagnosis on 200 cases; {n_ill} cases had" in technical
 
 
@@ -63,7 +62,7 @@ def test_each_measure_has_a_meaning_one_interval_and_a_baseline(result, page):
 
 def test_the_jargon_is_in_the_technical_section(page):
     client, technical = text_of(page)
-    assert not re.search(r"_|efore widening|halves|student", client)
+    assert not re.search(r"_|efore widening|halves|student|llowance|n code|Logistic", client)
     assert "clopper_pearson" in technical and "scikit-learn 1." in technical
 
 
@@ -73,7 +72,7 @@ def test_a_warning_is_in_words_and_the_target_stays_text():
     page = result.to_html(target="<i>cost</i> in $")
     client, technical = text_of(page)
     assert "Warning. A few rows dominate the mean squared error" in client and "_" not in client
-    assert result.diagnostics[0].message in technical
+    assert page.count("A few rows dominate") == 1 and result.diagnostics[-1].remedy in technical
     assert "Predicts <i>cost</i> in $" in client and "<i>" not in page
     assert "test set" in technical and "cross-validation" not in technical
     assert result.context.target is None
@@ -96,3 +95,33 @@ def test_a_curve_that_cannot_be_drawn_says_why(result, monkeypatch):
     monkeypatch.setattr(CalibrationBandDisplay, "from_result", refuse)
     client, _ = text_of(result[0].to_html())
     assert "Calibration It could not be drawn. There are < 2 bins." in client
+
+
+def test_the_curves_that_were_asked_for(result):
+    page = result[0].reevaluate(metrics=[NetBenefit(0.2), "average_precision"]).to_html()
+    assert pictures(page)[-4:] == [
+        "ROC curve",
+        "Precision and recall",
+        "Calibration",
+        "Decision curve",
+    ]
+    assert "could not be drawn" not in page
+
+
+def test_a_failed_write_leaves_the_old_page(tmp_path, monkeypatch):
+    result = holdout_risk([0, 1] * 50, [0, 1, 1, 1] * 25, loss="zero_one")
+    path = tmp_path / "page.html"
+    path.write_text("old")
+    with pytest.raises(UnicodeEncodeError):
+        result.to_html(path, title="\ud800")
+
+    def full_disk(self, data):
+        self.write_text("part")
+        raise OSError("No space left on device")
+
+    with monkeypatch.context() as patch:
+        patch.setattr(type(path), "write_bytes", full_disk)
+        with pytest.raises(OSError, match="No space"):
+            result.to_html(path)
+    assert path.read_text() == "old" and list(tmp_path.iterdir()) == [path]
+    assert result.to_html(path) == path.read_text(encoding="utf-8")

@@ -1,5 +1,6 @@
 """The panels of a page, and the plots of intervals and of losses."""
 
+from dataclasses import replace
 from itertools import pairwise
 
 import numpy as np
@@ -9,9 +10,15 @@ from sklearn.linear_model import LogisticRegression
 from sklearn.metrics import recall_score
 from sklearn.model_selection import RepeatedKFold
 
-from sklearn_cvrisk import CVRiskEstimator, cross_val_interval, holdout_risk
+from sklearn_cvrisk import (
+    CVRiskEstimator,
+    coverage_study,
+    cross_val_interval,
+    holdout_risk,
+    rank_models,
+)
 from sklearn_cvrisk._reading import estimate_of
-from sklearn_cvrisk.plots import IntervalDisplay, LossDisplay
+from sklearn_cvrisk.plots import CoverageDisplay, IntervalDisplay, LossDisplay, SearchDisplay
 from sklearn_cvrisk.plots._intervals import draw_panel
 from tests.data import classification, plain_loop, regression
 
@@ -96,3 +103,43 @@ def test_labels_that_differ_only_in_the_middle_stay_distinct(ax):
     labels = [f"class_weight=balanced, max_depth={depth}, min_samples_leaf=50" for depth in (2, 4)]
     draw_panel(ax, dict.fromkeys(labels, found))
     assert [text.strip(", ") for text in texts(ax.get_yticklabels())] == ["2", "4"]
+
+
+@pytest.mark.parametrize("metrics", [["r2"], ["r2", "squared_error"]], ids=["one panel", "two"])
+def test_a_second_result_goes_below_the_first_in_its_own_colour(ax, metrics):
+    X, y = regression()
+    for name, column in ("old", 0), ("new", 1):
+        result = holdout_risk(y, X[:, column], loss="squared_error", metrics=["r2"])
+        IntervalDisplay.from_results(result, metrics=metrics, ax=ax, name=name, markersize=9)
+    panel = (ax.child_axes or [ax])[0]
+    assert texts(panel.get_yticklabels()) == ["old: R²", "new: R²"]
+    dots = [line for line in panel.lines if line.get_marker() == "o"]
+    assert [(dot.get_ydata()[0], dot.get_markersize()) for dot in dots] == [(0, 9), (1, 9)]
+    assert dots[0].get_color() != dots[1].get_color()
+
+
+def test_losses_rankings_and_studies_share_an_axis():
+    X, y = classification()
+    results = {c: holdout_risk(y, 1 * (X[:, c] > 0), loss="zero_one") for c in (0, 1)}
+    study = coverage_study(LogisticRegression(), X, y, n_samples=50, n_draws=2)
+    for draw, source in (
+        (LossDisplay.from_result, results[0]),
+        (SearchDisplay.from_report, rank_models(results)),
+        (CoverageDisplay.from_study, study),
+    ):
+        ax = Figure().add_subplot()
+        draw(source, ax=ax, name="a")
+        draw(source, ax=ax, name="b", color="red")
+        names = [label[0] for label in texts(ax.get_yticklabels())]
+        assert names == sorted("ab" * (len(names) // 2)) and names
+        legend = texts(ax.get_legend().texts)
+        assert len(set(legend)) == len(legend)
+
+
+def test_an_end_without_a_limit_is_an_arrow(ax):
+    X, y = regression()
+    found = estimate_of(holdout_risk(y, X[:, 0], loss="squared_error"))
+    found = replace(found, widened_interval=replace(found.interval, low=0, high=np.inf))
+    draw_panel(ax, {"": found})
+    [arrow] = [line.get_xdata()[0] for line in ax.lines if line.get_marker() == ">"]
+    assert found.value < arrow < ax.get_xlim()[1] < 10 * found.value

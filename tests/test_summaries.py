@@ -17,7 +17,14 @@ from sklearn.metrics import (
 from sklearn.model_selection import LeaveOneGroupOut, TimeSeriesSplit, TunedThresholdClassifierCV
 from sklearn.neighbors import KNeighborsClassifier, KNeighborsRegressor
 
-from sklearn_cvrisk import CVRiskEstimator, cross_val_interval, holdout_risk, out_of_fold_risk
+from sklearn_cvrisk import (
+    CVRiskEstimator,
+    compare,
+    cross_val_interval,
+    holdout_risk,
+    rank_models,
+)
+from sklearn_cvrisk._core.rounding import Format
 from sklearn_cvrisk._scorers.parts import Parts
 from sklearn_cvrisk._scorers.wording import wording_of
 from sklearn_cvrisk.losses import CostMatrix
@@ -87,22 +94,34 @@ def test_every_scorer_name_has_words_of_its_own_and_a_meaning():
 
 def test_a_model_that_gains_from_more_rows():
     data = make_friedman1(5000, 5, noise=0.5, random_state=0)
-    fixed, auto = (
-        CVRiskEstimator(KNeighborsRegressor(), widening=each, refit=False).fit(*data).result_
-        for each in (1.5, "auto")
-    )
-    assert "pessimistic" in said(fixed) and 'widening="auto"' in said(fixed)
-    assert "still gaining" in said(auto) and "pessimistic" not in said(auto)
+    auto = cross_val_interval(KNeighborsRegressor(), *data, scoring="squared_error")
+    assert "still gaining" in said(auto)
     assert f"factor of {auto.widening.factor:.2f}" in said(auto)
     assert f"training sets is {auto.widening.allowance:.2f}" in said(auto)
     assert "still gaining" not in said(cross_val_interval(Ridge(), *regression(2000)))
 
 
-def test_auto_is_not_advised_where_it_is_needless_or_cannot_run():
-    X, y = regression(6000)
-    assert "pessimistic" not in said(CVRiskEstimator(Ridge()).fit(X[:300], y[:300]))
-    assert "pessimistic" not in said(out_of_fold_risk(y, X[:, 0], loss="squared_error"))
-    assert "pessimistic" not in said(cross_val_interval(Ridge(), X, y, cv=2))
+def test_a_factor_at_its_floor_is_not_called_measured():
+    result = cross_val_interval(Ridge(), *regression(2000), scoring="neg_mean_absolute_error")
+    assert result.widening.factor == 1.05
+    assert "found nothing to add" in said(result) and "too narrow" not in said(result)
+
+
+def test_a_half_is_rounded_one_way():
+    y = np.arange(40) % 2
+    wrong = holdout_risk(y, y ^ (np.arange(40) < 37), loss="zero_one", interval="wilson")
+    show = Format(2, is_percentage=True)
+    assert (show(0.925), show(1 - 0.925), Format(2)(0.925)) == ("92%", "8%", "0.92")
+    correct = float(re.search(r"expect (\S+)% correct", said(wrong))[1])
+    assert correct + 100 * float(re.search(r"=(\S+)", repr(wrong))[1]) == pytest.approx(100)
+
+
+def test_a_difference_of_rates_is_in_points():
+    y = np.arange(1000) % 2
+    a, b = (holdout_risk(y, y ^ (np.arange(1000) < k), loss="zero_one") for k in (23, 49))
+    assert "a minus b, is -2.6 percentage points (" in said(compare(a, b))
+    assert "margin of 1 percentage point." in said(compare(a, b, margin=0.01))
+    assert "2.6 points (" in said(rank_models({"a": a, "b": b}))
 
 
 def test_why_auto_fell_back():

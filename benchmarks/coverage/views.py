@@ -24,6 +24,7 @@ from .report import cell
 
 THRESHOLD = 0.3
 RATES = [0.1, 0.2, 0.3, 0.5, 0.7]
+RECALLS = [0.1, 0.3, 0.5, 0.7, 0.9]
 THRESHOLDS = [0.1, 0.2, 0.3, 0.4, 0.5]
 AT_THRESHOLD = ["sensitivity", "specificity", "npv"]
 
@@ -35,13 +36,20 @@ def injuries():
 
 def numbers_of(display, result, **points):
     """Return a display without drawing it."""
-    return type("Undrawn", (display,), {"plot": lambda self, ax: self}).from_result(
+    return type("Undrawn", (display,), {"plot": lambda self, ax, name: self}).from_result(
         result, **points
     )
 
 
 def net_benefit(y, p, threshold):
     return np.mean((p >= threshold) * np.where(y, 1, -threshold / (1 - threshold)))
+
+
+def precision_at(y, p, recalls):
+    """Between two thresholds the counts are interpolated, since precision is not linear there."""
+    fpr, tpr, _ = roc_curve(y, p)
+    true, false = y.mean() * np.array(recalls), (1 - y.mean()) * np.interp(recalls, tpr, fpr)
+    return true / (true + false)
 
 
 def calibration(y, p):
@@ -73,11 +81,13 @@ def of_classifier(result, model, table, rows, rest, labels):
     found = {name: truth in cut.metrics[name].widened_interval for name, truth in truths.items()}
 
     roc = numbers_of(plots.RocBandDisplay, result, fpr=RATES)
+    precision = numbers_of(plots.PrecisionRecallBandDisplay, result, recall=RECALLS)
     bins = numbers_of(plots.CalibrationBandDisplay, result, n_bins=5)
     gains = numbers_of(plots.NetBenefitDisplay, result, thresholds=THRESHOLDS)
     places = bins.edges[1:-1].searchsorted(p)
     for name, band, truth in (
         ("ROC", roc, np.interp(RATES, *roc_curve(y, p)[:2])),
+        ("precision-recall", precision, precision_at(y, p, RECALLS)),
         (
             "calibration",
             bins,

@@ -1,4 +1,4 @@
-"""The points of ROC, calibration and net-benefit curves. Each is a loss, widened as any other."""
+"""The points of the curves with a band. Each is a loss, widened as any other."""
 
 import math
 from collections.abc import Iterable
@@ -61,7 +61,7 @@ def estimate_points(record: Record, settings: Settings, points: Iterable[Loss]) 
 
 @dataclass(frozen=True)
 class _Placed:
-    """For each prediction, the false positive rates over which it comes to be called positive."""
+    """For each prediction, the rates over which it comes to be called positive."""
 
     starts: Floats
     widths: Floats
@@ -73,13 +73,17 @@ class _Placed:
         return np.where(self.widths > 0, shares, self.starts <= rate + 1e-12)
 
 
-def _place(held_out: HeldOut) -> _Placed:
-    """Place each row among the negative rows of its fold, or of all folds if they are few."""
+def _place(held_out: HeldOut, *, by_recall: bool = False) -> _Placed:
+    """Place each row among the negative rows of its fold, or of all folds if they are few.
+
+    `by_recall` places it among the positive rows of all folds, as average precision does.
+    """
     positive, weights = held_out.true_codes == held_out.pos_code, held_out.sample_weights
     scores = np.asarray(held_out.y_pred, dtype=float) * (-1 if held_out.pos_code else 1)
-    downs, folds = weights * ~positive, held_out.folds
+    downs, folds = weights * (positive == by_recall), held_out.folds
     counts = np.bincount(folds, downs > 0)[np.bincount(folds, weights) > 0]
     is_within = len(counts) > 1 and counts.min() > 0 and counts.mean() >= _NEGATIVES_A_FOLD
+    is_within = is_within and not by_recall
     folds = folds if is_within else np.zeros_like(folds)
 
     levels = rank_levels(scores, folds)
@@ -131,6 +135,47 @@ class MissedAtRate(Loss):
 
     def count_trials(self, held_out: HeldOut, risk: float) -> float:
         return held_out.count(held_out.true_codes == held_out.pos_code)
+
+
+class FalseAtRecall(Loss):
+    """One minus the precision, at the threshold that gives this recall.
+
+    The threshold is itself estimated, so the positive rows have an influence on the false
+    positives: theirs on the recall, times the slope. The points of a curve share `sorts`.
+    """
+
+    name = "one_minus_precision_at_recall"
+    wording = Measure("precision", "precision", higher_is_better=True).subtracted_from(1)
+    response = "score"
+    bounds = (0.0, 1.0)
+    traits = Traits(needs="binary", is_row_mean=False, is_proportion=True)
+
+    def __init__(self, recall: float, sorts: dict[int, _Placed]) -> None:
+        self.recall = recall
+        self.sorts = sorts
+
+    def evaluate(self, held_out: HeldOut) -> Floats:
+        need_two_classes(held_out)
+        if id(held_out.y_pred) not in self.sorts:
+            self.sorts[id(held_out.y_pred)] = _place(held_out, by_recall=True)
+        placed, recall = self.sorts[id(held_out.y_pred)], self.recall
+        positive, weights = held_out.true_codes == held_out.pos_code, held_out.weights
+        prevalence, downs = weights @ positive, weights * ~positive
+
+        reach = 2 * math.sqrt(recall * (1 - recall) / held_out.count(positive))
+        low, high = max(recall - reach, 0), min(recall + reach, 1)
+        # At a recall of 1 the rows below the last positive one would all be counted.
+        slope = downs @ (placed.called(min(high, 1 - 1e-9)) - placed.called(low)) / (high - low)
+        called = placed.called(recall)
+        # The true and the false positives as shares of all rows, and each row's part in them.
+        true, false = prevalence * recall, downs @ called
+        in_true = recall * positive
+        in_false = np.where(positive, slope * (recall - called) / prevalence, called)
+        influence = (true * in_false - false * in_true) / (true + false) ** 2
+        return np.asarray(false / (true + false) + influence - weights @ influence)
+
+    def count_trials(self, held_out: HeldOut, risk: float) -> float:
+        return held_out.count(held_out.true_codes == held_out.pos_code) * self.recall / (1 - risk)
 
 
 class RateInBin(Loss):

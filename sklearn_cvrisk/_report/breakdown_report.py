@@ -1,12 +1,24 @@
 """What a Breakdown says."""
 
-from collections.abc import Sequence
+import math
+from collections.abc import Iterator, Sequence
 from dataclasses import replace
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
+from .._core.diagnostic import Diagnostic
 from .._core.rounding import level
+from .._inference.breakdowns import (
+    BreakdownFindings,
+    diagnostics_in,
+    gathered,
+    labels_of,
+    losses_by_place,
+)
 from .._inference.estimates import Estimate, as_measure
-from .._reading import as_named, estimate_of
+from .._inference.findings import RiskFindings
+from .._inference.gaps import FEWEST_ROWS, FEWEST_TRIALS, Gaps
+from .._reading import estimates_by_place, record_of
+from ..plots._intervals import draw_sorted
 from .document import Document, Picture, Subject, Table
 from .parts import for_a_client, for_a_frame, frame_rows, in_words, measures_by_name, panel
 from .phrases import (
@@ -15,181 +27,261 @@ from .phrases import (
     explanation,
     format_of,
     positive_class,
+    quoted,
     sentence_case,
     with_interval,
 )
 from .risk_report import baseline_note, paper
 
-if TYPE_CHECKING:
-    from .._result import RiskResult
-    from .._views.breakdown import Breakdown, Subgroup
+Findings = BreakdownFindings[RiskFindings]
 
 _ALL = "All rows"
+_MOST_LABELLED = 25
 
 
-def describe_label(label: Any, names: Sequence[str] = ()) -> str:
-    """Return a label in words, each part after its column's name if there are names."""
-    parts = label if isinstance(label, tuple) else (label,)
-    words = ["(missing)" if part is None else str(part) for part in parts]
-    if len(names) == len(words):
-        words = [f"{name}: {part}" for name, part in zip(names, words, strict=True)]
-    return ", ".join(words)
-
-
-def one_line(breakdown: "Breakdown") -> str:
+def one_line(breakdown: Findings) -> str:
     """Return the repr."""
     counts = [f"{each.label!r}: n={each.n_samples}" for each in breakdown.subgroups]
     shown = [*counts[:8], f"and {len(counts) - 8} more"] if len(counts) > 8 else counts
     return f"Breakdown({', '.join(shown)})"
 
 
-def describe(breakdown: "Breakdown") -> Document:
-    """Return a table and a forest plot for each measure."""
-    overall, titles = breakdown.overall, _titles(breakdown.overall)
-    by = " and ".join(breakdown.names) or "subgroup"
-    subgroups = dict(zip(_row_labels(breakdown), breakdown.subgroups, strict=True))
+def describe(breakdown: Findings) -> Document:
+    """Lead with the gaps, then give a table and a plot for each measure."""
+    overall, by = breakdown.overall, " and ".join(breakdown.names) or "subgroup"
+    labels, shown = labels_of(breakdown), in_words(for_a_client(breakdown.overall))
+    sections = [_Section(breakdown, labels, title, whole) for title, whole in shown.items()]
+    first = sections[0]
     return Document(
         title=f"How accurate is this model, by {by}?",
         subject=Subject(overall.context, overall.n_samples, overall.n_groups, overall.pos_label),
-        statement=_statement(subgroups, overall, by),
-        diagnostics=breakdown.diagnostics,
+        statement=[*first.statement(by), *_scope(overall)],
+        diagnostics=_diagnostics(breakdown, sections),
         measures=measures_by_name(overall),
-        tables=[
-            replace(_table(subgroups, overall, name, sentence_case(by)), title=title)
-            for name, title in titles.items()
-        ],
-        pictures=[
-            replace(picture, title=title)
-            for name, title in titles.items()
-            if (picture := _forest(subgroups, overall, name))
-        ],
-        method=_method(overall),
-        paper=[
-            *paper(overall),
-            f"Each measure was also estimated by {by}, from the same held-out predictions, with "
-            "no adjustment for the number of subgroups.",
-        ],
-        frame=[row for each in breakdown.subgroups for row in _frame_rows(each, overall)],
+        tables=[*_gaps(sections), *(each.table(sentence_case(by)) for each in sections)],
+        pictures=[each.picture() for each in sections if each.shown],
+        method=[*_method(overall), *first.method()],
+        paper=[*paper(overall), *_paper(sections, by)],
+        frame=_frame(breakdown),
         index=("subgroup", "name"),
         figures={"subgroups": _figures(breakdown)},
     )
 
 
-def _figures(breakdown: "Breakdown") -> dict[Any, Any]:
+class _Section:
+    """One measure in every subgroup. Subgroups go by their place in the breakdown.
+
+    Those that are too small are `folded` into one line, unless that would leave no gap.
+    """
+
+    def __init__(
+        self, breakdown: Findings, labels: Sequence[str], title: str, whole: Estimate
+    ) -> None:
+        self.breakdown, self.labels, self.title, self.whole = breakdown, labels, title, whole
+        self.settings = record_of(breakdown.overall)[1]
+        self.defined = losses_by_place(breakdown, whole.name)
+        large = losses_by_place(breakdown, whole.name, skip_small=True)
+        self.folded = [
+            place
+            for place, each in enumerate(breakdown.subgroups)
+            if len(large) > 1
+            and place not in large
+            and (place in self.defined or each.n_samples < FEWEST_ROWS)
+        ]
+        losses = large if self.folded else self.defined
+        found = estimates_by_place(breakdown, whole.name)
+        self.shown = {place: as_measure(found[place]) for place in losses}
+        self.gaps = Gaps(list(losses.values()), self.settings) if len(losses) > 1 else None
+
+    def statement(self, by: str) -> Iterator[str]:
+        """Say how large the gap is and whether it is real, then what was left out of it."""
+        words, total = self.whole.measure.words, len(self.labels)
+        if self.gaps is not None:
+            gap = self.gaps.difference()
+            which = "gap" if len(self.shown) == 2 else "largest gap"
+            yield f"By {by}, the {which} in {words} is {with_interval(gap, is_difference=True)}."
+            yield from self._verdict(gap)
+        yield f"On all rows the {words} is {with_interval(self.whole)}."
+        if self.folded:
+            verb = "is" if len(self.folded) == 1 else "are"
+            yield (
+                f"Of the {total} subgroups, {len(self.folded)} {verb} too small to say anything, "
+                f"and {verb} left out of the gap."
+            )
+        if lacking := total - len(self.shown) - len(self.folded):
+            yield f"The {words} is undefined in {lacking} of the {total} subgroups."
+
+    def _verdict(self, gap: Estimate) -> Iterator[str]:
+        if 0 in gap.widened_interval:
+            yield "The data don't show that the subgroups differ: chance could give such a gap."
+            return
+        least, *others, most = sorted(self.shown, key=lambda place: self.shown[place].value)
+        size = format_of(gap, is_difference=True)(gap.value)
+        if len(self.shown) > _MOST_LABELLED:
+            yield "The subgroups do differ."
+        else:
+            yield (
+                f"The subgroups do differ. In these data the {self.whole.measure.words} is {size} "
+                f"lower for “{self.labels[least]}” than for “{self.labels[most]}”."
+            )
+        if others:
+            yield "Chance adds to the gap that is seen; its interval allows for that."
+
+    def gap_cells(self) -> list[str]:
+        """Return the gap and the ratio, each with its interval."""
+        assert self.gaps is not None
+        gap, ratio = self.gaps.difference(), ["", ""]
+        if self.gaps.values.min() >= 0 and self.gaps.values.any():
+            found = self.gaps.ratio()
+            ratio = _cells(found) if math.isfinite(found.widened_interval.low) else ratio
+        return [self.title, *_cells(gap, is_difference=True), *ratio]
+
+    def table(self, by: str) -> Table:
+        """Return a row for each subgroup, one for those that are folded, and one for all."""
+        overall, subgroups = self.breakdown.overall, self.breakdown.subgroups
+        interval = f"{level(self.settings.confidence_level)} interval"
+        header = [by, "Cases", "Groups", "Events", "Estimate", interval, "Baseline"]
+        rows = [
+            _row(self.labels[place], each.n_samples, each.result, self.shown.get(place))
+            for place, each in enumerate(subgroups)
+            if place not in self.folded
+        ]
+        if self.folded:
+            count = sum(subgroups[place].n_samples for place in self.folded)
+            label = f"{len(self.folded)} others" if self.folded[1:] else self.labels[self.folded[0]]
+            rows.append([label, f"{count:,}", "", "", "too small", "", ""])
+        rows.append(_row(_ALL, overall.n_samples, overall, as_measure(self.whole)))
+        columns = [column for column, cell in enumerate(rows[-1]) if cell]
+        header, *rows = ([row[column] for column in columns] for row in (header, *rows))
+        return Table(header, rows, self.title, caption=explanation(self.whole.measure))
+
+    def picture(self) -> Picture:
+        """Return a forest plot; or for many subgroups, their figures in order and unnamed."""
+        reference = _ALL.lower(), as_measure(self.whole).value
+        if len(self.shown) > _MOST_LABELLED:
+            return Picture(
+                title=self.title,
+                draw=lambda ax: draw_sorted(ax, list(self.shown.values()), reference),
+                height=2.8,
+                is_wide=True,
+            )
+        subgroups = self.breakdown.subgroups
+        found = {
+            f"{self.labels[place]} (n={subgroups[place].n_samples:,})": replace(each, baseline=None)
+            for place, each in self.shown.items()
+        }
+        return panel(found, title=self.title, reference=reference)
+
+    def method(self) -> Iterator[str]:
+        """Say how the gap was found, and what it is with the small subgroups."""
+        if len(self.shown) > 2:
+            yield (
+                "A gap's interval allows for the number of pairs of subgroups. Each subgroup's "
+                "own holds for it alone, so among many some will stand out by chance."
+            )
+        if len(self.defined) > len(self.shown):
+            gap = Gaps(list(self.defined.values()), self.settings).difference()
+            yield (
+                f"Too small means under {FEWEST_ROWS} rows, or a rate that rests on under "
+                f"{FEWEST_TRIALS} cases. With those subgroups, as gap() gives it, the gap in "
+                f"{self.whole.measure.words} is {with_interval(gap, is_difference=True)}."
+            )
+
+
+def _cells(found: Estimate, *, is_difference: bool = False) -> list[str]:
+    show = format_of(found, is_difference=is_difference)
+    return [show(found.value), show.span(found.widened_interval)]
+
+
+def _row(label: str, count: int, result: RiskFindings | None, found: Estimate | None) -> list[str]:
+    """Return every cell of a subgroup's row. One that does not apply is empty."""
+    groups = events = None
+    if result is not None:
+        record, _ = record_of(result)
+        # A result within one group has none of its own.
+        groups = result.n_groups or (None if (record.whole or record).loss.groups is None else 1)
+        events = result.context.n_events
+    counts = ["" if each is None else f"{each:,}" for each in (count, groups, events)]
+    if found is None:
+        return [label, *counts, "undefined", "", ""]
+    baseline = "" if found.baseline is None else format_of(found)(found.baseline)
+    return [label, *counts, *_cells(found), baseline]
+
+
+def _gaps(sections: Sequence[_Section]) -> list[Table]:
+    rows = [each.gap_cells() for each in sections if each.gaps is not None]
+    interval = f"{level(sections[0].settings.confidence_level)} interval"
+    caption = (
+        "The gap is the largest figure less the smallest, and the ratio is the smallest over the "
+        "largest. Subgroups that are too small for a measure are left out of both."
+    )
+    header = ["Measure", "Gap", interval, "Ratio", interval]
+    return [Table(header, rows, "Gaps between subgroups", caption)] if rows else []
+
+
+def _scope(overall: RiskFindings) -> Iterator[str]:
+    context = overall.context
+    if context.subgroup is not None:
+        yield f"“{_ALL}” are those of the subgroup {context.subgroup}."
+    yield from positive_class(overall.pos_label)
+    if overall.pos_label is None and context.event is not None:
+        yield f"Events are the cases of “{context.event}”."
+    yield from conditions(context)
+
+
+def _diagnostics(breakdown: Findings, sections: Sequence[_Section]) -> list[Diagnostic]:
+    """Return the warnings about all rows, and those of the subgroups that have a row."""
+    general = [each for each in breakdown.diagnostics if "n_subgroups" not in each.numbers]
+    by_label = [
+        (subgroup.label, diagnostics_in(subgroup))
+        for place, subgroup in enumerate(breakdown.subgroups)
+        if any(place not in each.folded for each in sections)
+    ]
+    return [*general, *gathered(by_label, general)]
+
+
+def _method(overall: RiskFindings) -> Iterator[str]:
+    how = "Each subgroup has the interval that a test set of its own rows would give"
+    widened = ", widened by the factor of all rows for that measure"
+    yield f"{how}{widened * (overall.widening is not None)}."
+    if overall.baseline is not None:
+        yield baseline_note(overall)
+    yield assumption(overall.n_groups, overall.context.in_time_order)
+
+
+def _paper(sections: Sequence[_Section], by: str) -> Iterator[str]:
+    yield f"Each measure was also estimated by {by}, from the same held-out predictions."
+    first = sections[0]
+    if first.gaps is not None:
+        yield (
+            f"Among {len(first.shown)} subgroups the largest gap in {first.whole.measure.words} "
+            f"was {quoted(first.gaps.difference(), is_difference=True)}, with a Bonferroni "
+            "correction of the lower limit for the number of pairs."
+        )
+
+
+def _frame(breakdown: Findings) -> list[dict[str, Any]]:
+    """Return a row for each subgroup and measure. Where one is undefined, it has no figures."""
+    measures = for_a_frame(breakdown.overall)
+    defined = {name: estimates_by_place(breakdown, name) for name in measures}
+    rows = []
+    for place, each in enumerate(breakdown.subgroups):
+        labels = {"subgroup": each.label, "n_samples": each.n_samples}
+        for name, whole in measures.items():
+            [row] = frame_rows([whole], **labels)
+            kept = {key: row[key] for key in (*labels, "name", "confidence_level")}
+            if place in defined[name]:
+                [row] = frame_rows([defined[name][place]], **labels)
+            else:
+                row = dict.fromkeys(row, math.nan)
+            rows.append(row | kept)
+    return rows
+
+
+def _figures(breakdown: Findings) -> dict[Any, Any]:
     """Return each subgroup's result, or at least its count, under a key for the flat form."""
-    missing = None if "missing" in breakdown else "missing"
+    missing = None if "missing" in {each.label for each in breakdown.subgroups} else "missing"
     return {
         missing if each.label is None else each.label: each.result or {"n_samples": each.n_samples}
         for each in breakdown.subgroups
     }
-
-
-def _row_labels(breakdown: "Breakdown") -> list[str]:
-    """Return a distinct text for each subgroup: 1 and "1" are two labels."""
-    words = [describe_label(each.label) for each in breakdown.subgroups]
-    if len({*words, _ALL}) > len(words):
-        return words
-    return [repr(each.label) for each in breakdown.subgroups]
-
-
-def _found(result: "RiskResult | None", name: str) -> Estimate | None:
-    if result is None or name not in (result.loss, *result.metrics):
-        return None
-    return estimate_of(result, name)
-
-
-def _defined(subgroups: dict[str, "Subgroup"], name: str) -> dict[str, Estimate]:
-    found = {label: _found(each.result, name) for label, each in subgroups.items()}
-    return {label: each for label, each in found.items() if each is not None}
-
-
-def _statement(subgroups: dict[str, "Subgroup"], result: "RiskResult", by: str) -> list[str]:
-    overall = for_a_client(result)[0]
-
-    found = {label: as_measure(each) for label, each in _defined(subgroups, overall.name).items()}
-    lines = [f"On all rows the {overall.measure.words} is {with_interval(overall)}."]
-    if len(found) > 1:
-        least, *_, most = sorted(found, key=lambda label: found[label].value)
-        lines += [
-            f"By {by}, it runs from {with_interval(found[least])} in “{least}” to "
-            f"{with_interval(found[most])} in “{most}”.",
-            "Each interval holds for its own subgroup. Among many, some will stand out by chance.",
-        ]
-    if lacking := len(subgroups) - len(found):
-        lines.append(f"It is undefined in {lacking} of the {len(subgroups)} subgroups.")
-    if result.context.subgroup is not None:
-        lines.append(f"“{_ALL}” are those of the subgroup {result.context.subgroup}.")
-    lines += positive_class(result.pos_label)
-    if result.pos_label is None and result.context.event is not None:
-        lines.append(f"Events are the cases of “{result.context.event}”.")
-    return [*lines, *conditions(result.context)]
-
-
-def _table(subgroups: dict[str, "Subgroup"], overall: "RiskResult", name: str, by: str) -> Table:
-    whole = estimate_of(overall, name)
-    has_events, has_baseline = overall.context.n_events is not None, whole.baseline is not None
-    has_groups = overall.n_groups is not None
-    entries = [(label, each.n_samples, each.result) for label, each in subgroups.items()]
-    rows = []
-    for label, count, result in [*entries, (_ALL, overall.n_samples, overall)]:
-        cells = [label, f"{count:,}"]
-        if has_groups:  # a result within one group has none of its own
-            cells.append("" if result is None else f"{result.n_groups or 1:,}")
-        if has_events:
-            cells.append("" if result is None else f"{result.context.n_events:,}")
-        figures = ["undefined", "", ""]
-        if (found := _found(result, name)) is not None:
-            found = as_measure(found)
-            show = format_of(found)
-            baseline = "none" if found.baseline is None else show(found.baseline)
-            figures = [show(found.value), show.span(found.widened_interval), baseline]
-        rows.append([*cells, *figures[: 2 + has_baseline]])
-    interval = f"{level(whole.widened_interval.confidence_level)} interval"
-    header = [by, "Cases", *["Groups"] * has_groups, *["Events"] * has_events, "Estimate", interval]
-    return Table(
-        [*header, *["Baseline"] * has_baseline],
-        rows,
-        caption=explanation(whole.measure),
-    )
-
-
-def _titles(overall: "RiskResult") -> dict[str, str]:
-    """Return the words for each measure that is shown, by its name."""
-    return {found.name: words for words, found in in_words(for_a_client(overall)).items()}
-
-
-def _forest(subgroups: dict[str, "Subgroup"], overall: "RiskResult", name: str) -> Picture | None:
-    found = {
-        f"{label} (n={subgroups[label].n_samples:,})": replace(each, baseline=None)
-        for label, each in _defined(subgroups, name).items()
-    }
-    reference = _ALL.lower(), as_measure(estimate_of(overall, name)).value
-    return panel(found, reference=reference) if found else None
-
-
-def _method(overall: "RiskResult") -> list[str]:
-    how = "Each subgroup has the interval that a test set of its own rows would give"
-    if overall.widening is None:
-        lines = [f"{how}."]
-    else:
-        lines = [f"{how}, widened by the factor of all rows for that measure."]
-    if overall.baseline is not None:
-        lines.append(baseline_note(overall))
-    return [*lines, assumption(overall.n_groups, overall.context.in_time_order)]
-
-
-def _frame_rows(subgroup: "Subgroup", overall: "RiskResult") -> list[dict[str, Any]]:
-    """Return a row for each measure. Where one is undefined, its figures are missing."""
-    rows = []
-    for name, whole in for_a_frame(overall).items():
-        found = _found(subgroup.result, name)
-        [row] = frame_rows(
-            [whole if found is None else replace(as_named(found), name=whole.name)],
-            subgroup=subgroup.label,
-            n_samples=subgroup.n_samples,
-        )
-        if found is None:
-            labels = ("subgroup", "n_samples", "name", "confidence_level")
-            row = {key: each if key in labels else float("nan") for key, each in row.items()}
-        rows.append(row)
-    return rows

@@ -2,11 +2,12 @@
 
 from collections.abc import Sequence
 from dataclasses import replace
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 from .._core.context import Context
 from .._core.rounding import compact, direction
 from .._inference.estimates import Estimate, as_measure
+from .._inference.findings import ComparisonFindings
 from .._reading import as_named
 from .document import Document, Subject
 from .parts import client_table, detail_table, frame_rows, panel
@@ -22,21 +23,20 @@ from .phrases import (
 )
 from .widening import for_a_paper, widening_sentences
 
-if TYPE_CHECKING:
-    from .._compare import Comparison
-
 _SMALLEST_P_SHOWN = 0.001
 _OTHER_SIGN = "In code, difference and its intervals have the opposite sign."
 
 
-def one_line(comparison: "Comparison") -> str:
+def one_line(comparison: ComparisonFindings) -> str:
     """Return the repr."""
     found = as_named(_difference(comparison))
     figures = f"{' - '.join(comparison.names)} = {compact(found.value, found.widened_interval)}"
     return f"Comparison({found.name}: {figures}, verdict={comparison.verdict!r})"
 
 
-def describe(comparison: "Comparison", contexts: Sequence[Context], pos_label: Any) -> Document:
+def describe(
+    comparison: ComparisonFindings, contexts: Sequence[Context], pos_label: Any
+) -> Document:
     """Return the statement, the table and the method, given each side's context if it is known."""
     (a, b), measure = comparison.names, comparison.a.measure
     found, each = as_measure(_difference(comparison)), {a: comparison.a, b: comparison.b}
@@ -93,7 +93,7 @@ def describe(comparison: "Comparison", contexts: Sequence[Context], pos_label: A
     )
 
 
-def _difference(comparison: "Comparison") -> Estimate:
+def _difference(comparison: ComparisonFindings) -> Estimate:
     return Estimate(
         name=comparison.name,
         value=comparison.difference,
@@ -105,7 +105,7 @@ def _difference(comparison: "Comparison") -> Estimate:
     )
 
 
-def _subject(comparison: "Comparison", contexts: Sequence[Context]) -> Subject:
+def _subject(comparison: ComparisonFindings, contexts: Sequence[Context]) -> Subject:
     """Unpaired results may be one model's, in two subgroups or periods: they are no models."""
     context, size = comparison.context, (comparison.n_samples, comparison.n_groups)
     if comparison.paired:
@@ -122,7 +122,7 @@ def _side(found: Estimate) -> str:
     )
 
 
-def _verdict(comparison: "Comparison", found: Estimate) -> list[str]:
+def _verdict(comparison: ComparisonFindings, found: Estimate) -> list[str]:
     """Say which model is better, and failing that, which is at least not worse."""
     interval, margin = found.widened_interval, _margin(comparison)
     a, b = _names(comparison)
@@ -142,7 +142,7 @@ def _verdict(comparison: "Comparison", found: Estimate) -> list[str]:
     return said
 
 
-def _contrast(comparison: "Comparison", found: Estimate) -> list[str]:
+def _contrast(comparison: ComparisonFindings, found: Estimate) -> list[str]:
     """Speak of the measure alone: no subgroup or period is better than another."""
     (low, high), size, margin = found.widened_interval, comparison.margin, _margin(comparison)
     (a, b), words = _names(comparison), found.measure.words
@@ -164,21 +164,21 @@ def _contrast(comparison: "Comparison", found: Estimate) -> list[str]:
     return said
 
 
-def _margin(comparison: "Comparison") -> str:
+def _margin(comparison: ComparisonFindings) -> str:
     if not comparison.a.measure.is_percentage:
         return f"{comparison.margin:g}"
     points = f"{100 * comparison.margin:g}"
     return f"{points} percentage point{'s' * (points != '1')}"
 
 
-def _names(comparison: "Comparison", *, opens: bool = False) -> list[str]:
+def _names(comparison: ComparisonFindings, *, opens: bool = False) -> list[str]:
     """Return the names for a sentence. A user's own keeps its case, even if it `opens` one."""
     noun = "model" if comparison.paired else "result"
     noun = noun.capitalize() if opens else noun
     return [f"{noun} {name}" if name in ("a", "b") else name for name in comparison.names]
 
 
-def _p_value(comparison: "Comparison") -> str:
+def _p_value(comparison: ComparisonFindings) -> str:
     """Return the p-value, with enough digits to stay on its side of the level."""
     p, limit = comparison.p_value, round(1 - comparison.widened_interval.confidence_level, 12)
     if p is None:
@@ -189,14 +189,14 @@ def _p_value(comparison: "Comparison") -> str:
     return f"; p = {next(text for text in texts if (float(text) < limit) == (p < limit))}"
 
 
-def _paired(comparison: "Comparison", found: Estimate) -> list[str]:
+def _paired(comparison: ComparisonFindings, found: Estimate) -> list[str]:
     return [
         f"The losses were paired on the same {counts(comparison.n_samples, comparison.n_groups)}.",
         *widening_sentences(found, is_difference=True),
     ]
 
 
-def _unpaired(comparison: "Comparison") -> list[str]:
+def _unpaired(comparison: ComparisonFindings) -> list[str]:
     widened = [
         f"that of {name} is "
         + ("not widened" if own.widening is None else f"widened ({own.widened_interval.method})")
@@ -210,7 +210,7 @@ def _unpaired(comparison: "Comparison") -> list[str]:
     ]
 
 
-def _frame(comparison: "Comparison", estimates: dict[str, Estimate]) -> list[dict[str, Any]]:
+def _frame(comparison: ComparisonFindings, estimates: dict[str, Estimate]) -> list[dict[str, Any]]:
     rows = [row for label, own in estimates.items() for row in frame_rows([own], model=label)]
     rows[-1]["p_value"] = comparison.p_value
     return rows

@@ -4,24 +4,22 @@ import math
 from collections import Counter
 from collections.abc import Container, Iterable, Mapping, Sequence
 from dataclasses import replace
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 from .._core.measure import Measure
 from .._core.rounding import level
 from .._inference.estimates import Estimate, as_measure
+from .._inference.findings import RiskFindings
 from .._reading import as_named, measures_of
 from ..plots._intervals import draw_panel
 from .document import Picture, Table
 from .phrases import explanation, format_of, sentence_case
 
-if TYPE_CHECKING:
-    from .._result import RiskResult
-
 _ROWS_OF_A_SMALL_PANEL = 4
 _LABEL_OF_A_SMALL_PANEL = 16
 
 
-def for_a_client(result: "RiskResult") -> list[Estimate]:
+def for_a_client(result: RiskFindings) -> list[Estimate]:
     """Return the measures, with the accuracy in place of an error rate that is 1 minus it."""
     first, *rest = measures_of(result)
     for found in rest:
@@ -44,10 +42,10 @@ def in_words(estimates: Sequence[Estimate]) -> dict[str, Estimate]:
     return labelled
 
 
-def with_keys(result: "RiskResult") -> dict[str, Estimate]:
+def with_keys(result: RiskFindings) -> dict[str, Estimate]:
     """Return the measures under their words and the expression that gives each in code."""
     labelled = {}
-    for found in measures_of(result):
+    for found in for_a_client(result):
         measure, key = found.measure, found.name
         if measure.sign < 0:
             key = key if key in result.metrics else "risk"
@@ -56,9 +54,11 @@ def with_keys(result: "RiskResult") -> dict[str, Estimate]:
     return labelled
 
 
-def sign_sentences(result: "RiskResult") -> list[str]:
+def sign_sentences(result: RiskFindings) -> list[str]:
     """Say what `risk` holds, unless it and the metric that stands for it are the measure itself."""
-    first, held = measures_of(result)[0], f"In code, risk is {_held(result.measure)}"
+    first, held = for_a_client(result)[0], f"In code, risk is {_held(result.measure)}"
+    if first.measure.key != result.measure.key:
+        return [f"{held}."]
     if first.measure.sign > 0 or first.name not in result.metrics:
         return [f"{held}."] if result.measure.sign < 0 else []
     same = "the same" if result.measure.sign < 0 else "its negative"
@@ -172,17 +172,17 @@ def frame_rows(estimates: Iterable[Estimate], **labels: Any) -> list[dict[str, A
     ]
 
 
-def measures_by_name(result: "RiskResult") -> dict[str, Measure]:
+def measures_by_name(result: RiskFindings) -> dict[str, Measure]:
     """Return the measure of the risk and of each metric."""
     return {result.loss: result.measure} | {name: e.measure for name, e in result.metrics.items()}
 
 
-def for_a_frame(result: "RiskResult") -> dict[str, Estimate]:
-    """Return each measure once, by its name in the result, under a name that no other has."""
+def for_a_frame(result: RiskFindings) -> dict[str, Estimate]:
+    """Return each measure once and as it was named, under its name in the result."""
     found = {}
     for each in for_a_client(result):
         named = as_named(each)
         if named.name != each.name and named.name in (result.loss, *result.metrics):
-            named = replace(named, name=f"{named.name} (loss)")
+            named = replace(named, name=f"{named.name} (loss)")  # a metric has that name
         found[each.name] = named
     return found

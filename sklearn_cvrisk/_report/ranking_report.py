@@ -4,7 +4,7 @@ import math
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
 
@@ -15,6 +15,7 @@ from .._core.measure import Measure
 from .._core.rounding import Format, level, named_figure
 from .._core.types import Ints
 from .._inference.estimates import Estimate
+from .._inference.findings import RankingFindings, SearchFindings
 from .._reading import as_named
 from ..plots._search import columns_of, draw_candidates
 from . import widening
@@ -33,21 +34,17 @@ from .phrases import (
     sentence_case,
 )
 
-if TYPE_CHECKING:
-    from .._ranking import Ranking
-    from .._search.report import SearchReport
-
 _MOST_NAMED = 8
 _SHOWN = 15
 
 
-def one_line(ranking: "Ranking") -> str:
+def one_line(ranking: RankingFindings) -> str:
     """Return a ranking's repr."""
     tied = f"{len(ranking.tied)} of {len(ranking.order)} tied"
     return f"Ranking({_figure(ranking.selected)}, best={ranking.best!r}, {tied})"
 
 
-def search_line(report: "SearchReport") -> str:
+def search_line(report: SearchFindings) -> str:
     """Return a search report's repr."""
     tied = f"{len(report.tied)} of {len(report.candidates['risk'])} tied"
     return f"SearchReport({_figure(report.selected)}, best_index={report.best_index}, {tied})"
@@ -57,7 +54,7 @@ def _figure(found: Estimate) -> str:
     return named_figure(found.name, found.value, found.widened_interval, found.measure)
 
 
-def describe(ranking: "Ranking", contexts: Sequence[Context]) -> Document:
+def describe(ranking: RankingFindings, contexts: Sequence[Context]) -> Document:
     """Return what a ranking says, given each model's context in order."""
     table, measure = columns_of(ranking)
     choice = Choice(ranking, table, measure, 0, "model", "best")
@@ -77,7 +74,7 @@ def describe(ranking: "Ranking", contexts: Sequence[Context]) -> Document:
     )
 
 
-def describe_search(report: "SearchReport") -> Document:
+def describe_search(report: SearchFindings) -> Document:
     """Return what a search's report says."""
     table, best, selected = report.candidates, report.best_index, report.selected
     choice = Choice(report, table, selected.measure, best, "candidate", "chosen")
@@ -100,7 +97,7 @@ def describe_search(report: "SearchReport") -> Document:
     )
 
 
-def _frame(ranking: "Ranking") -> list[dict[str, Any]]:
+def _frame(ranking: RankingFindings) -> list[dict[str, Any]]:
     rows, tied = [], set(ranking.tied)
     gaps = {name: as_named(gap) for name, gap in ranking.differences.items()}
     for name, own in ranking.estimates.items():
@@ -112,7 +109,7 @@ def _frame(ranking: "Ranking") -> list[dict[str, Any]]:
     return rows
 
 
-def _search_frame(report: "SearchReport") -> dict[str, Any]:
+def _search_frame(report: SearchFindings) -> dict[str, Any]:
     """Return the candidates; where the risk stands for a score, with that score beside it."""
     table, measure = report.candidates, report.selected.measure
     if measure.sign > 0 or measure.key in table:
@@ -131,7 +128,7 @@ class Choice:
     `noun` is what a candidate is called, and `role` what the chosen one is.
     """
 
-    found: "Ranking | SearchReport"
+    found: RankingFindings | SearchFindings
     table: Columns
     measure: Measure
     index: int

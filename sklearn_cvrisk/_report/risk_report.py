@@ -2,14 +2,25 @@
 
 from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass, replace
-from typing import TYPE_CHECKING
+from functools import partial
+from typing import Any
 
 from .._core.context import Context
 from .._core.interval import Interval
 from .._core.rounding import compact, level
-from .._inference.estimates import Estimate, as_measure
-from .._reading import as_named, estimate_of, measures_of
-from ..plots._bands import CalibrationBandDisplay, RocBandDisplay
+from .._inference import spread
+from .._inference.estimates import Estimate, Settings, as_measure
+from .._inference.findings import RiskFindings
+from .._inference.recording import Record
+from .._inference.row_losses import RowLosses
+from .._reading import as_named, estimate_of, measures_of, record_of
+from ..losses._net_benefit import NetBenefit
+from ..plots._bands import (
+    CalibrationBandDisplay,
+    NetBenefitDisplay,
+    PrecisionRecallBandDisplay,
+    RocBandDisplay,
+)
 from . import widening
 from .document import Document, Picture, Subject, Table
 from .parts import (
@@ -38,10 +49,6 @@ from .phrases import (
     subgroup_sentences,
 )
 
-if TYPE_CHECKING:
-    from .._result import RiskResult
-
-_POINTWISE = "The band holds at each point, not for the whole curve at once."
 _ROUTES = {
     "closed_form": ", computed in closed form",
     "newton": ", computed by Newton steps, which match real fits to the solver's tolerance",
@@ -50,7 +57,7 @@ _ROUTES = {
 _MOST_FOR_A_TABLE = 100
 
 
-def one_line(result: "RiskResult") -> str:
+def one_line(result: RiskFindings) -> str:
     """Return the repr."""
     first, codes = as_named(for_a_client(result)[0]), [each.code for each in result.diagnostics]
     return (
@@ -59,7 +66,7 @@ def one_line(result: "RiskResult") -> str:
     )
 
 
-def describe(result: "RiskResult") -> Document:
+def describe(result: RiskFindings) -> Document:
     """Return all that the result says."""
     shown = in_words(for_a_client(result))
     units = filter(None, [next_period(result), new_group(result)])
@@ -82,39 +89,64 @@ def describe(result: "RiskResult") -> Document:
     )
 
 
-def _table(result: "RiskResult", shown: dict[str, Estimate]) -> Table:
+def _table(result: RiskFindings, shown: dict[str, Estimate]) -> Table:
     caption = interval_meaning(result.widened_interval.confidence_level)
     if any(found.baseline is not None for found in shown.values()):
         caption += f" {baseline_note(result)}"
     return replace(client_table(shown), caption=caption)
 
 
-def _curves(result: "RiskResult") -> list[Picture]:
-    """Return the curves that the stored predictions of two classes can give."""
-    n_events = result.context.n_events
-    if n_events in (None, 0, result.n_samples) or (stored := result.predictions) is None:
+def _curves(result: RiskFindings) -> list[Picture]:
+    """Return the usual curves that stored predictions of two classes give, and those asked for."""
+    record, _ = record_of(result)
+    if result.context.n_events in (None, 0, result.n_samples) or record.predictions is None:
         return []
-    roc = Picture(
-        title="ROC curve",
-        draw=lambda ax: RocBandDisplay.from_result(result, ax=ax),
-        caption="As the threshold falls, the model finds more of the positive cases (up) and "
-        f"raises more false alarms (right). Nearer the top left is better. {_POINTWISE}",
-        may_fail=True,
+    metrics = [losses.metric for losses in (record.loss, *record.metrics.values())]
+    responses = record.predictions.responses["main"]
+    has_probabilities = "predict_proba" in responses
+    has_scores = has_probabilities or "decision_function" in responses
+
+    def curve(display: Any, title: str, caption: str) -> Picture:
+        return Picture(
+            title=title,
+            draw=lambda ax: display.from_result(result, ax=ax),
+            caption=f"{caption} The band holds at each point, not for the whole curve at once.",
+            may_fail=True,
+        )
+
+    roc = curve(
+        RocBandDisplay,
+        "ROC curve",
+        "As the threshold falls, the model finds more of the positive cases (up) and raises more "
+        "false alarms (right). Nearer the top left is better.",
     )
-    calibration = Picture(
-        title="Calibration",
-        draw=lambda ax: CalibrationBandDisplay.from_result(result, ax=ax),
-        caption="How often the outcome happened among cases with a similar predicted probability. "
-        f"On the dashed line, the probabilities can be taken at face value. {_POINTWISE}",
-        may_fail=True,
+    precision = curve(
+        PrecisionRecallBandDisplay,
+        "Precision and recall",
+        "As the model finds more positive cases (right), fewer of its alarms are true (down).",
     )
-    if "y_proba" in stored:
-        return [roc, calibration]
-    return [roc] if "y_score" in stored else []
+    calibration = curve(
+        CalibrationBandDisplay,
+        "Calibration",
+        "How often the outcome happened among cases with a similar predicted probability. On the "
+        "dashed line, the probabilities can be taken at face value.",
+    )
+    decision = curve(
+        NetBenefitDisplay,
+        "Decision curve",
+        "The model is of use at the thresholds where it lies above both treating everyone and "
+        "treating no one.",
+    )
+    return [
+        *[roc] * has_scores,
+        *[precision] * any(metric.measure.key == "average_precision" for metric in metrics),
+        *[calibration] * has_probabilities,
+        *[decision] * any(isinstance(metric.loss, NetBenefit) for metric in metrics),
+    ]
 
 
-def _method(result: "RiskResult") -> list[str]:
-    risk, context = estimate_of(result), result.context
+def _method(result: RiskFindings) -> list[str]:
+    risk, context = for_a_client(result)[0], result.context
     size = counts(result.n_samples, result.n_groups) + " (weighted)" * context.is_weighted
     if result.route == "holdout":
         source = f"Measured on a test set of {size}."
@@ -125,12 +157,12 @@ def _method(result: "RiskResult") -> list[str]:
     sentences = [source, *widening.widening_sentences(risk)]
     if context.subgroup is not None and risk.widening and not widening.is_fixed(risk):
         sentences.append("The factor was measured on all rows, not on the subgroup alone.")
-    sentences += widening.other_notes(measures_of(result))
+    sentences += widening.other_notes(for_a_client(result))
     sentences.append(assumption(result.n_groups, context.in_time_order))
     return [*sentences, *_within_units(result), *sign_sentences(result)]
 
 
-def _within_units(result: "RiskResult") -> list[str]:
+def _within_units(result: RiskFindings) -> list[str]:
     """Say that a regression's score in one period or group has that unit's own scale."""
     unit = next_period(result) or new_group(result)
     has_score = any(found.measure.higher_is_better for found in measures_of(result))
@@ -142,7 +174,7 @@ def _within_units(result: "RiskResult") -> list[str]:
     ]
 
 
-def _design(result: "RiskResult") -> str:
+def _design(result: RiskFindings) -> str:
     n_folds = result.context.n_folds
     splits = f" with {n_folds:,} split{'s' * (n_folds != 1)}" if n_folds else ""
     if result.route == "holdout":
@@ -152,7 +184,7 @@ def _design(result: "RiskResult") -> str:
     return f"cross-validation{splits}"
 
 
-def paper(result: "RiskResult") -> list[str]:
+def paper(result: RiskFindings) -> list[str]:
     """Return the design, the method and the figures, in a paper's words."""
     context, measures = result.context, for_a_client(result)
     sentences = [f"Performance was estimated by {_design(result)}."]
@@ -170,7 +202,7 @@ def paper(result: "RiskResult") -> list[str]:
     return sentences
 
 
-def statement(result: "RiskResult") -> list[str]:
+def statement(result: RiskFindings) -> list[str]:
     """Lead with what to expect, then the baseline, then what qualifies them."""
     return [*_expected(result), *_baseline(result), *_remarks(result)]
 
@@ -182,7 +214,7 @@ def baseline_rule(context: Context) -> str:
     return "a rule that ignores the inputs and makes a constant prediction"
 
 
-def baseline_note(result: "RiskResult") -> str:
+def baseline_note(result: RiskFindings) -> str:
     """Say what the baseline is, and that one constant serves all the measures that are shown."""
     said = f"The baseline is {baseline_rule(result.context)}"
     first, *others = for_a_client(result)
@@ -191,7 +223,7 @@ def baseline_note(result: "RiskResult") -> str:
     return f"{said}. It was chosen for the {first.measure.words}, not for each measure."
 
 
-def _expected(result: "RiskResult") -> Iterator[str]:
+def _expected(result: RiskFindings) -> Iterator[str]:
     risk = estimate_of(result)
     expected, _ = expectation(risk)
     period = next_period(result)
@@ -208,7 +240,7 @@ def _expected(result: "RiskResult") -> Iterator[str]:
         yield f"On new cases like these {result.n_samples:,}, expect {expected}."
 
 
-def _baseline(result: "RiskResult") -> Iterator[str]:
+def _baseline(result: RiskFindings) -> Iterator[str]:
     if (baseline := result.baseline) is None:
         return
     constant = baseline.constant
@@ -227,7 +259,7 @@ def _baseline(result: "RiskResult") -> Iterator[str]:
     yield f"{rule} gets {figure(baseline.risk)}. The model is {shown} to beat that."
 
 
-def _remarks(result: "RiskResult") -> Iterator[str]:
+def _remarks(result: RiskFindings) -> Iterator[str]:
     risk, context = estimate_of(result), result.context
     group = new_group(result)
     if group is not None and (sentence := group.sentence(risk)) is not None:
@@ -285,7 +317,7 @@ class Unit:
             return None
 
 
-def next_period(result: "RiskResult") -> Unit | None:
+def next_period(result: RiskFindings) -> Unit | None:
     """Return the next period, if the result is a backtest."""
     context = result.context
     if not (context.is_backtest or context.in_time_order):
@@ -297,18 +329,31 @@ def next_period(result: "RiskResult") -> Unit | None:
         "In the next period",
         context.period_size,
         context.n_periods,
-        result.next_period_interval,
+        partial(_range, spread.next_period, result),
     )
 
 
-def new_group(result: "RiskResult") -> Unit | None:
+def new_group(result: RiskFindings) -> Unit | None:
     """Return a new group, if the groups are large enough to have figures of their own."""
     size = result.context.group_size
     if not result.context.has_large_groups or size is None or result.n_groups is None:
         return None
-    return Unit("group", "In a single new group", size, result.n_groups, result.new_group_interval)
+    return Unit(
+        "group",
+        "In a single new group",
+        size,
+        result.n_groups,
+        partial(_range, spread.new_group, result),
+    )
 
 
 def _span(found: Estimate, ranged: Estimate) -> str:
     """Return a range with the digits of the estimate, so that a small lower end does not read 0."""
     return format_of(found).span(ranged.widened_interval)
+
+
+def _range(
+    predict: Callable[[Record, Settings, RowLosses], Interval], result: RiskFindings, name: str
+) -> Interval:
+    record, settings = record_of(result)
+    return predict(record, settings, record.losses_of(name) or record.loss)

@@ -1,15 +1,13 @@
 """What a CoverageStudy says."""
 
 from collections.abc import Mapping
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 from .._core.context import Context
 from .._core.rounding import level
+from .._inference.study_findings import StudyFindings, named_rows
 from ..plots._coverage import CoverageDisplay
 from .document import Document, Picture, Subject, Table
-
-if TYPE_CHECKING:
-    from .._study.result import CoverageStudy
 
 _HEADER = ("Measure", "Widening", "Coverage", "Truth below", "Truth above", "Width / plain")
 _CAPTION = (
@@ -18,17 +16,16 @@ _CAPTION = (
 )
 
 
-def describe(study: "CoverageStudy") -> Document:
+def describe(study: StudyFindings) -> Document:
     """Return the statement, the table and the method."""
-    rows = [
-        dict(zip(study.table, row, strict=True)) for row in zip(*study.table.values(), strict=True)
-    ]
+    rows = named_rows(study, in_words=True)
     first = rows[0]
     parts = [first[f"{part}_variance"] for part in ("fixed_model", "across_models", "remaining")]
     fixed, across, remaining = (part / (sum(parts) or 1) for part in parts)
     samples = f"{study.n_samples:,} in each of {study.n_draws:,} samples"
     figures: dict[str, dict[str, object]] = {}
-    for row in rows:
+    for values in zip(*study.table.values(), strict=True):
+        row = dict(zip(study.table, values, strict=True))
         figures.setdefault(str(row["metric"]), {})[str(row["widening"])] = row
     return Document(
         title="How often does the interval hold?",
@@ -60,7 +57,7 @@ def describe(study: "CoverageStudy") -> Document:
                 is_wide=True,
             )
         ],
-        frame=study.table,
+        frame=named_rows(study),
         index=["metric", "widening"],
         figures={"table": figures},
     )

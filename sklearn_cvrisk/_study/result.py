@@ -2,15 +2,14 @@
 
 from dataclasses import dataclass
 
-from .._core.diagnostic import Diagnostic
-from .._core.types import Array
+from .._inference.study_findings import StudyFindings
 from .._report import study_report
 from .._report.base import Reportable
 from .._report.document import Document
 
 
 @dataclass(frozen=True, kw_only=True, eq=False, repr=False)
-class CoverageStudy(Reportable):
+class CoverageStudy(StudyFindings, Reportable):
     """How often the intervals held the truth.
 
     Attributes
@@ -40,16 +39,6 @@ class CoverageStudy(Reportable):
     diagnostics : tuple of Diagnostic
         Reasons to doubt the study itself.
     """
-
-    coverage: float
-    coverage_error: float
-    table: dict[str, Array]
-    draws: dict[str, Array]
-    n_samples: int
-    n_draws: int
-    n_failed: int
-    confidence_level: float
-    diagnostics: tuple[Diagnostic, ...]
 
     def _document(self) -> Document:
         return study_report.describe(self)

@@ -1,54 +1,42 @@
 """A result for each subgroup of the rows."""
 
 from collections.abc import Callable, Hashable, Iterator, Mapping
+from contextlib import suppress
 from dataclasses import dataclass, replace
 from functools import cached_property
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
 
-from .._core.diagnostic import Diagnostic
+from .._core.checks import check_flag
+from .._core.types import Ints
 from .._diagnostics.index_order import other_order
-from .._inference.estimates import Settings
+from .._inference.breakdowns import (
+    BreakdownFindings,
+    Result,
+    Subgroup,
+    describe_label,
+    diagnostics_in,
+    gathered,
+    losses_by_place,
+)
+from .._inference.estimates import Estimate, Settings
+from .._inference.gaps import Gaps
 from .._inference.recording import Record
+from .._inference.row_losses import RowLosses
 from .._inference.subgroups import count_tested, predictions_of, subgroup_record
-from .._reading import record_of
+from .._reading import estimate_of, record_of
 from .._report import breakdown_report
 from .._report.base import Reportable
 from .._report.document import Document
 from ..losses._base import Undefined
 from .labels import read_labels
 
-if TYPE_CHECKING:
-    from .._result import RiskResult
-
-_NAMED = 5
-
-
-@dataclass(frozen=True, kw_only=True)
-class Subgroup:
-    """One entry of a `Breakdown`.
-
-    Attributes
-    ----------
-    label : object
-        Its key: None for a missing label, and a tuple for crossed ones.
-    n_samples : int
-        The number of its tested rows of positive weight.
-    result : RiskResult or None
-        None if the risk is undefined there.
-    reason : str or None
-        Why it has no result.
-    """
-
-    label: Any
-    n_samples: int
-    result: "RiskResult | None"
-    reason: str | None = None
+__all__ = ["Breakdown", "Subgroup", "break_down", "has_own_rows_only"]
 
 
 @dataclass(frozen=True, kw_only=True, eq=False, repr=False)
-class Breakdown(Reportable, Mapping[Any, "RiskResult | None"]):
+class Breakdown(BreakdownFindings[Result], Reportable, Mapping[Any, Result | None]):
     """A mapping from each label to the `RiskResult` of its rows. `RiskResult.by` makes it.
 
     Missing labels are under None, and crossed ones under tuples. A metric that is undefined
@@ -64,19 +52,73 @@ class Breakdown(Reportable, Mapping[Any, "RiskResult | None"]):
     overall : RiskResult
         The result that was broken down.
     diagnostics : tuple of Diagnostic
-        The doubts about all rows, then one for each kind that only some subgroups have.
+        Those of all rows, then one for each kind that only some subgroups have.
     """
 
-    names: tuple[str, ...]
-    subgroups: tuple[Subgroup, ...]
-    overall: "RiskResult"
-    diagnostics: tuple[Diagnostic, ...]
+    def gap(
+        self, metric: str | None = None, *, ratio: bool = False, skip_small: bool = False
+    ) -> Estimate:
+        """Return the largest figure less the smallest among the subgroups, with its interval.
+
+        It is a gap in the measure itself: in ROC AUC for one minus it, and in the log loss for
+        its negative. Subgroups where the measure is undefined are left out.
+
+        Parameters
+        ----------
+        metric : str, optional
+            A name in the result's `metrics`; by default, the risk.
+        ratio : bool, default=False
+            Return the smallest figure over the largest. No figure may be negative.
+        skip_small : bool, default=False
+            Leave out subgroups of under 20 rows, and those whose rate rests on under 10 cases,
+            such as the events for sensitivity. The summary and the page do that.
+
+        Returns
+        -------
+        Estimate
+            The subgroups are shown to differ if its `widened_interval` excludes 0, or for a
+            ratio 1. Chance makes the value itself too large a gap, above all with many or small
+            subgroups; the interval allows for that.
+
+        Notes
+        -----
+        Each pair of subgroups gets an interval from their own two [1]_ [2]_. The gap is at most
+        the largest upper end. It is at least the largest lower end, at a level that allows for
+        the number of pairs. The standard error is that of the two extreme subgroups alone.
+
+        References
+        ----------
+        .. [1] G. Y. Zou and A. Donner (2008). Construction of confidence limits about effect
+           measures: a general approach. Statistics in Medicine 27.
+        .. [2] A. Donner and G. Y. Zou (2012). Closed-form confidence intervals for functions of
+           the normal mean and standard deviation. Statistical Methods in Medical Research 21.
+
+        Examples
+        --------
+        >>> from sklearn_cvrisk import holdout_risk
+        >>> y_true, y_pred = [0, 1] * 100, [0, 1, 0, 1, 0, 1, 0, 1, 0, 0] * 20
+        >>> result = holdout_risk(y_true, y_pred, loss="zero_one", store_predictions=True)
+        >>> gap = result.by(y_true).gap()
+        >>> gap.value, 0 in gap.widened_interval
+        (0.2, False)
+        """
+        ratio, skip_small = check_flag(ratio, "ratio"), check_flag(skip_small, "skip_small")
+        whole = estimate_of(self.overall, metric)
+        losses = list(losses_by_place(self, whole.name, skip_small=skip_small).values())
+        if len(losses) < 2:
+            raise ValueError(
+                f"A gap needs the {whole.measure.words} of two subgroups, and only {len(losses)} "
+                f"of the {len(self)} can give it{' with skip_small=True' * skip_small}. Divide "
+                "the rows otherwise, or choose another measure."
+            )
+        gaps = Gaps(losses, record_of(self.overall)[1])
+        return gaps.ratio() if ratio else gaps.difference()
 
     @cached_property
-    def _results(self) -> dict[Any, "RiskResult | None"]:
+    def _results(self) -> dict[Any, Result | None]:
         return {each.label: each.result for each in self.subgroups}
 
-    def __getitem__(self, label: Hashable) -> "RiskResult | None":
+    def __getitem__(self, label: Hashable) -> Result | None:
         return self._results[label]
 
     def __iter__(self) -> Iterator[Any]:
@@ -93,8 +135,8 @@ class Breakdown(Reportable, Mapping[Any, "RiskResult | None"]):
 
 
 def break_down(
-    result: "RiskResult", labels: Any, build: Callable[[Record, Settings], "RiskResult"]
-) -> Breakdown:
+    result: Result, labels: Any, build: Callable[[Record, Settings], Result]
+) -> Breakdown[Result]:
     """Return the result of each subgroup, which `build` makes from its record."""
     record, settings = record_of(result)
     whole = record.whole or record
@@ -102,21 +144,29 @@ def break_down(
     positions, names, length = read_labels(labels)
     is_own = has_own_rows_only(record, length, "labels")
 
-    subgroups = []
+    subgroups: list[Subgroup[Result]] = []
     for label, members in positions.items():
         if record.members is not None:
             own = record.members
             members = own[members] if is_own else np.intersect1d(members, own, assume_unique=True)
             if not len(members):
                 continue
-        words = breakdown_report.describe_label(label, names)
+        words = describe_label(label, names)
         if record.context.subgroup is not None:
             words = f"{record.context.subgroup}, {words}"
         try:
             found = build(subgroup_record(whole, members, words, settings), settings)
         except Undefined as error:
             count = count_tested(predictions_of(predictions, members))
-            subgroups.append(Subgroup(label=label, n_samples=count, result=None, reason=str(error)))
+            subgroups.append(
+                Subgroup(
+                    label=label,
+                    n_samples=count,
+                    result=None,
+                    reason=str(error),
+                    _losses=dict(_defined_metrics(whole, members, settings)),
+                )
+            )
         else:
             subgroups.append(Subgroup(label=label, n_samples=found.n_samples, result=found))
     return Breakdown(
@@ -126,9 +176,20 @@ def break_down(
         diagnostics=(
             *result.diagnostics,
             *other_order(labels, "labels", predictions.targets),
-            *_own_doubts(subgroups, result),
+            *gathered(((e.label, diagnostics_in(e)) for e in subgroups), result.diagnostics),
         ),
     )
+
+
+def _defined_metrics(
+    whole: Record, members: Ints, settings: Settings
+) -> Iterator[tuple[str, RowLosses]]:
+    """Yield the metrics that a subgroup has without the risk, so that no gap passes it over."""
+    for name, losses in whole.metrics.items():
+        with suppress(Undefined):
+            alone = replace(whole, loss=losses.as_loss(), metrics={})
+            found = subgroup_record(alone, members, "", settings).loss
+            yield name, replace(found, metric=losses.metric)
 
 
 def has_own_rows_only(record: Record, length: int, name: str) -> bool:
@@ -141,30 +202,3 @@ def has_own_rows_only(record: Record, length: int, name: str) -> bool:
             f"order and tested or not{own}; got {length:,}."
         )
     return length != n_rows
-
-
-def _own_doubts(subgroups: list[Subgroup], overall: "RiskResult") -> Iterator[Diagnostic]:
-    """Yield one doubt for each kind that the overall result lacks, naming its subgroups."""
-    known = {doubt.code for doubt in overall.diagnostics}
-    by_code: dict[str, list[tuple[str, Diagnostic]]] = {}
-    for each in subgroups:
-        doubts = (_no_result(each),) if each.result is None else each.result.diagnostics
-        for doubt in doubts:
-            if doubt.code not in known:
-                words = f"“{breakdown_report.describe_label(each.label)}”"
-                by_code.setdefault(doubt.code, []).append((words, doubt))
-    for (first, doubt), *others in by_code.values():
-        cause = f"In the subgroup {first}: {doubt.cause}"
-        if others:
-            more = f" and {len(others) - _NAMED} more" if len(others) > _NAMED else ""
-            cause += f" Likewise in {', '.join(words for words, _ in others[:_NAMED])}{more}."
-        yield replace(doubt, cause=cause, numbers={"n_subgroups": 1 + len(others)})
-
-
-def _no_result(subgroup: Subgroup) -> Diagnostic:
-    other_way = ", or put first a measure of single rows, such as brier or absolute_error"
-    return Diagnostic(
-        code="undefined_risk",
-        cause=f"There is no result. {subgroup.reason}",
-        remedy=f"Merge it with another subgroup{other_way if subgroup.n_samples > 1 else ''}.",
-    )

@@ -1,6 +1,11 @@
 """Plots in scikit-learn's Display style. They need matplotlib."""
 
-from ._bands import CalibrationBandDisplay, NetBenefitDisplay, RocBandDisplay
+from ._bands import (
+    CalibrationBandDisplay,
+    NetBenefitDisplay,
+    PrecisionRecallBandDisplay,
+    RocBandDisplay,
+)
 from ._coverage import CoverageDisplay
 from ._intervals import IntervalDisplay
 from ._losses import LossDisplay
@@ -12,6 +17,7 @@ __all__ = [
     "IntervalDisplay",
     "LossDisplay",
     "NetBenefitDisplay",
+    "PrecisionRecallBandDisplay",
     "RocBandDisplay",
     "SearchDisplay",
 ]

@@ -3,15 +3,22 @@
 import math
 import re
 import textwrap
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
 from functools import partial
 from typing import Any
 
 import numpy as np
+from numpy.typing import ArrayLike
 
 from .._core.checks import import_extra
+from .._core.types import Floats
 
-BLUE, GREY, ORANGE = "#1f5fa8", "#8a939d", "#c55a11"
+BLUE, GREEN, GREY, ORANGE = "#1f5fa8", "#2b7a4b", "#8a939d", "#c55a11"
+# For the results on one axis. Grey and orange are kept for reference lines.
+_COLORS = (BLUE, "#c2185b", GREEN, "#b8860b", "#6a3d9a", "#0097a7", "#6d4c41", "#263238")
+# Each result's artists have this id and a number, so the axes themselves say how many they hold.
+_RESULT = "sklearn_cvrisk_result"
 # Users' text must stay text: a label such as "$5 to $10" is not mathematics.
 LITERAL = {"parse_math": False, "usetex": False}
 _CHARACTERS_PER_INCH = 12
@@ -26,47 +33,105 @@ def get_axes(ax: Any, height: float, width: float = 8) -> Any:
     return pyplot.subplots(figsize=(width, height), layout="constrained")[1]
 
 
-def label_rows(ax: Any, labels: Sequence[str], xlabel: str) -> None:
-    """Put one label on each row, the first at the top."""
-    width = _characters(ax, share=0.42)
-    ax.set_yticks(range(len(labels)), _shortened(labels, width), **LITERAL)
+def count_results(ax: Any) -> int:
+    """Return how many results the displays have drawn on these axes."""
+    ids = {str(artist.get_gid()) for artist in (*ax.lines, *ax.patches)}
+    return sum(each.startswith(_RESULT) for each in ids)
+
+
+def style_for(ax: Any, keywords: Mapping[str, Any]) -> dict[str, Any]:
+    """Return the style of one more result: a user's keywords, over a colour of its own."""
+    from matplotlib import cbook, lines
+
+    given = dict(keywords)
+    given |= given.pop("curve_kwargs", None) or {}
+    count = count_results(ax)
+    own = {"color": _COLORS[count % len(_COLORS)], "gid": f"{_RESULT}_{count}"}
+    return own | cbook.normalize_kwargs(given, lines.Line2D)
+
+
+def rows_taken(ax: Any) -> list[str]:
+    """Return the labels of the rows that earlier results take up. The next goes below them."""
+    return [label.get_text() for label in ax.get_yticklabels()] if count_results(ax) else []
+
+
+def label_rows(
+    ax: Any, labels: Sequence[str], xlabel: str, *, above: Sequence[str] = (), unit: str = ""
+) -> None:
+    """Put one label on each row, below those `above`. With a `unit`, the figures are shares."""
+    if above and not isinstance(getattr(ax.xaxis.get_major_formatter(), "func", None), _Percent):
+        unit = ""
+    labels = [*above, *_shortened(labels, _characters(ax, share=0.42))]
+    ax.set_yticks(range(len(labels)), labels, **LITERAL)
     ax.set_ylim(len(labels) - 0.5, -0.5)
     ax.set_xlabel(textwrap.fill(xlabel, _characters(ax, share=0.6)), **LITERAL)
     ax.tick_params(axis="y", length=0, labelsize=9)
     _space_ticks(ax, _characters(ax, share=0.55 if any(labels) else 0.9))
+    if unit:
+        show_percentages(ax.xaxis, unit)
     ax.spines[["top", "right", "left"]].set_visible(False)
     ax.grid(axis="x", color="#e5e8ec")
     ax.set_axisbelow(True)
 
 
-def show_percentages(axis: Any, *, in_points: bool = False) -> None:
-    """Label an axis of shares in percent, or one of their differences in points."""
-    unit = " pt" if in_points else "%"
-    axis.set_major_formatter(lambda share, _: f"{round(100 * share, 10):z.10g}{unit}")
+def named(name: str | None, label: str) -> str:
+    """Return a row's label, after the name of its result if that has one."""
+    return label if name is None else f"{name}: {label}"
+
+
+@dataclass(frozen=True)
+class _Percent:
+    unit: str
+
+    def __call__(self, share: float, _: int | None) -> str:
+        return f"{round(100 * share, 10):z.10g}{self.unit}"
+
+
+def show_percentages(axis: Any, unit: str = "%") -> None:
+    """Label an axis of shares in hundredths."""
+    axis.set_major_formatter(_Percent(unit))
+
+
+def within_view(ends: Floats, *others: ArrayLike) -> Floats:
+    """Return the ends, with an infinite one put beyond all that is finite, to be drawn."""
+    every = np.concatenate([np.ravel(each) for each in (ends, *others)])
+    finite = every[np.isfinite(every)]
+    reach = np.ptp(finite) or abs(finite[0]) or 1
+    return np.asarray(np.clip(ends, finite.min() - reach, finite.max() + reach))
 
 
 def draw_intervals(
     ax: Any,
-    rows: Any,
-    values: Any,
-    plain: Any,
-    widened: Any,
-    color: str,
+    rows: ArrayLike,
+    values: ArrayLike,
+    plain: Floats | None,
+    widened: Floats,
+    style: Mapping[str, Any],
     label: str = "widened interval",
 ) -> None:
-    """Draw each estimate as a dot, on a thin widened interval and any thick plain one."""
-    ax.hlines(rows, widened[:, 0], widened[:, 1], color=color, linewidth=1.5, label=label)
-    ax.plot(widened.ravel(), np.repeat(rows, 2), "|", color=color, markersize=8)
+    """Draw each estimate as a dot, on a thin widened interval and any thick plain one.
+
+    An end without a limit is an arrow.
+    """
+    color, ends, places = style["color"], within_view(widened, values), np.repeat(rows, 2)
+    ax.hlines(rows, *ends.T, color=color, linewidth=1.5, label=label)
+    for marker, has in ("|", np.isfinite), ("<", np.isneginf), (">", np.isposinf):
+        if (chosen := has(widened.ravel())).any():
+            ax.plot(ends.ravel()[chosen], places[chosen], marker, color=color, markersize=8)
     if plain is not None:
-        ax.hlines(rows, *plain.T, color=color, linewidth=7, alpha=0.35, label="before widening")
-    ax.plot(values, rows, "o", color=color, markersize=6)
+        thick = np.clip(plain, ends[:, :1], ends[:, 1:]).T
+        ax.hlines(rows, *thick, color=color, linewidth=7, alpha=0.35, label="before widening")
+    ax.plot(values, rows, **{"marker": "o", "markersize": 6, "linestyle": "", **style})
 
 
-def legend_above(ax: Any, *handles_and_labels: Any) -> None:
-    """Put the legend where it covers nothing."""
-    handles, labels = map(list, handles_and_labels or ax.get_legend_handles_labels())
-    if not handles:
+def legend_above(ax: Any, entries: Mapping[str, Any] | None = None) -> None:
+    """Put the legend where it covers nothing, with each label once."""
+    if entries is None:
+        handles, labels = ax.get_legend_handles_labels()
+        entries = {label: handles[labels.index(label)] for label in labels}
+    if not entries:
         return
+    handles, labels = list(entries.values()), list(entries)
     room = _characters(ax, share=1)
     fits = sum(len(label) + 4 for label in labels) <= room
     legend = ax.legend(

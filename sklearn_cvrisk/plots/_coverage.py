@@ -1,14 +1,21 @@
 """A coverage study."""
 
 from collections.abc import Mapping
-from typing import TYPE_CHECKING, Any, Self
+from typing import Any, Self
 
 import numpy as np
 
-from ._axes import BLUE, GREY, ORANGE, get_axes, label_rows, legend_above
-
-if TYPE_CHECKING:
-    from .._study.result import CoverageStudy
+from .._inference.study_findings import StudyFindings, named_rows
+from ._axes import (
+    GREY,
+    ORANGE,
+    get_axes,
+    label_rows,
+    legend_above,
+    named,
+    rows_taken,
+    style_for,
+)
 
 
 class CoverageDisplay:
@@ -34,7 +41,9 @@ class CoverageDisplay:
         self.confidence_level = confidence_level
 
     @classmethod
-    def from_study(cls, study: "CoverageStudy", *, ax: Any = None) -> Self:
+    def from_study(
+        cls, study: StudyFindings, *, ax: Any = None, name: str | None = None, **kwargs: Any
+    ) -> Self:
         """Plot the result of `coverage_study`.
 
         Parameters
@@ -43,38 +52,52 @@ class CoverageDisplay:
             The study.
         ax : matplotlib Axes, optional
             The axes to draw on; by default, those of a new figure.
+        name : str, optional
+            What to call this result. On axes that hold others, its rows go below theirs.
+        **kwargs : dict
+            Keywords for matplotlib's `plot`, such as `color`, for the dots.
 
         Returns
         -------
         CoverageDisplay
             The display, drawn.
         """
-        return cls(study.table, confidence_level=study.confidence_level).plot(ax)
+        rows = named_rows(study, in_words=True)
+        table = {key: np.array([row[key] for row in rows]) for key in study.table}
+        return cls(table, confidence_level=study.confidence_level).plot(ax, name=name, **kwargs)
 
-    def plot(self, ax: Any = None) -> Self:
+    def plot(self, ax: Any = None, *, name: str | None = None, **kwargs: Any) -> Self:
         """Draw the display.
 
         Parameters
         ----------
         ax : matplotlib Axes, optional
             The axes to draw on; by default, those of a new figure.
+        name : str, optional
+            What to call this result. On axes that hold others, its rows go below theirs.
+        **kwargs : dict
+            Keywords for matplotlib's `plot`, such as `color`, for the dots.
 
         Returns
         -------
         CoverageDisplay
             Itself.
         """
-        table = {name: np.asarray(column) for name, column in self.table.items()}
-        rows, coverage = np.arange(len(table["coverage"])), 100 * table["coverage"]
-        self.ax_ = ax = get_axes(ax, 1.5 + 0.4 * len(rows))
+        table = {key: np.asarray(column) for key, column in self.table.items()}
+        coverage, arm = 100 * table["coverage"], 200 * table["coverage_error"]
+        self.ax_ = ax = get_axes(ax, 1.5 + 0.4 * len(coverage))
         self.figure_ = ax.figure
-        arm = 200 * table["coverage_error"]
+        above = rows_taken(ax)
+        rows = len(above) + np.arange(len(coverage))
         ax.axvline(100 * self.confidence_level, color=ORANGE, linestyle="--", label="nominal")
         ax.plot(100 * table["plain_coverage"], rows, "x", color=GREY, label="plain")
         arms = [np.minimum(arm, coverage), np.minimum(arm, 100 - coverage)]
-        ax.errorbar(coverage, rows, xerr=arms, fmt="o", color=BLUE, label="widened, ± 2 errors")
-        names = zip(table["metric"], table["widening"], table["relative_width"], strict=True)
-        labels = [f"{metric}: {widening} (width {width:.2f})" for metric, widening, width in names]
-        label_rows(ax, labels, "samples in which the interval held the truth (%)")
+        style = {"label": "widened, ± 2 errors", **style_for(ax, kwargs)}
+        ax.errorbar(coverage, rows, xerr=arms, fmt="o", **style)
+        figures = zip(table["metric"], table["widening"], table["relative_width"], strict=True)
+        labels = [
+            named(name, f"{metric}: {how} (width {width:.2f})") for metric, how, width in figures
+        ]
+        label_rows(ax, labels, "samples in which the interval held the truth (%)", above=above)
         legend_above(ax)
         return self

@@ -6,19 +6,27 @@ from typing import Any, Self
 import numpy as np
 
 from .._core.rounding import direction, level
+from .._inference.breakdowns import BreakdownFindings, labels_of
 from .._inference.estimates import Estimate, as_measure
-from .._reading import estimate_of, is_same_figure, result_of
+from .._inference.findings import RiskFindings
+from .._reading import estimate_of, estimates_by_place, is_same_figure, result_of
 from ._axes import (
     BLUE,
     GREY,
     ORANGE,
+    count_results,
     draw_intervals,
     get_axes,
     label_rows,
     legend_above,
+    named,
+    rows_taken,
     show_percentages,
+    style_for,
+    within_view,
 )
 
+_Panel = list[tuple[str, Estimate]]
 _GAP = 1  # rows between panels
 
 
@@ -34,16 +42,37 @@ def draw_panel(
     found = [as_measure(each) for each in estimates.values()]
     widened = np.array([tuple(each.widened_interval) for each in found])
     label = f"{level(found[0].widened_interval.confidence_level)} interval"
-    draw_intervals(ax, range(len(found)), [e.value for e in found], None, widened, BLUE, label)
+    draw_intervals(
+        ax, range(len(found)), [e.value for e in found], None, widened, {"color": BLUE}, label
+    )
     marks = [(each.baseline, row) for row, each in enumerate(found) if each.baseline is not None]
     if marks:
         ax.plot(*zip(*marks, strict=True), "D", color=ORANGE, markersize=6, label="baseline")
     if reference is not None:
         ax.axvline(reference[1], color=GREY, linestyle="--", label=reference[0])
     measure = found[0].measure
-    label_rows(ax, list(estimates), direction(measure) if xlabel is None else xlabel)
-    if measure.is_percentage:
-        show_percentages(ax.xaxis, in_points=is_difference)
+    unit = (" pt" if is_difference else "%") * measure.is_percentage
+    label_rows(ax, list(estimates), direction(measure) if xlabel is None else xlabel, unit=unit)
+    legend_above(ax)
+
+
+def draw_sorted(ax: Any, estimates: Sequence[Estimate], reference: tuple[str, float]) -> None:
+    """Draw more subgroups than can be named, side by side from the lowest figure to the highest."""
+    found = sorted(map(as_measure, estimates), key=lambda each: each.value)
+    places, values = range(len(found)), [each.value for each in found]
+    ends = within_view(np.array([tuple(each.widened_interval) for each in found]), values)
+    label = f"{level(found[0].widened_interval.confidence_level)} interval"
+    ax.vlines(places, *ends.T, color=BLUE, linewidth=1, alpha=0.6, label=label)
+    ax.plot(places, values, "o", color=BLUE, markersize=3)
+    ax.axhline(reference[1], color=GREY, linestyle="--", label=reference[0])
+    ax.set(
+        xticks=[],
+        xlabel=f"{len(found)} subgroups, lowest first",
+        ylabel=direction(found[0].measure),
+    )
+    ax.spines[["top", "right"]].set_visible(False)
+    if found[0].measure.is_percentage:
+        show_percentages(ax.yaxis)
     legend_above(ax)
 
 
@@ -68,7 +97,13 @@ class IntervalDisplay:
 
     @classmethod
     def from_results(
-        cls, results: Any, *, metrics: Sequence[str] | None = None, ax: Any = None
+        cls,
+        results: Any,
+        *,
+        metrics: Sequence[str] | None = None,
+        ax: Any = None,
+        name: str | None = None,
+        **kwargs: Any,
     ) -> Self:
         """Plot results or fitted CVRiskEstimators.
 
@@ -80,6 +115,10 @@ class IntervalDisplay:
             The metrics to show; by default, the first result's loss and metrics.
         ax : matplotlib Axes, optional
             The axes to draw on; by default, those of a new figure.
+        name : str, optional
+            What to call this result. On axes that hold others, its rows go below theirs.
+        **kwargs : dict
+            Keywords for matplotlib's `plot`, such as `color`, for the dots.
 
         Returns
         -------
@@ -90,33 +129,30 @@ class IntervalDisplay:
             results = {f"model {number}": result for number, result in enumerate(results, 1)}
         elif not isinstance(results, Mapping):
             results = {"": results}
-        # A Breakdown has None for a subgroup without a result, and leaves out undefined metrics.
-        overall = getattr(results, "overall", None)
-        if overall is not None:
-            results = {name: result for name, result in results.items() if result is not None}
         if not results:
             raise ValueError("results is empty: there is nothing to plot.")
-        found = {str(name): result_of(result) for name, result in results.items()}
-        first = overall or next(iter(found.values()))
-        names = [metrics] if isinstance(metrics, str) else metrics or [first.loss, *first.metrics]
+        is_breakdown = isinstance(results, BreakdownFindings)
+        first = result_of(results.overall if is_breakdown else next(iter(results.values())))
+        keys = [metrics] if isinstance(metrics, str) else metrics or [first.loss, *first.metrics]
         estimates = {
-            name: {
-                model: estimate_of(result, name)
-                for model, result in found.items()
-                if overall is None or name in (result.loss, *result.metrics)
-            }
-            | ({} if overall is None else {"all rows": estimate_of(overall, name)})
-            for name in names
+            key: _by_subgroup(results, key)
+            if is_breakdown
+            else {str(model): estimate_of(result_of(each), key) for model, each in results.items()}
+            for key in keys
         }
-        return cls(estimates).plot(ax=ax)
+        return cls(estimates).plot(ax=ax, name=name, **kwargs)
 
-    def plot(self, ax: Any = None) -> Self:
+    def plot(self, ax: Any = None, *, name: str | None = None, **kwargs: Any) -> Self:
         """Draw the display.
 
         Parameters
         ----------
         ax : matplotlib Axes, optional
             The axes to draw on; by default, those of a new figure.
+        name : str, optional
+            What to call this result. On axes that hold others, its rows go below theirs.
+        **kwargs : dict
+            Keywords for matplotlib's `plot`, such as `color`, for the dots.
 
         Returns
         -------
@@ -124,33 +160,29 @@ class IntervalDisplay:
             Itself.
         """
         panels = self._panels()
-        sizes = [len(panel) + _GAP for panel in panels]
-        self.ax_ = get_axes(ax, 0.9 + 0.4 * sum(sizes))
+        self.ax_ = get_axes(ax, 0.9 + 0.4 * sum(len(panel) + _GAP for panel in panels))
         self.figure_ = self.ax_.figure
-        axes = [self.ax_]
-        if len(panels) > 1:
-            self.ax_.set_axis_off()
-            total = sum(sizes) - _GAP
-            bottoms = 1 - (np.cumsum(sizes) - _GAP) / total
-            axes = [
-                self.ax_.inset_axes((0, bottom, 1, len(panel) / total))
-                for panel, bottom in zip(panels, bottoms, strict=True)
-            ]
+        axes, panels = _axes_for(self.ax_, panels)
         for panel, panel_ax in zip(panels, axes, strict=True):
             labels, found = zip(*panel, strict=True)
             plain = np.array([tuple(each.interval) for each in found])
             widened = np.array([tuple(each.widened_interval) for each in found])
-            values = [each.value for each in found]
-            draw_intervals(panel_ax, range(len(found)), values, plain, widened, BLUE)
+            values, above = [each.value for each in found], rows_taken(panel_ax)
+            rows = len(above) + np.arange(len(found))
+            draw_intervals(panel_ax, rows, values, plain, widened, style_for(panel_ax, kwargs))
             xlabel = f"estimate, with {level(found[0].interval.confidence_level)} interval"
-            label_rows(panel_ax, labels, xlabel if panel_ax is axes[-1] else "")
-            if all(each.measure.is_percentage for each in found):
-                show_percentages(panel_ax.xaxis)
+            label_rows(
+                panel_ax,
+                [named(name, label) for label in labels],
+                xlabel if panel_ax is axes[-1] else "",
+                above=above,
+                unit="%" * all(each.measure.is_percentage for each in found),
+            )
         if any(found.widening is not None for _, found in panels[0]):
             legend_above(axes[0])
         return self
 
-    def _panels(self) -> list[list[tuple[str, Estimate]]]:
+    def _panels(self) -> list[_Panel]:
         """Return each panel's labelled rows. One measure under two keys is drawn once."""
         shown: dict[str, list[Estimate]] = {}
         for name, by_model in self.estimates.items():
@@ -163,5 +195,35 @@ class IntervalDisplay:
             title = word if words.count(word) == 1 else f"{word} ({name})"
             rows = self.estimates[name].items()
             panels.append([(": ".join(filter(None, (title, m))), as_measure(e)) for m, e in rows])
-        ends = [end for panel in panels for _, found in panel for end in found.widened_interval]
-        return [[row for panel in panels for row in panel]] if max(map(abs, ends)) <= 1 else panels
+        return panels
+
+
+def _axes_for(ax: Any, panels: list[_Panel]) -> tuple[list[Any], list[_Panel]]:
+    """Return the axes of each panel. Measures on a scale of 0 to 1 share one."""
+    earlier = [each for each in ax.child_axes if count_results(each)]
+    words = [panel[0][1].measure.words for panel in panels]
+    if earlier:
+        if words != (drawn := [each.get_label() for each in earlier]):
+            raise ValueError(
+                f"These axes have panels for {drawn}, and this result has {words}. Pass the same "
+                "metrics= for each result, or all the results in one dict."
+            )
+        return earlier, panels
+    rows = [row for panel in panels for row in panel]
+    ends = (abs(end) for _, found in rows for end in found.widened_interval)
+    if len(panels) == 1 or count_results(ax) or max(ends) <= 1:
+        return [ax], [rows]
+    ax.set_axis_off()
+    sizes = [len(panel) + _GAP for panel in panels]
+    total = sum(sizes) - _GAP
+    bottoms = 1 - (np.cumsum(sizes) - _GAP) / total
+    return [
+        ax.inset_axes((0, bottom, 1, len(panel) / total), label=label)
+        for panel, bottom, label in zip(panels, bottoms, words, strict=True)
+    ], panels
+
+
+def _by_subgroup(breakdown: BreakdownFindings[RiskFindings], name: str) -> dict[str, Estimate]:
+    found, labels = estimates_by_place(breakdown, name), labels_of(breakdown)
+    whole = {"all rows": estimate_of(breakdown.overall, name)}
+    return {labels[place]: each for place, each in found.items()} | whole

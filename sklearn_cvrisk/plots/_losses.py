@@ -9,7 +9,18 @@ from numpy.typing import ArrayLike
 
 from .._core.interval import Interval
 from .._reading import result_of, row_values_of
-from ._axes import BLUE, LITERAL, ORANGE, get_axes, label_rows, legend_above, show_percentages
+from ._axes import (
+    LITERAL,
+    ORANGE,
+    count_results,
+    get_axes,
+    label_rows,
+    legend_above,
+    named,
+    rows_taken,
+    style_for,
+    within_view,
+)
 
 _MOST_CLASSES = 20
 
@@ -66,7 +77,9 @@ class LossDisplay:
         self.is_influence = is_influence
 
     @classmethod
-    def from_result(cls, result: Any, *, ax: Any = None) -> Self:
+    def from_result(
+        cls, result: Any, *, ax: Any = None, name: str | None = None, **kwargs: Any
+    ) -> Self:
         """Plot the risk of a result.
 
         Parameters
@@ -75,6 +88,10 @@ class LossDisplay:
             The result.
         ax : matplotlib Axes, optional
             The axes to draw on; by default, those of a new figure.
+        name : str, optional
+            What to call this result. Each that is drawn on the same axes has its own colour.
+        **kwargs : dict
+            Keywords for matplotlib's `hist` or `barh`, such as `color`, for the bars.
 
         Returns
         -------
@@ -91,15 +108,19 @@ class LossDisplay:
             words=found.measure.words,
             errors_by_class=found.context.errors_by_class,
             is_influence=not are_losses,
-        ).plot(ax)
+        ).plot(ax, name=name, **kwargs)
 
-    def plot(self, ax: Any = None) -> Self:
+    def plot(self, ax: Any = None, *, name: str | None = None, **kwargs: Any) -> Self:
         """Draw the display.
 
         Parameters
         ----------
         ax : matplotlib Axes, optional
             The axes to draw on; by default, those of a new figure.
+        name : str, optional
+            What to call this result. Each that is drawn on the same axes has its own colour.
+        **kwargs : dict
+            Keywords for matplotlib's `hist` or `barh`, such as `color`, for the bars.
 
         Returns
         -------
@@ -109,36 +130,47 @@ class LossDisplay:
         classes = self.errors_by_class
         self.ax_ = get_axes(ax, 1.3 + 0.4 * min(len(classes), _MOST_CLASSES) if classes else 3.6)
         self.figure_ = self.ax_.figure
+        is_alone = name is None and not count_results(self.ax_)
+        style = {"alpha": 0.7, "label": name, **style_for(self.ax_, kwargs)}
+        marks = ORANGE if is_alone else style["color"]
         if classes:
-            self._draw_classes(classes)
-            self._mark_risk("error rate of all classes")
+            self._draw_classes(classes, name, style)
+            self._mark_risk(named(name, "error rate of all classes"), marks)
         elif self.is_influence:
             label = (
                 f"a row's influence on the {self.words}, which has no loss by row (right is worse)"
             )
-            self._draw_histogram(np.asarray(self.losses) - self.risk, textwrap.fill(label, 90))
+            self._draw_histogram(
+                np.asarray(self.losses) - self.risk, textwrap.fill(label, 90), style
+            )
         else:
-            self._draw_histogram(np.asarray(self.losses), f"loss of a row ({self.words})")
-            self._mark_risk("risk (the mean)")
+            self._draw_histogram(np.asarray(self.losses), f"loss of a row ({self.words})", style)
+            self._mark_risk(named(name, "risk (the mean)"), marks)
+        legend_above(self.ax_)
         return self
 
-    def _draw_classes(self, classes: Mapping[str, tuple[int, float]]) -> None:
+    def _draw_classes(
+        self, classes: Mapping[str, tuple[int, float]], name: str | None, style: Mapping[str, Any]
+    ) -> None:
         shown, xlabel = list(classes), "share of each true class that is predicted wrongly"
         if len(classes) > _MOST_CLASSES:
             shown = sorted(shown, key=lambda label: -np.prod(classes[label]))[:_MOST_CLASSES]
             xlabel += f"; the {_MOST_CLASSES} of {len(classes)} classes with the most errors"
         rates = [classes[label][1] for label in shown]
-        self.ax_.barh(range(len(shown)), rates, height=0.6, color=BLUE, alpha=0.8, zorder=2)
-        label_rows(self.ax_, [f"{label} (n = {classes[label][0]:,})" for label in shown], xlabel)
-        show_percentages(self.ax_.xaxis)
+        above = rows_taken(self.ax_)
+        self.ax_.barh(
+            len(above) + np.arange(len(shown)), rates, **{"height": 0.6, "zorder": 2, **style}
+        )
+        labels = [named(name, f"{label} (n = {classes[label][0]:,})") for label in shown]
+        label_rows(self.ax_, labels, xlabel, above=above, unit="%")
 
-    def _draw_histogram(self, values: Any, xlabel: str) -> None:
-        self.ax_.hist(values, bins=40, color=BLUE, alpha=0.7, log=True)
+    def _draw_histogram(self, values: Any, xlabel: str, style: Mapping[str, Any]) -> None:
+        self.ax_.hist(values, **{"bins": 40, "log": True, **style})
         self.ax_.set_xlabel(xlabel, **LITERAL)
         self.ax_.set_ylabel("held-out predictions")
         self.ax_.spines[["top", "right"]].set_visible(False)
 
-    def _mark_risk(self, label: str) -> None:
-        self.ax_.axvline(self.risk, color=ORANGE, label=label, zorder=3)
-        self.ax_.axvspan(*self.widened_interval, color=ORANGE, alpha=0.25, label="its interval")
-        legend_above(self.ax_)
+    def _mark_risk(self, label: str, color: str) -> None:
+        ends = within_view(np.array(tuple(self.widened_interval)), self.risk)
+        self.ax_.axvline(self.risk, color=color, label=label, zorder=3)
+        self.ax_.axvspan(*ends, color=color, alpha=0.25, label="its interval")

@@ -2,7 +2,7 @@
 
 from collections.abc import Mapping
 from dataclasses import replace
-from typing import TYPE_CHECKING, Any, Self
+from typing import Any, Self
 
 import numpy as np
 
@@ -10,30 +10,30 @@ from .._core.candidates import Columns, label_of, leading, status_of
 from .._core.measure import Measure
 from .._core.rounding import direction
 from .._inference.estimates import Estimate, as_measure
+from .._inference.findings import RankingFindings, SearchFindings
 from ._axes import (
     BLUE,
+    GREEN,
     GREY,
     ORANGE,
     draw_intervals,
     get_axes,
     label_rows,
     legend_above,
-    show_percentages,
+    named,
+    rows_taken,
+    style_for,
 )
 
-if TYPE_CHECKING:
-    from .._ranking import Ranking
-
-_GREEN = "#2b7a4b"
 _KINDS = {
     "chosen": ("chosen", ORANGE),
-    "better": ("better than the chosen", _GREEN),
+    "better": ("better than the chosen", GREEN),
     "tied": ("tied with the best", BLUE),
     "worse": ("worse", GREY),
 }
 
 
-def columns_of(ranking: "Ranking") -> tuple[Columns, Measure]:
+def columns_of(ranking: RankingFindings) -> tuple[Columns, Measure]:
     """Return a ranking as a search's table of risks, and what takes those to the measure."""
     measure = ranking.selected.measure
     sign = -1.0 if measure.higher_is_better else 1.0
@@ -60,7 +60,15 @@ def columns_of(ranking: "Ranking") -> tuple[Columns, Measure]:
 
 
 def draw_candidates(
-    ax: Any, table: Columns, best_index: int, measure: Measure, limit: int, *, has_plain: bool
+    ax: Any,
+    table: Columns,
+    best_index: int,
+    measure: Measure,
+    limit: int,
+    *,
+    has_plain: bool,
+    name: str | None = None,
+    keywords: Mapping[str, Any] | None = None,
 ) -> None:
     """Draw the best `limit` candidates in the measure's own units, coloured by their status."""
     shown = leading(np.asarray(table["risk"]), best_index, limit)
@@ -71,22 +79,36 @@ def draw_candidates(
         return np.sort(measure.offset + measure.sign * risks)
 
     values, plain = figures("risk")[:, 0], figures("low", "high")
-    widened, handles = figures("widened_low", "widened_high"), {}
+    widened, above = figures("widened_low", "widened_high"), rows_taken(ax)
+    earlier = ax.get_legend() if above else None
+    handles = (
+        {}
+        if earlier is None
+        else {
+            text.get_text(): handle
+            for text, handle in zip(earlier.texts, earlier.legend_handles, strict=True)
+        }
+    )
     for status, (label, color) in _KINDS.items():
         if (rows := np.flatnonzero(statuses == status)).size:
             thick = plain[rows] if has_plain else None
-            draw_intervals(ax, rows, values[rows], thick, widened[rows], color)
+            style = style_for(ax, {"color": color, **(keywords or {})})
+            draw_intervals(ax, len(above) + rows, values[rows], thick, widened[rows], style)
             handles["best" if status == "chosen" and "name" in table else label] = ax.lines[-1]
     labels = [
-        label_of(table, index) + " (failed)" * int(status == "failed")
+        named(name, label_of(table, index)) + " (failed)" * int(status == "failed")
         for index, status in zip(shown, statuses, strict=True)
     ]
     n_candidates = len(table["risk"])
     part = f"; the best {len(shown)} of {n_candidates}" * (len(shown) < n_candidates)
-    label_rows(ax, labels, f"{measure.words} ({direction(measure)}){part}")
-    if measure.is_percentage:
-        show_percentages(ax.xaxis)
-    legend_above(ax, handles.values(), handles.keys())
+    label_rows(
+        ax,
+        labels,
+        f"{measure.words} ({direction(measure)}){part}",
+        above=above,
+        unit="%" * measure.is_percentage,
+    )
+    legend_above(ax, handles)
 
 
 class SearchDisplay:
@@ -125,7 +147,15 @@ class SearchDisplay:
         self.measure = measure
 
     @classmethod
-    def from_report(cls, report: Any, *, max_candidates: int = 30, ax: Any = None) -> Self:
+    def from_report(
+        cls,
+        report: Any,
+        *,
+        max_candidates: int = 30,
+        ax: Any = None,
+        name: str | None = None,
+        **kwargs: Any,
+    ) -> Self:
         """Plot a search's report, or a ranking.
 
         Parameters
@@ -136,6 +166,10 @@ class SearchDisplay:
             How many of the best to show. The chosen one is always among them.
         ax : matplotlib Axes, optional
             The axes to draw on; by default, those of a new figure.
+        name : str, optional
+            What to call this result. On axes that hold others, its rows go below theirs.
+        **kwargs : dict
+            Keywords for matplotlib's `plot`, such as `color`, for the dots.
 
         Returns
         -------
@@ -143,9 +177,9 @@ class SearchDisplay:
             The display, drawn.
         """
         report = getattr(report, "report_", report)
-        if hasattr(report, "candidates"):
+        if isinstance(report, SearchFindings):
             table, measure, best = report.candidates, report.selected.measure, report.best_index
-        elif hasattr(report, "order"):
+        elif isinstance(report, RankingFindings):
             (table, measure), best = columns_of(report), 0
         else:
             raise TypeError(
@@ -153,9 +187,11 @@ class SearchDisplay:
                 f"got {type(report).__name__}."
             )
         display = cls(table, best_index=best, name=measure.words, measure=measure)
-        return display.plot(ax, max_candidates=max_candidates)
+        return display.plot(ax, max_candidates=max_candidates, name=name, **kwargs)
 
-    def plot(self, ax: Any = None, *, max_candidates: int = 30) -> Self:
+    def plot(
+        self, ax: Any = None, *, max_candidates: int = 30, name: str | None = None, **kwargs: Any
+    ) -> Self:
         """Draw the best candidates.
 
         Parameters
@@ -164,6 +200,10 @@ class SearchDisplay:
             The axes to draw on; by default, those of a new figure.
         max_candidates : int, default=30
             How many of the best to show. The chosen one is always among them.
+        name : str, optional
+            What to call this result. On axes that hold others, its rows go below theirs.
+        **kwargs : dict
+            Keywords for matplotlib's `plot`, such as `color`, for the dots.
 
         Returns
         -------
@@ -175,5 +215,14 @@ class SearchDisplay:
         self.ax_ = get_axes(ax, 1.3 + 0.36 * n_shown)
         self.figure_ = self.ax_.figure
         measure = replace(self.measure or Measure(self.name, self.name), words=self.name)
-        draw_candidates(self.ax_, table, best, measure, max_candidates, has_plain=True)
+        draw_candidates(
+            self.ax_,
+            table,
+            best,
+            measure,
+            max_candidates,
+            has_plain=True,
+            name=name,
+            keywords=kwargs,
+        )
         return self
