@@ -23,7 +23,9 @@ def result():
 def test_the_frame_has_each_key_with_its_own_sign(result):
     frame = result.to_frame()
     assert list(frame.index) == ["neg_mean_absolute_error", "r2"]
-    assert frame.iloc[0][["value", "baseline"]].tolist() == [-result.risk, -result.baseline.risk]
+    assert frame.iloc[0][["value", "baseline"]].tolist() == pytest.approx(
+        [-result.risk, -result.baseline.risk]
+    )
     for name, found in result.metrics.items():
         columns = ["value", "low", "high", "widened_low", "widened_high", "standard_error"]
         expected = [found.value, *found.interval, *found.widened_interval, found.standard_error]

@@ -20,9 +20,17 @@ from .._inference.gaps import FEWEST_ROWS, FEWEST_TRIALS, Gaps
 from .._reading import estimates_by_place, record_of
 from ..plots._intervals import draw_sorted
 from .document import Document, Picture, Subject, Table
-from .parts import for_a_client, for_a_frame, frame_rows, in_words, measures_by_name, panel
+from .parts import (
+    bearing_on,
+    for_a_client,
+    for_a_frame,
+    frame_rows,
+    in_words,
+    measures_by_name,
+    panel,
+)
 from .phrases import (
-    assumption,
+    assumptions,
     conditions,
     explanation,
     format_of,
@@ -233,9 +241,9 @@ def _diagnostics(breakdown: Findings, sections: Sequence[_Section]) -> list[Diag
     """Return the warnings about all rows, and those of the subgroups that have a row."""
     general = [each for each in breakdown.diagnostics if "n_subgroups" not in each.numbers]
     by_label = [
-        (subgroup.label, diagnostics_in(subgroup))
+        (subgroup.label, bearing_on(names, diagnostics_in(subgroup)))
         for place, subgroup in enumerate(breakdown.subgroups)
-        if any(place not in each.folded for each in sections)
+        if (names := [each.whole.name for each in sections if place not in each.folded])
     ]
     return [*general, *gathered(by_label, general)]
 
@@ -246,7 +254,7 @@ def _method(overall: RiskFindings) -> Iterator[str]:
     yield f"{how}{widened * (overall.widening is not None)}."
     if overall.baseline is not None:
         yield baseline_note(overall)
-    yield assumption(overall.n_groups, overall.context.in_time_order)
+    yield from assumptions(overall.context, overall.n_groups)
 
 
 def _paper(sections: Sequence[_Section], by: str) -> Iterator[str]:

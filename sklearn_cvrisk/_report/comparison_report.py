@@ -10,9 +10,9 @@ from .._inference.estimates import Estimate, as_measure
 from .._inference.findings import ComparisonFindings
 from .._reading import as_named
 from .document import Document, Subject
-from .parts import client_table, detail_table, frame_rows, panel
+from .parts import bearing_on, client_table, detail_table, frame_rows, panel
 from .phrases import (
-    assumption,
+    assumptions,
     counts,
     format_of,
     listed,
@@ -65,10 +65,10 @@ def describe(
         details=[detail_table(details | {detail: found}, differences=[detail])],
         method=[
             *(_paired(comparison, found) if comparison.paired else _unpaired(comparison)),
-            assumption(comparison.n_groups, comparison.context.in_time_order),
+            *assumptions(comparison.context, comparison.n_groups),
             *[_OTHER_SIGN] * (measure.sign < 0),
         ],
-        diagnostics=comparison.diagnostics,
+        diagnostics=bearing_on([comparison.name], comparison.diagnostics),
         measures={comparison.name: measure},
         pictures=[
             panel(each),

@@ -2,10 +2,11 @@
 
 import math
 from collections import Counter
-from collections.abc import Container, Iterable, Mapping, Sequence
+from collections.abc import Collection, Container, Iterable, Mapping, Sequence
 from dataclasses import replace
 from typing import Any
 
+from .._core.diagnostic import Diagnostic
 from .._core.measure import Measure
 from .._core.rounding import level
 from .._inference.estimates import Estimate, as_measure
@@ -186,3 +187,8 @@ def for_a_frame(result: RiskFindings) -> dict[str, Estimate]:
             named = replace(named, name=f"{named.name} (loss)")  # a metric has that name
         found[each.name] = named
     return found
+
+
+def bearing_on(names: Collection[str], diagnostics: Iterable[Diagnostic]) -> list[Diagnostic]:
+    """Return the warnings that are about every measure, or about one of these."""
+    return [each for each in diagnostics if not each.metrics or set(each.metrics) & set(names)]

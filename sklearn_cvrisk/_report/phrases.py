@@ -9,6 +9,14 @@ from .._core.rounding import Format, direction, level
 from .._inference.estimates import Estimate, as_measure, subtracted_from
 
 _MOST_NAMED = 8
+_OF_FOLD_MODELS = (
+    "These figures are about the models that made the predictions, not about a model refitted "
+    "on all the cases."
+)
+_KEPT_TOGETHER = (
+    "Some cases are copies or close neighbours of others, so they were tested together."
+)
+_WITHIN_GROUPS = "For measures of ranking, such as ROC AUC, rows were compared only within a group."
 
 
 def as_spoken(found: Estimate) -> Estimate:
@@ -95,25 +103,36 @@ def interval_meaning(confidence_level: float) -> str:
     )
 
 
-def assumption(n_groups: int | None, in_time_order: bool, *, after_choice: bool = False) -> str:
-    """Say what must be true for the interval to hold."""
-    if in_time_order:
-        return (
-            "The interval describes the period that was tested; it can't allow for drift after it."
+def assumptions(context: Context, n_groups: int | None, *, after_choice: bool = False) -> list[str]:
+    """Say what the library did unasked, and what must be true for the interval to hold."""
+    said = [] if context.inferred_groups is None else [context.inferred_groups]
+    if steps := context.steps_outside:
+        was, learn = ("were", "they learn") if steps[1:] else ("was", "it learns")
+        said.append(
+            f"{listed(steps)} {was} fitted on all rows before they were split, so the figures "
+            f"leave out what {learn}."
         )
+    if context.in_time_order:
+        drift = "it can't allow for drift after it"
+        return [*said, f"The interval describes the period that was tested; {drift}."]
     units = "rows" if n_groups is None else "groups"
     unseen = "nothing else was" if after_choice else "the model was not"
-    return (
-        f"It assumes that the {units} are independent, that new {units} will be like them, and "
-        f"that {unseen} chosen by looking at these results."
-    )
+    return [
+        *said,
+        f"It assumes that the {units} are independent, that new {units} will be like "
+        f"them, and that {unseen} chosen by looking at these results.",
+    ]
 
 
 def conditions(context: Context) -> list[str]:
-    """Say what changes the meaning of a figure: weights, a threshold, or its groups."""
-    within = "For measures of ranking, such as ROC AUC, rows were compared only within a group."
-    weighted = ["Cases count by their weights."] * context.is_weighted
-    return [*weighted, *_threshold(context), *[within] * context.within_groups]
+    """Say for a client what changes the meaning of a figure, such as weights or a threshold."""
+    return [
+        *[_OF_FOLD_MODELS] * context.is_out_of_fold,
+        *[_KEPT_TOGETHER] * (context.inferred_groups is not None),
+        *["Cases count by their weights."] * context.is_weighted,
+        *_threshold(context),
+        *[_WITHIN_GROUPS] * context.within_groups,
+    ]
 
 
 def _threshold(context: Context) -> list[str]:

@@ -20,9 +20,9 @@ from .._reading import as_named
 from ..plots._search import columns_of, draw_candidates
 from . import widening
 from .document import Document, Picture, Subject, Table
-from .parts import frame_rows
+from .parts import bearing_on, frame_rows
 from .phrases import (
-    assumption,
+    assumptions,
     conditions,
     counts,
     expectation,
@@ -150,7 +150,7 @@ class Choice:
         return Document(
             subject=Subject(found.context, *size, found.pos_label, models),
             statement=[*opening, *self.standing(), *positive_class(found.pos_label), *scope],
-            diagnostics=found.diagnostics,
+            diagnostics=bearing_on([found.selected.name], found.diagnostics),
             measures={found.selected.name: found.selected.measure},
             tables=[self.as_table()],
             pictures=[self.picture()],
@@ -159,7 +159,7 @@ class Choice:
                 f"Every {self.noun} was tested on the same {counts(*size)}.",
                 *method,
                 *self.method(),
-                assumption(found.n_groups, found.context.in_time_order, after_choice=True),
+                *assumptions(found.context, found.n_groups, after_choice=True),
             ],
             paper=[*scope, *self.paper()],
             figures={f"n_{self.noun}s": len(self.table["risk"]), "n_tied": len(found.tied)},

@@ -37,7 +37,7 @@ from .parts import (
 )
 from .phrases import (
     as_spoken,
-    assumption,
+    assumptions,
     conditions,
     counts,
     expectation,
@@ -155,10 +155,15 @@ def _method(result: RiskFindings) -> list[str]:
         route = _ROUTES.get(result.route, "")
         source = f"The {risk.measure.words} was cross-validated on {size}{fits}{route}."
     sentences = [source, *widening.widening_sentences(risk)]
-    if context.subgroup is not None and risk.widening and not widening.is_fixed(risk):
+    if (
+        context.subgroup is not None
+        and risk.widening
+        and risk.widening.factor
+        and not risk.widening.is_fixed
+    ):
         sentences.append("The factor was measured on all rows, not on the subgroup alone.")
     sentences += widening.other_notes(for_a_client(result))
-    sentences.append(assumption(result.n_groups, context.in_time_order))
+    sentences += assumptions(context, result.n_groups)
     return [*sentences, *_within_units(result), *sign_sentences(result)]
 
 
@@ -234,7 +239,7 @@ def _expected(result: RiskFindings) -> Iterator[str]:
     elif result.context.in_time_order:
         tested = f"the one tested ({result.n_samples:,} rows)"
         yield f"In periods just like {tested}, expect {expected}."
-    elif result.n_groups is not None:
+    elif result.n_groups is not None and result.context.inferred_groups is None:
         yield f"On new groups like these {result.n_groups:,}, expect {expected}."
     else:
         yield f"On new cases like these {result.n_samples:,}, expect {expected}."
@@ -337,6 +342,8 @@ def new_group(result: RiskFindings) -> Unit | None:
     """Return a new group, if the groups are large enough to have figures of their own."""
     size = result.context.group_size
     if not result.context.has_large_groups or size is None or result.n_groups is None:
+        return None
+    if result.context.inferred_groups is not None:  # a stretch of the table is no site
         return None
     return Unit(
         "group",

@@ -28,16 +28,13 @@ _INTERVALS = {
     "hac": "Newey–West",
     "bootstrap": "percentile bootstrap",
     "bonett_price": "Bonett–Price",
+    "paired_t": "paired t on influence values, which for AUC is DeLong's method",
+    "skew_adjusted": "Student's t, extended for skewness",
+    "backtest": "the wider of Newey–West and Student's t on the periods' means",
     "unseen_bound": "exact bound for a constant loss",
 }
 # A heuristic. Chance alone seldom takes an allowance past half a standard error.
 _NOTABLE_ALLOWANCE = 0.5
-
-
-def is_fixed(found: Estimate) -> bool:
-    """Return whether the interval was widened by a constant."""
-    factor = found.widening and found.widening.factor
-    return factor is not None and found.widened_interval.method == f"x{factor:g}"
 
 
 def is_still_gaining(found: Estimate) -> bool:
@@ -58,7 +55,7 @@ def widening_sentences(found: Estimate, *, is_difference: bool = False) -> list[
         f"A test set of that size would give {plain}.",
         _outcome(found, detail, show),
         *_findings(detail, replace(show, is_difference=True)),
-        *([] if detail.note is None else [_WHY_FIXED * is_fixed(found) + detail.note]),
+        *([] if detail.note is None else [_WHY_FIXED * detail.is_fixed + detail.note]),
     ]
 
 
@@ -68,9 +65,9 @@ def _outcome(found: Estimate, detail: Widened, show: Format) -> str:
     if factor is None:
         own = f"{show(detail.raw_estimate)} ({show.span(detail.raw_interval)})"
         outcome = f"so it was widened {how}, whose own estimate is {own}"
-    elif is_fixed(found) and factor == 1:
+    elif detail.is_fixed and factor == 1:
         outcome = "but it was not widened: the factor is 1"
-    elif is_fixed(found):
+    elif detail.is_fixed:
         outcome = f"so it was widened by a fixed factor of {factor:g}, a rule of thumb"
     elif name not in _MEASURED_FROM:
         outcome = f"so it was widened {how}, with a factor of {factor:.2f}"
@@ -124,9 +121,9 @@ def for_a_paper(estimates: Sequence[Estimate]) -> str:
 
 def _way(found: Estimate) -> str | None:
     name = found.widened_interval.method
-    if found.widening is None or (is_fixed(found) and found.widening.factor == 1):
+    if found.widening is None or (found.widening.is_fixed and found.widening.factor == 1):
         return None
-    if is_fixed(found):
+    if found.widening.is_fixed:
         return f"by a fixed factor of {found.widening.factor:g}"
     if name in _MEASURED_FROM:
         return f"by an amount estimated from {_MEASURED_FROM[name]}"

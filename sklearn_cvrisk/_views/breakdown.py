@@ -4,7 +4,7 @@ from collections.abc import Callable, Hashable, Iterator, Mapping
 from contextlib import suppress
 from dataclasses import dataclass, replace
 from functools import cached_property
-from typing import Any
+from typing import Any, TypeVar
 
 import numpy as np
 
@@ -21,6 +21,7 @@ from .._inference.breakdowns import (
     losses_by_place,
 )
 from .._inference.estimates import Estimate, Settings
+from .._inference.findings import RiskFindings
 from .._inference.gaps import Gaps
 from .._inference.recording import Record
 from .._inference.row_losses import RowLosses
@@ -33,6 +34,8 @@ from ..losses._base import Undefined
 from .labels import read_labels
 
 __all__ = ["Breakdown", "Subgroup", "break_down", "has_own_rows_only"]
+
+Built = TypeVar("Built", bound=RiskFindings)
 
 
 @dataclass(frozen=True, kw_only=True, eq=False, repr=False)
@@ -135,8 +138,8 @@ class Breakdown(BreakdownFindings[Result], Reportable, Mapping[Any, Result | Non
 
 
 def break_down(
-    result: Result, labels: Any, build: Callable[[Record, Settings], Result]
-) -> Breakdown[Result]:
+    result: Built, labels: Any, build: Callable[[Record, Settings], Built]
+) -> Breakdown[Built]:
     """Return the result of each subgroup, which `build` makes from its record."""
     record, settings = record_of(result)
     whole = record.whole or record
@@ -144,7 +147,7 @@ def break_down(
     positions, names, length = read_labels(labels)
     is_own = has_own_rows_only(record, length, "labels")
 
-    subgroups: list[Subgroup[Result]] = []
+    subgroups: list[Subgroup[Built]] = []
     for label, members in positions.items():
         if record.members is not None:
             own = record.members

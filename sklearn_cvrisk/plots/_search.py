@@ -177,6 +177,7 @@ class SearchDisplay:
             The display, drawn.
         """
         report = getattr(report, "report_", report)
+        table: Columns
         if isinstance(report, SearchFindings):
             table, measure, best = report.candidates, report.selected.measure, report.best_index
         elif isinstance(report, RankingFindings):
