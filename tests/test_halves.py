@@ -16,9 +16,11 @@ from sklearn.neighbors import KNeighborsRegressor
 from statsmodels.stats.proportion import proportion_confint
 
 from sklearn_cvrisk import CVRiskEstimator, compare
-from sklearn_cvrisk.widenings import Halves
-from sklearn_cvrisk.widenings._luck import luck_of_refit
+from sklearn_cvrisk._core.splits import Layout
+from sklearn_cvrisk.widenings import FoldLosses, Halves
+from sklearn_cvrisk.widenings._between_fits import FoldScatter
 from tests.data import NeverFitted, classification, figures, regression
+from tests.formulas import plain
 
 
 def fit(model, X, y, *, groups=None, sample_weight=None, **options):
@@ -61,16 +63,35 @@ def gain(changes, share, weights=None):
     return np.average(changes, weights=weights) * math.log(1 / share) / math.log(2 * share)
 
 
-def luck(fold_means, variance, n_folds=None):
-    """Return the refit's variance about equal folds' mean, over the variance of the holdout."""
-    unexplained = np.var(fold_means, ddof=1) - (n_folds or len(fold_means)) * variance
-    return max(unexplained, 0) * (1 + 1 / len(fold_means)) / variance
+def between_fits(e, h, halves, tests, weights=None):
+    """Return the refit's variance about the folds' mean, over that of the mean of e.
+
+    `tests` holds each fold's rows and losses.
+    """
+    w = np.ones(len(e)) if weights is None else weights
+    own, control = (
+        x - np.array([np.average(x, weights=w * (halves == side)) for side in (0, 1)])[halves]
+        for x in (e, h)
+    )
+    slope = (w * own) @ (w * control) / np.sum((w * control) ** 2)
+    sizes = np.array([w[rows].sum() for rows, _ in tests])
+    fitted = e - own + slope * control
+    means = np.array([np.average(x - fitted[rows], weights=w[rows]) for rows, x in tests])
+    shares = sizes / sizes.sum()
+    part = shares @ shares
+    seen = np.sum((shares * (means - shares @ means)) ** 2) / (1 - part)
+    of_rows = plain.standard_error(own - slope * control, w) ** 2 * w.sum() / sizes.sum()
+    return max(seen - of_rows, 0) / part * (1 + part) / plain.standard_error(e, w) ** 2
 
 
-def factor_of(e, h, n_folds, cap=np.inf):
+def consecutive(e, n_folds):
+    return [(rows, e[rows]) for rows in np.split(np.arange(len(e)), n_folds)]
+
+
+def factor_of(e, h, halves, n_folds, cap=np.inf):
     """Return the factor for equal rows in consecutive folds."""
     v = min(np.var(h - e) / np.var(e), cap)
-    u = luck(e.reshape(n_folds, -1).mean(axis=1), stats.sem(e) ** 2)
+    u = between_fits(e, h, halves, consecutive(e, n_folds))
     return math.sqrt(1 + v + min(u, v * len(e) / 1000))
 
 
@@ -82,7 +103,7 @@ def test_factor_and_allowance(n_folds, closed_form):
     result, halves, _ = fit(Ridge(), X, y, cv=cv, closed_form=closed_form)
     e, h = (squared_errors(Ridge(), X, y, folds) for folds in (in_blocks(120, n_folds), halves))
     allowance = gain(h - e, 1 - 1 / n_folds)
-    factor = factor_of(e, h, n_folds)
+    factor = factor_of(e, h, halves, n_folds)
     assert 1.05 < factor < math.sqrt(3) and 0 < allowance < 2 / n_folds * e.mean()
     assert (result.widening.factor, result.widening.allowance) == pytest.approx((factor, allowance))
     assert result.n_fits == n_folds + 2
@@ -95,10 +116,8 @@ def test_weights_count_and_rows_of_no_weight_do_not():
     e, h = (squared_errors(Ridge(), X, y, f, weights) for f in (in_blocks(120, 10), halves))
     w = weights / weights.sum()
     v_changes, v_losses = (np.sum(w**2 * (u - w @ u) ** 2 / (1 - w)) for u in (h - e, e))
-    shares, sums = (u.reshape(10, 12).sum(axis=1) for u in (w, w * (e - w @ e)))
-    part = np.sum(shares**2)
-    unexplained = max(0, np.sum(sums**2) / (1 - part) - v_losses) / part
-    v_fits = min(unexplained * (1 + part), v_changes * np.count_nonzero(w) / 1000)
+    u = between_fits(e, h, halves, consecutive(e, 10), weights)
+    v_fits = min(u * v_losses, v_changes * np.count_nonzero(w) / 1000)
     assert result.widening.factor == pytest.approx(math.sqrt(1 + (v_changes + v_fits) / v_losses))
     assert result.widening.allowance == pytest.approx(gain(h - e, 0.9, weights))
 
@@ -121,8 +140,8 @@ def test_repeats_give_the_mean_of_all_and_the_spread_of_one():
     for number, (train, test) in enumerate(cv.split(X)):
         e[number // 5, test] = (Ridge().fit(X[train], y[train]).predict(X[test]) - y[test]) ** 2
     h, first = squared_errors(Ridge(), X, y, halves), e[0] * e.std() / e[0].std()
-    means = [e[number // 5, test].mean() for number, (_, test) in enumerate(cv.split(X))]
-    v, u = np.var(h - first) / e.var(), luck(means, e.var() / 119, n_folds=5)
+    tests = [(test, e[number // 5, test]) for number, (_, test) in enumerate(cv.split(X))]
+    v, u = np.var(h - first) / e.var(), between_fits(first, h, halves, tests)
     assert result.widening.factor == pytest.approx(math.sqrt(1 + v + min(u, 0.12 * v)))
     assert result.widening.allowance == pytest.approx(gain(h - e, 0.8))
 
@@ -144,7 +163,7 @@ def test_an_error_rate_gets_wilsons_interval_on_fewer_rows():
     e, h = (
         1.0 * (predictions(RidgeClassifier(), X, y, f) != y) for f in (in_blocks(120, 10), halves)
     )
-    rows = 120 / factor_of(e, h, 10) ** 2
+    rows = 120 / factor_of(e, h, halves, 10) ** 2
     low, high = proportion_confint(e.mean() * rows, rows, method="wilson")
     assert gain(h - e, 0.9) > 0
     assert tuple(result.widening.raw_interval) == pytest.approx((low - gain(h - e, 0.9), high))
@@ -176,7 +195,7 @@ def test_half_models_that_break_down_reach_the_limits():
     result, halves, _ = fit(LinearRegression(), X, y, cv=ms.KFold(10))
     e, h = (squared_errors(LinearRegression(), X, y, f) for f in (in_blocks(60, 10), halves))
     assert np.var(h - e) > 3 * np.var(e)
-    assert result.widening.factor == pytest.approx(factor_of(e, h, 10, cap=2))
+    assert result.widening.factor == pytest.approx(factor_of(e, h, halves, 10, cap=2))
     assert result.widening.allowance == pytest.approx(0.2 * result.risk)
 
 
@@ -191,32 +210,22 @@ def test_a_difference_has_a_higher_cap_and_an_allowance_of_either_sign():
     )
     forward, backward = compare(a, b), compare(b, a)
     assert np.var(h - e) > 3 * np.var(e)
-    assert forward.widening.factor == pytest.approx(factor_of(e, h, 10, cap=3))
+    assert forward.widening.factor == pytest.approx(factor_of(e, h, halves, 10, cap=3))
     assert forward.widening.allowance == pytest.approx(gain(h - e, 0.9))
     assert backward.widening.allowance == pytest.approx(-gain(h - e, 0.9))
     low, high = backward.widened_interval
     assert tuple(forward.widened_interval) == pytest.approx((-high, -low))
 
 
-class Given:
-    """Stands in for the losses of ten consecutive folds, or of the halves."""
-
-    def __init__(self, values):
-        self.values, self.mean = values, values.mean()
-        self.means, self.weights = (
-            values.reshape(10, -1).mean(axis=1),
-            np.full(10, len(values) / 10),
-        )
-
-    def lies_within(self, other):
-        return False
-
-    def row_means(self, rows):
-        return self.values[rows]
+def given_losses(values, n_folds):
+    """Return the losses of folds that take the rows in turn, two at a time."""
+    folds = np.arange(len(values)) // 2 % n_folds
+    layout = Layout(rows=slice(None), folds=folds, shape=(1, n_folds, 1))
+    return FoldLosses(values, layout, None, None, len(values))
 
 
 def widen(e, h, **kind):
-    """Return what the widening makes of losses under ten folds, and of the halves'."""
+    """Return what the widening makes of losses under five folds, and of the halves'."""
     interval, evidence = fit(Ridge(), *regression(120))[2]
     sample = replace(evidence.sample, values=e, **{"bounds": (-np.inf, np.inf)} | kind)
     evidence = replace(
@@ -224,7 +233,7 @@ def widen(e, h, **kind):
         risk=sample.mean,
         standard_error=sample.standard_error,
         sample=sample,
-        losses={"main": Given(e), "halves": Given(h)},
+        losses={"main": given_losses(e, 5), "halves": given_losses(h, 2)},
     )
     return Halves().widen(interval, evidence)
 
@@ -254,17 +263,6 @@ def test_the_ends_for_a_risk_with_no_natural_zero(risk, change, kind, allowance)
     )
 
 
-@pytest.mark.parametrize(("offset", "is_limited"), [(0.035, False), (0.5, True)])
-def test_folds_that_differ_by_more_than_their_rows_explain(offset, is_limited):
-    signs = np.tile(SIGNS, 100)
-    e = signs + offset * np.repeat(SIGNS[:10], 1200)
-    variance = (1 + offset**2) / 11_999
-    v, u = 1 / (1 + offset**2), (offset**2 * 10 / 9 / variance - 10) * 1.1
-    assert u > 0 and (u > 12 * v) == is_limited
-    clear = max(0, u - 11 * (stats.chi2.ppf(0.99, 9) / 9 - 1))
-    assert widen(e, e + signs).factor == pytest.approx(math.sqrt(1 + v + min(u, 12 * v + clear)))
-
-
 def test_unequal_repeated_folds_that_differ():
     """Half of the rows, by position, are harder, so that unshuffled folds differ."""
     X, y = regression(6000, 100)
@@ -279,9 +277,9 @@ def test_unequal_repeated_folds_that_differ():
     part = np.sum(shares**2)
     seen = np.sum((shares * gaps) ** 2) / (1 - part) / result.standard_error**2
     assert seen > 1 / 2
-    assert luck_of_refit(evidence.sample, evidence.losses["main"]) == pytest.approx(
-        (seen - 1 / 2) / part * (1 + part)
-    )
+    assert FoldScatter.of_losses(
+        evidence.sample, evidence.losses["main"]
+    ).between_fits() == pytest.approx((seen - 1 / 2) / part * (1 + part))
 
 
 def test_values_that_a_few_rows_carry():

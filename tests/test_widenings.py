@@ -32,7 +32,7 @@ def test_contract(name, model):
     narrower = result.reevaluate(confidence_level=0.8).widened_interval
     assert wide.low < narrower.low < narrower.high < wide.high
     fixed = result.reevaluate(widening=1.5)
-    assert figures(fixed) == pytest.approx(figures(CVRiskEstimator(model).fit(X, y)))
+    assert figures(fixed) == pytest.approx(figures(CVRiskEstimator(model, widening=1.5).fit(X, y)))
     assert figures(fixed.reevaluate(widening=name)) == figures(result)
 
 
@@ -41,7 +41,7 @@ def test_contract(name, model):
     "settings",
     [
         {"cv": TimeSeriesSplit()},
-        {"cv": PredefinedSplit(np.arange(120) % 6 - 1)},
+        {"cv": PredefinedSplit(np.arange(120) % 3 - 1)},
         {"interval": "hac"},
     ],
     ids=["time", "untested", "hac"],
@@ -54,7 +54,7 @@ def test_splits_that_cannot_be_honoured_are_refused_before_any_fit(name, setting
 @every_widening
 def test_reevaluate_makes_no_fit(name):
     with pytest.raises(ValueError, match="extra fits"):
-        CVRiskEstimator(Ridge()).fit(*regression()).result_.reevaluate(widening=name)
+        CVRiskEstimator(Ridge(), widening=1.5).fit(*regression()).result_.reevaluate(widening=name)
 
 
 @every_widening

@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 
 import numpy as np
@@ -82,6 +82,25 @@ class FoldLosses:
         folds[tested] = self._folds
         return folds[rows]
 
+    def means_of(self, values: Floats | Ints, rows: Ints | slice) -> Floats:
+        """Return each fold's mean of some other values, one for each tested row.
+
+        Parameters
+        ----------
+        values : ndarray
+            One value for each of `rows`.
+        rows : ndarray of int or slice
+            Positions in the data, such as `Evidence.rows`.
+
+        Returns
+        -------
+        ndarray of shape (n_repeats, n_splits, n_held_out)
+            The weighted means; 0 for a fold of no weight.
+        """
+        by_row = np.zeros(len(values) if isinstance(rows, slice) else int(rows.max()) + 1)
+        by_row[rows] = values
+        return replace(self, _values=by_row[self._layout.rows]).means
+
     def lies_within(self, other: "FoldLosses") -> bool:
         """Return whether every row was tested in a fold that is part of one fold of `other`.
 
@@ -105,6 +124,11 @@ class FoldLosses:
         if isinstance(rows, slice):
             return bool(is_whole.all())
         return bool(np.bincount(rows, is_whole)[rows].all())
+
+    @property
+    def is_shuffled(self) -> bool:
+        """Whether the folds are scattered over the rows, and not stretches of them."""
+        return self._layout.is_shuffled
 
     @property
     def typical_size(self) -> float:
@@ -189,6 +213,8 @@ class Evidence:
     is_saturated : bool
         Whether the model is a linear one with no effective penalty, whose features number
         about as many as its rows.
+    operands : tuple of Evidence
+        For a difference between two models, the evidence about each.
     """
 
     risk: float
@@ -198,6 +224,7 @@ class Evidence:
     rows: Ints | slice = field(default_factory=lambda: slice(None))
     training_share: float | None = None
     is_saturated: bool = False
+    operands: tuple["Evidence", ...] = ()
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -223,9 +250,11 @@ class Widened:
     between_fold_variance : float or None
         The part that comes from the covariance between folds.
     note : str or None
-        Why this widening ran, if another was asked for.
+        Why this widening ran, if another was asked for, or why the interval is open.
     is_fixed : bool
         Whether the factor is a constant that was chosen, and not measured.
+    is_open : bool
+        Whether nothing bounds the risk, so that the interval reaches the ends of its range.
     """
 
     raw_interval: Interval
@@ -237,3 +266,4 @@ class Widened:
     between_fold_variance: float | None = None
     note: str | None = None
     is_fixed: bool = False
+    is_open: bool = False

@@ -17,8 +17,8 @@ from sklearn.pipeline import Pipeline
 
 from .models import final_step
 
-# The peak reaches this share of the number of coefficients to either side.
-_REACH = 0.15
+# The peak reaches as far as this ratio between the rows and the coefficients, either way.
+_REACH = 1.25
 # A penalty is effective if it takes away this share of the degrees of freedom.
 _SHRINKAGE = 0.05
 # Beyond this many rows, no step is fitted and no matrix decomposed just to find out.
@@ -40,7 +40,7 @@ def is_saturated(
 
     def is_near(n_features: int) -> bool:
         count = n_features + last.fit_intercept
-        return bool(n_training_rows <= (1 + _REACH) * count and (1 - _REACH) * count <= n_rows)
+        return bool(n_training_rows <= _REACH * count and count <= _REACH * n_rows)
 
     def may_be_near(width: int) -> bool:
         # Columns may repeat each other, so a wider table may still have a rank near its rows.

@@ -1,10 +1,12 @@
-"""The interval for a difference of two proportions on the same rows."""
+"""Intervals for the difference of two bounded scores on the same rows."""
 
 import math
 
 from .._core.formulas import t_quantile, z_quantile
 from .._core.sample import LossSample
 from ._base import IntervalMethod
+
+_MANY_TRIALS = 100
 
 
 class PairedProportions(IntervalMethod):
@@ -29,3 +31,22 @@ class PairedProportions(IntervalMethod):
         centre = difference * n / (n + 2)
         arm = quantile * math.sqrt(((disagreements + 2) / (n + 2) - centre**2) / (n + 2))
         return span * (centre - arm), span * (centre + arm)
+
+
+class PairedT(IntervalMethod):
+    """The t interval on the differences of influence values, for scores of how rows are ranked.
+
+    For AUC its standard error is that of DeLong et al. (1988). A few rows of a rare class can
+    agree under both models by chance. So below a hundred trials, a part of one disagreement
+    each way is added to the variance, which is a heuristic.
+    """
+
+    name = "paired_t"
+
+    def ends(self, sample: LossSample, confidence_level: float) -> tuple[float, float]:
+        assert sample.trials is not None
+        trials = max(sample.trials, 1)
+        unseen = sample.bounds[1] * math.sqrt(2) * max(0, 1 / trials - 1 / _MANY_TRIALS)
+        freedom = min(sample.degrees_of_freedom, max(trials - 1, 1))
+        arm = t_quantile(confidence_level, freedom) * math.hypot(sample.standard_error, unseen)
+        return sample.mean - arm, sample.mean + arm

@@ -5,7 +5,7 @@ from dataclasses import replace
 
 from .._core.evidence import Evidence, Widened
 from .._core.formulas import hall_ends, t_quantile, wilson_ends
-from .._core.interval import Interval
+from .._core.interval import Interval, confine
 from .._core.sample import LossSample, effective_count
 from .._core.types import Bounds
 
@@ -19,7 +19,7 @@ def widened_by(
     interval: Interval, evidence: Evidence, *, factor: float, least: float, allowance: float
 ) -> Widened:
     """Return the finding for a factor, whose floor is `least`, and the refit's expected gain."""
-    low, high = _ends(interval, evidence, factor, least)
+    low, high = _ends(interval, evidence.sample, evidence.standard_error, factor, least)
     return Widened(
         raw_interval=replace(interval, low=low - max(allowance, 0), high=high - min(allowance, 0)),
         raw_estimate=evidence.risk,
@@ -29,16 +29,41 @@ def widened_by(
     )
 
 
-def _ends(interval: Interval, evidence: Evidence, factor: float, least: float) -> Bounds:
-    """Return the interval whose standard error is `factor` times the holdout's."""
-    sample, level = evidence.sample, interval.confidence_level
+def opened(interval: Interval, evidence: Evidence, note: str | None) -> Widened:
+    """Return the finding that nothing bounds the risk within its range, and why."""
+    low, high = evidence.sample.bounds
+    raw = replace(interval, low=low, high=high)
+    return Widened(raw_interval=raw, raw_estimate=evidence.risk, note=note, is_open=True)
+
+
+def allowing_for_skew(interval: Interval, sample: LossSample) -> Interval:
+    """Return Student's interval for a test set, extended to the ends that the halves would use.
+
+    Proportions, differences and measures with no better direction keep their interval.
+    """
+    if sample.trials is not None or not can_only_gain(sample) or not sample.standard_error:
+        return interval
+    low, high = _ends(interval, sample, sample.standard_error, 1, 1)
+    skewed = replace(interval, low=low, high=high, method="skew_adjusted")
+    return confine(skewed, holding=(interval.low, interval.high), within=sample.bounds)
+
+
+def _ends(
+    interval: Interval, sample: LossSample, error: float, factor: float, least: float
+) -> Bounds:
+    """Return the interval whose standard error is `factor` times the holdout's `error`."""
+    risk, level = sample.mean, interval.confidence_level
     if sample.trials is not None and not sample.is_difference:
         start, stop = sample.bounds
         low, high = wilson_ends(sample.rate, sample.effective_trials(level) / factor**2, level)
         return start + low * (stop - start), start + high * (stop - start)
-    risk, error = evidence.risk, evidence.standard_error
     if not error:
         return risk, risk
+    if not sample.has_direction:
+        # Such a measure is a fitted coefficient, as a calibration slope is. Its influence values
+        # are skewed one way and the estimate the other, so Hall's correction for a mean misleads.
+        arm = factor * error * t_quantile(level, sample.degrees_of_freedom)
+        return risk - arm, risk + arm
     quantile = t_quantile(level, _degrees_of_freedom(sample))
     low, high = hall_ends(0, 1, _skewness(sample), quantile)
     # A positive risk errs by a ratio, which skewness misses when two tails cancel, as they do

@@ -8,18 +8,20 @@ import numpy as np
 
 from .._core.design import Design
 from .._core.evidence import Evidence, Widened
+from .._core.formulas import t_quantile, z_quantile
 from .._core.interval import Interval
 from .._core.sample import LossSample
 from .._core.splits import Splits
 from ._base import Widening
-from ._ends import can_only_gain, widened_by
-from ._luck import luck_of_refit
+from ._between_fits import FoldScatter
+from ._ends import can_only_gain, opened, widened_by
+from ._peak import why_unbounded
 
 MIN_FACTOR = 1.05
 # The most that the covariance between folds may add, in units of the holdout's variance.
 _MAX_EXCESS = 2.0
 _MAX_EXCESS_OF_DIFFERENCE = 3.0
-# A few folds give a noisy figure for the refit's luck, which would widen small samples for nothing.
+# A few folds give a noisy between-fit variance, which would widen small samples for nothing.
 # So it is limited to this share of a row's variance across training sets, plus what is clear.
 _USUALLY_SHARED = 0.001
 _CHANCE = 0.01
@@ -42,7 +44,11 @@ class Halves(Widening):
     h those of the half models, and t the share of the rows that a fold model trains on,
     the allowance is ``mean(h - e) * log(1 / t) / log(2 * t)``. The factor is
     ``sqrt(1 + var(h - e) / var(e) + u)``, where u is the variance between the folds that
-    their rows don't explain, over the squared standard error. Each is kept within limits.
+    their rows don't explain, once h is regressed out of e, over the squared standard error.
+    Each is kept within limits, and with halves of whole folds is scaled for their overlap.
+
+    The interval is the loss's whole range if the half models are much better than the fold
+    models, or if least squares has about as many features as rows.
 
     Examples
     --------
@@ -92,36 +98,42 @@ class Halves(Widening):
             raise ValueError(
                 f"The fold models must train on more than half of the rows; got a share of {share}."
             )
+        # A model does not differ from itself, wherever its risk lies.
+        if not sample.is_difference or sample.values.any():
+            for each in (evidence, *evidence.operands):
+                is_nested = _nested_share(each, share) is not None
+                if (reason := why_unbounded(each, is_nested=is_nested)) is not None:
+                    return opened(interval, evidence, reason)
         halves = evidence.losses["halves"].row_means(evidence.rows)
         changes = replace(sample, values=halves - sample.values, bounds=(-math.inf, math.inf))
-        half_share, scale = _overlap(evidence, share)
-        between = _between_folds(sample, changes, scale)
-        main = evidence.losses["main"]
-        most = between * sample.n_units * _USUALLY_SHARED + luck_of_refit(sample, main, _CHANCE)
-        luck = min(luck_of_refit(sample, main), most)
+        half_share, scale = 0.5, 1.0
+        if (nested := _nested_share(evidence, share)) is not None:
+            # Models on shares s and t of the rows differ with a variance that goes as
+            # 1/s + 1/t - 2 if their rows are independent, and as 1/s - 1/t if they are nested.
+            half_share, scale = nested, (1 / nested + 1 / share - 2) / (1 / nested - 1 / share)
+        covariance = _between_folds(sample, changes, scale)
+        between_fits = _between_fits(
+            FoldScatter.of_residuals(evidence, is_nested=nested is not None),
+            usual=covariance * sample.n_units * _USUALLY_SHARED,
+            level=interval.confidence_level,
+        )
         return widened_by(
             interval,
             evidence,
-            factor=max(MIN_FACTOR, math.sqrt(1 + between + luck)),
+            factor=max(MIN_FACTOR, math.sqrt(1 + covariance + between_fits)),
             least=MIN_FACTOR,
             allowance=_allowance(sample, changes, share, half_share),
         )
 
 
-def _overlap(evidence: Evidence, share: float) -> tuple[float, float]:
-    """Return the share of the rows that a half model trains on, and a scale for var(h - e).
-
-    Two models on shares s and t of the rows differ with a variance that goes as 1/s + 1/t - 2
-    if their rows are drawn independently, and as 1/s - 1/t if the first's are among the second's.
-    """
+def _nested_share(evidence: Evidence, share: float) -> float | None:
+    """Return the share of the rows that a half model trains on, if the halves are whole folds."""
     main, halves = evidence.losses["main"], evidence.losses["halves"]
     # Where each row or group is a fold, the halves were drawn at random all the same.
     if np.count_nonzero(main.weights) >= evidence.sample.n_units or not main.lies_within(halves):
-        return 0.5, 1.0
+        return None
     half_share = 1 - (1 - share) * halves.typical_size / main.typical_size
-    if not 0 < half_share < share:
-        return 0.5, 1.0
-    return half_share, (1 / half_share + 1 / share - 2) / (1 / half_share - 1 / share)
+    return half_share if 0 < half_share < share else None
 
 
 def _between_folds(sample: LossSample, changes: LossSample, scale: float) -> float:
@@ -135,6 +147,17 @@ def _between_folds(sample: LossSample, changes: LossSample, scale: float) -> flo
     if changes.standard_error >= math.sqrt(most / scale) * sample.standard_error:
         return most
     return scale * (changes.standard_error / sample.standard_error) ** 2
+
+
+def _between_fits(scatter: FoldScatter, *, usual: float, level: float) -> float:
+    """Return what the refit's own chance adds, in units of the holdout's variance.
+
+    What lies beyond the usual limit is known from a few folds alone, and takes Student's quantile.
+    """
+    found = min(scatter.between_fits(), usual + scatter.between_fits(_CHANCE))
+    if found <= usual:
+        return found
+    return usual + (found - usual) * (t_quantile(level, scatter.freedom) / z_quantile(level)) ** 2
 
 
 def _allowance(sample: LossSample, changes: LossSample, share: float, half_share: float) -> float:

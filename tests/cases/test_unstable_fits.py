@@ -3,9 +3,8 @@
 import numpy as np
 import pytest
 from sklearn.base import BaseEstimator, RegressorMixin
-from sklearn.ensemble import BaggingRegressor
 from sklearn.linear_model import Ridge
-from sklearn.model_selection import KFold
+from sklearn.model_selection import KFold, PredefinedSplit
 
 from sklearn_cvrisk import CVRiskEstimator, CVRiskWarning
 from tests.data import codes
@@ -33,11 +32,8 @@ def test_a_factor_that_ignores_it_warns(widening):
     assert codes(CVRiskEstimator(OffTarget(), widening=1.01 * needed).fit(X, y)) == []
 
 
-def test_the_halves_say_that_their_figure_is_rough_and_the_remedy_works():
-    with pytest.warns(CVRiskWarning, match="unstable_fits.*only 10 fits.*averaging"):
-        CVRiskEstimator(OffTarget(), widening="auto").fit(X, y)
-    steady = BaggingRegressor(OffTarget(), 100, max_samples=100, random_state=0)
-    assert codes(CVRiskEstimator(steady, widening="auto").fit(X, y)) == []
+def test_the_halves_allow_for_it_and_need_no_warning():
+    assert codes(CVRiskEstimator(OffTarget(), widening="auto").fit(X, y)) == []
 
 
 def test_the_halves_hold_the_risk_of_the_refit():
@@ -52,6 +48,15 @@ def test_the_halves_hold_the_risk_of_the_refit():
 
 
 def test_a_steady_model_is_quiet_and_sorted_rows_are_not_blamed_on_the_model():
-    assert codes(CVRiskEstimator(Ridge()).fit(X, y)) == []
+    model = CVRiskEstimator(Ridge(), widening=1.5)
+    assert codes(model.fit(X, y)) == []
     by_size = y[np.argsort(np.abs(y))]
-    assert "unstable_fits" not in codes(CVRiskEstimator(Ridge(), cv=KFold(10)).fit(X, by_size))
+    assert "unstable_fits" not in codes(model.set_params(cv=KFold(10)).fit(X, by_size))
+
+
+@pytest.mark.parametrize("cv", [10, PredefinedSplit(np.arange(2000) % 10)], ids=["rows", "folds"])
+def test_a_steady_models_factor_does_not_move_with_the_seed(cv):
+    for seed in range(8):
+        order = np.random.default_rng(seed).permutation(2000)
+        model = CVRiskEstimator(Ridge(), cv=cv, widening="auto", random_state=seed)
+        assert model.fit(X[order], y[order]).result_.widening.factor == 1.05

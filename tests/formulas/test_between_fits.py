@@ -1,45 +1,50 @@
 """What the halves add for differences between fits, from losses that the test sets itself."""
 
-from types import SimpleNamespace
+from dataclasses import replace
 
 import numpy as np
 import pytest
 from scipy import stats
 
 from sklearn_cvrisk import Interval
+from sklearn_cvrisk._core.splits import Layout
 from sklearn_cvrisk.intervals import LossSample
-from sklearn_cvrisk.widenings import Evidence, Halves
+from sklearn_cvrisk.widenings import Evidence, FoldLosses, Halves
 from sklearn_cvrisk.widenings._shift import factor_with_shift
 from tests.formulas import plain
 from tests.formulas.plain import close
 
-N = 2000
+N = 2400
 rng = np.random.default_rng(0)
 LOSSES, NOISE = rng.standard_normal((2, N))
 WEIGHTS = rng.uniform(1e-4, 2e-4, N)
-SIDES = np.arange(N) % 2
+ROWS = np.arange(N)
+SIDES = rng.permutation(N) % 2
 
 
-def evidence_of(changes, offsets=(0, 0), n_passes=1, **kind):
-    """The main folds have equal weight, and their means lie at these offsets from the risk."""
-    sample = LossSample(values=LOSSES, weights=WEIGHTS, **kind)
-    main = SimpleNamespace(
-        weights=np.full(len(offsets), n_passes * WEIGHTS.sum() / len(offsets)),
-        means=sample.mean + np.array(offsets),
-        mean=sample.mean,
-    )
-    halves = SimpleNamespace(row_means=lambda _: LOSSES + changes, row_folds=lambda _: SIDES)
+def evidence_from(e, h, folds=ROWS % 10, sides=SIDES, weights=None, **kind):
+    def by_fold(values, blocks):
+        layout = Layout(rows=slice(None), folds=blocks, shape=(1, blocks.max() + 1, 1))
+        return FoldLosses(values, layout, weights, None, N)
+
+    sample = LossSample(values=e, weights=weights, **kind)
     return Evidence(
         risk=sample.mean,
         standard_error=sample.standard_error,
         sample=sample,
-        losses={"main": main, "halves": halves},
-        training_share=0.9,
+        losses={"main": by_fold(e, folds), "halves": by_fold(h, sides)},
+        training_share=1 - 1 / (folds.max() + 1),
     )
 
 
-def widen(evidence):
-    interval = Interval(low=-1, high=1, confidence_level=0.95, method="given")
+def evidence_of(changes, **kind):
+    """Each row is a fold, so that the folds show no variance between fits."""
+    found = evidence_from(LOSSES, LOSSES + changes, ROWS, weights=WEIGHTS, **kind)
+    return replace(found, training_share=0.9)
+
+
+def widen(evidence, level=0.95):
+    interval = Interval(low=-1, high=1, confidence_level=level, method="given")
     return Halves().widen(interval, evidence)
 
 
@@ -49,7 +54,8 @@ def variance(values):
 
 @pytest.mark.parametrize(("is_difference", "cap"), [(False, 2), (True, 3)])
 def test_the_cap_on_the_covariance(is_difference, cap):
-    assert widen(evidence_of(5 * NOISE, is_difference=is_difference)).factor ** 2 == close(1 + cap)
+    found = widen(evidence_of(5 * NOISE, is_difference=is_difference))
+    assert found.factor**2 == close(1 + cap)
 
 
 def test_the_allowance_is_capped_by_the_height_above_the_floor():
@@ -57,32 +63,120 @@ def test_the_allowance_is_capped_by_the_height_above_the_floor():
     assert widen(evidence_of(100, bounds=(-7, np.inf))).allowance == close(0.2 * height)
 
 
-@pytest.mark.parametrize(("k", "n_passes", "gap"), [(2, 1, 0.028), (6, 2, 0.04)])
-def test_the_luck_of_the_refit_is_the_variance_between_folds_that_rows_do_not_explain(
-    k, n_passes, gap
-):
-    offsets = np.tile([-gap, gap], k // 2)
-    between_fits = np.var(offsets, ddof=1) - variance(LOSSES) * k / n_passes
-    luck, covariance = between_fits * (1 + 1 / k), variance(NOISE)
-    assert 0 < luck < covariance * N / 1000
-    found = widen(evidence_of(NOISE, offsets, n_passes))
-    assert found.factor**2 == close(1 + (covariance + luck) / variance(LOSSES))
+def unstable(k, gap):
+    """Return e, h and the folds, where the fits lie at -gap, -gap, gap, gap, and so on."""
+    folds = ROWS % k
+    return LOSSES + gap * np.where(folds % 4 < 2, -1, 1), LOSSES + 0.7 * NOISE, folds
 
 
-@pytest.mark.parametrize(("k", "n_passes"), [(4, 1), (10, 1), (10, 2)])
-def test_luck_beyond_its_usual_limit_counts_as_far_as_it_is_clear(k, n_passes):
-    offsets, changes = np.tile([-0.5, 0.5], k // 2), 0.1 * NOISE
-    by_chance = variance(LOSSES) * k / n_passes * stats.chi2.ppf(0.99, k - 1) / (k - 1)
-    clear = (np.var(offsets, ddof=1) - by_chance) * (1 + 1 / k)
-    added = variance(changes) * (1 + N / 1000) + clear
-    found = widen(evidence_of(changes, offsets, n_passes))
-    assert found.factor**2 == close(1 + added / variance(LOSSES))
+def terms(e, h, folds, sides, is_nested=False):
+    """Return v, and the variance between fits: in all, and beyond what chance explains."""
+    k = folds.max() + 1
+    own, control = (
+        x - np.array([x[sides == side].mean() for side in (0, 1)])[sides] for x in (e, h)
+    )
+    slope = np.polyfit(control, own, 1)[0]
+    means = np.array([(own - slope * control)[folds == fold].mean() for fold in range(k)])
+    sets = (means[0::2], means[1::2]) if is_nested else (means,)
+    freedom = k - len(sets)
+    seen = sum(np.var(each) * len(each) for each in sets) / freedom
+    of_rows = k * stats.sem(own - slope * control) ** 2
+    by_chance = of_rows * stats.chi2.ppf(0.99, freedom) / freedom
+    unit = stats.sem(e) ** 2 / (1 + 1 / k)
+    return np.var(h - e) / np.var(e), (seen - of_rows) / unit, (seen - by_chance) / unit
 
 
-@pytest.mark.parametrize(("k", "kind"), [(20, {}), (10, {"trials": 990, "bounds": (-9, 9)})])
-def test_folds_of_under_a_hundred_effective_rows_or_trials_show_nothing_clearly(k, kind):
-    found = widen(evidence_of(NOISE, np.tile([-0.5, 0.5], k // 2), **kind))
-    assert found.factor**2 == close(1 + variance(NOISE) * (1 + N / 1000) / variance(LOSSES))
+def test_the_variance_between_fits_is_what_the_rows_and_the_half_models_do_not_explain():
+    e, h, folds = unstable(10, -0.01)
+    v, u, _ = terms(e, h, folds, SIDES)
+    assert 0.1 < u < v * N / 1000
+    assert widen(evidence_from(e, h, folds)).factor ** 2 == close(1 + v + u)
+
+
+def test_folds_of_harder_rows_add_nothing():
+    e = LOSSES + ROWS % 10
+    assert widen(evidence_from(e, e + 0.01 * NOISE)).factor == 1.05
+
+
+@pytest.mark.parametrize(("k", "level"), [(4, 0.95), (10, 0.95), (10, 0.8)])
+def test_beyond_its_usual_limit_it_counts_as_far_as_it_is_clear_with_students_quantile(k, level):
+    e, h, folds = unstable(k, 0.3)
+    v, u, clear = terms(e, h, folds, SIDES)
+    usual = v * N / 1000
+    expected = usual + min(u - usual, clear) * (plain.t(k - 1, level) / plain.z(level)) ** 2
+    assert widen(evidence_from(e, h, folds), level).factor ** 2 == close(1 + v + expected)
+
+
+def test_with_halves_of_whole_folds_only_the_folds_of_one_half_are_compared():
+    e, h, folds = unstable(8, 0.3)
+    v, u, clear = terms(e, h, folds, folds % 2, is_nested=True)
+    v *= (2 + 8 / 7 - 2) / (2 - 8 / 7)
+    usual = v * N / 1000
+    expected = usual + min(u - usual, clear) * (plain.t(6) / plain.z()) ** 2
+    assert widen(evidence_from(e, h, folds, folds % 2)).factor ** 2 == close(1 + v + expected)
+
+
+@pytest.mark.parametrize(("k", "kind"), [(30, {}), (10, {"trials": 990, "bounds": (-9, 9)})])
+def test_folds_of_under_a_hundred_rows_or_trials_show_nothing_clearly(k, kind):
+    e, h, folds = unstable(k, 0.5)
+    v = terms(e, h, folds, SIDES)[0]
+    assert widen(evidence_from(e, h, folds, **kind)).factor ** 2 == close(1 + v * (1 + N / 1000))
+
+
+SQUARES, POSITIVE = LOSSES**2, {"bounds": (0, np.inf)}
+ONE_OUTLIER = SQUARES + 5 * N * (ROWS == 0)
+
+
+@pytest.mark.parametrize(
+    ("e", "h", "kind", "is_open"),
+    [
+        (SQUARES, 0.5 * SQUARES, POSITIVE, True),
+        (SQUARES + 7, 0.5 * SQUARES + 7, {"bounds": (7, np.inf)}, True),
+        (SQUARES, 0.5 * SQUARES, POSITIVE | {"folds": ROWS // 240, "sides": ROWS // 240 % 2}, True),
+        (SQUARES, 0.7 * SQUARES, POSITIVE, False),
+        (SQUARES, SIDES * SQUARES, POSITIVE, False),
+        (ONE_OUTLIER, SQUARES, POSITIVE, False),
+        (SQUARES, 0.5 * SQUARES, POSITIVE | {"folds": ROWS // 240}, False),
+        (SQUARES, 0.5 * SQUARES, POSITIVE | {"has_direction": False}, False),
+        (SQUARES, 0.5 * SQUARES, {"bounds": (0, 99), "trials": 500}, False),
+        (SQUARES, 0.5 * SQUARES, {}, False),
+    ],
+    ids=[
+        "much better",
+        "above another floor",
+        "halves of whole stretches",
+        "a little better",
+        "only one of them",
+        "not clearly",
+        "random halves against stretches",
+        "no direction",
+        "a one-sided proportion",
+        "no floor",
+    ],
+)
+def test_the_interval_opens_if_both_half_models_are_clearly_much_better(e, h, kind, is_open):
+    found = widen(evidence_from(e, h, **kind))
+    assert found.is_open == is_open == np.isinf(found.raw_interval.high)
+    assert (found.note is not None) == is_open
+
+
+def test_a_saturated_model_opens_it_however_bad_its_halves_are():
+    found = widen(replace(evidence_from(SQUARES, 9 * SQUARES, **POSITIVE), is_saturated=True))
+    assert tuple(found.raw_interval) == (0, np.inf) and "penalty" in found.note
+
+
+def test_a_difference_opens_with_either_model_unless_they_are_the_same():
+    steady, worse = (evidence_from(SQUARES, share * SQUARES, **POSITIVE) for share in (1, 0.5))
+    gap, none = (evidence_from(values, values, is_difference=True) for values in (NOISE, 0 * NOISE))
+    assert tuple(widen(replace(gap, operands=(steady, worse))).raw_interval) == (-np.inf, np.inf)
+    assert not widen(replace(gap, operands=(steady, steady))).is_open
+    assert not widen(replace(none, operands=(worse, worse))).is_open
+
+
+def test_a_measure_with_no_direction_gets_its_factor_times_students_interval():
+    found = widen(evidence_from(SQUARES, SQUARES + NOISE - NOISE.mean(), has_direction=False))
+    expected = plain.stretched(plain.student(SQUARES), found.factor, SQUARES.mean())
+    assert tuple(found.raw_interval) == close(expected)
 
 
 @pytest.mark.parametrize(("noise", "shift"), [(0.5, 0.1), (2, 0.1), (2, 5)])

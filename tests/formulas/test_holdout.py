@@ -1,12 +1,16 @@
 """Intervals for a mean loss."""
 
+from dataclasses import replace
+
 import numpy as np
 import pytest
 from scipy import stats
 
 from sklearn_cvrisk import holdout_risk, out_of_fold_risk
-from sklearn_cvrisk.intervals import HAC, Bootstrap
+from sklearn_cvrisk.intervals import HAC, Bootstrap, LossSample
+from sklearn_cvrisk.intervals._paired import PairedT
 from sklearn_cvrisk.losses import FunctionLoss
+from sklearn_cvrisk.widenings._ends import allowing_for_skew
 from tests.formulas import plain
 from tests.formulas.plain import around, close, of_losses
 
@@ -200,3 +204,33 @@ def test_rows_needed_follows_the_root_law(groups, count):
     low, high = plain.student(LOSSES, groups=groups)
     expected = np.ceil(count * ((high - low) / 2 / 0.05) ** 2)
     assert of_losses(LOSSES, groups=groups).rows_needed(0.05) == expected
+
+
+def test_the_interval_to_report_holds_students_and_halls_and_the_upper_arm_of_the_log_scale():
+    losses = np.random.default_rng(0).gamma(4, size=100)
+    sample, mean, error = (
+        LossSample(values=losses, bounds=(0, np.inf)),
+        losses.mean(),
+        stats.sem(losses),
+    )
+    student = of_losses(losses).risk_interval
+    above = plain.hall_arms(stats.skew(losses) / 10, plain.t(99))[1] * error
+    on_log_scale = mean * np.expm1(plain.t(99) * error / mean)
+    expected = plain.student(losses)[0], mean + max(above, on_log_scale)
+    assert tuple(allowing_for_skew(student, sample)) == close(expected)
+    assert allowing_for_skew(student, replace(sample, is_difference=True)) is student
+
+
+@pytest.mark.parametrize(("trials", "unseen"), [(150, 0), (25, np.sqrt(2) * (1 / 25 - 1 / 100))])
+def test_a_difference_in_auc_has_delongs_variance_and_more_for_a_rare_class(trials, unseen):
+    rng, positive = np.random.default_rng(0), np.arange(200) < 100
+    parts = [
+        plain.auc_parts(positive, positive + rng.standard_normal(200), np.zeros(200, dtype=int))
+        for _ in range(2)
+    ]
+    gaps = np.subtract(*(auc + influence for auc, influence in parts))
+    # DeLong's variance, with the divisor of all rows for that of each class.
+    delong = sum(np.var(gaps[rows] / 2) / 100 for rows in (positive, ~positive)) * 200 / 199
+    sample = LossSample(values=gaps, bounds=(-1, 1), trials=trials, is_difference=True)
+    arm = plain.t(trials - 1) * np.sqrt(delong + unseen**2)
+    assert PairedT().ends(sample, 0.95) == close(plain.around(gaps.mean(), arm))
