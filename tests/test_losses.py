@@ -23,7 +23,7 @@ from sklearn.model_selection import (
 )
 from sklearn.svm import LinearSVC
 
-from sklearn_cvrisk import CVRiskEstimator, holdout_risk, out_of_fold_risk
+from sklearn_cvrisk import CVRiskEstimator, cross_val_interval, holdout_risk, out_of_fold_risk
 from sklearn_cvrisk.losses import CostMatrix, FunctionLoss, Loss, NetBenefit, Pinball
 from sklearn_cvrisk.losses._table import LOSSES, SCORES
 from sklearn_cvrisk.widenings import ConservativeZ, CorrectedT, NestedCV
@@ -92,6 +92,11 @@ PEERS = {
 CALIBRATION = ("calibration_slope", "calibration_intercept")
 NO_DIRECTION = (*CALIBRATION, "selection_rate")
 every_loss = pytest.mark.parametrize("loss", LOSSES)
+
+
+def assert_undefined(name, y, y_pred, loss, reason):
+    with pytest.raises(ValueError, match=reason):
+        holdout_risk(y, y_pred, loss=loss, metrics=[name])
 
 
 @every_loss
@@ -195,8 +200,15 @@ def test_calibration_where_it_is_hard():
     ):
         found = holdout_risk(y, 1 / (1 + np.exp(-odds)), loss="brier", metrics=[name])
         assert found.metrics[name].value == pytest.approx(expected)
-    certain = holdout_risk(y, np.where(np.arange(N), p, 1 - y), loss="brier", metrics=CALIBRATION)
-    assert "infinite_log_odds" in [doubt.code for doubt in certain.diagnostics]
+
+
+@pytest.mark.parametrize("name", CALIBRATION)
+def test_a_certain_answer_bears_on_calibration_only_if_it_is_wrong(name):
+    y, p = DATA["tied chances"]
+    is_certain = np.arange(N) < 5
+    found = holdout_risk(y, np.where(is_certain, y, p), loss="brier", metrics=[name]).metrics[name]
+    assert found.value == pytest.approx(PEERS[name][1](y[5:], p[5:], None))
+    assert_undefined(name, y, np.where(is_certain, 1 - y, p), "brier", "probability 0 in 5 ")
 
 
 def test_a_measured_factor_of_the_slope_is_at_least_one_and_a_half():
@@ -223,15 +235,94 @@ def test_no_positive_is_found():
         y,
         ["fine"] * 100,
         loss="zero_one",
-        metrics=["recall", "precision", "f1", "matthews_corrcoef"],
+        metrics=["recall", "f1", "matthews_corrcoef"],
     )
-    assert [found.value for found in result.metrics.values()] == [0, 0, 0, 0]
+    assert [found.value for found in result.metrics.values()] == [0, 0, 0]
     assert result.metrics["recall"].interval.high == pytest.approx(
         1.96**2 / (5 + 1.96**2), abs=1e-4
     )
-    assert tuple(result.metrics["precision"].interval) == pytest.approx((0, 1))
     assert result.metrics["matthews_corrcoef"].interval.high > 0.1
     assert "The positive class is 'ill'" in result.summary()
+
+
+@pytest.mark.parametrize(
+    ("name", "y_pred", "reason"),
+    [
+        ("precision", 0 * TWO, "No row is called positive"),
+        ("npv", 0 * TWO + 1, "No row is called negative"),
+        ("positive_likelihood_ratio", TWO * (AMOUNT > 1), "No negative row is called positive"),
+        ("neg_negative_likelihood_ratio", 0 * TWO + 1, "No negative row is called negative"),
+    ],
+)
+def test_a_ratio_with_nothing_to_divide_by_is_undefined(name, y_pred, reason):
+    assert_undefined(name, TWO, y_pred, "zero_one", reason)
+
+
+def test_a_risk_that_is_undefined_is_refused():
+    with pytest.raises(ValueError, match="No row is called positive"):
+        holdout_risk(TWO, 0 * TWO, loss="one_minus_precision")
+    with pytest.raises(ValueError, match="same y"):
+        holdout_risk(np.ones(N), AMOUNT, loss="one_minus_r2")
+
+
+@pytest.mark.parametrize("loss", ["one_minus_balanced_accuracy", "one_minus_f1_macro"])
+def test_a_class_that_is_never_tested_does_not_widen_the_interval(loss):
+    y, y_pred = (np.tile(each, 20) for each in DATA["two labels"])
+    with_it, without = (
+        holdout_risk(y, y_pred, loss=loss, classes=classes) for classes in ([0, 1, 2], [0, 1])
+    )
+    assert tuple(with_it.risk_interval) == pytest.approx(tuple(without.risk_interval))
+
+
+def test_a_survival_target_asks_for_a_scorer():
+    y = np.rec.fromarrays([TWO == 1, AMOUNT], names="event,time")
+    with pytest.raises(ValueError, match=r"fields event, time.*make_scorer"):
+        CVRiskEstimator(Ridge()).fit(AMOUNT[:, None], y)
+
+
+def test_a_users_loss_gets_integers_that_do_not_wrap_round():
+    class Miss(Loss):
+        def evaluate(self, held_out):
+            return abs(held_out.y_true - held_out.y_pred)
+
+    y, y_pred = np.uint8([1, 5, 9]), np.uint8([3, 4, 12])
+    scorer = sk.make_scorer(lambda y, p: -np.mean(abs(y - p)))
+    result = holdout_risk(y, y_pred, loss=Miss(), metrics={"scorer": scorer})
+    assert (result.risk, result.metrics["scorer"].value) == (2, -2)
+
+
+@pytest.mark.parametrize(
+    "scoring",
+    [
+        "average_precision",
+        sk.make_scorer(
+            lambda y, p: sk.average_precision_score(y, p), response_method="predict_proba"
+        ),
+    ],
+    ids=["built in", "a user's"],
+)
+def test_models_that_order_the_rows_alike_have_one_average_precision(scoring):
+    rng = np.random.default_rng(0)
+    X = rng.normal(size=(203, 1))
+    y, cv = X[:, 0] + rng.logistic(size=203) > 1, StratifiedKFold(5)
+    strong, weak = (
+        cross_val_interval(LogisticRegression(C=C), X, y, scoring=scoring, cv=cv, widening=1.5)
+        for C in (1, 1e-5)
+    )
+    assert strong.risk == pytest.approx(weak.risk)
+    [found] = weak.metrics.values()
+    assert found.value == pytest.approx(sk.average_precision_score(y, X), abs=0.03)
+
+
+def test_ranks_within_folds_keep_a_perfect_order_and_shared_ties():
+    folds, loss = np.arange(200) // 20, "one_minus_average_precision"
+    y = np.arange(200) % 20 < folds  # from no positive row in a fold to nine
+    scores = y + np.random.default_rng(0).random(200) / 2 + 10 * folds
+    assert out_of_fold_risk(y, scores, loss=loss, folds=folds).risk == 0
+    votes = (y + np.random.default_rng(0).integers(3, size=200)) / 3
+    assert 1 - out_of_fold_risk(y, votes, loss=loss, folds=folds).risk == pytest.approx(
+        sk.average_precision_score(y, votes)
+    )
 
 
 def test_auc_compares_within_folds():

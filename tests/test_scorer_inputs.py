@@ -178,9 +178,10 @@ def test_a_search_over_clusterings_reports_what_it_scored():
 
 @pytest.mark.parametrize("function", [sk.median_absolute_error, lambda y, p: np.mean(abs(y - p))])
 @pytest.mark.parametrize("is_merit", [True, False])
-def test_an_error_that_is_taken_for_a_merit_is_doubted(function, is_merit):
+def test_an_error_that_is_taken_for_a_merit_keeps_its_value_and_lower_is_better(function, is_merit):
     result = as_scikit_learn(Ridge(), Y, sk.make_scorer(function, greater_is_better=is_merit))
-    assert ("scorer_direction" in codes(result)) == is_merit
+    assert result.risk == pytest.approx(abs(result.metrics["score"].value))
+    assert result.metrics["score"].measure.higher_is_better is False
 
 
 def test_a_lone_column_that_a_scorer_turned_around_is_doubted():

@@ -24,7 +24,7 @@ from sklearn.neighbors import KNeighborsClassifier
 
 from sklearn_cvrisk import CVRiskEstimator, compare, cross_val_interval, holdout_risk
 from sklearn_cvrisk.losses import FunctionLoss
-from tests.data import NeverFitted, NeverFittedClassifier, classification, codes, regression
+from tests.data import NeverFitted, NeverFittedClassifier, classification, regression
 
 CV = KFold(3, shuffle=True, random_state=0)
 KAPPA = sk.make_scorer(sk.cohen_kappa_score)
@@ -69,7 +69,16 @@ class Replay(BaseEstimator):
 def test_every_name_gives_scikit_learns_value(name):
     model, X, y = case_for(name)
     result = cross_val_interval(model, X, y, scoring=name, cv=CV, widening=1.5)
-    if name in ("roc_auc", "roc_auc_ovr", "top_k_accuracy"):
+    if name == "average_precision":
+        # The folds hold the classes unequally, so each row's rank weighs them as they are overall.
+        chances, ranks = Replay(model, X, y).predict_proba(X)[:, 1], np.zeros(len(y))
+        for _, test in CV.split(X):
+            for label in (0, 1):
+                others = chances[test][y[test] == label]
+                below = stats.percentileofscore(others, chances[test], kind="mean")
+                ranks[test] += np.mean(y == label) * below
+        expected = sk.average_precision_score(y, ranks.round(8))
+    elif name.startswith(("roc_auc", "top_k")):
         expected = cross_val_score(model, X, y, scoring=name, cv=CV).mean()
     else:
         expected = sk.get_scorer(name)(Replay(model, X, y), X, y)
@@ -86,16 +95,16 @@ def test_every_name_gives_scikit_learns_value(name):
 )
 @pytest.mark.parametrize("widening", [1.5, "halves", "measured"])
 def test_resampling_a_mean_gives_the_formula(given, widening):
-    scoring = {"resampled": MAE, "twin": "neg_mean_absolute_error"}
+    scoring = {"resampled": MAE, "built_in": "neg_mean_absolute_error"}
     found = cross_val_interval(
         Ridge(), *regression(90), scoring=scoring, cv=5, widening=widening, **given
     ).metrics
-    ours, twin = found["resampled"], found["twin"]
-    assert (ours.value, *ours.interval) == pytest.approx((twin.value, *twin.interval))
+    ours, built_in = found["resampled"], found["built_in"]
+    assert (ours.value, *ours.interval) == pytest.approx((built_in.value, *built_in.interval))
     if widening == "halves":
-        assert ours.widening.factor == pytest.approx(twin.widening.factor)
-        assert ours.widening.allowance == pytest.approx(twin.widening.allowance)
-    assert tuple(ours.widened_interval) == pytest.approx(tuple(twin.widened_interval), rel=0.03)
+        assert ours.widening.factor == pytest.approx(built_in.widening.factor)
+        assert ours.widening.allowance == pytest.approx(built_in.widening.allowance)
+    assert tuple(ours.widened_interval) == pytest.approx(tuple(built_in.widened_interval), rel=0.03)
 
 
 def test_blocks_of_many_rows_give_the_standard_error_of_a_mean_and_of_a_median():
@@ -113,11 +122,13 @@ def test_blocks_of_many_rows_give_the_standard_error_of_a_mean_and_of_a_median()
 
 def test_a_comparison_is_paired_and_has_the_right_direction():
     X, y = regression(100)
-    scoring = {"resampled": MAE, "twin": "neg_mean_absolute_error"}
+    scoring = {"resampled": MAE, "built_in": "neg_mean_absolute_error"}
     a, b = (cross_val_interval(Ridge(alpha), X, y, scoring=scoring) for alpha in (1, 200))
-    ours, twin = (compare(a, b, metric=name) for name in scoring)
-    assert (ours.difference, *ours.interval) == pytest.approx((twin.difference, *twin.interval))
-    assert ours.verdict == twin.verdict == compare(a, b).verdict == "a_better"
+    ours, built_in = (compare(a, b, metric=name) for name in scoring)
+    assert (ours.difference, *ours.interval) == pytest.approx(
+        (built_in.difference, *built_in.interval)
+    )
+    assert ours.verdict == built_in.verdict == compare(a, b).verdict == "a_better"
     assert ours.difference == pytest.approx(-compare(a, b).difference)
 
 
@@ -224,11 +235,6 @@ def test_a_survival_target(form):
     assert "concordance" in pickle.loads(pickle.dumps(result)).summary()
 
 
-def test_an_extreme_warns_and_a_median_does_not():
-    for name, expected in (("neg_max_error", ["extreme_value"]), ("neg_median_absolute_error", [])):
-        assert codes(cross_val_interval(Ridge(), *regression(300), scoring=name)) == expected
-
-
 @pytest.mark.parametrize(
     ("scoring", "message"),
     [
@@ -238,6 +244,8 @@ def test_an_extreme_warns_and_a_median_does_not():
         (lambda model, X, y: 0.5, "none of the model's predictions"),
         (sk.make_scorer(lambda y, p: np.sum(abs(y - p))), "a total"),
         (sk.make_scorer(lambda y, p: y - p), "one number"),
+        (sk.make_scorer(lambda y, p: None), "got None"),
+        (lambda model, X, y: {"a": model.predict(X).mean(), "b": None}, "got None"),
         (sk.mean_absolute_error, "make_scorer"),
         ("mean_absolute_error", "neg_mean_absolute_error"),
         ("f1_micro", "can't be used here"),

@@ -13,6 +13,11 @@ from .targets import Targets
 from .types import Array, Floats, Ints
 
 
+def signed_copy(values: Array) -> Array:
+    """Return a copy for a user's code, with integers widened so that no difference wraps round."""
+    return values.astype(np.int64 if values.dtype.kind in "iu" else values.dtype)
+
+
 @dataclass(frozen=True, eq=False)
 class HeldOut:
     """Predictions for rows that their model did not train on, beside the truth.

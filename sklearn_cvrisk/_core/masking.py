@@ -41,7 +41,9 @@ def masked(value: Any) -> Any:
         return value
     if (shown := masked(settings)) is settings:
         return value
-    listed = ", ".join(f"{name}={each!r}" for name, each in shown.items())
+    listed = ", ".join(
+        f"{name}={getattr(each, '__name__', each)!r}" for name, each in shown.items()
+    )
     return f"{getattr(owner, '__name__', type(owner).__name__)}({listed})"
 
 

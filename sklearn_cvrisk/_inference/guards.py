@@ -1,17 +1,19 @@
-"""Refuse predictions and losses that would give a wrong number."""
+"""Refuse predictions and losses that would give a wrong number, and say what has no value."""
 
 import math
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from typing import Any
 
 import numpy as np
 
 from .._core.checks import name_rows
 from .._core.columns import any_in_row, as_label, flattened
+from .._core.diagnostic import Diagnostic
 from .._core.predictions import Predictions
 from .._core.splits import Layout
 from .._core.targets import Targets
 from .._core.types import Array, Bounds, Floats
+from ..losses._base import Undefined
 from ..losses._metric import Metric
 
 # Beyond this a loss's square, and so its variance, overflows.
@@ -130,6 +132,25 @@ def check_range(name: str, risk: float, bounds: Bounds) -> None:
     slack = 1e-9 * (1 + abs(risk))
     if not bounds[0] - slack <= risk <= bounds[1] + slack:
         raise ValueError(f"The mean of the loss {name} is {risk:g}, outside its bounds {bounds}.")
+
+
+def why_undefined(metric: Metric, error: Exception) -> str:
+    """Return why a metric has no value: our own reason, or the first sentence of another's."""
+    text = str(error) if isinstance(error, Undefined) else str(error).partition(". ")[0]
+    reason = text.rstrip(".") or type(error).__name__
+    return f"The {metric.measure.words} is undefined here. {reason}."
+
+
+def undefined_metrics(
+    reasons: Mapping[str, str], n_samples: int, remedy: str = "Test more rows"
+) -> Diagnostic:
+    """Return the diagnostic for the metrics that are left out, given each one's reason."""
+    return Diagnostic(
+        code="undefined_metric",
+        cause=" ".join(reasons.values()),
+        remedy=f"Left out: {', '.join(reasons)}. {remedy}, or read the other measures.",
+        numbers={"n_metrics": len(reasons), "n_samples": n_samples},
+    )
 
 
 def _not_finite(what: str, bad: Array, layout: Layout) -> NotFinite:

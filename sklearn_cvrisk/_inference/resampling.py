@@ -1,16 +1,18 @@
 """A row's influence on a scorer that has no formula for it.
 
-The rows, or whole groups, are dealt into blocks, and the scores of samples of the blocks give
-each one's contribution. The blocks depend on the rows alone, so any two models are resampled
-alike and their values can be paired.
+The rows, or whole groups or moments, are dealt into blocks, and the scores of samples of the
+blocks give each one's contribution. The blocks depend on the rows alone, so any two models are
+resampled alike and their values can be paired.
 """
 
 import math
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
+from contextlib import suppress
 from dataclasses import dataclass
 from functools import cached_property
 
 import numpy as np
+from scipy import sparse
 from sklearn.utils.parallel import delayed
 
 from .._core.diagnostic import Diagnostic
@@ -19,8 +21,11 @@ from .._core.quiet import quietly
 from .._core.targets import Targets
 from .._core.types import Array, Floats, Ints, Response
 from .._core.workers import Workers
+from .._scorers.counts import Cells
 from .._scorers.loss import ScorerLoss
+from ..losses._base import Undefined
 from ..losses._metric import Metric
+from ..losses._ranking import comparable_scores
 from .guards import NotFinite, check_predictions
 from .replication import HalfSamples, Jackknife
 
@@ -29,6 +34,8 @@ _BLOCKS = 127
 _BLOCKS_IN_TIME_ORDER = 31
 _MOST_BLOCKS = 255
 _SAMPLES_A_TASK = 16
+# A heuristic: beyond this share, the samples that have a score understate its spread.
+_MOST_UNDEFINED = 0.1
 
 
 @dataclass(frozen=True)
@@ -40,23 +47,51 @@ class _Part:
     rows: Ints
     responses: dict[Response, Array]
 
+    @cached_property
+    def weights(self) -> Floats:
+        weights = self.targets.weights
+        return np.ones(len(self.rows)) if weights is None else weights[self.rows]
+
+    @cached_property
+    def cells(self) -> Cells | None:
+        """The cells of the confusion matrix, if that is all the scorer needs."""
+        if not self.loss.reads_counts:
+            return None
+        return Cells.of(self.responses["predict"], self.targets, self.rows)
+
     def value(self, picks: Ints | slice = slice(None)) -> float:
+        if (cells := self.cells) is not None:
+            counts = np.bincount(cells.of_prediction[picks], self.weights[picks], len(cells.true))
+            return self._value_of_counts(counts)
         responses = {name: values[picks] for name, values in self.responses.items()}
         return self.loss.value(responses, self.targets, self.rows[picks])
 
-    def value_if_defined(self, picks: Ints | slice = slice(None)) -> float:
-        try:
-            with quietly():
-                return self.value(picks)
-        except Exception:
-            return math.nan
-
     def values_of_samples(self, blocks: Ints, keeps: Array, first: int) -> list[float]:
         """Return the value of each sample, given the blocks that each keeps."""
-        return [
-            self.value_if_defined(self._with_every_class(keep[blocks], number))
-            for number, keep in enumerate(keeps, first)
-        ]
+
+        def of_rows(place: int) -> float:
+            return self.value(self._with_every_class(keeps[place][blocks], first + place))
+
+        if (cells := self.cells) is None:
+            return _where_defined(of_rows, len(keeps))
+        shape = len(cells.true), keeps.shape[1]
+        by_block = sparse.coo_array((self.weights, (cells.of_prediction, blocks)), shape).tocsr()
+        n_classes = len(np.unique(cells.true))
+
+        def of_counts(place: int) -> float:
+            counts = by_block @ keeps[place]
+            if np.count_nonzero(np.bincount(cells.true, counts)) < n_classes:
+                return of_rows(place)
+            return self._value_of_counts(counts)
+
+        return _where_defined(of_counts, len(keeps))
+
+    def _value_of_counts(self, counts: Array) -> float:
+        assert self.cells is not None
+        if not counts.any():
+            return math.nan
+        labels = self.responses["predict"]
+        return self.loss.value_of_counts(self.cells, counts, labels, self.targets, self.rows)
 
     def lone_row(self) -> int | None:
         """Return a row that is the only one of its class here, so that no sample can lack it."""
@@ -78,6 +113,16 @@ class _Part:
         return np.flatnonzero(kept)
 
 
+def _where_defined(value_at: Callable[[int], float], count: int) -> list[float]:
+    """Return the values at the first `count` places, and NaN wherever the scorer fails."""
+    values = [math.nan] * count
+    with quietly():
+        for place in range(count):
+            with suppress(Exception):
+                values[place] = value_at(place)
+    return values
+
+
 class Resampler:
     """Finds a scorer's estimate plus influence, on each family of splits of some predictions."""
 
@@ -91,12 +136,18 @@ class Resampler:
         workers: Workers,
     ) -> None:
         self.metric, self.loss, self.predictions, self.targets = metric, loss, predictions, targets
-        self.in_time_order, self.workers = in_time_order, workers
+        self.in_time_order, self.workers = in_time_order or targets.time is not None, workers
         self.doubts: list[Diagnostic] = []
         self._n_rows = len(targets)
         self._weights = np.ones(self._n_rows) if targets.weights is None else targets.weights
-        self._units = np.arange(self._n_rows) if targets.groups is None else targets.groups
+        self._has_groups = targets.groups is not None and targets.time is None
+        units = targets.groups if targets.time is None else targets.time
+        self._units = np.arange(self._n_rows) if units is None else units
         self._tested = np.arange(self._n_rows)[predictions.counted_layouts["main"].tested]
+
+    @cached_property
+    def _n_units(self) -> int:
+        return int(np.count_nonzero(np.bincount(self._units[self._tested])))
 
     def point_value(self, role: str = "main") -> float:
         """Return the value on all folds together, or the mean of the folds' values."""
@@ -152,6 +203,14 @@ class Resampler:
             source = self.metric.response if name == self.loss.response else name
             responses[name] = self.predictions.response(role, source)[counted]
             check_predictions(responses[name], self.predictions.counted_layouts[role])
+        if self.loss.reads_ranks and self.targets.codes is not None:
+            ranks = comparable_scores(
+                responses["predict_proba"][:, 1],
+                self.targets.codes[rows] == 1,
+                self._weights[rows],
+                self._rows_and_folds(role)[1],
+            )
+            responses["predict_proba"] = np.column_stack([1 - ranks, ranks])
         pieces = [picks]
         if folds is not None:
             order = np.argsort(folds, kind="stable")
@@ -179,7 +238,7 @@ class Resampler:
         """Shift the values of each fold, so that their mean is the scorer's value on that fold."""
         rows, folds = self._rows_and_folds(role)
         parts = self._parts(role, np.arange(len(rows)), folds)
-        own = np.array([part.value_if_defined() for part in parts])
+        own = np.array(_where_defined(lambda place: parts[place].value(), len(parts)))
         if must_be_defined and not np.isfinite(own).all():
             raise NotFinite(
                 f"The scorer {self.metric.name} is undefined in a fold of the widening's splits. "
@@ -222,14 +281,13 @@ class Resampler:
         for part in parts:
             present, blocks = np.unique(block_of[part.rows], return_inverse=True)
             present, blocks = present[:_MOST_BLOCKS], blocks % _MOST_BLOCKS
-            weights = self._weights[part.rows]
-            design = scheme(np.bincount(blocks, weights) / weights.sum())
+            design = scheme(np.bincount(blocks, part.weights) / part.weights.sum())
+            # A sample of a confusion matrix takes too little time to share out.
+            step = _SAMPLES_A_TASK if part.cells is None else len(design.keeps)
             designs.append((present, design))
             tasks += [
-                delayed(part.values_of_samples)(
-                    blocks, design.keeps[first : first + _SAMPLES_A_TASK], first
-                )
-                for first in range(0, len(design.keeps), _SAMPLES_A_TASK)
+                delayed(part.values_of_samples)(blocks, design.keeps[first : first + step], first)
+                for first in range(0, len(design.keeps), step)
             ]
         scores = np.concatenate(self.workers.run(tasks, len(tasks), "batch"))
         by_part = np.split(scores, np.cumsum([len(design.keeps) for _, design in designs])[:-1])
@@ -241,8 +299,8 @@ class Resampler:
             change = np.where(design.keeps.any(axis=1), samples - centre, 0)
             change[np.abs(change) <= 1e-12 * abs(centre)] = 0
             changes.append(change[~design.keeps.all(axis=1)])
-            if self.targets.groups is None:
-                found = design.contributions(change, len(self._tested))
+            if not self._has_groups:
+                found = design.contributions(change, self._n_units)
                 if len(parts) > 1 and (alone := part.lone_row()) is not None:
                     # As for AUC, its variance shows only between the folds.
                     found[present.searchsorted(block_of[alone]) % _MOST_BLOCKS] += centre - value
@@ -250,7 +308,7 @@ class Resampler:
                 found = design.contributions(change, len(np.unique(self._units[part.rows])))
                 found += design.shares * (centre - value)
             totals[present] += found / len(parts)
-        self._judge(np.concatenate(changes), role)
+        self._check(np.concatenate(changes), role)
 
         unit_weights = np.bincount(
             self._units[self._tested], self._weights[self._tested], len(self._units)
@@ -259,45 +317,23 @@ class Resampler:
         deviations[carriers] = totals * unit_weights.sum() / unit_weights[carriers]
         return value, deviations[self._units]
 
-    def _judge(self, changes: Floats, role: str) -> None:
-        """Refuse or doubt a scorer whose resamples show that resampling does not suit it."""
+    def _check(self, changes: Floats, role: str) -> None:
+        """Refuse a scorer whose resamples show that resampling does not suit it."""
         undefined = float(np.mean(~np.isfinite(changes)))
-        if undefined > 0.5:
-            raise NotFinite(
+        if undefined > (_MOST_UNDEFINED if role == "main" else 0.5):
+            raise Undefined(
                 f"The scorer {self.metric.name} is undefined on {undefined:.0%} of the "
-                "resamples, so its uncertainty can't be found. Use more rows or fewer folds."
+                "resamples, so its uncertainty can't be found. It rests on a few rows: collect "
+                "more of that kind, use fewer folds, or choose a simpler measure."
             )
-        if role != "main":
+        if role != "main" or self.loss.is_maximum or self.loss.within_folds:
             return
-        if self.loss.is_upside_down:
-            self.doubts.append(
-                Diagnostic(
-                    code="scorer_direction",
-                    cause=f"{self.metric.name} seems to be an error, but its scorer says that "
-                    "higher is better. Comparisons, the baseline and the allowance follow that.",
-                    remedy="Pass greater_is_better=False to make_scorer, or negate the score.",
-                    numbers={},
-                )
-            )
-        if undefined > 0.1:
-            self.doubts.append(
-                Diagnostic(
-                    code="undefined_resamples",
-                    cause=f"{self.metric.name} is undefined on {undefined:.0%} of the "
-                    "resamples that give its interval, which may be too narrow.",
-                    remedy="Collect more rows of the rare kind, or prefer a simpler measure.",
-                    numbers={"share": undefined},
-                )
-            )
-        # Half of the half-samples keep the row that sets an extreme, and the rest lie on one side.
-        unchanged = float(np.mean(changes == 0))
-        if 0.4 < unchanged < 1 and not ((changes > 0).any() and (changes < 0).any()):
-            self.doubts.append(
-                Diagnostic(
-                    code="extreme_value",
-                    cause=f"{self.metric.name} seems to be set by a single row or value, as a "
-                    "maximum is. No resampling holds for that, and a maximum grows with the rows.",
-                    remedy="Don't report this interval. Use a mean, or a high quantile.",
-                    numbers={"share_unchanged": unchanged},
-                )
+        # Half of the half-samples keep the row that sets an extreme. The rest lie on one side,
+        # at the values of the runners-up; a median of whole numbers takes just a step or two.
+        moved = np.unique(changes[np.isfinite(changes) & (changes != 0)])
+        is_one_sided = len(moved) > 2 and (moved[0] > 0 or moved[-1] < 0)
+        if is_one_sided and abs(np.mean(changes == 0) - 0.5) <= 1 / len(changes):
+            raise Undefined(
+                f"The scorer {self.metric.name} is set by a single row, as a minimum or a maximum "
+                "is, and no resampling holds for that. Use a mean, or a quantile."
             )

@@ -12,6 +12,7 @@ from .._core.types import Ints
 from ..losses._base import Undefined
 from ..losses._metric import Metric
 from .estimates import Settings
+from .guards import undefined_metrics, why_undefined
 from .recording import Record, assemble
 from .row_losses import RowLosses
 from .scoring import loss_of, point_value, score
@@ -44,30 +45,22 @@ def subgroup_record(whole: Record, members: Ints, words: str, settings: Settings
     if (count := count_tested(predictions)) < 2:
         raise Undefined(f"An interval needs two tested rows, and it has {count}.")
 
-    doubts, groups = [], predictions.targets.groups
+    diagnostics, groups = [], predictions.targets.groups
     if groups is not None and not np.ptp(groups[predictions.counted_layouts["main"].rows]):
         predictions = replace(predictions, targets=replace(predictions.targets, groups=None))
-        doubts.append(_one_group(count))
+        diagnostics.append(_one_group(count))
     scored, reasons = [], {}
     for losses in everything:
         try:
             scored.append(score_subgroup(losses, predictions, settings))
         except UNDEFINED as error:
-            reason = f"{losses.metric.measure.words} is undefined here. {_sentence(error)}"
+            reason = why_undefined(losses.metric, error)
             if losses is whole.loss:
-                raise Undefined(f"The {reason}") from error
-            reasons[losses.metric.name] = f"The {reason}"
-    doubts += _absent_classes(predictions, scored)
+                raise Undefined(reason) from error
+            reasons[losses.metric.name] = reason
+    diagnostics += _absent_classes(predictions, scored)
     if reasons:
-        doubts.append(
-            Diagnostic(
-                code="undefined_metric",
-                cause=" ".join(reasons.values()),
-                remedy=f"Left out: {', '.join(reasons)}. Merge this subgroup with another, or read "
-                "its other measures.",
-                numbers={"n_metrics": len(reasons), "n_samples": count},
-            )
-        )
+        diagnostics.append(undefined_metrics(reasons, count, "Merge this subgroup with another"))
     with quietly():
         record = assemble(scored, predictions, settings, whole.origin)
     context = replace(record.context, subgroup=words)
@@ -77,7 +70,7 @@ def subgroup_record(whole: Record, members: Ints, words: str, settings: Settings
         record,
         context=context,
         pos_label=whole.pos_label,
-        doubts=(*doubts, *record.doubts),
+        doubts=(*diagnostics, *record.doubts),
         whole=whole,
         members=members,
     )
@@ -124,6 +117,7 @@ def _in_defined_folds(metric: Metric, predictions: Predictions, settings: Settin
         f"subgroup's {len(by_fold)}. It is the mean of those.",
         remedy="Use fewer folds, or merge this subgroup with another.",
         numbers={"n_defined": len(kept), "n_folds": len(by_fold)},
+        metrics=(metric.name,),
     )
     return replace(
         some,
@@ -142,7 +136,7 @@ def _is_defined(metric: Metric, predictions: Predictions) -> bool:
 
 
 def _absent_classes(predictions: Predictions, scored: list[RowLosses]) -> list[Diagnostic]:
-    """Return a doubt if a measure may be taken over classes, and these rows lack some of many."""
+    """Return a diagnostic if a measure may average over classes that these rows lack."""
     codes, classes = predictions.targets.codes, predictions.targets.classes
     names = dict.fromkeys(
         each.metric.measure.words
@@ -174,9 +168,3 @@ def _one_group(count: int) -> Diagnostic:
         remedy="For another group, read new_group_interval() of the whole result.",
         numbers={"n_samples": count},
     )
-
-
-def _sentence(error: Exception) -> str:
-    """Return our own reason, or for another's error its first sentence."""
-    text = str(error) if isinstance(error, Undefined) else str(error).partition(". ")[0]
-    return f"{text.rstrip('.') or type(error).__name__}."

@@ -1,4 +1,4 @@
-"""A scorer with no built-in twin, as a loss: its value, negated."""
+"""A scorer with no built-in metric, as a loss."""
 
 import math
 from collections.abc import Mapping
@@ -10,11 +10,13 @@ from scipy import sparse
 from .._core.columns import is_frame
 from .._core.held_out import HeldOut
 from .._core.identity import describe
+from .._core.masking import masked
 from .._core.measure import Measure
 from .._core.targets import Targets
 from .._core.types import Array, Floats, Ints, Response
 from .._engine.data import count_rows
 from ..losses._base import Loss, Traits
+from .counts import Cells, by_formula
 from .parts import Parts
 from .stand_in import HiddenFeatures, StandIn
 
@@ -24,7 +26,8 @@ class ScorerLoss(Loss):
 
     `responses` are those that the scorer asks for. `item` picks from a scorer that returns
     a dict. `metadata` is what routing sends to the scorer, with one entry a row or not.
-    `is_upside_down` says that it gives worse predictions a higher score.
+    `is_upside_down` says that it gives worse predictions a higher score. With `reads_ranks`
+    only the order of the probabilities matters, and with `reads_counts` only the confusion matrix.
     """
 
     def __init__(
@@ -37,6 +40,9 @@ class ScorerLoss(Loss):
         is_binary: bool = False,
         item: str | None = None,
         is_upside_down: bool = False,
+        is_maximum: bool = False,
+        reads_ranks: bool = False,
+        reads_counts: bool = False,
         metadata: Mapping[str, Any] | None = None,
     ) -> None:
         self.scorer = scorer
@@ -46,14 +52,23 @@ class ScorerLoss(Loss):
         self.is_binary = is_binary
         self.item = item
         self.is_upside_down = is_upside_down
+        self.is_maximum = is_maximum
+        self.reads_ranks = reads_ranks
+        self.reads_counts = reads_counts
         self.metadata = metadata
-        self.response, self.bounds = responses[0], Parts.of(scorer).bounds
+        self._parts = Parts.of(scorer)
+        low, high = self._parts.bounds
+        self.response = responses[0]
+        self.bounds = (low, high) if wording.sign > 0 else (0.0 - high, 0.0 - low)
+        # From the function's value to the loss, and from the scorer's.
+        self._sign, self._scorer_sign = wording.sign, wording.sign * self._parts.sign
         self.traits = Traits(
             needs="binary" if is_binary else None,
             is_row_mean=False,
             is_proportion=all(map(math.isfinite, self.bounds)),
             within_folds=within_folds,
             is_resampled=True,
+            is_maximum=is_maximum,
         )
 
     @property
@@ -63,10 +78,12 @@ class ScorerLoss(Loss):
 
     def settings(self, targets: Targets) -> str:
         """Return a text that differs between scorers that can't be compared."""
-        parts = Parts.of(self.scorer)
+        parts = self._parts
         keywords = {name: value for name, value in parts.keywords.items() if name != "pos_label"}
         positive = targets.positive if self.is_binary else None
-        return describe([parts.function, parts.sign, keywords, self.item, positive, self.metadata])
+        return describe(
+            masked([parts.function, parts.sign, keywords, self.item, positive, self.metadata])
+        )
 
     def check_targets(self, targets: Targets) -> None:
         """All was checked when the scorer was tried out on these true values."""
@@ -74,8 +91,12 @@ class ScorerLoss(Loss):
     def evaluate(self, held_out: HeldOut) -> Floats:
         """Return the value on all the predictions together, for each of them."""
         counted = np.flatnonzero(held_out.sample_weights)
-        responses = {self.response: held_out.y_pred[counted]}
-        value = self.value(responses, held_out.targets, held_out.rows[counted])
+        y_pred, targets, rows = held_out.y_pred[counted], held_out.targets, held_out.rows[counted]
+        if self.reads_counts and (cells := Cells.of(y_pred, targets, rows)) is not None:
+            counts = np.bincount(cells.of_prediction, held_out.sample_weights[counted])
+            value = self.value_of_counts(cells, counts.astype(float), y_pred, targets, rows)
+        else:
+            value = self.value({self.response: y_pred}, targets, rows)
         return np.full(len(held_out.y_pred), value)
 
     def count_trials(self, held_out: HeldOut, risk: float) -> float:
@@ -86,23 +107,46 @@ class ScorerLoss(Loss):
         codes = [held_out.pos_code] if self.is_binary else np.unique(held_out.true_codes)
         return min(held_out.count(held_out.true_codes == code) for code in codes)
 
-    def value(self, responses: Mapping[Response, Array], targets: Targets, rows: Ints) -> float:
-        """Return the negated score of some responses, which are those of `rows`."""
-        score = call_scorer(self.scorer, StandIn(responses, targets), rows, self.metadata)
-        return -float(score if self.item is None else score[self.item])
+    def value(
+        self,
+        responses: Mapping[Response, Array],
+        targets: Targets,
+        rows: Ints,
+        weights: Floats | None = None,
+    ) -> float:
+        """Return the loss of some responses, which are those of `rows`."""
+        score = call_scorer(self.scorer, StandIn(responses, targets), rows, self.metadata, weights)
+        return self._scorer_sign * float(score if self.item is None else score[self.item])
+
+    def value_of_counts(
+        self, cells: Cells, counts: Floats, labels: Array, targets: Targets, rows: Ints
+    ) -> float:
+        """Return the loss of a confusion matrix, whose cells are those of `labels` for `rows`."""
+        if math.isfinite(found := by_formula(self._parts, cells, counts, targets.positive)):
+            return self._sign * found
+        firsts = cells.firsts[counts > 0]
+        return self.value({"predict": labels[firsts]}, targets, rows[firsts], counts[counts > 0])
 
 
 def call_scorer(
-    scorer: Any, model: StandIn, rows: Ints, metadata: Mapping[str, Any] | None = None
+    scorer: Any,
+    model: StandIn,
+    rows: Ints,
+    metadata: Mapping[str, Any] | None = None,
+    weights: Floats | None = None,
 ) -> Any:
-    """Return what a scorer gives for a stand-in, through scikit-learn's public protocol."""
+    """Return what a scorer gives for a stand-in, through scikit-learn's public protocol.
+
+    `weights` take the place of the rows' own.
+    """
     targets, parts = model.targets, Parts.of(scorer)
     given = {name: _take(value, rows, len(targets)) for name, value in (metadata or {}).items()}
     # A user's function may depend on the weights' scale, and on y's index or categories.
-    if targets.weights is not None:
-        given["sample_weight"] = targets.weights[rows] * (targets.weight_scale or 1)
-    elif targets.weight_scale is not None and parts.takes_weights:
-        given["sample_weight"] = np.full(len(rows), targets.weight_scale)
+    is_weighted = targets.weights is not None or targets.weight_scale is not None
+    if weights is None and is_weighted and parts.takes_weights:
+        weights = np.ones(len(rows)) if targets.weights is None else targets.weights[rows]
+    if weights is not None:
+        given["sample_weight"] = weights * (targets.weight_scale or 1)
     y = targets.y if targets.frame is None or parts.is_stock else targets.frame
     return scorer(model, HiddenFeatures(len(rows)), _take(y, rows, len(targets)), **given)
 

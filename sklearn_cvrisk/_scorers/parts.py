@@ -11,18 +11,22 @@ from dataclasses import dataclass, field
 from typing import Any
 
 from sklearn import metrics
+from sklearn.dummy import DummyRegressor
 
 from .._core.targets import Targets
 from .._core.types import Bounds
 from ..losses._base import Loss
+from ..losses._likelihood_ratios import NegatedPositiveLikelihoodRatio, NegativeLikelihoodRatio
 from ..losses._ranking import OneMinusAUCOfProbabilities, OneMinusAveragePrecisionOfProbabilities
 from ..losses._regression import Pinball
 from ..losses._table import LOSSES
 
 _SCORER = type(metrics.make_scorer(metrics.accuracy_score))
+# What `check_scoring(model)` returns: it calls the model's own `score`.
+_OWN_SCORE = type(metrics.check_scoring(DummyRegressor()))
 
-# By function and by its `average`, the twin of a scorer with otherwise default arguments.
-_TWINS: dict[tuple[Any, str | None], str] = {
+# By function and by its `average`, the built-in loss for a scorer with default arguments.
+_BUILT_IN: dict[tuple[Any, str | None], str] = {
     (metrics.accuracy_score, None): "one_minus_accuracy",
     (metrics.balanced_accuracy_score, None): "one_minus_balanced_accuracy",
     (metrics.precision_score, "binary"): "one_minus_precision",
@@ -43,6 +47,11 @@ _TWINS: dict[tuple[Any, str | None], str] = {
     (metrics.mean_pinball_loss, None): "pinball",
     (metrics.r2_score, None): "one_minus_r2",
 }
+# Their functions are private, so they go by name.
+_LIKELIHOOD_RATIOS: dict[str, Callable[[], Loss]] = {
+    "positive_likelihood_ratio": NegatedPositiveLikelihoodRatio,
+    "negative_likelihood_ratio": NegativeLikelihoodRatio,
+}
 _OF_PROBABILITIES: dict[Any, Callable[[], Loss]] = {
     metrics.roc_auc_score: OneMinusAUCOfProbabilities,
     metrics.average_precision_score: OneMinusAveragePrecisionOfProbabilities,
@@ -56,8 +65,8 @@ _RANGES: dict[Bounds, str] = {
     (-1, 1): "adjusted_rand_score cohen_kappa_score matthews_corrcoef",
     (0, math.inf): """hinge_loss log_loss max_error mean_absolute_error mean_gamma_deviance
         mean_pinball_loss mean_squared_error mean_squared_log_error mean_tweedie_deviance
-        median_absolute_error mutual_info_score negative_likelihood_ratio
-        positive_likelihood_ratio root_mean_squared_log_error brier_score_loss coverage_error
+        median_absolute_error mutual_info_score
+        root_mean_squared_log_error brier_score_loss coverage_error
         mean_absolute_percentage_error mean_poisson_deviance root_mean_squared_error""",
     (-math.inf, 1): """d2_absolute_error_score d2_brier_score d2_log_loss_score d2_pinball_score
         d2_tweedie_score explained_variance_score r2_score adjusted_mutual_info_score
@@ -67,7 +76,7 @@ _RANGES: dict[Bounds, str] = {
 
 def is_scorer(spec: Any) -> bool:
     """Return whether something is called as ``scorer(estimator, X, y)``, not as a loss is."""
-    if isinstance(spec, _SCORER):
+    if isinstance(spec, (_SCORER, _OWN_SCORE)):
         return True
     if isinstance(spec, type) or not callable(spec):
         return False
@@ -94,6 +103,11 @@ def can_score(spec: Any) -> bool:
     return not isinstance(spec, type)
 
 
+def own_score_of(scorer: Any) -> Any:
+    """Return the model whose `score` method a scorer stands for, if it is such a scorer."""
+    return getattr(scorer, "_estimator", None) if isinstance(scorer, _OWN_SCORE) else None
+
+
 def members(scorer: Any) -> dict[str, Any]:
     """Return the scorers inside what `check_scoring` makes of several; otherwise none."""
     return dict(getattr(scorer, "_scorers", {}))
@@ -118,13 +132,13 @@ class Parts:
         except AttributeError:
             return cls(scorer)
 
-    def with_pos_label(self, pos_label: Any) -> Any:
-        """Return the same scorer for another positive class."""
+    def assembled(self, **keywords: Any) -> Any:
+        """Return the scorer of these parts, with some keywords changed."""
         return metrics.make_scorer(
             self.function,
             response_method=self.methods,
             greater_is_better=self.sign > 0,
-            **self.keywords | {"pos_label": pos_label},
+            **self.keywords | keywords,
         )
 
     @property
@@ -149,6 +163,21 @@ class Parts:
         return self.is_stock and self.function.__module__ == metrics.r2_score.__module__
 
     @property
+    def is_auc(self) -> bool:
+        """Whether the function is scikit-learn's ROC AUC, of any kind."""
+        return self.function is metrics.roc_auc_score
+
+    @property
+    def is_partial_auc(self) -> bool:
+        """Whether it is the ROC AUC up to some false positive rate."""
+        return self.is_auc and self.keywords.get("max_fpr") not in (None, 1)
+
+    @property
+    def takes_last_class(self) -> bool:
+        """Whether it depends on the positive class, and has no argument to name one."""
+        return self.is_partial_auc or (self.is_stock and self.name in _LIKELIHOOD_RATIOS)
+
+    @property
     def takes_weights(self) -> bool:
         """Whether the function can be given `sample_weight`."""
         declared = self._declared
@@ -164,14 +193,17 @@ class Parts:
 
     @property
     def bounds(self) -> Bounds:
-        """The range of the score's negative, as far as it is known."""
+        """The range of the function's values, as far as it is known."""
         known = (span for span, names in _RANGES.items() if self.name in names.split())
         low, high = next(known, (-math.inf, math.inf)) if self.is_stock else (-math.inf, math.inf)
-        return (0.0 - high, 0.0 - low) if self.sign > 0 else (float(low), float(high))
+        return float(low), float(high)
 
-    def twin(self, targets: Targets | None = None) -> Loss | None:
-        """Return the built-in loss that ranks as the scorer does, on `targets` if known."""
-        name = _TWINS.get((self.function, self._average)) if self.is_stock else None
+    def built_in(self, targets: Targets | None = None) -> Loss | None:
+        """Return the built-in loss of the same function and arguments, on `targets` if known."""
+        if self.is_stock and self.name in _LIKELIHOOD_RATIOS:
+            ratio = _LIKELIHOOD_RATIOS[self.name]()
+            return ratio if targets is None or _suits(ratio, targets) else None
+        name = _BUILT_IN.get((self.function, self._average)) if self.is_stock else None
         if name is None:
             return None
         loss: Loss = LOSSES[name]()
@@ -184,7 +216,7 @@ class Parts:
             loss = Pinball(changed.pop("alpha", 0.5))
         if changed.get("zero_division") == 0:
             del changed["zero_division"]
-        if self.function is metrics.roc_auc_score and changed == {"multi_class": "ovr"}:
+        if self.is_auc and changed == {"multi_class": "ovr"}:
             loss = LOSSES["one_minus_roc_auc_ovr"]()
             if targets is not None and targets.is_binary:
                 loss = OneMinusAUCOfProbabilities()
@@ -198,7 +230,7 @@ class Parts:
         else:
             suits = self.methods == (loss.response,)
         is_score = loss.wording is not None and bool(loss.wording.higher_is_better)
-        if not suits or is_score != (self.sign > 0):
+        if not suits or (is_score and self.sign < 0):
             return None
         return loss if targets is None or _suits(loss, targets) else None
 
@@ -228,7 +260,7 @@ class Parts:
 
 
 def _suits(loss: Loss, targets: Targets) -> bool:
-    """Return whether a twin gives scikit-learn's value for this kind of y."""
+    """Return whether a built-in loss gives scikit-learn's value for this kind of y."""
     needs, classes = loss.traits.needs, targets.classes
     if needs == "numbers":
         return True

@@ -56,9 +56,10 @@ def _metric(name: str | None, spec: Any, parameter: str = "metrics") -> Asked | 
     if not isinstance(spec, str):
         if is_scorer(spec):
             return AskedScorer(name, spec)
-        return Asked(name, get_loss(spec, parameter=parameter), as_score=True)
+        return Asked(name, get_loss(spec, parameter=parameter), "score")
     if spec in SCORES or spec in LOSSES or spec == "auto":
-        return Asked(name or str(spec), get_loss(SCORES.get(spec, spec)), as_score=spec in SCORES)
+        loss = get_loss(SCORES.get(spec, spec))
+        return Asked(name or str(spec), loss, "score" if spec in SCORES else "loss")
     if spec in get_scorer_names():
         return AskedScorer(name or str(spec), spec, sets_positive=False)
     if f"neg_{spec}" in get_scorer_names():

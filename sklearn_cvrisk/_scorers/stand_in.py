@@ -7,6 +7,7 @@ import numpy as np
 from sklearn.base import BaseEstimator
 from sklearn.utils import ClassifierTags
 
+from .._core.held_out import signed_copy
 from .._core.targets import Targets
 from .._core.types import Array, Response
 
@@ -73,7 +74,7 @@ class StandIn(BaseEstimator):
                 raise NeedsMore("predictions for other features than X")
             self.called.append(response)
             values = self.responses[response]
-            return np.log(values) if name == "predict_log_proba" else values.copy()
+            return np.log(values) if name == "predict_log_proba" else signed_copy(values)
 
         method.__name__ = name
         return method

@@ -1,4 +1,4 @@
-"""Words for scikit-learn's metrics that have no built-in twin."""
+"""Words for scikit-learn's metrics that have no built-in loss."""
 
 from .._core.measure import Measure
 from .parts import Parts
@@ -31,14 +31,6 @@ _WORDS = {
     "top_k_accuracy_score": (
         "top-k accuracy",
         "The share of cases whose true class is among the model's first few choices.",
-    ),
-    "positive_likelihood_ratio": (
-        "",
-        "How many times likelier a positive answer is for a positive case than for a negative.",
-    ),
-    "negative_likelihood_ratio": (
-        "",
-        "The chance of a negative answer for a positive case, over that for a negative one.",
     ),
     "explained_variance_score": (
         "",
@@ -76,8 +68,8 @@ _KINDS = {
 _SETTINGS = ("beta", "k", "weights")
 
 
-def wording_of(parts: Parts, key: str) -> Measure:
-    """Return how to speak of a scorer. A user's own function goes by its key."""
+def wording_of(parts: Parts, key: str, *, is_upside_down: bool = False) -> Measure:
+    """Return how to speak of a scorer's function. A user's own goes by its key."""
     words, meaning = key.replace("_", " ") if parts.is_stock else key, ""
     is_known = parts.is_stock and parts.name in _WORDS
     if is_known:
@@ -87,11 +79,15 @@ def wording_of(parts: Parts, key: str) -> Measure:
         kinds = [_KINDS.get(str(given.get(name))) for name in ("average", "multi_class")]
         settings = [f"with {name} = {given[name]}" for name in _SETTINGS if given.get(name)]
         words = " ".join(filter(None, [*kinds, words, *settings]))
+    if parts.is_partial_auc:
+        words = f"partial ROC AUC up to a false positive rate of {parts.keywords['max_fpr']:g}"
+        meaning = "The area under that part of the ROC curve, scaled so that 0.5 is chance."
+    higher_is_better = (parts.sign > 0) != is_upside_down
     return Measure(
         key,
         words,
         meaning,
-        higher_is_better=parts.sign > 0,
+        higher_is_better=higher_is_better,
         is_percentage=is_known and parts.name in _SHARES,
-        sign=-float(parts.sign),
+        sign=-1.0 if higher_is_better else 1.0,
     )

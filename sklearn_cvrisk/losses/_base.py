@@ -8,7 +8,7 @@ from typing import Literal
 import numpy as np
 
 from .._core.diagnostic import Diagnostic
-from .._core.held_out import HeldOut
+from .._core.held_out import HeldOut, signed_copy
 from .._core.identity import is_built_in
 from .._core.measure import Measure
 from .._core.splits import whole_layout
@@ -42,6 +42,12 @@ class Traits:
     may_shift : bool
         Whether it trades off against another measure, as sensitivity does, so that it can
         shift from one fit to the next though the model is no better or worse.
+    is_ratio : bool
+        Whether it is a ratio of rates, whose interval is taken on the log scale.
+    is_of_ranks : bool
+        Whether it scores how the rows are ranked, as AUC does, and so counts no rows.
+    is_maximum : bool
+        Whether it is the worst row's loss, which new rows can exceed by any amount.
     """
 
     needs: Literal["numbers", "labels", "classes", "binary"] | None = None
@@ -52,6 +58,9 @@ class Traits:
     is_resampled: bool = False
     least_factor: float = 1.0
     may_shift: bool = False
+    is_ratio: bool = False
+    is_of_ranks: bool = False
+    is_maximum: bool = False
 
 
 class Loss(Upgradable, ABC):
@@ -110,6 +119,13 @@ class Loss(Upgradable, ABC):
             The true values `y`, with their `classes` and `weights`.
         """
         needs = self.traits.needs
+        if needs is not None and targets.y.dtype.names:
+            raise ValueError(
+                f"y has the fields {', '.join(targets.y.dtype.names)}, as a survival target does, "
+                f"and {self.name} can't score that. Pass "
+                "scoring=sklearn.metrics.make_scorer(function), where the function takes y_true "
+                "and y_pred, as a concordance index does."
+            )
         if needs == "numbers" and targets.y.dtype.kind not in "biuf":
             raise ValueError(
                 f"{self.name} needs numbers, and y holds {targets.y.dtype.name}. For classes, "
@@ -212,7 +228,7 @@ class Loss(Upgradable, ABC):
         return self
 
     def find_doubts(self, held_out: HeldOut) -> list[Diagnostic]:
-        """Return reasons to doubt this loss on these predictions.
+        """Return the diagnostics of this loss on these predictions.
 
         Parameters
         ----------
@@ -256,7 +272,10 @@ class Loss(Upgradable, ABC):
         costs = []
         for choice in choices:
             y_pred = np.full(targets.y.shape, choice, choices.dtype)
-            values = row_values(self, HeldOut(y_pred, targets, whole_layout()))
+            try:
+                values = row_values(self, HeldOut(y_pred, targets, whole_layout()))
+            except Undefined:
+                values = np.full(len(y_pred), np.nan)
             costs.append(training.totals(values)[:, 0])
         return np.asarray(
             choices[training.cheapest(np.nan_to_num(np.transpose(costs), nan=np.inf))]
@@ -294,8 +313,8 @@ def row_values(loss: Loss, held_out: HeldOut) -> Floats:
     """Call `evaluate`, and make sure of one number for each prediction."""
     n_rows = len(held_out.y_pred)
     if not is_built_in(loss):
-        held_out = replace(held_out, y_pred=held_out.y_pred.copy())
-        vars(held_out)["y_true"] = held_out.y_true.copy()
+        held_out = replace(held_out, y_pred=signed_copy(held_out.y_pred))
+        vars(held_out)["y_true"] = signed_copy(held_out.y_true)
     with np.errstate(all="ignore"):  # the caller names the rows that are not finite
         values = np.asarray(loss.evaluate(held_out), dtype=float)
     if values.shape == (n_rows,):

@@ -3,13 +3,11 @@
 import numpy as np
 from scipy.special import expit, log_expit
 
-from .._core.diagnostic import Diagnostic
 from .._core.held_out import HeldOut
 from .._core.measure import Measure
 from .._core.types import Array, Floats
 from ._base import Loss, Traits, Undefined
 
-_SMALLEST = float(np.finfo(float).eps)
 _MOST_STEPS = 200
 
 
@@ -19,32 +17,28 @@ class _Recalibration(Loss):
     response = "predict_proba"
     traits = Traits(needs="binary", is_row_mean=False)
 
-    def _read(self, held_out: HeldOut) -> tuple[Array, Floats]:
-        """Return whether each row is positive, and the log odds that it was given."""
-        events = held_out.true_codes == held_out.pos_code
-        counted = held_out.weights > 0
-        if events[counted].all() or not events[counted].any():
-            raise Undefined(f"{self.name} needs rows of both classes.")
-        chances = np.clip(self._chances(held_out), _SMALLEST, 1 - _SMALLEST)
-        return events, np.where(counted, np.log(chances) - np.log1p(-chances), 0)
+    def _read(self, held_out: HeldOut) -> tuple[Array, Floats, Array]:
+        """Return whether each row is positive, its log odds, and whether it bears on the fit.
 
-    def _chances(self, held_out: HeldOut) -> Floats:
-        return np.asarray(held_out.y_pred[:, held_out.pos_code], dtype=float)
-
-    def find_doubts(self, held_out: HeldOut) -> list[Diagnostic]:
-        chances, events = self._chances(held_out), held_out.true_codes == held_out.pos_code
-        wrong = (np.where(events, chances, 1 - chances) < _SMALLEST) & (held_out.weights > 0)
-        if not (count := len(np.unique(held_out.rows[wrong]))):
-            return []
-        return [
-            Diagnostic(
-                code="infinite_log_odds",
-                cause=f"The true class had probability 0 in {count:,} of the rows. Their log odds "
-                f"were clipped at an arbitrary size, on which {self.name} depends.",
-                remedy="Calibrate the model, or read the calibration curve instead.",
-                numbers={"n_clipped": count, "clip": _SMALLEST},
+        A row that is certain and right is as likely under any recalibration, so it does not.
+        """
+        assert held_out.pos_code is not None
+        events, counted = held_out.true_codes == held_out.pos_code, held_out.weights > 0
+        # Both columns, since a probability rounds to 1 long before the other rounds to 0.
+        logs = np.log(np.asarray(held_out.y_pred, dtype=float))
+        odds = logs[:, held_out.pos_code] - logs[:, 1 - held_out.pos_code]
+        is_wrong = counted & np.isinf(odds) & ((odds > 0) != events)
+        if count := len(np.unique(held_out.rows[is_wrong])):
+            raise Undefined(
+                f"{self.name} needs log odds, and the true class has probability 0 in {count:,} "
+                "of the rows. Calibrate the model, or read the calibration curve instead."
             )
-        ]
+        counted &= np.isfinite(odds)
+        if events[counted].all() or not events[counted].any():
+            raise Undefined(
+                f"{self.name} needs rows of both classes, with probabilities other than 0 and 1."
+            )
+        return events, np.where(counted, odds, 0), counted
 
 
 class CalibrationSlope(_Recalibration):
@@ -59,9 +53,9 @@ class CalibrationSlope(_Recalibration):
     traits = Traits(needs="binary", is_row_mean=False, least_factor=1.5)
 
     def evaluate(self, held_out: HeldOut) -> Floats:
-        events, odds = self._read(held_out)
+        events, odds, counted = self._read(held_out)
         weights = held_out.weights
-        ups, downs = odds[events & (weights > 0)], odds[~events & (weights > 0)]
+        ups, downs = odds[events & counted], odds[~events & counted]
         if ups.min() >= downs.max() or downs.min() >= ups.max():
             raise Undefined(
                 f"{self.name} has no finite value, because the probabilities are all equal or "
@@ -70,7 +64,13 @@ class CalibrationSlope(_Recalibration):
         centred = odds - weights @ odds
         scale = np.sqrt(weights @ centred**2)
         columns = np.column_stack([np.ones(len(odds)), centred / scale])
-        return np.asarray(_last_coefficient(columns, 0.0, events, weights) / scale)
+        values = _last_coefficient(columns * counted[:, None], 0.0, events, weights) / scale
+        if weights @ values <= 0 and weights[~counted].any():
+            raise Undefined(
+                f"{self.name} has no value, because only the probabilities of 0 and 1 point "
+                "the right way."
+            )
+        return np.asarray(values)
 
 
 class CalibrationIntercept(_Recalibration):
@@ -83,8 +83,8 @@ class CalibrationIntercept(_Recalibration):
     )
 
     def evaluate(self, held_out: HeldOut) -> Floats:
-        events, odds = self._read(held_out)
-        return _last_coefficient(np.ones((len(odds), 1)), odds, events, held_out.weights)
+        events, odds, counted = self._read(held_out)
+        return _last_coefficient(counted[:, None].astype(float), odds, events, held_out.weights)
 
 
 def _last_coefficient(

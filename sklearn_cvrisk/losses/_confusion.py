@@ -55,12 +55,13 @@ class _ConfusionScore(Loss):
         # The delta method gives no variance to a class that is always right or always wrong.
         # So take it from the table with one more hit and one more miss in each class.
         true, predicted = self._codes(held_out)
-        n, classes = held_out.count(), np.arange(_n_classes(held_out))
+        n, classes = held_out.count(), np.unique(true[held_out.weights > 0]).astype(np.intp)
+        others = np.roll(classes, 1) if len(classes) > 1 else (classes + 1) % _n_classes(held_out)
         weights = np.concatenate([n * held_out.weights, np.ones(2 * len(classes))])
         weights /= weights.sum()
         values = self._linearise(
             np.concatenate([true, classes, classes]),
-            np.concatenate([predicted, classes, np.roll(classes, 1)]),
+            np.concatenate([predicted, classes, others]),
             weights,
         )
         rates = values / self.bounds[1]

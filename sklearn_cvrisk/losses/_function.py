@@ -4,7 +4,7 @@ import math
 from collections.abc import Callable
 from typing import Any
 
-from .._core.held_out import HeldOut
+from .._core.held_out import HeldOut, signed_copy
 from .._core.splits import whole_layout
 from .._core.targets import Targets
 from .._core.types import Array, Bounds, Response
@@ -51,12 +51,7 @@ class FunctionLoss(Loss):
             raise ValueError(f"bounds must be (low, high) with low < high; got {self.bounds!r}.")
 
     def evaluate(self, held_out: HeldOut) -> Array:
-        # Copies, because the function may work in place on what it is given.
-        # Small integers are widened, or a difference of them would wrap round.
-        given = held_out.y_true, held_out.y_pred
-        values: Array = self.function(
-            *(y.astype(int if y.dtype.kind in "iu" else y.dtype) for y in given)
-        )
+        values: Array = self.function(signed_copy(held_out.y_true), signed_copy(held_out.y_pred))
         return values
 
     def check_targets(self, targets: Targets) -> None:

@@ -1,13 +1,19 @@
 """A loss as the user asked for it: under a name, as a loss or as a score."""
 
+import math
 from dataclasses import dataclass, replace
-from typing import NamedTuple
+from typing import Literal, NamedTuple
 
+import numpy as np
+
+from .._core.held_out import HeldOut
 from .._core.measure import Measure
+from .._core.quiet import quietly
+from .._core.splits import whole_layout
 from .._core.targets import Targets
 from .._core.types import Bounds, Response
-from ._base import Loss, Traits, is_for_classes
-from ._identity import Identity, identify
+from ._base import Loss, Traits, is_for_classes, row_values
+from ._identity import Identity, identify, probe_rows
 
 
 @dataclass(frozen=True, kw_only=True, eq=False)
@@ -29,6 +35,10 @@ class Metric:
     also_needs: tuple[Response, ...] = ()
     identity: Identity
     loss: Loss | None = None
+    # Whether it came from a scorer by which scikit-learn would prefer the worse model.
+    is_upside_down: bool = False
+    # For a loss of labels whose range is unknown: how much worse always wrong is than always right.
+    span: float | None = None
 
     @property
     def responses(self) -> tuple[Response, ...]:
@@ -43,14 +53,19 @@ class Metric:
 class Asked(NamedTuple):
     """A metric before y is known. With no name, it takes that of its loss or its measure.
 
-    `as_score` reports a score as itself and not as its loss; `is_negated` reports
-    a loss as its negative, as scikit-learn's scorers do.
+    `shown_as` says how it is reported: as the "loss"; as the "score" itself, if it is one; or
+    with a "scorer"'s sign, by which higher is better. A "misdirected" scorer says that higher
+    is better though it is not, so its own value is the loss.
     """
 
     name: str | None
     loss: Loss
-    as_score: bool = False
-    is_negated: bool = False
+    shown_as: Literal["loss", "score", "scorer", "misdirected"] = "loss"
+
+    @property
+    def is_upside_down(self) -> bool:
+        """Whether it came from a scorer by which scikit-learn would prefer the worse model."""
+        return self.shown_as == "misdirected"
 
     @property
     def is_for_classes(self) -> bool:
@@ -62,8 +77,8 @@ class Asked(NamedTuple):
         loss, targets = self.loss, targets_for(self.loss, targets)
         loss.check_targets(targets)
         measure, name = loss.wording_for(targets), loss.name
-        top = 0.0 if self.is_negated else None
-        if self.as_score and measure.sign < 0:
+        top = 0.0 if self.shown_as == "scorer" else None
+        if self.shown_as in ("score", "scorer") and measure.sign < 0:
             top, name = measure.offset, measure.key
         traits = loss.traits
         return Metric(
@@ -75,7 +90,29 @@ class Asked(NamedTuple):
             response=loss.response,
             identity=identify(loss, targets),
             loss=loss,
+            is_upside_down=self.is_upside_down,
+            span=_span(loss, targets),
         )
+
+
+def _span(loss: Loss, targets: Targets) -> float | None:
+    """Return `Metric.span`. Labels can agree on every tested row, and yet differ on new ones."""
+    classes, codes = targets.classes, targets.codes
+    if classes is None or codes is None or loss.response != "predict":
+        return None
+    if loss.traits.needs == "numbers" or all(map(math.isfinite, loss.bounds_for(targets))):
+        return None
+    rows, unweighted = probe_rows(targets), replace(targets, weights=None)
+    right = codes[rows].astype(np.intp)
+    try:
+        with quietly():
+            best, worst = (
+                row_values(loss, HeldOut(classes[each], unweighted, whole_layout(rows))).mean()
+                for each in (right, (right + 1) % len(classes))
+            )
+    except Exception:  # a user's code may fail in any way on predictions unlike its model's
+        return None
+    return float(abs(worst - best)) if math.isfinite(worst - best) else None
 
 
 def targets_for(loss: Loss, targets: Targets) -> Targets:

@@ -11,7 +11,11 @@ from .._core.targets import Targets
 from .._core.types import Bounds, Floats
 from ._base import Loss, Traits, over_outputs
 
-_SMALLEST = float(np.finfo(float).eps)
+
+def _smallest(held_out: HeldOut) -> float:
+    """Return the precision of the probabilities' own type, at which scikit-learn clips them."""
+    dtype = held_out.y_pred.dtype
+    return float(np.finfo(dtype if dtype.kind == "f" else float).eps)
 
 
 class _ProbabilityLoss(Loss):
@@ -32,7 +36,7 @@ class _ProbabilityLoss(Loss):
 
 
 class LogLoss(_ProbabilityLoss):
-    """Probabilities are clipped at machine precision, as in scikit-learn."""
+    """Probabilities are clipped at the precision of their type, as in scikit-learn."""
 
     name = "log_loss"
     wording = Measure(
@@ -43,19 +47,21 @@ class LogLoss(_ProbabilityLoss):
     bounds = (0.0, math.inf)
 
     def evaluate(self, held_out: HeldOut) -> Floats:
-        return over_outputs(-np.log(np.clip(self._of_truth(held_out), _SMALLEST, 1 - _SMALLEST)))
+        smallest = _smallest(held_out)
+        return over_outputs(-np.log(np.clip(self._of_truth(held_out), smallest, 1 - smallest)))
 
     def find_doubts(self, held_out: HeldOut) -> list[Diagnostic]:
-        clipped = (over_outputs(self._of_truth(held_out) < _SMALLEST) > 0) & (held_out.weights > 0)
+        smallest = _smallest(held_out)
+        clipped = (over_outputs(self._of_truth(held_out) < smallest) > 0) & (held_out.weights > 0)
         if not (count := len(np.unique(held_out.rows[clipped]))):
             return []
         return [
             Diagnostic(
                 code="clipped_probabilities",
                 cause=f"The true class had probability 0 in {count:,} of the rows. It was clipped "
-                f"to {_SMALLEST:.1e}, an arbitrary log loss of {-math.log(_SMALLEST):.0f} each.",
+                f"to {smallest:.1e}, an arbitrary log loss of {-math.log(smallest):.0f} each.",
                 remedy='Calibrate the model, merge rare classes, or use "brier".',
-                numbers={"n_clipped": count, "clip": _SMALLEST},
+                numbers={"n_clipped": count, "clip": smallest},
             )
         ]
 

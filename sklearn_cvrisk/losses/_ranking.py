@@ -12,6 +12,9 @@ from .._core.training import TrainingRows
 from .._core.types import Array, Floats, Ints, Response
 from ._base import Loss, Traits, Undefined, class_shares, need_two_classes
 
+# A heuristic: the ranks among fewer rows than this are too coarse to pool.
+_FEWEST_TO_RANK = 10
+
 
 def rank_levels(scores: Array, folds: Ints | None = None) -> Ints:
     """Assign numbers to the distinct scores in rising order, one fold after another."""
@@ -27,10 +30,35 @@ def rank_levels(scores: Array, folds: Ints | None = None) -> Ints:
     return levels
 
 
+def comparable_scores(scores: Array, positive: Array, weights: Floats, folds: Ints) -> Array:
+    """Return each row's rank within its fold, so that different models' scores can be pooled.
+
+    The classes weigh in each fold as they do overall, or a fold with few positive rows would
+    have negative ones among the best of all. Folds too small to rank keep their scores.
+    """
+    ups, downs = weights * positive, weights * ~positive
+    is_full = (np.bincount(folds, ups) > 0) & (np.bincount(folds, downs) > 0)
+    is_large = is_full & (np.bincount(folds, weights > 0) >= _FEWEST_TO_RANK)
+    if np.count_nonzero(is_full) < 2 or weights @ is_large[folds] < weights.sum() / 2:
+        return scores
+    levels, share = rank_levels(scores, folds), ups.sum() / weights.sum()
+    above_ups, above_downs = _share_below(ups, levels, folds), _share_below(downs, levels, folds)
+    ranks = share * above_ups + (1 - share) * above_downs
+    for side, above in ((positive, above_ups), (~positive, above_downs)):
+        # A fold of one class takes the ranks that this class has in the other folds.
+        if (alone := side & ~is_full[folds]).any():
+            ranks[alone] = np.quantile(ranks[side & is_full[folds] & (weights > 0)], above[alone])
+    # Equal scores, such as a few neighbours' votes, stay tied.
+    ties = rank_levels(scores)
+    totals = np.bincount(ties, weights)
+    means = np.bincount(ties, weights * ranks) / np.where(totals > 0, totals, 1)
+    return np.asarray(means.round(10)[ties])
+
+
 class _RankingScore(Loss):
     response: Response = "score"
     bounds = (0.0, 1.0)
-    traits = Traits(needs="binary", is_row_mean=False, is_proportion=True)
+    traits = Traits(needs="binary", is_row_mean=False, is_proportion=True, is_of_ranks=True)
 
     def _problems(self, held_out: HeldOut) -> list[tuple[Array, Array]]:
         """Return, for each two-class problem, which rows are positive and their scores."""
@@ -215,7 +243,7 @@ class OneMinusOneVsRestAUC(OneMinusAUC):
 
 
 class OneMinusAveragePrecision(_RankingScore):
-    """Computed on all folds together: in a fold with few positives it is biased upwards."""
+    """Of the ranks within folds, pooled: in a fold with few positives it is biased upwards."""
 
     name = "one_minus_average_precision"
     wording = complement(
@@ -226,10 +254,11 @@ class OneMinusAveragePrecision(_RankingScore):
 
     def evaluate(self, held_out: HeldOut) -> Floats:
         [(positive, scores)] = self._problems(held_out)
+        scores = comparable_scores(scores, positive, held_out.sample_weights, held_out.folds)
         levels, weights = rank_levels(scores), held_out.weights
         ups = np.bincount(levels, weights * positive)
         if not (prevalence := ups.sum()):
-            return np.ones(len(weights))
+            raise Undefined("No row is positive.")
         called = np.cumsum(np.bincount(levels, weights)[::-1])[::-1]
         called[called == 0] = 1
         precision = np.cumsum(ups[::-1])[::-1] / called

@@ -12,7 +12,7 @@ from ._base import Loss, Traits, Undefined
 
 
 class _Ratio(Loss):
-    """The loss is misses over trials. With no trial the score is 0, as in scikit-learn."""
+    """The loss is misses over trials. With no trial it is undefined; scikit-learn says 0."""
 
     bounds = (0.0, 1.0)
     traits = Traits(needs="binary", is_row_mean=False, is_proportion=True, may_shift=True)
@@ -30,17 +30,12 @@ class _Ratio(Loss):
     def evaluate(self, held_out: HeldOut) -> Floats:
         misses, trials = self._count_rows(held_out)
         if not (total := held_out.weights @ trials):
-            return np.ones(len(misses))
+            raise Undefined(f"No row is {self._counts}.")
         rate = held_out.weights @ misses / total
         return np.asarray(rate + (misses - rate * trials) / total)
 
     def count_trials(self, held_out: HeldOut, risk: float) -> float:
         return held_out.count(self._count_rows(held_out)[1] > 0)
-
-    def in_subgroup(self, held_out: HeldOut) -> Loss:
-        if not held_out.weights @ self._count_rows(held_out)[1]:
-            raise Undefined(f"No row is {self._counts}.")
-        return self
 
 
 class OneMinusRecall(_Ratio):

@@ -5,7 +5,7 @@ import numpy as np
 from .._core.held_out import HeldOut
 from .._core.measure import Measure, complement
 from .._core.types import Floats
-from ._base import Loss, Traits, Undefined
+from ._base import Traits, Undefined
 from ._regression import NumericLoss
 
 
@@ -39,17 +39,13 @@ class OneMinusR2(NumericLoss):
         "r2", "R²", "The share of the target's variance that the model accounts for."
     )
 
-    def in_subgroup(self, held_out: HeldOut) -> Loss:
-        y_true = held_out.y_true[held_out.weights > 0]
-        if (y_true == y_true[0]).all():
-            raise Undefined("All the rows have the same y.")
-        return self
-
     def _of(self, y_true: Floats, y_pred: Floats, held_out: HeldOut) -> Floats:
         squares = (y_true - y_pred) ** 2
         shifted = y_true - y_true[held_out.weights.argmax()]  # exactly 0 for a constant y
         spreads = (shifted - _mean(shifted, held_out)) ** 2
         error, variance = _mean(squares, held_out), _mean(spreads, held_out)
+        if not variance.any():
+            raise Undefined("All the rows have the same y.")
         ratio = error / variance
-        # For a constant y, scikit-learn's R2 is 1 if the predictions are perfect, else 0.
+        # As in scikit-learn, one constant output of several scores 1 if perfect, and else 0.
         return np.where(variance > 0, ratio + (squares - ratio * spreads) / variance, error > 0)

@@ -1,4 +1,4 @@
-"""A scorer with no twin: the half-samples that it is shown, and the error that they give."""
+"""A resampled scorer: the half-samples that it is shown, and the error that they give."""
 
 from itertools import combinations
 
@@ -12,7 +12,7 @@ from sklearn.model_selection import PredefinedSplit, RepeatedKFold, ShuffleSplit
 
 from sklearn_cvrisk import compare, cross_val_interval, holdout_risk
 from sklearn_cvrisk.widenings import CorrectedT
-from tests.data import codes, regression
+from tests.data import regression
 from tests.formulas import plain
 from tests.formulas.plain import Column, close
 
@@ -230,27 +230,29 @@ def undefined_without(needed):
     return values, statistic
 
 
-@pytest.mark.parametrize(("n_rare", "share"), [(2, 8 / 31), (8, None)])
-def test_undefined_halves_are_left_out_of_the_variance_and_reported(n_rare, share):
+def test_a_few_undefined_halves_are_left_out_of_the_variance():
+    n_rare = 8
     values, statistic = undefined_without(lambda kept: kept[:n_rare].any())
-    result, found, spy = on_a_test_set(values, statistic)
+    _, found, spy = on_a_test_set(values, statistic)
     defined = [list(rows) for rows in spy.shown if min(rows) < n_rare]
     changes = [2 * len(rows) / 31 * (values[rows].mean() - values.mean()) for rows in defined]
     assert found.standard_error == close(np.sqrt(np.var(changes) * 31 / 30))
-    shares = [d.numbers["share"] for d in result.diagnostics if d.code == "undefined_resamples"]
-    assert shares == ([] if share is None else [close(share)])
 
 
-def test_a_scorer_that_is_undefined_on_most_halves_is_refused():
-    with pytest.raises(ValueError, match=f"undefined on {24 / 31:.0%} of the resamples"):
-        on_a_test_set(*undefined_without(lambda kept: kept[:2].all()))
-
-
-@pytest.mark.parametrize("extreme", [np.max, np.min])
-def test_an_extreme_is_unchanged_in_the_halves_that_keep_its_row(extreme):
-    result, _, _ = on_a_test_set(amounts(31), lambda values, _: extreme(values))
-    [doubt] = [each for each in result.diagnostics if each.code == "extreme_value"]
-    assert doubt.numbers["share_unchanged"] == close(15 / 31)
+@pytest.mark.parametrize(
+    ("statistic", "reason"),
+    [
+        (undefined_without(lambda kept: kept[:2].any())[1], f"undefined on {8 / 31:.0%} of the"),
+        (undefined_without(lambda kept: kept[:2].all())[1], f"undefined on {24 / 31:.0%} of the"),
+        (lambda values, _: values.max(), "set by a single row"),
+    ],
+)
+def test_a_scorer_that_resampling_does_not_suit_is_refused(statistic, reason):
+    values, scorer = amounts(31), Spy(amounts(31), statistic).scorer
+    with pytest.raises(ValueError, match=reason):
+        cross_val_interval(
+            Column(), values[:, None], values + amounts(31, 9), scoring=scorer, cv=3, widening=1.5
+        )
 
 
 @pytest.mark.parametrize(
@@ -260,17 +262,15 @@ def test_an_extreme_is_unchanged_in_the_halves_that_keep_its_row(extreme):
 )
 def test_a_score_that_moves_both_ways_is_no_extreme(statistic):
     values = 2 * amounts(31) - amounts(31).mean()
-    result, found, _ = on_a_test_set(values, statistic)
+    _, found, _ = on_a_test_set(values, statistic)
     assert found.standard_error > 0
-    assert "extreme_value" not in codes(result)
 
 
 @pytest.mark.parametrize("size", [1e-9, 1e9])
 def test_rounding_is_no_variance_and_small_units_are(size):
     values = amounts(31)
-    result, found, _ = on_a_test_set(values, lambda some, _: size * mean(some + 0.1 - some))
+    _, found, _ = on_a_test_set(values, lambda some, _: size * mean(some + 0.1 - some))
     assert found.standard_error == 0
-    assert "extreme_value" not in codes(result)
     _, found, _ = on_a_test_set(values, lambda some, _: size * (1000 + mean(some)))
     assert found.standard_error / size == close(stats.sem(values), 1e-6)
 
