@@ -1,4 +1,4 @@
-"""Scorers that have no built-in twin, through `cross_val_interval` with its defaults."""
+"""Scorers that are resampled or pool ranks, through `cross_val_interval` with its defaults."""
 
 import warnings
 from functools import cache, partial
@@ -134,7 +134,13 @@ CASES = {
         "f1_macro",
     ),
     "concordance: survival 300": (400, survival, 300, LogTime(), metrics.make_scorer(concordance)),
-    "maximum error: ridge, diamonds 300": (150, tables.diamonds, 300, Ridge(), "neg_max_error"),
+    "average precision: logistic, nassCDS injuries 300": (
+        400,
+        injuries,
+        300,
+        LogisticRegression(),
+        "average_precision",
+    ),
 }
 JOBS = [Job("scorers", name, partial(draw, *case), n) for name, (n, *case) in CASES.items()]
 
