@@ -120,7 +120,7 @@ def test_comparisons_and_rankings_state_the_subgroup_and_each_threshold():
         assert "For high: The threshold for a positive answer is a probability of 0.4." in lines
 
     summary = compare(low["F"], low["M"], paired=False).summary()
-    assert "For b: These figures are for the subgroup sex: M." in summary
+    assert "a is “sex: F” and b is “sex: M”." in summary
     assert summary.count("a probability of 0.2.") == 1
     assert "model" not in summary.splitlines()[0].lower()
 

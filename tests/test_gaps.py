@@ -133,6 +133,16 @@ def test_the_summary_leads_with_the_gap_and_calls_no_subgroup_better():
     assert "don't show that the subgroups differ" in rates((20, 200), (22, 200)).summary()
 
 
+def test_a_gap_in_a_later_measure_is_not_hidden_by_none_in_the_first():
+    y, labels = np.arange(400) % 2, np.arange(400) < 200
+    y_pred = np.where(np.arange(400) % 10 < 4, labels, y)
+    result = holdout_risk(
+        y, y_pred, loss="zero_one", metrics=["selection_rate"], store_predictions=True
+    )
+    _, first, later, *_ = result.by(labels).summary().splitlines()
+    assert "don't show" in first and later == "The subgroups do differ in selection rate."
+
+
 def test_small_subgroups_are_one_line_and_raise_no_warning_on_the_page():
     found = rates((20, 200), (45, 150), (3, 3), (0, 4))
     assert found.gap().value == 1 and found.gap(skip_small=True).value == pytest.approx(0.2)

@@ -22,8 +22,10 @@ from sklearn_cvrisk import (
     compare,
     cross_val_interval,
     holdout_risk,
+    out_of_fold_risk,
     rank_models,
 )
+from sklearn_cvrisk._core.diagnostic import Diagnostic
 from sklearn_cvrisk._core.rounding import Format
 from sklearn_cvrisk._scorers.parts import Parts
 from sklearn_cvrisk._scorers.wording import wording_of
@@ -229,3 +231,42 @@ def test_a_tuned_threshold_is_the_final_models():
     )
     text = said(model.fit(*classification()))
     assert f"final model's is a probability of {model.estimator_.best_threshold_:.4g}." in text
+
+
+def test_an_open_interval_says_why_and_promises_nothing():
+    result = cross_val_interval(Ridge(), *regression(), scoring="squared_error")
+    whole = replace(result.widened_interval, low=0, high=np.inf)
+    detail = Widened(raw_interval=whole, raw_estimate=result.risk, note="A reason.", is_open=True)
+    result = replace(result, widened_interval=whole, widening=detail, metrics={})
+    assert result.summary().splitlines()[:2] == [
+        "On new cases like these 120, expect the mean squared error to be 0.000 or more: the data "
+        f"can't narrow that down, though the tested cases gave {result.risk:.3f}.",
+        "The interval of the mean squared error is left open. A reason.",
+    ]
+    assert f"={result.risk:.3f} [0.000, inf]" in repr(result)
+    assert result.to_html().count("A reason.") == 1
+
+
+def test_given_predictions_are_about_the_models_that_made_them():
+    X, y = regression()
+    a, b = (out_of_fold_risk(y, X[:, i], loss="rmse", store_predictions=True) for i in (0, 1))
+    for found in (a, compare(a, b), rank_models({"a": a, "b": b}), a.by(X[:, 2] > 0)):
+        assert said(found).count("about the models that made the predictions") == 1
+    assert "refitted" not in said(holdout_risk(y, X[:, 0], loss="rmse"))
+
+
+def test_what_the_library_did_unasked_is_said():
+    result = cross_val_interval(Ridge(), *regression(), groups=np.arange(120) // 2)
+    context = replace(result.context, inferred_groups="Why.", steps_outside=("PCA", "Binarizer"))
+    text = said(replace(result, context=context))
+    assert text.startswith("On new cases like these 120") and "were tested together" in text
+    assert "Why. PCA and Binarizer were fitted on all rows before they were split" in text
+
+
+def test_a_warning_about_another_measure_is_not_shown():
+    X, y = regression()
+    a, b = (holdout_risk(y, X[:, i], loss="rmse", metrics=["absolute_error"]) for i in (0, 1))
+    tail = Diagnostic(code="heavy_tail", cause="A tail.", remedy="", metrics=("rmse",))
+    a = replace(a, diagnostics=(tail,))
+    assert "A tail." in said(compare(a, b))
+    assert "A tail." not in said(compare(a, b, metric="absolute_error"))

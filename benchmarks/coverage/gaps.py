@@ -79,7 +79,7 @@ def draw(k, n_rows, kind, n_draws, seed):
 
 JOBS = [
     Job("gaps", f"{k} subgroups, {n_rows} rows, {kind}", partial(draw, k, n_rows, kind), n_draws)
-    for k, n_rows, n_draws in ((2, 500, 400), (5, 1000, 400), (20, 2000, 150))
+    for k, n_rows, n_draws in ((2, 500, 400), (5, 1000, 150), (20, 2000, 150))
     for kind in SHIFTS
     if k > 2 or kind != "one apart"
 ]

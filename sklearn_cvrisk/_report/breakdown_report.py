@@ -34,9 +34,11 @@ from .phrases import (
     conditions,
     explanation,
     format_of,
+    listed,
     positive_class,
     quoted,
     sentence_case,
+    why_open,
     with_interval,
 )
 from .risk_report import baseline_note, paper
@@ -60,11 +62,13 @@ def describe(breakdown: Findings) -> Document:
     labels, shown = labels_of(breakdown), in_words(for_a_client(breakdown.overall))
     sections = [_Section(breakdown, labels, title, whole) for title, whole in shown.items()]
     first = sections[0]
+    general = [each for each in breakdown.diagnostics if "n_subgroups" not in each.numbers]
     return Document(
         title=f"How accurate is this model, by {by}?",
         subject=Subject(overall.context, overall.n_samples, overall.n_groups, overall.pos_label),
-        statement=[*first.statement(by), *_scope(overall)],
-        diagnostics=_diagnostics(breakdown, sections),
+        statement=[*first.statement(by, sections[1:]), *_scope(overall)],
+        diagnostics=general,
+        footnotes=list(gathered(_shown_diagnostics(sections), general)),
         measures=measures_by_name(overall),
         tables=[*_gaps(sections), *(each.table(sentence_case(by)) for each in sections)],
         pictures=[each.picture() for each in sections if each.shown],
@@ -101,7 +105,7 @@ class _Section:
         self.shown = {place: as_measure(found[place]) for place in losses}
         self.gaps = Gaps(list(losses.values()), self.settings) if len(losses) > 1 else None
 
-    def statement(self, by: str) -> Iterator[str]:
+    def statement(self, by: str, others: Sequence["_Section"]) -> Iterator[str]:
         """Say how large the gap is and whether it is real, then what was left out of it."""
         words, total = self.whole.measure.words, len(self.labels)
         if self.gaps is not None:
@@ -109,6 +113,9 @@ class _Section:
             which = "gap" if len(self.shown) == 2 else "largest gap"
             yield f"By {by}, the {which} in {words} is {with_interval(gap, is_difference=True)}."
             yield from self._verdict(gap)
+        if differing := [each.whole.measure.words for each in others if each.differs()]:
+            also = "also differ" if self.differs() else "do differ"
+            yield f"The subgroups {also} in {listed(differing)}."
         yield f"On all rows the {words} is {with_interval(self.whole)}."
         if self.folded:
             verb = "is" if len(self.folded) == 1 else "are"
@@ -119,9 +126,13 @@ class _Section:
         if lacking := total - len(self.shown) - len(self.folded):
             yield f"The {words} is undefined in {lacking} of the {total} subgroups."
 
+    def differs(self) -> bool:
+        """Return whether the gap is shown to be more than 0."""
+        return self.gaps is not None and 0 not in self.gaps.difference().widened_interval
+
     def _verdict(self, gap: Estimate) -> Iterator[str]:
-        if 0 in gap.widened_interval:
-            yield "The data don't show that the subgroups differ: chance could give such a gap."
+        if not self.differs():
+            yield "The data don't show that the subgroups differ in it: that much could be chance."
             return
         least, *others, most = sorted(self.shown, key=lambda place: self.shown[place].value)
         size = format_of(gap, is_difference=True)(gap.value)
@@ -231,21 +242,18 @@ def _scope(overall: RiskFindings) -> Iterator[str]:
     context = overall.context
     if context.subgroup is not None:
         yield f"“{_ALL}” are those of the subgroup {context.subgroup}."
+    yield from why_open(for_a_client(overall))
     yield from positive_class(overall.pos_label)
     if overall.pos_label is None and context.event is not None:
         yield f"Events are the cases of “{context.event}”."
     yield from conditions(context)
 
 
-def _diagnostics(breakdown: Findings, sections: Sequence[_Section]) -> list[Diagnostic]:
-    """Return the warnings about all rows, and those of the subgroups that have a row."""
-    general = [each for each in breakdown.diagnostics if "n_subgroups" not in each.numbers]
-    by_label = [
-        (subgroup.label, bearing_on(names, diagnostics_in(subgroup)))
-        for place, subgroup in enumerate(breakdown.subgroups)
-        if (names := [each.whole.name for each in sections if place not in each.folded])
-    ]
-    return [*general, *gathered(by_label, general)]
+def _shown_diagnostics(sections: Sequence[_Section]) -> Iterator[tuple[Any, list[Diagnostic]]]:
+    """Yield each subgroup's label, with its warnings about the measures in which it has a row."""
+    for place, subgroup in enumerate(sections[0].breakdown.subgroups):
+        if names := [each.whole.name for each in sections if place not in each.folded]:
+            yield subgroup.label, bearing_on(names, diagnostics_in(subgroup))
 
 
 def _method(overall: RiskFindings) -> Iterator[str]:

@@ -19,6 +19,7 @@ from .phrases import (
     positive_class,
     quoted,
     scope_sentences,
+    why_open,
     with_interval,
 )
 from .widening import for_a_paper, widening_sentences
@@ -52,6 +53,7 @@ def describe(
             *(_verdict(comparison, found) if is_contest else _contrast(comparison, found)),
             f"The difference in {measure.words}, {a} minus {b}, is "
             f"{with_interval(found, is_difference=True, more=p_value)}{better}.",
+            *why_open([found, *each.values()]),
             *scope,
         ],
         subject=_subject(comparison, contexts),

@@ -90,6 +90,8 @@ class Document:
         The answer, then what qualifies it. The summary gives each a line.
     diagnostics : sequence of Diagnostic
         The warnings.
+    footnotes : sequence of Diagnostic
+        Warnings about single rows of the tables, which a page puts below the figures.
     measures : mapping of str to Measure
         The measures that are shown, by their names in code. A client reads their words
         where a warning names one.
@@ -117,6 +119,7 @@ class Document:
     subject: Subject
     statement: Sequence[str]
     diagnostics: Sequence[Diagnostic]
+    footnotes: Sequence[Diagnostic] = ()
     measures: Mapping[str, Measure] = field(default_factory=dict)
     tables: Sequence[Table]
     pictures: Sequence[Picture] = ()

@@ -87,7 +87,11 @@ def client_table(
         show = format_of(each, is_difference=label in differences)
         rows.append([label, show(each.value), show.span(each.widened_interval)])
         if has_baseline:
-            rows[-1].append("none" if each.baseline is None else show(each.baseline))
+            rows[-1].append(
+                "none" * (label not in differences)
+                if each.baseline is None
+                else show(each.baseline)
+            )
     interval = f"{level(found[0].widened_interval.confidence_level)} interval"
     header = [first, "Estimate", interval, *["Baseline"] * has_baseline]
     notes = [explanation(each.measure) for each in found]

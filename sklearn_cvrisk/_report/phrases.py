@@ -1,6 +1,6 @@
 """Wording that the reports share."""
 
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from typing import Any
 
 from .._core.context import Context
@@ -31,19 +31,42 @@ def _counts_errors(found: Estimate) -> bool:
 def expectation(found: Estimate) -> tuple[str, Callable[[float], str]]:
     """Say what to expect, and return how to put other figures of its kind in the same terms."""
     measure, itself = found.measure, as_spoken(found)
-    interval = itself.widened_interval
-    show = format_of(itself)
+    interval, show = itself.widened_interval, format_of(itself)
 
     def figure(value: float) -> str:
         value = measure.offset + measure.sign * value
         return show(1 - value if _counts_errors(found) else value)
 
-    value = show(itself.value)
-    what = f"{value} {measure.correct}" if measure.correct else f"the {measure.words} to be {value}"
+    value, span = show(itself.value), show.span(interval)
+    if is_open(found):
+        tested = f"the data can't narrow that down, though the tested cases gave {value}"
+        return f"{to_be(measure, span)}: {tested}", figure
+    confidence = f"at {level(interval.confidence_level)} confidence"
+    return f"{to_be(measure, value)} ({span}, {confidence})", figure
+
+
+def to_be(measure: Measure, figure: str) -> str:
+    """Return what follows "expect"."""
     return (
-        f"{what} ({show.span(interval)}, at {level(interval.confidence_level)} confidence)",
-        figure,
+        f"{figure} {measure.correct}" if measure.correct else f"the {measure.words} to be {figure}"
     )
+
+
+def is_open(found: Estimate) -> bool:
+    """Return whether an interval was left open, because the data set no bound."""
+    return found.widening is not None and found.widening.is_open
+
+
+def why_open(estimates: Iterable[Estimate]) -> list[str]:
+    """Say once for each reason which measures have an open interval."""
+    by_reason: dict[str, dict[str, None]] = {}
+    for found in estimates:
+        if found.widening is not None and found.widening.is_open:
+            by_reason.setdefault(found.widening.note or "", {})[found.measure.words] = None
+    return [
+        f"The interval of the {listed(list(words))} is left open. {reason}".strip()
+        for reason, words in by_reason.items()
+    ]
 
 
 def sentence_case(words: str) -> str:
@@ -157,7 +180,11 @@ def subgroup_sentences(context: Context) -> list[str]:
 
 def scope_sentences(contexts: Mapping[str, Context]) -> list[str]:
     """Say once what holds for every result, and otherwise say it by name."""
-    return [*_said(contexts, subgroup_sentences), *_said(contexts, conditions)]
+    subgroups = {name: context.subgroup for name, context in contexts.items()}
+    if len(set(subgroups.values())) < 2:
+        return [*_said(contexts, subgroup_sentences), *_said(contexts, conditions)]
+    each = [f"{name} is “{words}”" for name, words in subgroups.items() if words is not None]
+    return [f"Of the subgroups, {listed(each)}.", *_said(contexts, conditions)]
 
 
 def _said(contexts: Mapping[str, Context], say: Callable[[Context], list[str]]) -> list[str]:

@@ -32,6 +32,7 @@ from .phrases import (
     quoted,
     scope_sentences,
     sentence_case,
+    why_open,
 )
 
 _MOST_NAMED = 8
@@ -149,7 +150,13 @@ class Choice:
         size = found.n_samples, found.n_groups
         return Document(
             subject=Subject(found.context, *size, found.pos_label, models),
-            statement=[*opening, *self.standing(), *positive_class(found.pos_label), *scope],
+            statement=[
+                *opening,
+                *why_open([found.selected]),
+                *self.standing(),
+                *positive_class(found.pos_label),
+                *scope,
+            ],
             diagnostics=bearing_on([found.selected.name], found.diagnostics),
             measures={found.selected.name: found.selected.measure},
             tables=[self.as_table()],
@@ -204,7 +211,9 @@ class Choice:
             )
         if self.found.max_regret is not None:
             sure = f"At {self._level} confidence,"
-            if self.found.max_regret:
+            if math.isinf(self.found.max_regret):
+                said.append("The data set no bound on what choosing it may cost.")
+            elif self.found.max_regret:
                 said.append(
                     f"{sure} choosing it costs at most {self._regret()} in {self.measure.words}, "
                     f"against whichever {self.noun} is truly best."
@@ -299,11 +308,8 @@ class Choice:
         """Return the bound to two digits, rounded up so that it stays a bound."""
         assert self.found.max_regret
         bound = self.found.max_regret * (100 if self.measure.is_percentage else 1)
-        if math.isfinite(bound):
-            decimals = 1 - math.floor(math.log10(bound))
-            text = Format(decimals)(math.ceil(round(bound * 10.0**decimals, 9)) / 10.0**decimals)
-        else:
-            text = "an unlimited amount"
+        decimals = 1 - math.floor(math.log10(bound))
+        text = Format(decimals)(math.ceil(round(bound * 10.0**decimals, 9)) / 10.0**decimals)
         return text + " percentage points" * self.measure.is_percentage
 
     def _is_marked(self, index: int) -> bool:

@@ -84,7 +84,8 @@ def _for_the_client(document: Document) -> Iterator[str]:
     yield '</dl>\n<div class="answer">'
     yield from _statement(document)
     yield "</div>"
-    yield from (_warning(each.cause) for each in _warnings(document, for_a_client=True))
+    causes = [each.cause for each in _warnings(document, for_a_client=True)]
+    yield from map(_warning, causes[: len(document.diagnostics)])
     yield "<h2>The figures</h2>"
     yield from map(_table, document.tables)
     # A row holds pictures of one height, so that the two curves stand side by side.
@@ -92,6 +93,9 @@ def _for_the_client(document: Document) -> Iterator[str]:
         yield '<div class="pictures">'
         yield from map(_figure, alike)
         yield "</div>"
+    if document.footnotes:
+        yield "<h3>Take care with these figures</h3>"
+        yield from (_tag("p", cause, "warning") for cause in causes[len(document.diagnostics) :])
 
 
 def _for_the_analyst(document: Document) -> Iterator[str]:
@@ -132,7 +136,7 @@ def _warnings(document: Document, *, for_a_client: bool = False) -> list[Diagnos
 
     return [
         replace(each, cause=re.sub(r"\w+(\.\d+)?", in_words, each.cause))
-        for each in document.diagnostics
+        for each in (*document.diagnostics, *document.footnotes)
     ]
 
 

@@ -43,10 +43,13 @@ from .phrases import (
     expectation,
     format_of,
     interval_meaning,
+    is_open,
     listed,
     positive_class,
     quoted,
     subgroup_sentences,
+    to_be,
+    why_open,
 )
 
 _ROUTES = {
@@ -209,7 +212,12 @@ def paper(result: RiskFindings) -> list[str]:
 
 def statement(result: RiskFindings) -> list[str]:
     """Lead with what to expect, then the baseline, then what qualifies them."""
-    return [*_expected(result), *_baseline(result), *_remarks(result)]
+    return [
+        *_expected(result),
+        *why_open(for_a_client(result)),
+        *_baseline(result),
+        *_remarks(result),
+    ]
 
 
 def baseline_rule(context: Context) -> str:
@@ -291,10 +299,7 @@ class Unit:
         """Say what to expect there; None if that can't be told."""
         if (ranged := self._ranged(found)) is None:
             return None
-        span, measure = _span(as_spoken(found), as_spoken(ranged)), found.measure
-        what = (
-            f"{span} {measure.correct}" if measure.correct else f"the {measure.words} to be {span}"
-        )
+        what = to_be(found.measure, _span(as_spoken(found), as_spoken(ranged)))
         chance = level(ranged.widened_interval.confidence_level)
         size = "one row" if self.size == 1 else f"about {self.size:,} rows"
         return f"{self.place} of {size}, expect {what} (a {chance} range)."
@@ -316,6 +321,8 @@ class Unit:
         return [Table(["Measure", f"{chance} range"], rows, self.place, caption)] if rows else []
 
     def _ranged(self, found: Estimate) -> Estimate | None:
+        if is_open(found):  # one unit's figure has no bound if their mean has none
+            return None
         try:
             return replace(found, widened_interval=self.interval_of(found.name))
         except ValueError:  # too few have a figure, or it needs predictions that were not kept

@@ -10,6 +10,12 @@ from ..plots._coverage import CoverageDisplay
 from .document import Document, Picture, Subject, Table
 
 _HEADER = ("Measure", "Widening", "Coverage", "Truth below", "Truth above", "Width / plain")
+_WIDENINGS = {
+    "auto": "the default",
+    "nested_cv": "nested cross-validation",
+    "corrected_t": "corrected t",
+    "conservative_z": "conservative Z",
+}
 _CAPTION = (
     "Coverage is the share of samples in which the interval held the true figure. The width is "
     "compared with that of the plain interval, which a test set of the same size would give."
@@ -30,7 +36,7 @@ def describe(study: StudyFindings) -> Document:
     return Document(
         title="How often does the interval hold?",
         statement=[
-            f"The {level(study.confidence_level)} interval ({first['widening']}) held the true "
+            f"The {level(study.confidence_level)} interval held the true "
             f"{first['metric']} in {study.coverage:.1%} (± {study.coverage_error:.1%}) of "
             f"{study.n_draws:,} samples of {study.n_samples:,}.",
             f"The truth was below it in {first['truth_below']:.1%} and above it in "
@@ -41,6 +47,7 @@ def describe(study: StudyFindings) -> Document:
         subject=Subject(Context(), study.n_samples, facts={"Cases": samples}),
         tables=[Table(_HEADER, [_cells(row) for row in rows], caption=_CAPTION)],
         method=[
+            f"The answer is for the first widening, {first['widening']}.",
             "Each sample was drawn at random from the table, and the truth is the loss of its "
             "refitted model on all the other rows. The figure after ± is one Monte Carlo "
             "standard error.",
@@ -66,7 +73,7 @@ def describe(study: StudyFindings) -> Document:
 def _cells(row: Mapping[str, Any]) -> list[str]:
     return [
         str(row["metric"]),
-        str(row["widening"]),
+        _WIDENINGS.get(row["widening"], str(row["widening"])),
         f"{row['coverage']:.1%} ± {row['coverage_error']:.1%}",
         f"{row['truth_below']:.1%}",
         f"{row['truth_above']:.1%}",

@@ -7,7 +7,7 @@ from .._core.evidence import Widened
 from .._core.rounding import Format, level
 from .._inference.estimates import Estimate, as_measure
 from ..widenings._halves import MIN_FACTOR
-from .phrases import format_of, listed
+from .phrases import format_of, is_open, listed
 
 _WHY_FIXED = "It is fixed because two more fits, on halves of the rows, could not be used. "
 _WIDENINGS = {
@@ -48,7 +48,9 @@ def widening_sentences(found: Estimate, *, is_difference: bool = False) -> list[
     """Say how the interval was widened and what was found."""
     found = as_measure(found)
     if (detail := found.widening) is None:
-        return [f"The interval ({found.interval.method}) needs no widening."]
+        return [f"The interval ({found.widened_interval.method}) needs no widening."]
+    if detail.is_open:  # the statement says why
+        return []
     show = format_of(found, is_difference=is_difference)
     plain = f"{show.span(found.interval)} ({found.interval.method})"
     return [
@@ -99,7 +101,7 @@ def other_notes(estimates: Sequence[Estimate]) -> list[str]:
     said = estimates[0].widening and estimates[0].widening.note
     by_reason: dict[str, list[str]] = {}
     for found in estimates[1:]:
-        if found.widening is not None and found.widening.note not in (None, said):
+        if found.widening is not None and _way(found) and found.widening.note not in (None, said):
             reason = f"the interval was widened {_way(found)}. {found.widening.note}"
             by_reason.setdefault(reason, []).append(found.measure.words)
     return [f"For the {listed(words)}, {reason}" for reason, words in by_reason.items()]
@@ -108,23 +110,24 @@ def other_notes(estimates: Sequence[Estimate]) -> list[str]:
 def for_a_paper(estimates: Sequence[Estimate]) -> str:
     """Say in a paper's words how the intervals were made."""
     confidence = level(estimates[0].widened_interval.confidence_level)
-    methods = (_INTERVALS.get(e.interval.method, e.interval.method) for e in estimates)
+    names = ((e.interval if e.widening else e.widened_interval).method for e in estimates)
+    methods = (_INTERVALS.get(name, name) for name in names)
     start = (
         f"Two-sided {confidence} confidence intervals (CI) were computed from the held-out "
         f"predictions ({'; '.join(dict.fromkeys(methods))})"
     )
     ways = dict.fromkeys(way for found in estimates if (way := _way(found)))
-    if not ways:
-        return f"{start}."
-    return f"{start}, and widened to allow for overlapping training sets, {' or '.join(ways)}."
+    widened = f", and widened to allow for overlapping training sets, {' or '.join(ways)}"
+    left_open = " Where the data set no bound, an interval was left open."
+    return f"{start}{widened * bool(ways)}.{left_open * any(map(is_open, estimates))}"
 
 
 def _way(found: Estimate) -> str | None:
-    name = found.widened_interval.method
-    if found.widening is None or (found.widening.is_fixed and found.widening.factor == 1):
+    name, detail = found.widened_interval.method, found.widening
+    if detail is None or detail.is_open or (detail.is_fixed and detail.factor == 1):
         return None
-    if found.widening.is_fixed:
-        return f"by a fixed factor of {found.widening.factor:g}"
+    if detail.is_fixed:
+        return f"by a fixed factor of {detail.factor:g}"
     if name in _MEASURED_FROM:
         return f"by an amount estimated from {_MEASURED_FROM[name]}"
     return _WIDENINGS.get(name, f"by {name}")
@@ -135,5 +138,7 @@ def of_many(estimates: Sequence[Estimate], what: str) -> list[str]:
     widened = [(each, each.widening) for each in estimates if each.widening is not None]
     ways = dict.fromkeys(way for each, _ in widened if (way := _way(each)))
     said = f"Because folds share training rows, the {what} were widened {' or '.join(ways)}."
-    notes = dict.fromkeys(detail.note for _, detail in widened if detail.note)
+    notes = dict.fromkeys(
+        detail.note for _, detail in widened if detail.note and not detail.is_open
+    )
     return [*[said] * bool(ways), *notes]

@@ -35,8 +35,11 @@ def get_axes(ax: Any, height: float, width: float = 8) -> Any:
 
 def count_results(ax: Any) -> int:
     """Return how many results the displays have drawn on these axes."""
-    ids = {str(artist.get_gid()) for artist in (*ax.lines, *ax.patches)}
-    return sum(each.startswith(_RESULT) for each in ids)
+    return len({artist.get_gid() for artist in (*ax.lines, *ax.patches) if _is_result(artist)})
+
+
+def _is_result(artist: Any) -> bool:
+    return hasattr(artist, "get_gid") and str(artist.get_gid()).startswith(_RESULT)
 
 
 def style_for(ax: Any, keywords: Mapping[str, Any]) -> dict[str, Any]:
@@ -64,7 +67,7 @@ def label_rows(
     labels = [*above, *_shortened(labels, _characters(ax, share=0.42))]
     ax.set_yticks(range(len(labels)), labels, **LITERAL)
     ax.set_ylim(len(labels) - 0.5, -0.5)
-    ax.set_xlabel(textwrap.fill(xlabel, _characters(ax, share=0.6)), **LITERAL)
+    label_x(ax, xlabel, share=0.6)
     ax.tick_params(axis="y", length=0, labelsize=9)
     _space_ticks(ax, _characters(ax, share=0.55 if any(labels) else 0.9))
     if unit:
@@ -72,6 +75,11 @@ def label_rows(
     ax.spines[["top", "right", "left"]].set_visible(False)
     ax.grid(axis="x", color="#e5e8ec")
     ax.set_axisbelow(True)
+
+
+def label_x(ax: Any, label: str, share: float = 0.9) -> None:
+    """Label the x axis, on as many lines as it takes."""
+    ax.set_xlabel(textwrap.fill(label, _characters(ax, share)), **LITERAL)
 
 
 def named(name: str | None, label: str) -> str:
@@ -125,21 +133,26 @@ def draw_intervals(
 
 
 def legend_above(ax: Any, entries: Mapping[str, Any] | None = None) -> None:
-    """Put the legend where it covers nothing, with each label once."""
+    """Put the legend where it covers nothing, with each label once and the results first."""
     if entries is None:
         handles, labels = ax.get_legend_handles_labels()
         entries = {label: handles[labels.index(label)] for label in labels}
+        entries = dict(sorted(entries.items(), key=lambda entry: not _is_result(entry[1])))
     if not entries:
         return
     handles, labels = list(entries.values()), list(entries)
-    room = _characters(ax, share=1)
-    fits = sum(len(label) + 4 for label in labels) <= room
+    widths, room = [len(label) + 4 for label in labels], _characters(ax, share=1)
+    fitting = (
+        count
+        for count in range(len(labels), 1, -1)
+        if sum(map(max, np.array_split(widths, count))) <= room
+    )
     legend = ax.legend(
         handles,
         labels,
         loc="lower right",
         bbox_to_anchor=(1, 1),
-        ncols=len(labels) if fits else max(1, room // (max(map(len, labels)) + 4)),
+        ncols=next(fitting, 1),
         frameon=False,
         fontsize=9,
         borderpad=0,
@@ -173,8 +186,10 @@ def _in_full(axis: Any, value: float, _: int | None) -> str:
 
 
 def _characters(ax: Any, share: float) -> int:
-    """Return about how many characters fit in a share of the figure's width."""
+    """Return about how many characters fit in a share of the axes' column of the figure."""
     inches = ax.figure.bbox.width / ax.figure.dpi
+    if (place := ax.get_subplotspec()) is not None:
+        inches *= len(place.colspan) / place.get_gridspec().ncols
     return max(4, int(_CHARACTERS_PER_INCH * inches * share))
 
 
@@ -196,3 +211,8 @@ def _two_lines(label: str, width: int) -> str:
     label = " ".join(label.split())
     rest = label[width:] if len(label) <= 2 * width else f"…{label[1 - width :]}"
     return f"{label[:width]}\n{rest}"
+
+
+def first_color(ax: Any) -> Any:
+    """Return the colour of the first result's line."""
+    return next(filter(_is_result, ax.lines)).get_color()

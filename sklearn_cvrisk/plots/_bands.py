@@ -27,6 +27,7 @@ from ._axes import (
     GREY,
     ORANGE,
     count_results,
+    first_color,
     get_axes,
     legend_above,
     show_percentages,
@@ -129,12 +130,15 @@ class Band(ABC):
     def _reference(
         self, ax: Any, x: ArrayLike, y: ArrayLike, label: str, color: str = GREY
     ) -> None:
-        """Draw a dashed line, unless it is there. One that is this result's own has its colour."""
-        drawn = [line.get_xydata() for line in ax.lines if line.get_label() == label]
-        points = np.column_stack([x, y])
-        if not any(each.shape == points.shape and np.allclose(each, points) for each in drawn):
-            color = self.line_.get_color() if drawn else color
-            ax.plot(x, y, "--", color=color, linewidth=1, label=label)
+        """Draw a dashed line, unless it is there. Lines that differ take their results' colours."""
+        drawn, points = [each for each in ax.lines if each.get_label() == label], np.c_[x, y]
+        earlier = (each.get_xydata() for each in drawn)
+        if any(each.shape == points.shape and np.allclose(each, points) for each in earlier):
+            return
+        if drawn:
+            drawn[0].set_color(first_color(ax))
+            color = self.line_.get_color()
+        ax.plot(x, y, "--", color=color, linewidth=1, label=label)
 
     @abstractmethod
     def _points(self) -> tuple[Floats, Floats]: ...

@@ -1,6 +1,5 @@
 """Where a model's losses come from."""
 
-import textwrap
 from collections.abc import Mapping
 from typing import Any, Self
 
@@ -10,11 +9,11 @@ from numpy.typing import ArrayLike
 from .._core.interval import Interval
 from .._reading import result_of, row_values_of
 from ._axes import (
-    LITERAL,
     ORANGE,
     count_results,
     get_axes,
     label_rows,
+    label_x,
     legend_above,
     named,
     rows_taken,
@@ -140,9 +139,7 @@ class LossDisplay:
             label = (
                 f"a row's influence on the {self.words}, which has no loss by row (right is worse)"
             )
-            self._draw_histogram(
-                np.asarray(self.losses) - self.risk, textwrap.fill(label, 90), style
-            )
+            self._draw_histogram(np.asarray(self.losses) - self.risk, label, style)
         else:
             self._draw_histogram(np.asarray(self.losses), f"loss of a row ({self.words})", style)
             self._mark_risk(named(name, "risk (the mean)"), marks)
@@ -166,7 +163,7 @@ class LossDisplay:
 
     def _draw_histogram(self, values: Any, xlabel: str, style: Mapping[str, Any]) -> None:
         self.ax_.hist(values, **{"bins": 40, "log": True, **style})
-        self.ax_.set_xlabel(xlabel, **LITERAL)
+        label_x(self.ax_, xlabel)
         self.ax_.set_ylabel("held-out predictions")
         self.ax_.spines[["top", "right"]].set_visible(False)
 
