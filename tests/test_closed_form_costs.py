@@ -48,7 +48,10 @@ def test_ridge_classifier_gives_its_decision_function(classes):
     ids=repr,
 )
 def test_a_form_declines_where_fits_are_much_quicker(model, shape, cv):
-    assert CVRiskEstimator(model, cv=cv).fit(*regression(*shape)).result_.route != "closed_form"
+    assert (
+        CVRiskEstimator(model, cv=cv, widening=1.5).fit(*regression(*shape)).result_.route
+        != "closed_form"
+    )
 
 
 def crossed_plan(n):

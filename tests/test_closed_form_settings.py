@@ -5,11 +5,13 @@ import inspect
 import numpy as np
 import pytest
 from sklearn.base import is_classifier
+from sklearn.compose import ColumnTransformer
+from sklearn.impute import SimpleImputer
 from sklearn.kernel_ridge import KernelRidge
 from sklearn.linear_model import LinearRegression, LogisticRegression, Ridge, RidgeClassifier
 from sklearn.neighbors import KNeighborsRegressor
 from sklearn.pipeline import make_pipeline
-from sklearn.preprocessing import StandardScaler
+from sklearn.preprocessing import OneHotEncoder, StandardScaler
 
 from sklearn_cvrisk import CVRiskEstimator
 from sklearn_cvrisk._core.splits import partition
@@ -88,6 +90,9 @@ def test_a_changed_constructor_gets_real_fits(monkeypatch, kind, change, today):
         (KernelRidge, KernelRidge),
         (KNeighborsRegressor, KNeighborsRegressor),
         (StandardScaler, lambda: make_pipeline(StandardScaler(), Ridge())),
+        (SimpleImputer, lambda: make_pipeline(SimpleImputer(), Ridge())),
+        (OneHotEncoder, lambda: make_pipeline(OneHotEncoder(), LogisticRegression())),
+        (ColumnTransformer, lambda: make_pipeline(ColumnTransformer(transformers=[]), Ridge())),
     ],
 )
 def test_any_parameter_may_be_renamed(kind, build):
@@ -103,6 +108,7 @@ def test_any_parameter_may_be_renamed(kind, build):
     assert is_found()
     # These have no effect, or only some of the supported releases have them.
     harmless = {"n_jobs", "random_state", "verbose", "penalty", "multi_class"}
+    harmless |= {"verbose_feature_names_out", "feature_name_combiner", "force_int_remainder_cols"}
     harmless |= {"tol"} if kind is LinearRegression else set()
     for name, declared in inspect.signature(kind).parameters.items():
         with pytest.MonkeyPatch.context() as patch:

@@ -41,12 +41,13 @@ MODELS = [
     RidgeClassifier(3, class_weight={0: 2}),
     scaled(Ridge(30)),
     scaled(Ridge(30), with_mean=False),
+    scaled(Ridge(30, fit_intercept=False)),
     scaled(LinearRegression()),
     scaled(RidgeClassifier(30)),
     KernelRidge(kernel="rbf"),
 ]
 SCHEMES = {
-    "k-fold": {},
+    "k-fold": {"cv": 4},
     "pairs": {"cv": 4, "widening": "measured"},
     "nested": {"cv": 2, "widening": NestedCV(3, 2)},
     "halves": {"cv": 2, "widening": ConservativeZ(2, 2)},
@@ -60,7 +61,9 @@ SCHEMES = {
 def route_if_equal(model, X, y, options=None, **given):
     """Check the default against real fits, and return the route that it took."""
     fast, real = (
-        CVRiskEstimator(model, closed_form=on, **options or {}).fit(X, y, **given)
+        CVRiskEstimator(model, closed_form=on, **{"widening": 1.5} | (options or {})).fit(
+            X, y, **given
+        )
         for on in (True, False)
     )
     assert real.result_.route != "closed_form"
@@ -150,12 +153,14 @@ def test_traps(model, scheme, trap):
         Ridge(solver="lsqr"),
         Ridge(copy_X=False),
         RidgeClassifier(class_weight="balanced"),
-        scaled(Ridge(fit_intercept=False)),
     ],
     ids=repr,
 )
 def test_other_models_decline(model):
-    assert CVRiskEstimator(model).fit(*classification()).result_.route == "cross_val_predict"
+    assert (
+        CVRiskEstimator(model, widening=1.5).fit(*classification()).result_.route
+        == "cross_val_predict"
+    )
 
 
 def test_a_class_missing_from_a_training_set_declines():

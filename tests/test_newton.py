@@ -19,6 +19,8 @@ from sklearn.preprocessing import MinMaxScaler, StandardScaler
 from sklearn_cvrisk import CVRiskEstimator, cross_val_interval
 from sklearn_cvrisk._core.splits import Splits, partition
 from sklearn_cvrisk._engine.closed_form import logistic, newton, sums
+from sklearn_cvrisk._engine.closed_form.encoding import Encoding
+from sklearn_cvrisk._engine.closed_form.preprocessing import read_steps
 from sklearn_cvrisk.widenings import ConservativeZ, NestedCV
 from tests.data import classification, counting_logistic, figures
 from tests.forms import problem_of, real_responses, solved
@@ -48,6 +50,7 @@ def name(model):
 
 
 def fitted(model, X, y, closed_form="approximate", sample_weight=None, **options):
+    options = {"widening": 1.5} | options
     wrapper = CVRiskEstimator(model, loss="log_loss", closed_form=closed_form, **options)
     return wrapper.fit(X, y, sample_weight=sample_weight).result_
 
@@ -322,10 +325,14 @@ def test_leave_one_out_on_many_rows_needs_no_further_pass_and_does_not_leak(monk
         assert abs(found["score"][row] - unseen) < 0.01 * abs(seen[row] - unseen)
 
 
+def restated(refit, problem):
+    return logistic._restate(Encoding(read_steps(refit, is_fitted=True), problem), problem)
+
+
 def test_the_first_step_and_the_softness_follow_their_formulas():
     X, y = classification(60, 3)
     refit, splits = LogisticRegression(C=0.5).fit(X, y), partition(np.arange(60) % 2, 1)
-    steps = logistic._restate(refit, problem_of(refit, X, y, [splits], ["score"]))
+    steps = restated(refit, problem_of(refit, X, y, [splits], ["score"]))
     (batch,) = sums.batches([splits], 1)
     objectives = steps._objectives(*steps._moments.training(batch), batch)
     theta, _, inverse = steps.first_step(objectives)
@@ -349,7 +356,7 @@ def test_the_shortfall_follows_its_formula():
     problem = problem_of(refit, X, y, [partition(np.arange(60) // 30, 2)], ["score"])
     decisions, softness = np.linspace(-2, 2, 60), np.array([1.0, 7.0])
     gap, disorder = logistic._shortfall(
-        logistic._restate(refit, problem), refit, problem, [decisions], softness
+        restated(refit, problem), refit, problem, [decisions], softness
     )
 
     Z, p, weights = np.c_[np.ones(60), X], refit.predict_proba(X)[:, 1], 1 + 2 * y

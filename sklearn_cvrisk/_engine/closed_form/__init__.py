@@ -1,6 +1,7 @@
 """Algebra in place of fits. Every form declines where it can't vouch for its answer."""
 
 from collections.abc import Callable, Sequence
+from contextlib import suppress
 from functools import partial
 from typing import Any
 
@@ -32,10 +33,11 @@ def find_closed_form(
     approximate: bool,
 ) -> tuple[str, Callable[[Any], list[Responses] | None]] | None:
     """Return a route, and a function from the refit to all predictions or, to decline, None."""
-    problem = Problem(data, targets, plan, responses)
+    problem = Problem(data, targets, plan, responses, approximate)
     for route, applies, solve in (*_EXACT, _NEWTON) if approximate else _EXACT:
-        if applies(estimator, problem):
-            return route, partial(_attempt, solve, problem)
+        with suppress(Declined):
+            if applies(estimator, problem):
+                return route, partial(_attempt, solve, problem)
     return None
 
 

@@ -7,12 +7,16 @@ from typing import Any
 
 import numpy as np
 from scipy import linalg
+from scipy.sparse.linalg import cg
 from sklearn.linear_model import LinearRegression, Ridge, RidgeClassifier
-from sklearn.preprocessing import StandardScaler
 
+from ..._core.checks import MAX_FITS
 from ..._core.splits import Splits
 from ..._core.types import Floats, Ints, Responses
 from ..data import take
+from .encoding import Coordinates, Encoding
+from .parameters import is_matched
+from .preprocessing import Steps, read_steps
 from .problem import (
     ENTRY,
     FIT_CALL,
@@ -21,53 +25,58 @@ from .problem import (
     require,
     require_agreement,
     require_no_outlier,
-    scaler_and_model,
     training_sizes,
 )
-from .settings import is_matched
 from .sums import Batch, Moments, batches, by_family, pieces
 
 # A system is solved only if it stays positive definite when its diagonal is lowered by this
 # share of the sums that it was subtracted from. That bounds its condition number and the
 # cancellation together, to a relative error near 1e-16 / 1e-6.
 _MARGIN = 1e-6
-_EPS = float(np.finfo(float).eps)
+# The most that an iterative solver's stopping short may change the risk, in standard errors.
+_MAX_GAP = 0.1
+# The cost of its few dozen passes over one stored value.
+_SPARSE_FIT = 3000
 
 
 def applies(estimator: Any, problem: Problem) -> bool:
     """Return whether this is exactly such a model, with settings that the algebra matches."""
-    scaler, model, weight_names = scaler_and_model(estimator)
-    if not is_matched(model, Ridge, LinearRegression, RidgeClassifier):
-        return False
-    if scaler is not None and not (is_matched(scaler, StandardScaler) and model.fit_intercept):
+    steps = read_steps(estimator)
+    if not is_matched(model := steps.model, Ridge, LinearRegression, RidgeClassifier):
         return False
     if type(model) is RidgeClassifier:
         if problem.targets.classes is None:
             return False
     elif problem.targets.y.dtype.kind not in "biuf":
         return False
-    return (
-        set(problem.data.fit_params) <= set(weight_names)
-        and problem.X is not None
-        # With far more features than rows, the real fits solve a much smaller system.
-        and problem.X.shape[1] <= max(len(problem.X), 200)
-        and _is_quicker(model, problem, is_scaled=scaler is not None)
+    if problem.is_sparse or not set(problem.data.fit_params) <= set(steps.weight_names):
+        return False
+    # Only the refit shows how many columns an encoder makes.
+    return not steps.is_plain or (
+        problem.X is not None and _is_quicker(steps, problem, problem.X.shape[1])
     )
 
 
-def _is_quicker(model: Any, problem: Problem, is_scaled: bool) -> bool:
+def _is_quicker(
+    steps: Steps, problem: Problem, width: int, encoding: Encoding | None = None
+) -> bool:
     """Return whether Gram matrices pay: they don't if features outnumber training rows."""
-    assert problem.X is not None
-    if problem.is_leave_one_out and not is_scaled:
+    n_rows, classes = len(problem.targets), problem.targets.classes
+    if width > max(n_rows, 200):
+        return False  # the real fits solve a much smaller system
+    if problem.is_leave_one_out and steps.is_plain and steps.scaler is None:
         return True
-    (n_rows, width), classes = problem.X.shape, problem.targets.classes
     n_outputs = problem.targets.y[0].size if classes is None else len(classes)
     trained = training_sizes(problem.plan)
     rank, columns = np.minimum(trained, width), width + 2 * n_outputs
-    # Singular values cost several times as much as a Cholesky factor.
-    effort = 8 if getattr(model, "solver", "svd") == "svd" else 1
-    fits = effort * rank * (trained * width + rank**2 / 3) + 2 * trained * width * n_outputs
-    theirs = (fits + ENTRY / 2 * trained * (width + n_outputs) + FIT_CALL).sum()
+    if encoding is not None and steps.is_sparse:
+        fits = _SPARSE_FIT * trained * encoding.stored_width * n_outputs
+    else:
+        # Singular values cost several times as much as a Cholesky factor.
+        effort = 8 if getattr(steps.model, "solver", "svd") == "svd" else 1
+        fits = effort * rank * (trained * width + rank**2 / 3) + 2 * trained * width * n_outputs
+        fits += ENTRY / 2 * trained * (width + n_outputs)
+    theirs = (fits + FIT_CALL).sum() + (0 if encoding is None else encoding.preparation(trained))
     summed = n_rows + sum(len(each.train) for each in problem.plan if each.train is not None)
     system = 2 * width**2 * columns + ENTRY * width * (width + n_outputs)
     return pays(summed * width * columns + (len(trained) + 1) * system, theirs)
@@ -75,11 +84,18 @@ def _is_quicker(model: Any, problem: Problem, is_scaled: bool) -> bool:
 
 def solve(refit: Any, problem: Problem) -> list[Responses]:
     """Return the predictions of every family of splits."""
-    scaler, model, weight_names = scaler_and_model(refit)
-    X, targets, weights = problem.X, problem.targets, problem.weights(weight_names[-1])
-    assert X is not None
-    # What "auto" stands for is up to scikit-learn.
-    require(type(model) is LinearRegression or model.solver_ in ("cholesky", "svd"))
+    steps = read_steps(refit, is_fitted=True)
+    model, targets, weights = steps.model, problem.targets, problem.weights(steps.weight_names[1])
+    # What "auto" stands for is up to scikit-learn. On a sparse matrix it iterates.
+    is_iterative = steps.is_sparse
+    if type(model) is LinearRegression:
+        require(not is_iterative)
+    else:
+        is_iterative = model.solver_ == "sparse_cg"
+        require(problem.is_approximate if is_iterative else model.solver_ in ("cholesky", "svd"))
+    encoding = Encoding(steps, problem)
+    require(encoding.is_double and model.coef_.dtype == np.float64)
+    require(steps.is_plain or _is_quicker(steps, problem, encoding.width, encoding))
     if is_classifier := type(model) is RidgeClassifier:
         assert targets.classes is not None and targets.codes is not None
         n_classes = len(targets.classes)
@@ -91,26 +107,25 @@ def solve(refit: Any, problem: Problem) -> list[Responses]:
             )
             weights = each[targets.codes] * (1 if weights is None else weights)
     else:
-        Y = targets.y.astype(float, copy=False).reshape(len(X), -1)
+        Y = targets.y.astype(float, copy=False).reshape(len(targets), -1)
         require_no_outlier(Y)
 
     # The cutoff of lstsq is `tol` in recent releases, and relative to the shape in older ones.
-    cutoff = max(getattr(model, "tol", 0), max(X.shape) * np.finfo(float).eps)
+    cutoff = max(getattr(model, "tol", 0), max(encoding.X.shape) * np.finfo(float).eps)
     algebra = LeastSquares(
-        X=np.ascontiguousarray(X),
+        encoding=encoding,
         Y=Y,
         weights=weights,
         alpha=float(getattr(model, "alpha", 0)),
         has_intercept=bool(model.fit_intercept),
-        is_scaled=scaler is not None and bool(scaler.with_std),
-        scaler_weights=None if scaler is None else problem.weights(weight_names[0]),
+        limits={"rtol": model.tol, "maxiter": model.max_iter} if is_iterative else None,
         cutoff=cutoff if type(model) is LinearRegression else 0.0,
         plan=problem.plan,
     )
-    found = zip(algebra.predict(), problem.plan, strict=True)
     respond = refit.decision_function if is_classifier else refit.predict
-    rows = problem.probe
-    require_agreement(algebra.predict_refit(rows), respond(take(problem.data.X, rows)), Y[rows])
+    rows, theirs = problem.probe, respond(take(problem.data.X, problem.probe))
+    require_agreement(algebra.predict_refit(rows), theirs, Y[rows])
+    found = zip(algebra.predict(), problem.plan, strict=True)
     if is_classifier:
         return [_classify(scores, splits, problem) for scores, splits in found]
     return [{"predict": values.reshape(-1, *targets.y.shape[1:])} for values, _ in found]
@@ -146,28 +161,34 @@ def _classify(scores: Floats, splits: Splits, problem: Problem) -> Responses:
 
 @dataclass(frozen=True, kw_only=True)
 class LeastSquares:
-    """Ridge regression of Y on X, optionally after scaling X within each training set.
+    """Ridge regression of Y on each training set's own encoding of X.
 
-    `cutoff` is the relative singular value below which the real solver truncates.
+    `cutoff` is the relative singular value below which the real solver truncates. If it runs
+    conjugate gradients, `limits` are the arguments that stop them.
     """
 
-    X: Floats
+    encoding: Encoding
     Y: Floats
     weights: Floats | None
     alpha: float
     has_intercept: bool
-    is_scaled: bool
-    scaler_weights: Floats | None
+    limits: dict[str, Any] | None
     cutoff: float
     plan: Sequence[Splits]
 
     def predict_refit(self, rows: Ints) -> Floats:
         """Return the predictions of the model fitted on all rows."""
-        return np.asarray(self._table(rows)[:, : self._width] @ self._refit[0] + self._centres[1])
+        beta = self._refit.copy()
+        beta[0] += self._centre
+        if self.limits is not None:
+            gaps = self.encoding.beta_of_refit() - beta
+            self._require_near(self._moments.everything[None], gaps[None])
+            beta += gaps
+        return self.encoding.table(rows) @ beta
 
     def predict(self) -> list[Floats]:
         """Return the predictions of every family of splits, in the order of its layout."""
-        at_once = [splits.is_leave_one_out and not self.is_scaled for splits in self.plan]
+        at_once = [splits.is_leave_one_out and self.encoding.is_fixed for splits in self.plan]
         others = [splits for splits, quick in zip(self.plan, at_once, strict=True) if not quick]
         found = iter(self._predict(others) if others else [])
         return [
@@ -176,45 +197,33 @@ class LeastSquares:
         ]
 
     def _predict(self, plan: Sequence[Splits]) -> list[Floats]:
+        if self.limits is not None:
+            # On fewer rows than columns, the real solver iterates on another system.
+            require(training_sizes(plan) >= self.encoding.width)
+            require(sum(map(len, plan)) <= MAX_FITS)
         parts = []
-        for batch in batches(plan, 2 * self._width * (self._width + self.Y.shape[1])):
-            grams, diagonals = scaling = _training(self._moments, batch)
-            if self._scaler_moments is not self._moments:
-                scaling = _training(self._scaler_moments, batch)
-            coefficients = self._solve(grams, diagonals, self._variances(*scaling))
-            slopes = coefficients[:, int(self.has_intercept) :]
-            parts.append(batch.predict(self.X, slopes))
-            if self.has_intercept:
-                intercepts = coefficients[:, 0] + self._centres[1] - self._centres[0] @ slopes
-                parts[-1] += intercepts.repeat(batch.sizes, axis=0)
+        for batch in batches(plan, 2 * int(np.prod(self._moments.shape))):
+            beta = self._solve(*self._moments.training(batch), batch)
+            beta[:, 0] += self._centre
+            parts.append(self.encoding.predict(batch, beta))
         return by_family(plan, parts)
 
-    @property
-    def _width(self) -> int:
-        """The number of coefficients: the intercept's column of ones comes first."""
-        return int(self.X.shape[1] + self.has_intercept)
-
     @cached_property
-    def _centres(self) -> tuple[Floats, Floats]:
-        # Any point near the data will do, since each split fits its own intercept.
-        step = 1 + len(self.X) // 1000
-        return self.X[::step].mean(axis=0) * self.has_intercept, self.Y[::step].mean(
-            axis=0
-        ) * self.has_intercept
+    def _centre(self) -> Floats:
+        # Any point near Y will do, since each split fits its own intercept.
+        return np.asarray(self.Y[:: 1 + len(self.Y) // 1000].mean(axis=0) * self.has_intercept)
 
     def _table(self, rows: Ints | slice) -> Floats:
-        """Return rows of [1, X, Y], centred so that large offsets cost no precision."""
-        X = self.X[rows] if isinstance(rows, slice) else self.X.take(rows, axis=0)
-        table = np.empty((*X.shape[:-1], self._width + self.Y.shape[1]))
-        table[..., 0] = 1
-        np.subtract(X, self._centres[0], out=table[..., int(self.has_intercept) : self._width])
-        np.subtract(self.Y[rows], self._centres[1], out=table[..., self._width :])
+        """Return rows of the table and of Y, centred so that large offsets cost no precision."""
+        table = self.encoding.table(rows, n_spare=self.Y.shape[1])
+        np.subtract(self.Y[rows], self._centre, out=table[..., self.encoding.width :])
         return table
 
-    def _cross_products(self, weights: Floats | None) -> Moments:
-        """Return the weighted products of the features with all of the table's columns."""
-        roots = None if weights is None else np.sqrt(weights)[:, None]
-        width, n_columns = self._width, self._width + self.Y.shape[1]
+    @cached_property
+    def _moments(self) -> Moments:
+        """The weighted products of the table's columns with each other, and with Y."""
+        roots = None if self.weights is None else np.sqrt(self.weights)[:, None]
+        width, n_columns = self.encoding.width, self.encoding.width + self.Y.shape[1]
         # A symmetric product costs half as much, but includes every pair of outputs.
         left = n_columns if n_columns <= 2 * width else width
 
@@ -227,69 +236,84 @@ class LeastSquares:
         return Moments(products, (width, n_columns), self.plan)
 
     @cached_property
-    def _moments(self) -> Moments:
-        return self._cross_products(self.weights)
-
-    @cached_property
-    def _scaler_moments(self) -> Moments:
-        if not self.is_scaled or np.array_equal(self.scaler_weights, self.weights):  # type: ignore[arg-type]
-            return self._moments
-        return self._cross_products(self.scaler_weights)
-
-    @cached_property
     def _refit(self) -> Floats:
-        gram, scaling = self._moments.everything[None], self._scaler_moments.everything[None]
-        variances = self._variances(scaling, _diagonals(scaling))
-        return self._solve(gram.copy(), _diagonals(gram), variances)
+        """Beta at the optimum for all rows."""
+        gram = self._moments.everything[None]
+        return np.asarray(self._solve(gram, gram, None)[0])
 
-    def _variances(self, grams: Floats, diagonals: Floats) -> Floats:
-        """Return what the scaler divides each squared feature by; scaling is a penalty."""
-        if not self.is_scaled:
-            return np.ones((len(grams), self.X.shape[1]))
-        columns, counts = slice(1, self._width), grams[:, :1, 0]
-        means = grams[:, 0, columns] / counts
-        variances = _diagonals(grams)[:, columns] / counts - means**2
-        require(variances * counts > _MARGIN * diagonals[:, columns])
-        # The scaler leaves alone a feature whose spread is within rounding of its mean.
-        require(variances > (10 * _EPS * np.maximum(counts, 1) * (means + self._centres[0])) ** 2)
-        return np.asarray(variances)
+    def _coordinates(self, batch: Batch | None) -> Coordinates:
+        coordinates = self.encoding.coordinates(batch, float(self.has_intercept))
+        if self.has_intercept:  # it absorbs the offsets, which would only cost precision
+            coordinates.offsets[:, 1:] = 0
+        return coordinates
 
     def _system(
-        self, grams: Floats, diagonals: Floats, variances: Floats, slack: float = 1
+        self, grams: Floats, totals: Floats, coordinates: Coordinates, slack: float = 1
     ) -> Floats:
-        """Add the penalty in place, and decline unless every system is well conditioned."""
-        systems, first = grams[:, : self._width, : self._width], int(self.has_intercept)
+        """Return the penalised systems in theta, declining unless all are well conditioned."""
+        systems = coordinates.hessian(grams[:, :, : self.encoding.width])
         diagonal = _diagonals(systems)
-        margins = _MARGIN * diagonals
-        largest = (diagonal[:, first:] / variances).sum(axis=1, keepdims=True)
-        margins[:, first:] += (10 * self.cutoff) ** 2 * largest * variances
-        diagonal[:, first:] += self.alpha * variances
+        margins = _MARGIN * coordinates.squared().gradient(_diagonals(totals))
+        margins[:, 1:] += (10 * self.cutoff) ** 2 * diagonal[:, 1:].sum(axis=1, keepdims=True)
+        diagonal[:, 1:] += self.alpha
+        diagonal[coordinates.is_unused], margins[coordinates.is_unused] = 1, 0
         lowered = systems.copy()
         _diagonals(lowered)[:] -= margins / slack
         np.linalg.cholesky(lowered)
         return systems
 
-    def _solve(self, grams: Floats, diagonals: Floats, variances: Floats) -> Floats:
-        systems = self._system(grams, diagonals, variances)
-        return np.asarray(np.linalg.solve(systems, grams[:, : self._width, self._width :]))
+    def _solve(self, grams: Floats, totals: Floats, batch: Batch | None) -> Floats:
+        """Return beta for Gram matrices that were subtracted from `totals`."""
+        coordinates = self._coordinates(batch)
+        systems = self._system(grams, totals, coordinates)
+        goals = coordinates.gradient(grams[:, :, self.encoding.width :])
+        beta = coordinates.beta(np.linalg.solve(systems, goals))
+        if self.limits is None or batch is None:
+            return beta
+        stopped = coordinates.beta(np.array(list(map(self._iterate, systems, goals))))
+        self._require_near(grams, stopped - beta)
+        return stopped
+
+    def _iterate(self, system: Floats, goals: Floats) -> Floats:
+        """Return theta from the real solver's iterations, which leave out the intercept."""
+        means = system[1:, :1] / system[0, 0]
+        centred, each = system[1:, 1:] - means * system[0, 1:], goals[1:] - means * goals[0]
+        slopes = np.column_stack([cg(centred, goal, **self.limits or {})[0] for goal in each.T])
+        return np.vstack([goals[:1] / system[0, 0] - means.T @ slopes, slopes])
+
+    def _require_near(self, grams: Floats, gaps: Floats) -> None:
+        """Decline if iterations stop so far from the optimum that it matters where they do.
+
+        Rounding sends two runs of them apart by up to that distance. If it is the share e of the
+        residuals, n rows' squared error changes by about 2 e + e^2 sqrt(n / 2) standard errors.
+        """
+        squares = (gaps * (grams[:, :, : self.encoding.width] @ gaps)).sum(axis=1) / grams[:, :1, 0]
+        shares = np.sqrt(np.abs(squares) / self._residual_variances)
+        require(2 * shares + shares**2 * np.sqrt(len(self.Y) / 2) <= _MAX_GAP)
+
+    @cached_property
+    def _residual_variances(self) -> Floats:
+        rows = slice(None, None, 1 + len(self.Y) // 2000)
+        features, outputs = np.hsplit(self._table(rows), [self.encoding.width])
+        return np.asarray(np.var(outputs - features @ self._refit, axis=0))
 
     def _leave_one_out(self) -> Floats:
         """Return each row's prediction without it: its residual over one less its leverage."""
-        gram = self._moments.everything[None]
-        known = _diagonals(gram), np.ones((1, self.X.shape[1]))
-        root = np.linalg.cholesky(self._system(gram.copy(), *known)[0])
-        width = self._width
-        whiten = linalg.solve_triangular(root, np.eye(width), lower=True)
-        leverages, residuals = np.empty(len(self.X)), np.empty(self.Y.shape)
-        for rows in pieces(len(self.X)):
+        gram, width, n_rows = self._moments.everything[None], self.encoding.width, len(self.Y)
+        coordinates = self._coordinates(None)
+        root = np.linalg.cholesky(self._system(gram, gram, coordinates)[0])
+        # In beta it is still triangular, since only the column of ones is added to the others.
+        whiten = coordinates.beta(linalg.solve_triangular(root, np.eye(width), lower=True).T[None])
+        leverages, residuals = np.empty(n_rows), np.empty(self.Y.shape)
+        for rows in pieces(n_rows):
             features, outputs = np.hsplit(self._table(rows), [width])
-            residuals[rows] = outputs - features @ self._refit[0]
-            white = linalg.blas.dtrmm(1, whiten, features.T, lower=True).T
+            residuals[rows] = outputs - features @ self._refit
+            white = linalg.blas.dtrmm(1, whiten[0].T, features.T, lower=True).T
             leverages[rows] = np.einsum("ij,ij->i", white, white)
         slack = 1 - (leverages if self.weights is None else leverages * self.weights)
         # Leaving a row out shrinks the smallest eigenvalue by no more than its slack.
         require(slack > _MARGIN)
-        self._system(gram.copy(), *known, slack=float(slack.min()))
+        self._system(gram, gram, coordinates, slack=float(slack.min()))
         return self.Y - residuals / slack[:, None]
 
 
@@ -297,9 +321,3 @@ def _diagonals(grams: Floats) -> Floats:
     """Return a view of the diagonals."""
     view: Floats = np.einsum("sii->si", grams[:, :, : grams.shape[1]])
     return view
-
-
-def _training(moments: Moments, batch: Batch) -> tuple[Floats, Floats]:
-    """Return the training Gram matrices, and the diagonals that they were taken from."""
-    grams, totals = moments.training(batch)
-    return grams, _diagonals(totals)

@@ -1,21 +1,21 @@
-"""Binary LogisticRegression, alone or behind a StandardScaler, to the solver's tolerance."""
+"""Binary LogisticRegression, behind any steps that can be encoded, to the solver's tolerance."""
 
 import inspect
 from typing import Any
 
 import numpy as np
-from scipy import sparse
 from scipy.special import expit
 from sklearn.linear_model import LogisticRegression
-from sklearn.preprocessing import StandardScaler
 from sklearn.utils.class_weight import compute_class_weight
 
 from ..._core.splits import Splits
 from ..._core.types import Array, Floats, Responses
 from ..data import take
+from .encoding import Encoding
 from .newton import Newton
-from .problem import ENTRY, FIT_CALL, Problem, require, scaler_and_model, training_sizes
-from .settings import is_matched
+from .parameters import is_matched
+from .preprocessing import read_steps
+from .problem import ENTRY, FIT_CALL, Problem, require, training_sizes
 
 # The most that real fits' stopping short may change the log loss, in standard errors.
 _MAX_GAP = 0.1
@@ -33,17 +33,16 @@ _BALANCES_WEIGHTS = "sample_weight" in inspect.signature(compute_class_weight).p
 
 def applies(estimator: Any, problem: Problem) -> bool:
     """Return whether this is exactly such a model, with an L2 penalty or none, on dense data."""
-    scaler, model, weight_names = scaler_and_model(estimator)
-    classes, X = problem.targets.classes, problem.data.X
+    steps, classes = read_steps(estimator), problem.targets.classes
+    model = steps.model
     return (
         is_matched(model, LogisticRegression)
-        and (scaler is None or is_matched(scaler, StandardScaler))
         and classes is not None
         and len(classes) == 2
         and _strength(model) is not None
         and model.tol <= _MAX_TOL
-        and set(problem.data.fit_params) <= set(weight_names)
-        and not (sparse.issparse(X) or hasattr(X, "sparse"))
+        and set(problem.data.fit_params) <= set(steps.weight_names)
+        and not problem.is_sparse
     )
 
 
@@ -60,14 +59,16 @@ def _strength(model: Any) -> float | None:
 
 def solve(refit: Any, problem: Problem) -> list[Responses]:
     """Return the predictions of every family of splits."""
-    model = scaler_and_model(refit)[1]
+    steps = read_steps(refit, is_fitted=True)
+    model = steps.model
     n_iterations = int(model.n_iter_.max())
     require(n_iterations < _ITERATION_SHARE * model.max_iter)
-    require(_is_quicker(problem, model.coef_.size + 1, n_iterations))
+    encoding = Encoding(steps, problem)
+    require(_is_quicker(problem, encoding, n_iterations))
     # In single precision, the Newton solvers' line searches can fail far from the optimum.
     is_single = model.coef_.dtype != np.float64
     require(not is_single or model.solver == "lbfgs")
-    newton = _restate(refit, problem)
+    newton = _restate(encoding, problem)
     theirs = refit.predict_proba(take(problem.data.X, problem.probe))[:, 1]
     require(np.abs(expit(newton.decisions[problem.probe]) - theirs) < 1e-4)
 
@@ -80,56 +81,44 @@ def solve(refit: Any, problem: Problem) -> list[Responses]:
     return [_respond(values.round(11), splits, problem) for values, splits in found]
 
 
-def _is_quicker(problem: Problem, width: int, n_iterations: int) -> bool:
+def _is_quicker(problem: Problem, encoding: Encoding, n_iterations: int) -> bool:
     """Return whether the steps pay: they don't with many features or small training sets."""
     n_rows, trained = len(problem.targets), training_sizes(problem.plan)
-    theirs = (FIT_CALL + (n_iterations + 3) * trained * (800 + 28 * width)).sum()
+    width, theirs = encoding.width, encoding.preparation(trained)
+    theirs += (FIT_CALL + (n_iterations + 3) * trained * (800 + 28 * encoding.stored_width)).sum()
     hessians = 1.6 * width**2 * n_rows * sum(len(splits.blocks) for splits in problem.plan)
     steps = 8 * width**3 + 4 * ENTRY * width**2 + 3 * n_rows * (320 + 6 * width)
     return bool(hessians + len(trained) * steps < theirs)
 
 
-def _restate(refit: Any, problem: Problem) -> Newton:
+def _restate(encoding: Encoding, problem: Problem) -> Newton:
     """Return the objective that the refit's solver was given."""
-    scaler, model, weight_names = scaler_and_model(refit)
-    X, codes = np.ascontiguousarray(problem.data.X, dtype=float), problem.targets.codes
+    model, codes = encoding.steps.model, problem.targets.codes
     assert codes is not None
     require(np.array_equal(model.classes_, np.asarray(problem.targets.classes)))
-    weights, balance = problem.weights(weight_names[-1]), None
+    weights, balance = problem.weights(encoding.steps.weight_names[1]), None
     if model.class_weight == "balanced":
-        balance = weights if weights is not None and _BALANCES_WEIGHTS else np.ones(len(X))
+        balance = weights if weights is not None and _BALANCES_WEIGHTS else np.ones(len(codes))
     elif model.class_weight:
         each = compute_class_weight(model.class_weight, classes=model.classes_, y=model.classes_)
         require(each > 0)
         weights = each[codes] * (1 if weights is None else weights)
 
-    coef, intercept = model.coef_[0].astype(float), float(np.ravel(model.intercept_)[0])
-    is_scaled = scaler is not None and bool(scaler.with_std)
-    is_centred = scaler is not None and bool(scaler.with_mean)
-    if is_scaled:
-        coef /= scaler.scale_
-    if is_centred:
-        intercept -= scaler.mean_ @ coef
-    penalty, intercept_scale = np.full(1 + len(coef), _strength(model)), 1.0
+    penalty, intercept_scale = np.full(encoding.width, _strength(model)), 1.0
     if not model.fit_intercept:
-        penalty[0], intercept_scale = 1, 0  # it multiplies nothing, and the penalty holds it at 0
+        intercept_scale = 0
     elif model.solver == "liblinear":
         intercept_scale = model.intercept_scaling  # one more feature, penalised like the rest
     else:
         penalty[0] = 0
     return Newton(
-        X=X,
+        encoding=encoding,
         plan=problem.plan,
         signs=2.0 * codes - 1,
         weights=weights,
         balance=balance,
         penalty=penalty,
         intercept_scale=intercept_scale,
-        is_centred=is_centred,
-        is_scaled=is_scaled,
-        scaler_weights=None if scaler is None else problem.weights(weight_names[0]),
-        coef=coef,
-        intercept=intercept,
         tol=max(model.tol, 1e-8),
         is_tol_relative=model.solver == "liblinear",
     )
@@ -162,9 +151,11 @@ def _shortfall(
 
     # The held-out loss has a slope of its own at the optimum, as under a penalty or class weights.
     residuals = np.bincount(rows, shares * signs * np.expm1(-losses), len(newton.signs))
-    slope = newton.centred(residuals.sum(keepdims=True), (residuals @ newton.X)[None])
+    slope = newton.encoding.products(
+        residuals.sum(keepdims=True), residuals[None] @ newton.encoding.X
+    )
     slope = whole.coordinates.gradient(slope)[0]
-    shared = slack * whole.weight[0] * np.linalg.norm(inverse[0] @ slope)
+    shared = slack * whole.weight[0] * np.linalg.norm(newton.entry_sizes * (inverse[0] @ slope))
     families = np.split(
         softness**2, np.cumsum([len(splits) for splits in problem.plan[:-1]], dtype=int)
     )

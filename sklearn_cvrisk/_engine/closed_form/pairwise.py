@@ -11,6 +11,7 @@ from sklearn.neighbors import KNeighborsClassifier, KNeighborsRegressor
 from ..._core.types import Responses
 from ..data import take
 from ..responses import Responder
+from .parameters import is_matched
 from .problem import (
     ENTRY,
     FIT_CALL,
@@ -21,7 +22,6 @@ from .problem import (
     require_no_outlier,
     training_sizes,
 )
-from .settings import is_matched
 
 _MAX_ROWS = 10_000
 _MAX_CONDITION = 1e8

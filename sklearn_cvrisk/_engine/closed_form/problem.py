@@ -7,14 +7,12 @@ from typing import Any
 
 import numpy as np
 from scipy import sparse
-from sklearn.pipeline import Pipeline
 
 from ..._core.columns import packed
 from ..._core.splits import Splits
 from ..._core.targets import Targets
 from ..._core.types import Array, Floats, Ints, Response, Responses
 from ..data import Data, count_rows
-from .settings import is_matched
 
 # Rough costs, in floating-point operations, by which a form declines if it would be slower.
 # A call to `fit` on next to no data; and the copies and checks of one entry of a large matrix.
@@ -33,12 +31,20 @@ def require(condition: Any) -> None:
 
 @dataclass(frozen=True)
 class Problem:
-    """The predictions that are wanted, and the data that they come from."""
+    """The predictions that are wanted, and the data that they come from.
+
+    With `is_approximate`, they need agree with real fits' only to the solver's tolerance.
+    """
 
     data: Data
     targets: Targets
     plan: Sequence[Splits]
     responses: Sequence[Response]
+    is_approximate: bool = True
+
+    @property
+    def is_sparse(self) -> bool:
+        return sparse.issparse(self.data.X) or hasattr(self.data.X, "sparse")
 
     @cached_property
     def X(self) -> Floats | None:
@@ -80,14 +86,6 @@ class Problem:
     def probe(self) -> Ints:
         """A few rows on which to compare the algebra with the refit."""
         return np.arange(0, len(self.targets), 1 + len(self.targets) // 200)
-
-
-def scaler_and_model(estimator: Any) -> tuple[Any, Any, list[str]]:
-    """Return the first of two steps or None, the model, and the names that their weights go by."""
-    if not is_matched(estimator, Pipeline) or len(estimator.steps) > 2:
-        return None, estimator, ["sample_weight"]
-    names = [f"{name}__sample_weight" for name, _ in estimator.steps]
-    return estimator.steps[0][1] if len(names) == 2 else None, estimator.steps[-1][1], names
 
 
 def require_no_outlier(Y: Floats) -> None:

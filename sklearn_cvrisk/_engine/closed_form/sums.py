@@ -7,8 +7,10 @@ from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from itertools import accumulate
+from typing import Any
 
 import numpy as np
+from scipy import sparse
 
 from ..._core.splits import Splits, compact
 from ..._core.types import Array, Floats, Ints
@@ -87,16 +89,17 @@ class Batch:
         each = zip(self.runs, self._starts, owned, strict=False)
         return np.concatenate([run.counts(own - start) for run, start, own in each if len(own)])
 
-    def predict(self, features: Floats, coefficients: Floats) -> Floats:
+    def predict(self, features: Any, coefficients: Floats) -> Floats:
         """Return the test rows' predictions, given coefficients (splits, features, outputs)."""
         (n_models, width, n_outputs), rows = coefficients.shape, self.rows
         if (self.sizes == 1).all():
-            return np.asarray((features[rows][:, None] @ coefficients)[:, 0])
-        if n_models * len(features) * n_outputs <= min(16 * len(rows), 4 * BATCH_VALUES):
+            tested = features[rows].toarray() if sparse.issparse(features) else features[rows]
+            return np.asarray((tested[:, None] @ coefficients)[:, 0])
+        if n_models * features.shape[0] * n_outputs <= min(16 * len(rows), 4 * BATCH_VALUES):
             # When the models test much of the table between them, one product is quickest.
             stacked = coefficients.transpose(2, 0, 1).reshape(-1, width)
             every = (stacked @ features.T).reshape(n_outputs, -1)
-            places = np.repeat(np.arange(n_models) * len(features), self.sizes)
+            places = np.repeat(np.arange(n_models) * features.shape[0], self.sizes)
             places += rows
             return np.asarray(every.take(places, axis=1).T)
         found = np.empty((len(rows), n_outputs))

@@ -9,11 +9,13 @@ from numbers import Integral, Real
 from typing import Any
 
 import numpy as np
+from sklearn.compose import ColumnTransformer
+from sklearn.impute import SimpleImputer
 from sklearn.kernel_ridge import KernelRidge
 from sklearn.linear_model import LinearRegression, LogisticRegression, Ridge, RidgeClassifier
 from sklearn.neighbors import KNeighborsClassifier, KNeighborsRegressor
 from sklearn.pipeline import Pipeline
-from sklearn.preprocessing import StandardScaler
+from sklearn.preprocessing import OneHotEncoder, StandardScaler
 
 # In place of the value of a parameter that only some of the supported releases have.
 _ABSENT = object()
@@ -67,8 +69,38 @@ _MATCHED: dict[type, dict[str, Any]] = {
     KNeighborsRegressor: _NEIGHBORS,
     Pipeline: {"steps": _ANY, "memory": _ANY},
     StandardScaler: {"copy": (True,), "with_mean": _FLAG, "with_std": _FLAG},
+    SimpleImputer: {
+        "missing_values": (None, Real, str),
+        "strategy": ("mean", "median", "most_frequent", "constant"),
+        "fill_value": _ANY,
+        "copy": (True,),
+        "add_indicator": _FLAG,
+        "keep_empty_features": _ANY,  # a training set with an empty feature declines
+    },
+    OneHotEncoder: {
+        "categories": ("auto",),
+        "drop": (None, "first", "if_binary"),
+        "sparse_output": _FLAG,
+        "dtype": (np.float64, float, int),
+        "handle_unknown": ("error", "ignore", "infrequent_if_exist"),
+        "min_frequency": (None, Real),
+        "max_categories": (None, Integral),
+    },
+    ColumnTransformer: {
+        "transformers": (list,),
+        "remainder": _ANY,
+        "sparse_threshold": (Real,),
+        "transformer_weights": (None,),
+    },
 }
-_WITHOUT_EFFECT = {"n_jobs", "random_state", "verbose"}
+_WITHOUT_EFFECT = {
+    "n_jobs",
+    "random_state",
+    "verbose",
+    "verbose_feature_names_out",
+    "feature_name_combiner",
+    "force_int_remainder_cols",
+}
 
 
 def is_matched(model: Any, *classes: type) -> bool:
