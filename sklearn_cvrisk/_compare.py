@@ -5,6 +5,7 @@ from collections.abc import Iterable, Sequence, Set
 from dataclasses import replace
 from typing import Any
 
+from ._contenders import read_contender, with_one_measure
 from ._core.checks import check_flag, check_number
 from ._core.diagnostic import Diagnostic, announce
 from ._core.interval import Interval
@@ -15,17 +16,19 @@ from ._inference.estimates import Estimate, in_own_units
 from ._inference.findings import ComparisonFindings
 from ._inference.pairing import (
     Names,
-    check_same_data,
     check_same_level,
+    check_same_rows,
     count_shared,
     find_pair,
     shared_settings,
+    with_coarsest_groups,
 )
-from ._reading import estimate_of, record_of, result_of
+from ._inference.row_losses import RowLosses
+from ._inference.spread import count_needed
+from ._reading import estimate_of, record_of
 from ._report import comparison_report
 from ._report.base import Reportable
 from ._report.document import Document
-from ._report.numbers import compact
 
 
 class Comparison(ComparisonFindings, Reportable):
@@ -78,10 +81,30 @@ class Comparison(ComparisonFindings, Reportable):
     def _document(self) -> Document:
         return comparison_report.describe(self, self._contexts, self._pos_label)
 
+    def rows_needed(self, half_width: float | None = None) -> int:
+        """Return the total number of rows at which the widened interval would be this narrow.
+
+        With groups it is the number of groups. This is a plan, not a promise: it takes the
+        width to shrink as one over the square root of the count.
+
+        Parameters
+        ----------
+        half_width : float, optional
+            Half the wanted width, in the units of the difference. By default, the distance
+            from the difference to the margin, so that an equal difference would just be
+            decided. New rows would then give a verdict only about half of the time.
+
+        Returns
+        -------
+        int
+            The rows or groups, counting those already there, rounded up to two digits.
+        """
+        if half_width is None and not (half_width := abs(abs(self.difference) - self.margin)):
+            raise ValueError("The difference is at the margin itself. Name a half_width.")
+        return count_needed(self.widened_interval, self.n_groups or self.n_samples, half_width)
+
     def __repr__(self) -> str:
-        figures = compact(self.difference, self.widened_interval)
-        sides = " - ".join(self.names)
-        return f"Comparison({self.name}: {sides} = {figures}, verdict={self.verdict!r})"
+        return comparison_report.one_line(self)
 
 
 def compare(
@@ -95,15 +118,15 @@ def compare(
 ) -> Comparison:
     """Compare two models row by row, which is far sharper than looking at two intervals.
 
-    Both must have the same rows, splits and loss; their features may differ. For models
-    that are much alike, fit both with ``widening="auto"``.
+    Both must have tested the same rows. Their features and their folds may differ.
 
     Parameters
     ----------
-    a, b : fitted CVRiskEstimator or RiskResult
-        The two models.
+    a, b : RiskResult, fitted CVRiskEstimator, or fitted risk search or its SearchReport
+        The two models. A search stands for its winner, corrected for having been chosen.
     metric : str, optional
-        One of the `metrics` of both; by default, the loss.
+        One of the `metrics` of either. By default the loss, or else a measure that both have
+        or can compute from stored predictions.
     margin : float, default=0.0
         The largest difference that does not matter, in the same units.
     names : pair of str, default=("a", "b")
@@ -126,6 +149,7 @@ def compare(
     -----
     A paired difference has the two results' interval and widening. If their widenings
     differ it has the larger fixed factor, with 1.5 in place of one that needs extra fits.
+    On different folds, what each model's halves add to its variance counts in full.
     An unpaired difference combines the arms of the two results' own intervals [1]_.
 
     References
@@ -147,22 +171,22 @@ def compare(
     """
     margin, paired = check_number(margin, "margin", 0), check_flag(paired, "paired")
     names = _read_names(names)
-    first, second = result_of(a), result_of(b)
+    first, second = with_one_measure([read_contender(a), read_contender(b)], metric)
     (record_a, settings_a), (record_b, settings_b) = record_of(first), record_of(second)
     if paired:
-        check_same_data(record_a, record_b, names)
+        check_same_rows(record_a, record_b, names)
     pair = find_pair(record_a, record_b, metric, names, same_rows=paired)
     check_same_level((settings_a, settings_b), names)
     each = estimate_of(first, metric), estimate_of(second, metric)
     level, note, new = settings_a.confidence_level, None, []
     if paired:
-        losses = pair[0].minus(pair[1])
+        losses = RowLosses.minus(*with_coarsest_groups(pair))
         settings, note = shared_settings(pair, (settings_a, settings_b), losses, names)
         difference = at_any_level(losses, settings)
-        if settings.widening is not None and not settings.widening.needs_fits:
+        if (detail := difference(level).widening) is not None and detail.is_fixed:
             apart = math.hypot(*(found.standard_error for found in each))
             new = similar_models(difference(level).standard_error, apart, first.context.can_halve)
-        n_samples, n_groups = first.n_samples, first.n_groups
+        n_samples, n_groups = losses.n_samples, losses.n_groups
     else:
         one, other = at_any_level(pair[0], settings_a), at_any_level(pair[1], settings_b)
 
@@ -170,6 +194,11 @@ def compare(
             return unpaired(one(level), other(level))
 
         rows, groups = count_shared(record_a, record_b)
+        if rows == first.n_samples == second.n_samples:
+            raise ValueError(
+                "The two results are of the same rows, so they are not independent. Leave out "
+                "paired=False: pairing works on different folds too."
+            )
         new = _not_independent(rows, groups)
         n_samples, n_groups = first.n_samples + second.n_samples - rows, None
         if first.n_groups and second.n_groups:
@@ -187,7 +216,7 @@ def compare(
         standard_error=found.standard_error,
         interval=found.interval,
         widened_interval=found.widened_interval,
-        widening=found.widening and replace(found.widening, note=note),
+        widening=found.widening and replace(found.widening, note=note or found.widening.note),
         margin=margin,
         **decide(found.widened_interval, margin, higher_is_better),
         p_value=p_value(difference, settings_a, settings_b),

@@ -9,14 +9,20 @@ import numpy as np
 from sklearn.metrics import check_scoring
 from sklearn.utils.metadata_routing import MetadataRequest, MetadataRouter, MethodMapping
 
+from ._core.alignment import check_aligned
+from ._core.checks import check_flag
 from ._core.columns import flattened
 from ._core.diagnostic import announce
+from ._core.splits import index_pairs
 from ._core.workers import Workers
-from ._cross_validation import Options, cross_validate_risk
+from ._cross_validation import CrossValidation, Options, cross_validate_risk
+from ._engine.loop import Details
 from ._engine.models import check_model, final_step, kind_of
 from ._engine.responses import offered_responses
 from ._engine.routing import Metadata, add_splitter, is_routing, with_routing, without_routing
-from ._request import read_request
+from ._inference.fold_scores import held_out_scores, training_scores
+from ._reading import record_of
+from ._request import Request, read_request
 from ._result import RiskResult
 from ._scorers.default import default_scoring
 from ._scorers.reading import AskedScorer
@@ -35,6 +41,7 @@ def cross_val_interval(
     scoring: Any = None,
     cv: Any = 10,
     groups: Any = None,
+    time: Any = None,
     sample_weight: Any = None,
     params: Mapping[str, Any] | None = None,
     pos_label: Any = None,
@@ -46,6 +53,11 @@ def cross_val_interval(
     n_jobs: int | None = None,
     verbose: int = 0,
     random_state: Any = 0,
+    return_train_score: bool = False,
+    return_estimator: bool = False,
+    return_indices: bool = False,
+    pre_dispatch: int | str = "2*n_jobs",
+    error_score: Literal["raise"] = "raise",
 ) -> RiskResult:
     """Cross-validate a model as `cross_validate` does, and give each score an interval.
 
@@ -67,13 +79,17 @@ def cross_val_interval(
         Anything else is used as it is.
     groups : array-like of shape (n_samples,), optional
         Labels of rows that belong together, such as a patient's visits.
+    time : array-like of shape (n_samples,), optional
+        Each row's date, period or number in time, in any row order and with ties. An integer
+        `cv` then makes that many forward splits of whole stamps, and any other is checked
+        against it. Groups may recur over time.
     sample_weight : array-like of shape (n_samples,), optional
         Weights both the scores and the fits.
     params : dict, optional
         As for `cross_validate`: arguments of the model's `fit`, and with metadata
         routing, whatever the model, the splitter and the scorers request.
     pos_label : object, default=None
-        The positive class; by default the scorers', or else the last.
+        As for `CVRiskEstimator`.
     interval : str or IntervalMethod, default="auto"
         As for `CVRiskEstimator`.
     widening : float, str or Widening, default="auto"
@@ -91,18 +107,26 @@ def cross_val_interval(
         1 shows progress bars. It needs tqdm.
     random_state : int, RandomState or None, default=0
         Seeds the splits. The default makes any two models comparable.
+    return_train_score, return_estimator, return_indices : bool, default=False
+        As for `cross_validate`; what they add is in the result's `folds`. The first two need
+        real fits, and so turn `closed_form` off.
+    pre_dispatch : int or str, default="2*n_jobs"
+        The number of fits that are sent out ahead.
+    error_score : "raise", default="raise"
+        No other value is taken: the rows of a fit that failed have no predictions, and
+        leaving them out would bias the estimate.
 
     Returns
     -------
     RiskResult
         Each score is in its `metrics`, with the scorer's sign. Its `risk` is the
-        first one as a loss.
+        first one as a loss. Its `folds` is what `cross_validate` returns.
 
     Notes
     -----
     A score is computed once on all held-out predictions, except that one which accepts
     decision values is averaged over the folds. So it can differ from the mean of
-    `cross_val_score`. A scorer with no built-in twin is resampled in balanced
+    `cross_val_score`. A scorer with no built-in metric is resampled in balanced
     half-samples [1]_.
 
     References
@@ -118,11 +142,68 @@ def cross_val_interval(
     >>> round(result.metrics["r2"].value, 2)
     0.5
     """
+    if not (isinstance(error_score, str) and error_score == "raise"):
+        raise ValueError(
+            f'error_score must be "raise"; got {error_score!r}. The rows of a fit that fails have '
+            "no predictions, and leaving them out would bias the estimate."
+        )
+    check_flag(return_indices, "return_indices")
+    request, metadata = read_call(
+        estimator,
+        X,
+        y,
+        scoring=scoring,
+        cv=cv,
+        groups=groups,
+        time=time,
+        sample_weight=sample_weight,
+        params=params,
+        pos_label=pos_label,
+        interval=interval,
+        widening=get_widening(widening),
+        confidence_level=confidence_level,
+    )
+    options = Options(
+        cv=cv,
+        refit=False,
+        closed_form=closed_form,
+        store_predictions=store_predictions,
+        workers=Workers(n_jobs, verbose, pre_dispatch),
+        random_state=random_state,
+        details=Details(
+            times=True,
+            models=check_flag(return_estimator, "return_estimator"),
+            training_responses=check_flag(return_train_score, "return_train_score"),
+        ),
+    )
+    found = cross_validate_risk(estimator, X, y, request, metadata, options)
+    is_lone = len(request.metrics) == 2 and not isinstance(scoring, list | tuple | set | dict)
+    folds = _folds(found, is_lone=is_lone, with_indices=return_indices)
+    result = replace(found.results[0], folds=folds)
+    announce(result.diagnostics)
+    return result
+
+
+def read_call(
+    estimator: Any,
+    X: Any,
+    y: Any,
+    *,
+    scoring: Any,
+    cv: Any,
+    groups: Any,
+    time: Any,
+    sample_weight: Any,
+    params: Mapping[str, Any] | None,
+    **settings: Any,
+) -> tuple[Request, Metadata]:
+    """Read the arguments of a function like `cross_validate`. `settings` go to `read_request`."""
     check_model(estimator)
     if y is None:
-        raise ValueError("cross_val_interval requires y to be passed, but the target y is None.")
+        raise ValueError("An interval requires y to be passed, but the target y is None.")
     if params is not None and not isinstance(params, Mapping):
         raise TypeError(f"params must be a dict; got {type(params).__name__}.")
+    check_aligned(X=X, y=y, groups=groups, time=time, sample_weight=sample_weight, params=params)
     asked = read_scoring(_own_score(estimator) if scoring is None else scoring)
     groups, sample_weight = flattened(groups), flattened(sample_weight)
     if is_routing():
@@ -137,24 +218,36 @@ def cross_val_interval(
         kind=kind_of(estimator),
         offered=offered_responses(estimator),
         scoring=asked,
-        pos_label=pos_label,
         sample_weight=metadata.sample_weight,
         groups=metadata.groups,
-        interval=interval,
-        widening=get_widening(widening),
-        confidence_level=confidence_level,
+        time=time,
+        model=estimator,
+        **settings,
     )
-    options = Options(
-        cv=cv,
-        refit=False,
-        closed_form=closed_form,
-        store_predictions=store_predictions,
-        workers=Workers(n_jobs, verbose),
-        random_state=random_state,
-    )
-    [result] = cross_validate_risk(estimator, X, y, request, metadata, options).results
-    announce(result.diagnostics)
-    return result
+    return request, metadata
+
+
+def _folds(found: CrossValidation, *, is_lone: bool, with_indices: bool) -> dict[str, Any]:
+    """Return what `cross_validate` would, which calls a lone scorer "score"."""
+    fits, main, predictions = found.main_fits, found.experiment.main, found.predictions
+    folds: dict[str, Any] = {
+        "fit_time": np.concatenate([each.fit_times for each in fits]),
+        "score_time": np.concatenate([each.score_times for each in fits]),
+    }
+    if models := [model for each in fits for model in each.models]:
+        folds["estimator"] = models
+    if with_indices:
+        folds["indices"] = dict(
+            zip(("train", "test"), zip(*index_pairs(main), strict=True), strict=True)
+        )
+    trained = [responses for each in fits for responses in each.training_responses]
+    scored = record_of(found.results[0])[0].metrics
+    for metric in found.experiment.request.metrics[1:]:
+        name = "score" if is_lone else metric.name
+        folds[f"test_{name}"] = held_out_scores(metric, scored.get(metric.name), predictions)
+        if trained:
+            folds[f"train_{name}"] = training_scores(metric, predictions, main, trained)
+    return folds
 
 
 def _own_score(estimator: Any) -> str:

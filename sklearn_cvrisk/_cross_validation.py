@@ -1,7 +1,7 @@
 """One cross-validation from end to end: split, plan, fit, score."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from numbers import Integral
 from typing import Any
 
@@ -11,18 +11,24 @@ from sklearn.utils import check_random_state
 from ._core.checks import check_count, check_flag
 from ._core.design import Design
 from ._core.diagnostic import Diagnostic
-from ._core.splits import Layout, in_row_order, row_means
+from ._core.periods import time_of_backtest
+from ._core.predictions import Predictions
+from ._core.related_rows import check_related, infer_groups
+from ._core.splits import Layout, Splits, in_row_order, is_backtest, row_means, training_share
+from ._core.targets import Targets
 from ._core.training import has_one_class_folds
-from ._core.types import Array
+from ._core.types import Array, Ints, Response, Responses
 from ._core.workers import Workers
 from ._diagnostics.from_setup import doubts_of_setup
 from ._engine.data import Data, with_rows
+from ._engine.loop import Details, Fits, Job
 from ._engine.models import check_outlier_labels, count_features, describe_model
 from ._engine.responses import STORED, Responder, check_methods, gather, methods_for
 from ._engine.routing import Metadata
 from ._engine.run import Engine
+from ._engine.saturation import is_saturated
 from ._engine.splitting import draw_splits, is_exchangeable
-from ._inference.planning import can_halve, check_cost, make_plan
+from ._inference.planning import Plan, can_halve, check_cost, make_plan
 from ._inference.recording import Origin, make_record
 from ._inference.thresholds import threshold_of
 from ._request import Request
@@ -42,6 +48,9 @@ class Options:
     store_predictions: bool
     workers: Workers
     random_state: Any
+    # What to keep of the fits on the main splits, and of those for the widening.
+    details: Details = field(default_factory=Details)
+    extra_details: Details = field(default_factory=Details)
 
     def __post_init__(self) -> None:
         check_flag(self.refit, "refit")
@@ -50,17 +59,127 @@ class Options:
             raise TypeError(f'closed_form must be True, False or "approximate"; got {form!r}.')
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, kw_only=True, eq=False)
+class Experiment:
+    """All that is settled before the first fit: the rows, their splits, and what was noticed.
+
+    `order` sorts the engine's predictions of the `main` splits by row, as `layout` has them.
+    """
+
+    request: Request
+    data: Data
+    main: list[Splits]
+    layout: Layout
+    order: Ints
+    design: Design
+    seed: int
+    origin: Origin
+
+    def plan(self, widening: Widening, more: Sequence[Response] = ()) -> tuple[Plan, Predictions]:
+        """Return a widening's extra splits, and predictions that lack only the responses."""
+        request, main = self.request, self.main
+        n_main = 0 if main[0].is_leave_one_out else sum(map(len, main))
+        plan = make_plan(widening, self.design, len(request.targets), self.seed, n_main)
+        try:
+            waiting = request.awaiting({"main": self.layout} | plan.layouts, main, more)
+        except ValueError as error:  # a metric can't use the extra splits
+            plan = plan.given_up(error)
+            waiting = request.awaiting({"main": self.layout}, main, more)
+        return plan, replace(waiting, is_backtest=request.targets.time is not None)
+
+    def in_row_order(self, parts: Sequence[Responses]) -> Responses:
+        """Return the responses of the main splits as one set, sorted by row."""
+        joined = gather(parts, self.request.responses)
+        return {name: values[self.order] for name, values in joined.items()}
+
+    def is_saturated(self, estimator: Any, refit: Any = None) -> bool:
+        """Return whether a model is least squares with about as many features as rows."""
+        n_rows, data = len(self.request.targets), self.data
+        n_trained = n_rows * (training_share(self.main) or 1)
+        return not data.is_pairwise and is_saturated(
+            estimator, refit, data.X, n_trained, n_rows, data.y
+        )
+
+
+def set_up(
+    models: Sequence[Any], X: Any, y: Any, request: Request, metadata: Metadata, cv: Any, seed: int
+) -> Experiment:
+    """Check the data, draw the splits, and look over the models, of which a search has several."""
+    targets = request.targets
+    data = Data.prepare(models[0], with_rows(X, len(targets)), y, metadata.fit, metadata.predict)
+    related = None if targets.time is not None else infer_groups(data.X, _seen(targets), seed)
+    is_dealt, inferred = isinstance(cv, Integral), None
+    if related is not None and is_dealt:
+        targets, inferred = replace(targets, groups=related.groups), related.sentence
+    main, notes = draw_splits(cv, data.X, data.y, metadata, _seen(targets), seed)
+    if not is_dealt:
+        notes += check_related(related, main)
+    if targets.time is None and is_backtest(main):
+        targets = replace(targets, time=time_of_backtest(main, targets.groups))
+    seen, found = _seen(targets), dict[str, Diagnostic]()
+    for model in models:
+        methods = methods_for(model, request.responses, targets.classes)
+        found |= {each.code: each for each in doubts_of_setup(model, data, seen, main, methods)}
+    in_time_order = targets.time is not None or request.settings.interval.is_for_time_order
+    design = Design(
+        seen,
+        main,
+        np.random.default_rng(),
+        _stratify=seen.classes is not None,
+        _exchangeable=is_exchangeable(cv, main) and not in_time_order,
+        _splitter=None if is_dealt else cv,
+    )
+    layout, order = in_row_order(main)
+    return Experiment(
+        request=replace(request, targets=targets),
+        data=data,
+        main=main,
+        layout=layout,
+        order=order,
+        design=design,
+        seed=seed,
+        origin=Origin.of(
+            main,
+            route="",
+            can_halve=can_halve(design, seen),
+            has_one_class_folds=has_one_class_folds(seen, main),
+            notes=(*notes, *found.values()),
+            inferred_groups=inferred,
+        ),
+    )
+
+
+def _seen(targets: Targets) -> Targets:
+    """The splits don't depend on a class that is only named, or that only a metric sees."""
+    return (targets.without_classes() if targets.is_inferred else targets).without_absent_classes()
+
+
+@dataclass(frozen=True, kw_only=True, eq=False)
 class CrossValidation:
     """One result for each widening, all from the same main splits and the same refit.
 
-    `predictions` and `losses` have one entry for each row.
+    `jobs` and their `fits` begin with the main splits. `predictions` and the risk's `losses`
+    are those behind the last result.
     """
 
     results: list[RiskResult]
     model: Any
-    predictions: Array
+    experiment: Experiment
+    jobs: list[Job]
+    fits: list[Fits]
+    predictions: Predictions
     losses: Array
+
+    @property
+    def main_fits(self) -> list[Fits]:
+        """The fits of the main splits."""
+        return self.fits[: len(self.experiment.main)]
+
+    def by_row(self) -> tuple[Array, Array]:
+        """Return each row's first prediction and mean loss; NaN or None marks an untested row."""
+        request = self.experiment.request
+        first = self.predictions.responses["main"][request.responses[0]]
+        return _by_row(first, self.losses, self.experiment.layout, len(request.targets))
 
 
 def cross_validate_risk(
@@ -72,45 +191,30 @@ def cross_validate_risk(
     options: Options,
     *,
     widenings: Sequence[Widening] = (),
-    notes: Sequence[Diagnostic] = (),
+    steps_outside: tuple[str, ...] = (),
 ) -> CrossValidation:
     """Estimate the risk, with the request's widening or with each of `widenings`."""
-    targets, settings = request.targets, request.settings
-    check_methods(estimator, request.responses, targets.classes)
-    if any(m.response == "predict" and m.traits.needs in _OF_LABELS for m in request.metrics):
-        check_outlier_labels(estimator, targets.y)
-    data = Data.prepare(estimator, with_rows(X, len(targets)), y, metadata.fit, metadata.predict)
-
+    settings, cv = request.settings, 10 if options.cv is None else options.cv
     assert settings.widening is not None
     widenings = widenings or [settings.widening]
+    check_methods(estimator, request.responses, request.targets.classes)
+    if any(m.response == "predict" and m.traits.needs in _OF_LABELS for m in request.metrics):
+        check_outlier_labels(estimator, request.targets.y)
     for widening in widenings:
-        check_cost(widening, options.cv, len(targets))
-
-    seed = draw_seed(options.random_state)
-    # The splits don't depend on a class that is only named, or that only a metric sees.
-    seen = (targets.without_classes() if targets.is_inferred else targets).without_absent_classes()
-    every_class = seen.classes is not None and any(m.traits.within_folds for m in request.metrics)
-    main, split_notes = draw_splits(options.cv, data.X, data.y, metadata, seen, seed, every_class)
-    layout, order = in_row_order(main)
-    design = Design(
-        seen,
-        main,
-        np.random.default_rng(),
-        every_class,
-        is_exchangeable(options.cv, main) and not settings.interval.is_for_time_order,
-        _splitter=None if isinstance(options.cv, Integral) else options.cv,
-    )
+        check_cost(widening, cv, len(request.targets))
+    experiment = set_up([estimator], X, y, request, metadata, cv, draw_seed(options.random_state))
+    targets, data, main = experiment.request.targets, experiment.data, experiment.main
     wanted = STORED if options.store_predictions else ()
-    n_main = 0 if main[0].is_leave_one_out else sum(map(len, main))
-    planned = (make_plan(widening, design, len(targets), seed, n_main) for widening in widenings)
-    awaited = [request.awaiting_plan(plan, layout, main, wanted) for plan in planned]
-    plans = [plan for plan, _ in awaited]
-    methods = methods_for(estimator, request.responses, targets.classes)
-    notes = (*notes, *split_notes, *doubts_of_setup(estimator, data, seen, main, methods))
+    planned = [experiment.plan(widening, wanted) for widening in widenings]
 
     # Widenings that plan the same splits share their fits.
-    extras = {key: splits for plan in plans for key, splits in plan.splits.items()}
-    needed = {key for plan in plans if not plan.is_optional for key in plan.splits}
+    needed = {key for plan, _ in planned if not plan.is_optional for key in plan.splits}
+    extra = {
+        key: Job(estimator, splits, key not in needed, options.extra_details)
+        for plan, _ in planned
+        for key, splits in plan.splits.items()
+    }
+    jobs = [*(Job(estimator, splits, details=options.details) for splits in main), *extra.values()]
     engine = Engine(
         estimator=estimator,
         data=data,
@@ -119,25 +223,23 @@ def cross_validate_risk(
         closed_form=options.closed_form,
         workers=options.workers,
     )
-    optional = [splits for key, splits in extras.items() if key not in needed]
-    outcome = engine.run([*main, *extras.values()], optional, refit=options.refit)
-    parts = [part for part in outcome.responses[: len(main)] if isinstance(part, dict)]
-    responses = {name: values[order] for name, values in gather(parts, request.responses).items()}
-    fitted = dict(zip(extras, outcome.responses[len(main) :], strict=True))
+    outcome = engine.run(jobs, refit=options.refit)
+    responses = experiment.in_row_order([fits.responses for fits in outcome.fits[: len(main)]])
+    fitted = dict(zip(extra, outcome.fits[len(main) :], strict=True))
 
-    origin = Origin.of(
-        main,
+    refit = outcome.model if options.refit else None
+    saturated = experiment.is_saturated(estimator, outcome.model)
+    origin = replace(
+        experiment.origin,
         route=outcome.route,
         model=describe_model(estimator),
-        n_features=None if data.is_pairwise else count_features(data.X, outcome.model),
-        can_halve=can_halve(design, seen),
-        has_one_class_folds=has_one_class_folds(seen, main),
-        notes=notes,
-        **threshold_of(estimator, outcome.model, targets),
+        n_features=None if data.is_pairwise else count_features(data.X, refit),
+        steps_outside=steps_outside,
+        **threshold_of(estimator, refit, targets),
     )
     results = []
-    for plan, waiting in awaited:
-        predictions = plan.complete(waiting, responses, fitted)
+    for plan, waiting in planned:
+        predictions = plan.complete(replace(waiting, is_saturated=saturated), responses, fitted)
         n_extra = sum(len(s) for s in plan.splits.values() if s.role in predictions.layouts)
         chosen = replace(settings, widening=plan.widening)
         record, losses = make_record(
@@ -149,8 +251,15 @@ def cross_validate_risk(
             workers=options.workers,
         )
         results.append(build_result(record, chosen))
-    by_row = _by_row(responses[request.responses[0]], losses, layout, len(targets))
-    return CrossValidation(results, outcome.model, *by_row)
+    return CrossValidation(
+        results=results,
+        model=refit,
+        experiment=experiment,
+        jobs=jobs,
+        fits=outcome.fits,
+        predictions=predictions,
+        losses=losses,
+    )
 
 
 def draw_seed(random_state: Any) -> int:

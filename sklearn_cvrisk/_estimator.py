@@ -10,18 +10,20 @@ from sklearn.exceptions import NotFittedError
 from sklearn.utils import get_tags
 from sklearn.utils.metadata_routing import MetadataRouter, MethodMapping, process_routing
 from sklearn.utils.metaestimators import available_if
-from sklearn.utils.validation import check_is_fitted
+from sklearn.utils.validation import check_is_fitted, has_fit_parameter
 
+from ._core.alignment import check_aligned
 from ._core.columns import flattened
 from ._core.diagnostic import announce
 from ._core.upgradable import Upgradable
 from ._core.workers import Workers
 from ._cross_validation import Options, cross_validate_risk
-from ._diagnostics.leakage import find_leak
+from ._diagnostics.leakage import check_earlier_steps
 from ._engine.models import check_model, kind_of, predicts_classes
 from ._engine.responses import offered_responses
 from ._engine.routing import Metadata, add_splitter, is_routing, with_routing, without_routing
 from ._request import Request, read_request
+from ._scorers.specs import read_scoring
 from .widenings._table import get_widening
 
 _FORWARDED = ("predict", "predict_proba", "predict_log_proba", "decision_function", "score")
@@ -48,8 +50,11 @@ class CVRiskEstimator(MetaEstimatorMixin, Upgradable):
     metrics : list or dict of str, callable, Loss or scorer, default=()
         More losses, scores such as ``"roc_auc"``, or any of scikit-learn's scorers, from
         the same fits. A dict gives them names of your own.
+    scoring : str, scorer, or a list or dict of them, default=None
+        As for `cross_val_interval`, in place of `loss` and `metrics`: the first is the risk.
     pos_label : object, default=None
-        The positive class; None is the last of the sorted classes.
+        The positive class. None is the one that a scorer object or a threshold classifier
+        was given; or else the label 1; or else the last of the sorted classes.
     cv : int, splitter or iterable of (train, test), default=10
         An integer shuffles, stratifies for classifiers and keeps groups whole.
         Anything else is used as it is.
@@ -58,10 +63,10 @@ class CVRiskEstimator(MetaEstimatorMixin, Upgradable):
         ``"wilson"``, ``"skew"``, ``"bootstrap"`` or ``"hac"``. ``"auto"`` is
         Clopper-Pearson for a plain error rate, Wilson for other proportions with few
         events, and otherwise Student.
-    widening : float, str or Widening, default=1.5
-        ``"auto"`` is recommended: it is ``"halves"``, for two extra fits, where the
-        rows allow that, and otherwise 1.5. Also a factor from 1 up, ``"measured"``,
-        ``"nested_cv"``, ``"corrected_t"`` or ``"conservative_z"``.
+    widening : float, str or Widening, default="auto"
+        ``"auto"`` is ``"halves"``, for two extra fits, where the rows allow that; the
+        backtest's own interval for splits in time; and otherwise 1.5. Also a factor from 1 up,
+        ``"measured"``, ``"nested_cv"``, ``"corrected_t"`` or ``"conservative_z"``.
     confidence_level : float, default=0.95
         The level of every interval.
     refit : bool, default=True
@@ -111,7 +116,7 @@ class CVRiskEstimator(MetaEstimatorMixin, Upgradable):
     (44.3, [39.8, 48.8])
     """
 
-    __metadata_request__fit: ClassVar = {"groups": True, "sample_weight": True}
+    __metadata_request__fit: ClassVar = {"groups": True, "time": True, "sample_weight": True}
     __metadata_request__score: ClassVar = {"sample_weight": True}
 
     def __init__(
@@ -120,10 +125,11 @@ class CVRiskEstimator(MetaEstimatorMixin, Upgradable):
         *,
         loss: Any = "auto",
         metrics: Any = (),
+        scoring: Any = None,
         pos_label: Any = None,
         cv: Any = 10,
         interval: Any = "auto",
-        widening: Any = 1.5,
+        widening: Any = "auto",
         confidence_level: float = 0.95,
         refit: bool = True,
         closed_form: bool | Literal["approximate"] = True,
@@ -135,6 +141,7 @@ class CVRiskEstimator(MetaEstimatorMixin, Upgradable):
         self.estimator = estimator
         self.loss = loss
         self.metrics = metrics
+        self.scoring = scoring
         self.pos_label = pos_label
         self.cv = cv
         self.interval = interval
@@ -148,7 +155,14 @@ class CVRiskEstimator(MetaEstimatorMixin, Upgradable):
         self.random_state = random_state
 
     def fit(
-        self, X: Any, y: Any, *, groups: Any = None, sample_weight: Any = None, **fit_params: Any
+        self,
+        X: Any,
+        y: Any,
+        *,
+        groups: Any = None,
+        time: Any = None,
+        sample_weight: Any = None,
+        **fit_params: Any,
     ) -> Self:
         """Cross-validate the model, and fit it on all rows.
 
@@ -160,6 +174,10 @@ class CVRiskEstimator(MetaEstimatorMixin, Upgradable):
             The true values.
         groups : array-like of shape (n_samples,), optional
             Labels of rows that belong together, such as a patient's visits.
+        time : array-like of shape (n_samples,), optional
+            Each row's date, period or number in time, in any row order and with ties. An integer
+            `cv` then makes that many forward splits of whole stamps, and any other is checked
+            against it. Groups may recur over time.
         sample_weight : array-like of shape (n_samples,), optional
             Weights both the risk and the fits: in a Pipeline, that of the last step.
             Metadata routing can separate the two.
@@ -174,10 +192,14 @@ class CVRiskEstimator(MetaEstimatorMixin, Upgradable):
         """
         if y is None:
             raise ValueError("CVRiskEstimator requires y to be passed, but the target y is None.")
-        metadata = route_fit(self, groups, sample_weight, fit_params)
-        request = read_wrapper(self, X, y, metadata)
+        outside = check_earlier_steps(self)
+        check_aligned(
+            X=X, y=y, groups=groups, time=time, sample_weight=sample_weight, params=fit_params
+        )
+        metadata = route_fit(self, groups, sample_weight, fit_params, time)
+        request = read_wrapper(self, X, y, metadata, time=time)
         found = cross_validate_risk(
-            self.estimator, X, y, request, metadata, options_of(self), notes=find_leak(self)
+            self.estimator, X, y, request, metadata, options_of(self), steps_outside=outside
         )
         [result] = found.results
         announce(result.diagnostics)
@@ -190,8 +212,7 @@ class CVRiskEstimator(MetaEstimatorMixin, Upgradable):
         self.risk_interval_ = result.risk_interval
         self.widened_interval_ = result.widened_interval
         self.metrics_ = result.metrics
-        self.oof_predictions_ = found.predictions
-        self.oof_losses_ = found.losses
+        self.oof_predictions_, self.oof_losses_ = found.by_row()
         return self
 
     @property
@@ -345,14 +366,20 @@ class CVRiskEstimator(MetaEstimatorMixin, Upgradable):
 
 
 def route_fit(
-    wrapper: CVRiskEstimator, groups: Any, sample_weight: Any, params: dict[str, Any]
+    wrapper: CVRiskEstimator,
+    groups: Any,
+    sample_weight: Any,
+    params: dict[str, Any],
+    time: Any = None,
 ) -> Metadata:
     """Divide the arguments of a wrapper's `fit` between the risk and the model."""
     check_model(wrapper.estimator)
     groups, sample_weight = flattened(groups), flattened(sample_weight)
     if not is_routing():
+        if time is not None and has_fit_parameter(wrapper.estimator, "time"):
+            params = params | {"time": time}
         return without_routing(wrapper.estimator, params, sample_weight, groups)
-    own = {"groups": groups, "sample_weight": sample_weight}
+    own = {"groups": groups, "time": time, "sample_weight": sample_weight}
     given = {name: value for name, value in own.items() if value is not None}
     # An alias on the wrapper has already been resolved by the router that calls it.
     metadata = with_routing(wrapper.get_metadata_routing(), wrapper.estimator, given | params)
@@ -362,11 +389,16 @@ def route_fit(
 
 
 def read_wrapper(
-    wrapper: CVRiskEstimator, X: Any, y: Any, metadata: Metadata, classes: Any = None
+    wrapper: CVRiskEstimator,
+    X: Any,
+    y: Any,
+    metadata: Metadata,
+    classes: Any = None,
+    time: Any = None,
 ) -> Request:
     """Return the request that a wrapper's parameters make."""
     estimator, kind = wrapper.estimator, kind_of(wrapper.estimator)
-    is_auto = isinstance(wrapper.loss, str) and wrapper.loss == "auto"
+    is_auto = isinstance(wrapper.loss, str) and wrapper.loss == "auto" and wrapper.scoring is None
     if kind is None and is_auto and predicts_classes(estimator, X, y, metadata.fit):
         kind = "classes"
     return read_request(
@@ -375,6 +407,9 @@ def read_wrapper(
         offered=offered_responses(estimator),
         loss=wrapper.loss,
         metrics=wrapper.metrics,
+        scoring=() if wrapper.scoring is None else read_scoring(wrapper.scoring),
+        model=estimator,
+        time=time,
         pos_label=wrapper.pos_label,
         classes=classes,
         sample_weight=metadata.sample_weight,

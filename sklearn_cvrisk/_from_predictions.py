@@ -5,13 +5,15 @@ from typing import Any
 
 import numpy as np
 
+from ._core.alignment import check_aligned
 from ._core.checks import check_flag
 from ._core.columns import as_array, as_codes, as_complete
 from ._core.diagnostic import announce
+from ._core.periods import why_not_periods
 from ._core.splits import Layout, partition, whole_layout
 from ._core.targets import Targets
 from ._core.training import has_one_class_folds
-from ._engine.splitting import check_groups_whole
+from ._engine.splitting import check_groups_whole, is_cut
 from ._inference.class_columns import (
     classes_of_columns,
     misnamed_column,
@@ -23,6 +25,7 @@ from ._inference.guards import check_folds_known
 from ._inference.recording import Origin, make_record
 from ._request import read_request
 from ._result import RiskResult, build_result
+from ._scorers.specs import read_scoring
 from .widenings._table import get_free_widening
 
 
@@ -30,12 +33,14 @@ def holdout_risk(
     y_true: Any,
     y_pred: Any,
     *,
-    loss: Any,
+    loss: Any = None,
+    scoring: Any = None,
     interval: Any = "auto",
     confidence_level: float = 0.95,
     metrics: Any = (),
     pos_label: Any = None,
     groups: Any = None,
+    time: Any = None,
     sample_weight: Any = None,
     classes: Any = None,
     store_predictions: bool = False,
@@ -48,10 +53,12 @@ def holdout_risk(
         The true values.
     y_pred : array-like of n_samples rows
         What the loss and the metrics need: labels, numbers, scores or probabilities.
-        One column of scores or probabilities belongs to the positive class. Given
-        probabilities, metrics of labels use the most probable class.
+        One column of scores or probabilities is the last class's, or that of `pos_label`.
+        Given probabilities, metrics of labels use the most probable class.
     loss : str, callable or Loss
         As for `CVRiskEstimator`, but there is no ``"auto"``.
+    scoring : str, scorer, or a list or dict of them, optional
+        As for `cross_val_interval`, in place of `loss` and `metrics`.
     interval : str or IntervalMethod, default="auto"
         As for `CVRiskEstimator`.
     confidence_level : float, default=0.95
@@ -59,9 +66,12 @@ def holdout_risk(
     metrics : list or dict, default=()
         More losses, scores or scorers, as for `CVRiskEstimator`.
     pos_label : object, default=None
-        The positive class; None is the last of the sorted classes.
+        As for `CVRiskEstimator`.
     groups, sample_weight : array-like of shape (n_samples,), optional
         As for `CVRiskEstimator.fit`.
+    time : array-like of shape (n_samples,), optional
+        Each row's date, period or number in time, in any row order and with ties. The
+        interval then allows for errors that are related in time.
     classes : array-like, optional
         All the classes, in the order of the columns of `y_pred`. By default, the
         labels that a frame's columns name, as ``"high"`` or ``"p_high"`` does, or else
@@ -87,11 +97,13 @@ def holdout_risk(
         None,
         store_predictions,
         loss=loss,
+        scoring=scoring,
         metrics=metrics,
         pos_label=pos_label,
         classes=classes,
         sample_weight=sample_weight,
         groups=groups,
+        time=time,
         interval=interval,
         widening=None,
         confidence_level=confidence_level,
@@ -104,7 +116,8 @@ def out_of_fold_risk(
     y_true: Any,
     y_pred: Any,
     *,
-    loss: Any,
+    loss: Any = None,
+    scoring: Any = None,
     folds: Any = None,
     widening: Any = 1.5,
     interval: Any = "auto",
@@ -112,11 +125,15 @@ def out_of_fold_risk(
     metrics: Any = (),
     pos_label: Any = None,
     groups: Any = None,
+    time: Any = None,
     sample_weight: Any = None,
     classes: Any = None,
     store_predictions: bool = False,
 ) -> RiskResult:
-    """Estimate a model's risk from out-of-fold predictions, such as `cross_val_predict`'s.
+    """Estimate the mean risk of the models that made some out-of-fold predictions.
+
+    It fits nothing, so it says nothing of a model that is fitted again on all rows. That one
+    can be clearly better; for it, use `cross_val_interval` or `CVRiskEstimator`.
 
     Parameters
     ----------
@@ -124,6 +141,8 @@ def out_of_fold_risk(
         As for `holdout_risk`.
     loss : str, callable or Loss
         As for `holdout_risk`.
+    scoring : str, scorer, or a list or dict of them, optional
+        As for `cross_val_interval`, in place of `loss` and `metrics`.
     folds : array-like of shape (n_samples,), optional
         The label of each row's fold. AUC needs it, and the baseline uses it.
     widening : float or Widening, default=1.5
@@ -135,9 +154,12 @@ def out_of_fold_risk(
     metrics : list or dict, default=()
         More losses, scores or scorers, as for `CVRiskEstimator`.
     pos_label : object, default=None
-        The positive class; None is the last of the sorted classes.
+        As for `CVRiskEstimator`.
     groups, sample_weight : array-like of shape (n_samples,), optional
         As for `CVRiskEstimator.fit`.
+    time : array-like of shape (n_samples,), optional
+        Each row's date, period or number in time, in any row order and with ties. The
+        interval then allows for errors that are related in time.
     classes : array-like, optional
         As for `holdout_risk`.
     store_predictions : bool, default=False
@@ -163,11 +185,13 @@ def out_of_fold_risk(
         folds,
         store_predictions,
         loss=loss,
+        scoring=scoring,
         metrics=metrics,
         pos_label=pos_label,
         classes=classes,
         sample_weight=sample_weight,
         groups=groups,
+        time=time,
         interval=interval,
         widening=get_free_widening(widening, "out_of_fold_risk"),
         confidence_level=confidence_level,
@@ -177,11 +201,24 @@ def out_of_fold_risk(
 
 
 def _assess(
-    y_true: Any, y_pred: Any, folds: Any, store_predictions: bool, *, classes: Any, **asked: Any
+    y_true: Any,
+    y_pred: Any,
+    folds: Any,
+    store_predictions: bool,
+    *,
+    classes: Any,
+    scoring: Any,
+    **asked: Any,
 ) -> RiskResult:
     """Return the result for given predictions. `asked` holds the arguments of `read_request`."""
-    if isinstance(asked["loss"], str) and asked["loss"] == "auto":
-        raise ValueError('Without a model there is no loss="auto". Name one, such as "zero_one".')
+    loss = asked["loss"]
+    if scoring is None and (loss is None or (isinstance(loss, str) and loss == "auto")):
+        raise ValueError(
+            'Without a model there is no loss="auto". Name the measure, as in scoring="accuracy".'
+        )
+    columns = {name: asked[name] for name in ("groups", "time", "sample_weight")}
+    check_aligned(y_true=y_true, y_pred=y_pred, folds=folds, **columns)
+    asked["scoring"] = () if scoring is None else read_scoring(scoring)
     truth = as_complete(y_true, "y_true")
     classes = classes_of_columns(y_pred, truth, classes)
     given, y_pred = y_pred, as_array(y_pred, "y_pred")
@@ -199,12 +236,18 @@ def _assess(
     if folds is not None:
         main = [partition(*_read_folds(folds, targets))]
         layout = Layout(rows=slice(None), folds=main[0].blocks[0], shape=(1, len(main[0]), 1))
+        if targets.time is not None and why_not_periods(layout, False, targets.time):
+            raise ValueError(
+                "By time, the folds are not consecutive periods, so rows were predicted with the "
+                "help of later ones. Predict each period from earlier rows only, or leave out time."
+            )
     elif settings.widening is not None:
         check_folds_known(metrics)
     waiting = request.awaiting({"main": layout}, main, responses if store_predictions else ())
     predictions = replace(
         waiting,
         responses={"main": responses},
+        is_backtest=targets.time is not None and folds is not None,
         given=y_pred,
         given_classes=None if classes is None else as_array(classes, "classes").copy(),
         fallback_reason="The predictions were made elsewhere, so no model was fitted on halves.",
@@ -231,11 +274,8 @@ def _read_folds(folds: Any, targets: Targets) -> tuple[Any, int]:
     codes = as_codes(folds, "folds", len(targets))
     if not codes.any():
         raise ValueError("folds has a single fold. For predictions of one model, use holdout_risk.")
-    if (groups := targets.groups) is not None:
-        fold_of = np.empty(len(groups), dtype=np.intp)
-        fold_of[groups] = codes
-        if (cut := fold_of[groups] != codes).any():
-            test = codes == codes[cut.argmax()]
-            label = np.ravel(folds)[cut.argmax()]
-            check_groups_whole(groups, ~test, test, f"In folds, the split that tests fold {label}")
+    groups = targets.groups
+    if groups is not None and targets.time is None and (cut := is_cut(groups, codes)).any():
+        test, label = codes == codes[cut.argmax()], np.ravel(folds)[cut.argmax()]
+        check_groups_whole(groups, ~test, test, f"In folds, the split that tests fold {label}")
     return codes, int(codes.max()) + 1

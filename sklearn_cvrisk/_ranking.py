@@ -5,17 +5,16 @@ from typing import Any
 
 from sklearn.exceptions import NotFittedError
 
+from ._contenders import read_contender, with_one_measure
 from ._diagnostics.inherited import inherited_doubts
-from ._inference.estimates import in_own_units
-from ._inference.findings import RankingFindings
-from ._inference.pairing import check_same_data, find_pair
+from ._inference.estimates import estimate, in_own_units
+from ._inference.findings import RankingFindings, RiskFindings
+from ._inference.pairing import check_same_rows, find_pair, with_coarsest_groups
 from ._inference.standings import Standings
-from ._reading import estimate_of, record_of, result_of
+from ._reading import estimate_of, record_of
 from ._report import ranking_report
 from ._report.base import Reportable
 from ._report.document import Document
-from ._report.numbers import compact
-from ._result import RiskResult
 
 
 class Ranking(RankingFindings, Reportable):
@@ -57,9 +56,7 @@ class Ranking(RankingFindings, Reportable):
         return ranking_report.describe(self, self._contexts)
 
     def __repr__(self) -> str:
-        figures = compact(self.selected.value, self.selected.widened_interval)
-        tied = f"{len(self.tied)} of {len(self.order)} tied"
-        return f"Ranking({self.name}={figures}, best={self.best!r}, {tied})"
+        return ranking_report.one_line(self)
 
 
 def rank_models(models: Mapping[Any, Any], *, metric: str | None = None) -> Ranking:
@@ -69,10 +66,11 @@ def rank_models(models: Mapping[Any, Any], *, metric: str | None = None) -> Rank
 
     Parameters
     ----------
-    models : mapping of name to fitted CVRiskEstimator or RiskResult
-        The models. They must have the same rows, splits and loss; their features may differ.
+    models : mapping of name to model
+        Anything that `compare` takes. All must have tested the same rows; their features and
+        their folds may differ.
     metric : str, optional
-        One of the `metrics` of them all; by default, the risk.
+        As for `compare`.
 
     Returns
     -------
@@ -105,12 +103,13 @@ def rank_models(models: Mapping[Any, Any], *, metric: str | None = None) -> Rank
     >>> sorted(rank_models(results).tied)
     [0.01, 0.1]
     """
-    results = _read(models)
+    given = _read(models)
+    results = dict(zip(given, with_one_measure(list(given.values()), metric), strict=True))
     records = {name: record_of(result)[0] for name, result in results.items()}
     first, losses = next(iter(records)), {}
     for name, record in records.items():
         names = str(first), str(name)
-        check_same_data(records[first], record, names)
+        check_same_rows(records[first], record, names)
         losses[name] = find_pair(records[first], record, metric, names)[1]
     shared = losses[first].metric
     if shared.measure.higher_is_better is None:
@@ -118,6 +117,7 @@ def rank_models(models: Mapping[Any, Any], *, metric: str | None = None) -> Rank
             f"{shared.name} has no better direction, so it can't rank models. Rank by another "
             "metric, and read this one in each result."
         )
+    losses = dict(zip(losses, with_coarsest_groups(list(losses.values())), strict=True))
     standings = Standings(losses, {name: record_of(each)[1] for name, each in results.items()})
     best, order = standings.top, standings.order
     return Ranking(
@@ -125,7 +125,7 @@ def rank_models(models: Mapping[Any, Any], *, metric: str | None = None) -> Rank
         order=order,
         best=best,
         tied=standings.tied,
-        selected=in_own_units(standings.selected(best), shared.top),
+        selected=estimate(standings.as_chosen(best), standings.settings[best]),
         max_regret=standings.max_regret(best),
         estimates={name: estimate_of(results[name], metric) for name in order},
         differences={
@@ -134,14 +134,14 @@ def rank_models(models: Mapping[Any, Any], *, metric: str | None = None) -> Rank
         },
         pos_label=results[best].pos_label,
         n_samples=results[best].n_samples,
-        n_groups=results[best].n_groups,
+        n_groups=losses[best].n_groups,
         diagnostics=inherited_doubts({str(name): results[name].diagnostics for name in order}),
         context=results[best].context,
         _contexts=tuple(results[name].context for name in order),
     )
 
 
-def _read(models: Any) -> dict[Hashable, RiskResult]:
+def _read(models: Any) -> dict[Hashable, RiskFindings]:
     if not isinstance(models, Mapping):
         raise TypeError(
             'models must map names to results, such as {"forest": result, "ridge": other}; '
@@ -155,7 +155,7 @@ def _read(models: Any) -> dict[Hashable, RiskResult]:
             raise ValueError(f"Two models' names both read {str(name)!r}. Rename one.")
         texts.add(str(name))
         try:
-            results[name] = result_of(model)
+            results[name] = read_contender(model)
         except (TypeError, NotFittedError) as error:
             raise type(error)(f"The model {name!r} can't be ranked. {error}") from error
     return results

@@ -5,15 +5,16 @@ from dataclasses import dataclass, replace
 from typing import Any, Literal
 
 from ._core.checks import check_level
-from ._core.columns import as_complete
+from ._core.columns import as_complete, stray_labels
 from ._core.predictions import Predictions
 from ._core.splits import Layout, Splits, training_share
 from ._core.targets import Targets, find_class, read_targets
 from ._core.types import Response
+from ._engine.models import is_semi_supervised
 from ._inference.baseline import constant_responses
 from ._inference.estimates import Settings
 from ._inference.guards import check_splits
-from ._inference.planning import Plan
+from ._inference.thresholds import positive_of
 from ._scorers.loss import ScorerLoss
 from ._scorers.parts import is_scorer
 from ._scorers.reading import RESPONSES, AskedScorer
@@ -51,7 +52,7 @@ class Request:
         `main` is empty if the training sets are unknown. `more` are responses that will
         be stored though no metric needs them.
         """
-        empty = Predictions(targets=self.targets, layouts=layouts, responses={})
+        empty = Predictions(targets=self.targets, layouts=layouts, responses={}, main=main)
         check_splits(empty, self.metrics, self.groups)
         responses = dict.fromkeys([*self.responses, *more])
         return replace(
@@ -60,16 +61,6 @@ class Request:
             baseline_index=layouts["main"].folds if main else None,
             training_share=training_share(main),
         )
-
-    def awaiting_plan(
-        self, plan: Plan, layout: Layout, main: Sequence[Splits], more: Iterable[Response] = ()
-    ) -> tuple[Plan, Predictions]:
-        """Return a plan and `awaiting` for it, without its splits if a metric can't use them."""
-        try:
-            return plan, self.awaiting({"main": layout} | plan.layouts, main, more)
-        except ValueError as error:
-            plan = plan.given_up(error)
-        return plan, self.awaiting({"main": layout}, main, more)
 
 
 def read_request(
@@ -84,6 +75,8 @@ def read_request(
     classes: Any = None,
     sample_weight: Any = None,
     groups: Any = None,
+    time: Any = None,
+    model: Any = None,
     interval: Any = "auto",
     widening: Widening | None,
     confidence_level: Any,
@@ -98,6 +91,13 @@ def read_request(
     or if the loss is for classes. If only another metric is, y is classes for that alone.
     """
     if scoring:
+        if not (loss is None or (isinstance(loss, str) and loss == "auto")) or read_metrics(
+            metrics
+        ):
+            raise ValueError(
+                "scoring takes the place of both loss and metrics, so it can't be given beside "
+                "them. List every measure in scoring, with the main one first."
+            )
         asked = [scoring[0], *scoring]
     else:
         if is_scorer(loss):
@@ -127,10 +127,12 @@ def read_request(
         classes=classes,
         sample_weight=sample_weight,
         groups=groups,
+        time=time,
+        is_semi_supervised=kind == "classes" and is_semi_supervised(model),
     )
     targets = replace(targets, is_inferred=is_inferred, is_clustered=kind == "clusters")
     if pos_label is None:
-        targets = with_scorers_positive(targets, asked)
+        targets = with_scorers_positive(targets, asked, model)
     bound = bind(asked[1:], targets, offered)
     risk = _as_risk(bound[0], targets) if scoring else bind(asked[:1], targets, offered)[0]
     bound = with_distinct_names([risk, *bound])
@@ -139,7 +141,7 @@ def read_request(
         widening=widening,
         confidence_level=check_level(confidence_level),
     )
-    check_settings(settings, bound[0], has_groups=groups is not None)
+    check_settings(settings, bound[0], has_groups=groups is not None and time is None)
     return Request(targets=targets, metrics=bound, settings=settings, groups=groups)
 
 
@@ -147,31 +149,48 @@ def bind(
     asked: Iterable[Asked | AskedScorer], targets: Targets, offered: Collection[Response]
 ) -> list[Metric]:
     """Return the metrics, each checked against the true values."""
-    found = []
-    for each in asked:
-        for one in each.resolve(targets, offered) if isinstance(each, AskedScorer) else [each]:
-            metric = one.on(targets)
-            if isinstance(one.loss, ScorerLoss):
-                identity = replace(metric.identity, settings=(one.loss.settings(targets),))
-                metric = replace(metric, identity=identity, also_needs=one.loss.responses[1:])
-            found.append(metric)
-    return found
+    try:
+        return [
+            _metric_of(one, targets)
+            for each in asked
+            for one in (each.resolve(targets, offered) if isinstance(each, AskedScorer) else [each])
+        ]
+    except ValueError as error:
+        if words := stray_labels(targets.classes):
+            raise type(error)(f"{words} {error}") from error
+        raise
 
 
-def with_scorers_positive(targets: Targets, asked: Iterable[Asked | AskedScorer]) -> Targets:
-    """Take the positive class from the scorers: an object's before a name's."""
-    scorers = [
-        each for each in asked if isinstance(each, AskedScorer) and each.pos_label is not None
-    ]
-    if not scorers or targets.classes is None or len(targets.classes) != 2:
+def _metric_of(asked: Asked, targets: Targets) -> Metric:
+    metric = asked.on(targets)
+    if not isinstance(asked.loss, ScorerLoss):
+        return metric
+    identity = replace(metric.identity, settings=(asked.loss.settings(targets),))
+    return replace(metric, identity=identity, also_needs=asked.loss.responses[1:])
+
+
+def with_scorers_positive(
+    targets: Targets, asked: Iterable[Asked | AskedScorer], model: Any = None
+) -> Targets:
+    """Take the positive class that a scorer object was given, or else the model.
+
+    A scorer's 1 is its default, which is the library's too.
+    """
+    if targets.classes is None or not targets.is_binary:
         return targets
-    first = min(scorers, key=lambda each: isinstance(each.spec, str))
-    if (positive := find_class(first.pos_label, targets.classes)) is None:
-        raise ValueError(
-            f"The scorer {first.name or first.scorer} takes {first.pos_label!r} as the positive "
-            f"class, which is not one of {targets.classes.tolist()}. Name it with pos_label=."
-        )
-    return replace(targets, positive=positive)
+    objects = (e for e in asked if isinstance(e, AskedScorer) and not isinstance(e.spec, str))
+    given = {f"The scorer {each.name or ''}".strip(): each.pos_label for each in objects}
+    given = {owner: label for owner, label in given.items() if label != 1}
+    for owner, label in (given | {"The model": positive_of(model)}).items():
+        if label is None:
+            continue
+        if (positive := find_class(label, targets.classes)) is None:
+            raise ValueError(
+                f"{owner} takes {label!r} as the positive class, which is not one of "
+                f"{targets.classes.tolist()}. Name it with pos_label=."
+            )
+        return replace(targets, positive=positive, is_positive_named=True)
+    return targets
 
 
 def _as_risk(metric: Metric, targets: Targets) -> Metric:
@@ -215,5 +234,5 @@ def check_settings(settings: Settings, risk: Metric, *, has_groups: bool) -> Non
     if method.is_for_time_order and has_groups:
         raise ValueError(
             f'interval="{method.name}" is for one series of rows in time order, and can\'t be used '
-            'with groups. Leave out one of the two: interval="auto" allows for groups.'
+            "with groups. Leave it out, and pass each row's date as time=."
         )

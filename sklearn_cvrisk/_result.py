@@ -1,12 +1,11 @@
 """The result of estimating one model's risk."""
 
-import math
 from dataclasses import replace
 from typing import Any, NoReturn
 
 from numpy.typing import ArrayLike
 
-from ._core.checks import check_level, check_number
+from ._core.checks import check_level
 from ._core.diagnostic import announce
 from ._core.interval import Interval
 from ._core.types import Array
@@ -15,7 +14,7 @@ from ._inference.estimates import Settings, against_baseline, estimate
 from ._inference.findings import RiskFindings
 from ._inference.recording import Record
 from ._inference.row_losses import RowLosses
-from ._inference.spread import new_group, next_period
+from ._inference.spread import count_needed, new_group, next_period
 from ._reading import estimate_of
 from ._report import risk_report
 from ._report.base import Reportable
@@ -25,8 +24,7 @@ from ._views.breakdown import Breakdown, break_down
 from ._views.reevaluation import revise
 from ._views.table import as_columns
 from .intervals._table import get_interval
-from .widenings._auto import AutoWidening
-from .widenings._table import get_free_widening, get_widening, plan_of
+from .widenings._table import get_free_widening, get_widening, is_auto, plan_of
 
 
 class RiskResult(RiskFindings, Reportable):
@@ -69,6 +67,10 @@ class RiskResult(RiskFindings, Reportable):
         The risk's words, direction and format.
     context : Context
         What was evaluated, and how.
+    folds : dict or None
+        From `cross_val_interval`, what `cross_validate` returns for the main splits. A score
+        that is undefined in a fold is NaN. The spread of the scores is no confidence interval.
+        A pickle leaves out the models, and JSON has only the scores.
     """
 
     @property
@@ -83,7 +85,7 @@ class RiskResult(RiskFindings, Reportable):
         stored = self._record.predictions
         return None if stored is None else as_columns(stored)
 
-    def by(self, labels: Any) -> Breakdown:
+    def by(self, labels: Any) -> "Breakdown[RiskResult]":
         """Return every measure for each subgroup of the rows, with no fit.
 
         It needs stored predictions.
@@ -168,7 +170,7 @@ class RiskResult(RiskFindings, Reportable):
             chosen = get_widening(widening)
             if plan_of(chosen) != record.loss.planned:
                 chosen = get_free_widening(chosen, "reevaluate")
-            elif not isinstance(chosen, AutoWidening):
+            elif not is_auto(chosen):
                 for each in record.metrics.values():
                     if each.planned is None:
                         raise ValueError(f'{each.fallback_reason} Keep widening="auto".')
@@ -183,10 +185,12 @@ class RiskResult(RiskFindings, Reportable):
                 "A scorer was resampled with no regard to the order of the rows. Fit again with "
                 f'interval="{settings.interval.name}".'
             )
-        has_groups = (record.whole or record).loss.groups is not None
+        has_groups = (record.whole or record).loss.groups is not None and record.loss.time is None
         check_settings(settings, record.loss.metric, has_groups=has_groups)
         record = revise(record, settings, metrics=metrics, threshold=threshold, baseline=baseline)
         result = build_result(record, settings)
+        if threshold is None:
+            result = replace(result, folds=self.folds)
         known = {diagnostic.code for diagnostic in self.diagnostics}
         announce(diagnostic for diagnostic in result.diagnostics if diagnostic.code not in known)
         return result
@@ -195,7 +199,7 @@ class RiskResult(RiskFindings, Reportable):
         """Return the range of the figure in the next period, which is as long as a test fold.
 
         The widened interval is about the long-run mean. This one is about a single period,
-        so it is much wider. It needs four folds or more, each a stretch of consecutive rows.
+        so it is much wider. It needs four folds or more, each a stretch of time.
 
         Parameters
         ----------
@@ -260,19 +264,21 @@ class RiskResult(RiskFindings, Reportable):
         Returns
         -------
         int
-            The rows or groups, counting those already there.
+            The rows or groups, counting those already there, rounded up to two digits.
         """
-        half_width = check_number(half_width, "half_width", 0, strict=True)
-        width = estimate_of(self, metric).widened_interval.width
-        if not width:
-            raise ValueError(
-                "The losses have zero variance, so they don't show how many rows are needed."
-            )
-        ratio = width / 2 / half_width
-        needed = (self.n_groups or self.n_samples) * ratio * ratio
-        if not math.isfinite(needed):
-            raise ValueError(f"No number of rows gives half_width={half_width:g}.")
-        return max(2, math.ceil(round(needed, 6)))
+        interval = estimate_of(self, metric).widened_interval
+        return count_needed(interval, self.n_groups or self.n_samples, half_width)
+
+    def to_dict(self, *, flat: bool = False) -> dict[str, Any]:
+        # Times differ from run to run, and the scores of single rows are rows.
+        scores = self.folds and {
+            key: each
+            for key, each in self.folds.items()
+            if key.startswith(("test_", "train_")) and len(each) < self.n_samples
+        }
+        return Reportable.to_dict(replace(self, folds=None if flat else scores), flat=flat)
+
+    to_dict.__doc__ = Reportable.to_dict.__doc__
 
     def _losses(self, metric: str | None) -> RowLosses:
         estimate_of(self, metric)  # it refuses an unknown name
@@ -282,9 +288,8 @@ class RiskResult(RiskFindings, Reportable):
 
     def __getitem__(self, key: object) -> NoReturn:
         raise TypeError(
-            "A result is not a dict of fold scores, as that of cross_validate is. Read "
-            f"result.metrics[name].value, where name is one of {list(self.metrics)}, or "
-            "result.risk."
+            f"What cross_validate returns is in result.folds, as in result.folds[{key!r}]. For a "
+            f"score with its interval, read result.metrics[name], with one of {list(self.metrics)}."
         )
 
     def _document(self) -> Document:
@@ -324,7 +329,7 @@ def build_result(record: Record, settings: Settings) -> RiskResult:
         n_fits=record.origin.n_fits,
         route=record.origin.route,
         measure=risk.measure,
-        context=replace(record.context, in_time_order=settings.interval.is_for_time_order),
+        context=replace(record.context, in_time_order=settings.in_time_order(loss)),
         _record=record,
         _settings=settings,
     )

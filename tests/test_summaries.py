@@ -87,7 +87,7 @@ def test_two_measures_with_the_same_words_are_both_shown():
 
 def test_every_scorer_name_has_words_of_its_own_and_a_meaning():
     parts = {name: Parts.of(get_scorer(name)) for name in get_scorer_names()}
-    found = [wording_of(each, name) for name, each in parts.items() if each.twin() is None]
+    found = [wording_of(each, name) for name, each in parts.items() if each.built_in() is None]
     assert [measure.key for measure in found if not measure.meaning] == []
     assert len({measure.words for measure in found}) == len(found)
     scorer = make_scorer(fbeta_score, beta=2, average="macro")

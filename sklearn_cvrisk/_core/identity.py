@@ -10,6 +10,7 @@ from typing import Any, TypeVar
 import numpy as np
 from sklearn.base import BaseEstimator
 
+from .masking import masked
 from .targets import digest
 
 _LONGEST = 100
@@ -32,6 +33,7 @@ def describe(value: Any) -> str:
 
     Defaults are left out, so the text survives a class gaining a parameter.
     """
+    value = masked(value)
     if isinstance(value, BaseEstimator):
         declared = inspect.signature(type(value)).parameters
         given = {name: describe(each) for name, each in value.get_params(deep=False).items()}

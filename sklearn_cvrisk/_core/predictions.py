@@ -1,6 +1,6 @@
 """The held-out responses, with their rows, folds and roles."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 
@@ -8,7 +8,7 @@ import numpy as np
 
 from .columns import is_packed, read_only
 from .held_out import HeldOut
-from .splits import Layout
+from .splits import Layout, Splits
 from .targets import Targets
 from .types import Array, Floats, Ints, Response, Responses
 
@@ -44,6 +44,11 @@ class Predictions:
     given: Array | None = None
     given_classes: Array | None = None
     is_subgroup: bool = False
+    # The main splits, from which each measure's best constants are found; None if not known.
+    main: Sequence[Splits] | None = None
+    # Whether each model trained only on rows that come before those that it predicts.
+    is_backtest: bool = False
+    is_saturated: bool = False
 
     def __post_init__(self) -> None:
         for responses in self.responses.values():

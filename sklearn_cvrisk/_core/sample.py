@@ -40,6 +40,8 @@ class LossSample:
         Whether each loss is 0 or 1.
     is_difference : bool
         Whether the values are differences between two models' losses.
+    is_of_ranks : bool
+        Whether the risk scores how the rows are ranked, as AUC does, so that it counts no rows.
     has_direction : bool
         Whether lower is better. False for a measure such as a calibration slope, which
         more training rows may move either way.
@@ -52,6 +54,7 @@ class LossSample:
     trials: float | None = None
     is_error_rate: bool = False
     is_difference: bool = False
+    is_of_ranks: bool = False
     has_direction: bool = True
 
     @cached_property

@@ -112,6 +112,8 @@ class Splits:
     train: Ints | None = None
     # Some models depend on the order of their rows: a splitter's own, where it isn't sorted.
     _orders: Mapping[int, Ints] = field(default_factory=dict)
+    # Likewise the order of the test rows, which only a scorer may notice.
+    _test_orders: Mapping[int, Ints] = field(default_factory=dict)
 
     def __len__(self) -> int:
         return len(self.blocks) * len(self.held_out)
@@ -186,6 +188,14 @@ def partition(blocks: Ints, n_blocks: int, role: str = "main") -> Splits:
     return Splits(role=role, blocks=compact(np.atleast_2d(blocks)), held_out=held_out)
 
 
+def index_pairs(main: Sequence[Splits]) -> Iterator[tuple[Ints, Ints]]:
+    """Yield the training and the test rows of every split, as its splitter gave them."""
+    for splits in main:
+        for number, split in enumerate(splits.each()):
+            train, test = split.indices()
+            yield train.astype(np.intp), splits._test_orders.get(number, test).astype(np.intp)
+
+
 def training_share(main: Sequence[Splits]) -> float | None:
     """Return the share of the rows that the model behind a prediction trained on, on average."""
     if not main:
@@ -199,11 +209,30 @@ def training_share(main: Sequence[Splits]) -> float | None:
 
 
 def is_backtest(main: Sequence[Splits]) -> bool:
-    """Return whether every split trains only on rows that come before its test rows."""
-    singles = (split.indices() for splits in main for split in splits.each())
-    if not main or any(splits.is_partition for splits in main):
-        return False
-    return all(train.max() < test.min() for train, test in singles)
+    """Return whether the splits move through time, whatever the order of the rows."""
+    return backtest_direction(main) != 0
+
+
+def backtest_direction(main: Sequence[Splits]) -> int:
+    """Return 1 if the splits move forward in time, -1 if backward, and 0 if they are no backtest.
+
+    No split of a backtest trains on rows that it or a later one tests. Some train on an earlier
+    one's test rows, or else all train only on rows above their own.
+    """
+    if len(main) < 2 or any(len(splits) > 1 for splits in main):
+        return 0
+    for direction in (1, -1):
+        last_test, is_above = np.full(main[0].blocks.shape[1], -1), True
+        for number, splits in enumerate(main[::direction]):
+            last_test[splits.layout.rows] = number
+        seen = []
+        for splits in main[::direction]:
+            train, test = splits.indices()
+            seen.append(last_test[train].max())
+            is_above &= bool(train.max() < test.min())
+        if (np.array(seen) < np.arange(len(main))).all() and (max(seen) >= 0 or is_above):
+            return direction
+    return 0
 
 
 def in_row_order(main: Sequence[Splits]) -> tuple[Layout, Ints]:
@@ -225,3 +254,18 @@ def in_row_order(main: Sequence[Splits]) -> tuple[Layout, Ints]:
         shape=(1, int(starts[-1]), 1),
     )
     return layout, order
+
+
+def has_same_folds(first: Layout, second: Layout) -> bool:
+    """Return whether the same rows are tested together, however the folds are numbered."""
+    if first is second:
+        return True
+    if first.shape != second.shape or not np.array_equal(
+        np.asarray(first.rows), np.asarray(second.rows)
+    ):
+        return False
+    if first.folds is None or second.folds is None:
+        return first.folds is second.folds
+    renumbered = np.zeros(first.n_folds, dtype=np.intp)
+    renumbered[first.folds] = second.folds
+    return np.array_equal(renumbered[first.folds], second.folds)

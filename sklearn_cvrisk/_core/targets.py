@@ -6,6 +6,7 @@ from typing import Any
 
 import numpy as np
 
+from .alignment import index_digests
 from .checks import name_rows
 from .columns import (
     as_array,
@@ -17,6 +18,7 @@ from .columns import (
     is_frame,
     read_only,
 )
+from .periods import read_time
 from .splits import compact
 from .types import Array, Floats, Ints
 
@@ -46,7 +48,9 @@ class Targets:
     # Whether the model predicts clusters, which each fit numbers in its own way.
     is_clustered: bool = False
     # Whether the user named the positive class. If not, a lone column of scores is the last's.
-    is_positive_named: bool = False
+    is_positive_named: bool = True
+    # For a semi-supervised model, the rows that have a label. The others show the first class.
+    labelled: Array | None = None
     # Each row's place in time, numbered from 0; rows of one moment share a number.
     time: Ints | None = None
     # Stand in for the labels of y's index, which a result must not hold.
@@ -84,11 +88,20 @@ class Targets:
         codes = compact((np.cumsum(present) - 1)[self.codes])
         return replace(self, classes=self.classes[present], codes=codes, positive=None)
 
+    def without_unlabelled(self) -> "Targets":
+        """Return the same rows, with no weight on those that have no label."""
+        if self.labelled is None:
+            return self
+        return replace(
+            self, weights=self.labelled * (1.0 if self.weights is None else self.weights)
+        )
+
     def class_counts(self) -> Ints | None:
         """Return the number of rows of positive weight in each class."""
         if self.codes is None or self.classes is None:
             return None
-        codes = self.codes if self.weights is None else self.codes[self.weights > 0]
+        weights = self.without_unlabelled().weights
+        codes = self.codes if weights is None else self.codes[weights > 0]
         return np.bincount(codes, minlength=len(self.classes))
 
     def fingerprint(self) -> str:
@@ -116,9 +129,14 @@ def read_targets(
     classes: Any = None,
     sample_weight: Any = None,
     groups: Any = None,
+    time: Any = None,
+    is_semi_supervised: bool = False,
 ) -> Targets:
     """Check the user's columns and gather them."""
-    name, frame = getattr(y, "name", None), _copy_of_frame(y)
+    name, digests, labelled = getattr(y, "name", None), index_digests(y), None
+    if is_semi_supervised:
+        y, labelled = _with_labels(y)
+    frame = _copy_of_frame(y)
     y = read_only(as_complete(y, "y").copy())
     n_rows = len(y)
     weights = None if sample_weight is None or not n_rows else as_weights(sample_weight, n_rows)
@@ -136,6 +154,10 @@ def read_targets(
     return Targets(
         y=y,
         frame=frame,
+        index_digests=digests,
+        labelled=labelled,
+        is_positive_named=pos_label is not None,
+        time=None if time is None else read_only(read_time(time, n_rows)),
         weight_scale=None if weights is None else float(as_array(sample_weight, "").max()),
         name=name if isinstance(name, str) and name else None,
         is_classification=is_classification,
@@ -143,6 +165,15 @@ def read_targets(
         groups=None if groups is None else read_only(as_codes(groups, "groups", n_rows)),
         **labels,
     )
+
+
+def _with_labels(y: Any) -> tuple[Any, Array | None]:
+    """Return y with a class in place of each -1, which marks a row with no label, and a mask."""
+    labels = np.asarray(y, dtype=object).ravel()
+    labelled = labels != -1
+    if labelled.all() or not labelled.any():
+        return y, None
+    return np.where(labelled, labels, min(labels[labelled])), read_only(labelled)
 
 
 def _copy_of_frame(y: Any) -> Any:
@@ -160,7 +191,10 @@ def _read_classes(y: Array, given: Any, pos_label: Any) -> dict[str, Any]:
     codes = find_labels(y, classes)
     if (absent := np.flatnonzero(codes == len(classes))).size:
         raise ValueError(f"y has labels that are not in classes, in {name_rows(absent)}.")
-    positive = len(classes) - 1 if pos_label is None else find_class(pos_label, classes)
+    is_one_first = len(classes) == 2 and classes.dtype.kind in "iuf" and classes[0] == 1
+    positive: int | None = 0 if is_one_first else len(classes) - 1
+    if pos_label is not None:
+        positive = find_class(pos_label, classes)
     if positive is None:
         names = (classes.astype(str) if classes.dtype.kind in "mM" else classes).tolist()
         raise ValueError(f"pos_label={pos_label!r} is not one of the classes, {names[:20]}.")

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from .splits import Splits, is_backtest
+from .splits import Splits
 from .targets import Targets
 from .types import Array, Floats, Ints
 
@@ -98,7 +98,7 @@ class TrainingRows:
 
     def cheapest(self, costs: Floats) -> Array:
         """Return each split's best choice, given totals of shape (n_splits, n_choices)."""
-        by_group = self.targets.groups is not None and not is_backtest(self.main)
+        by_group = self.targets.groups is not None and self.targets.time is None
         if by_group or self.is_leave_one_out or has_one_class_folds(self.targets, self.main):
             # Leaving a row or a group out of balanced classes tips the choice against those very
             # rows, so a constant would seem worse than a coin.

@@ -17,10 +17,11 @@ from .checks import check_count, import_extra
 
 @dataclass(frozen=True)
 class Workers:
-    """The user's `n_jobs` and `verbose`. Neither changes a result."""
+    """The user's `n_jobs`, `verbose` and `pre_dispatch`. None changes a result."""
 
     n_jobs: int | None = None
     verbose: int = 0
+    pre_dispatch: int | str = "2*n_jobs"
 
     def __post_init__(self) -> None:
         if not isinstance(self.verbose, bool):
@@ -34,7 +35,7 @@ class Workers:
         """Return the outputs of delayed tasks, of which `done` out of `total` came before."""
         with watching_workers():
             if not self.verbose:
-                return list(Parallel(n_jobs=self.n_jobs)(tasks))
+                return list(self._parallel()(tasks))
             with progress_bar(total, unit) as bar:
                 bar.update(done)
                 outputs = []
@@ -43,11 +44,14 @@ class Workers:
                     bar.update()
                 return outputs
 
+    def _parallel(self, **options: Any) -> Any:
+        return Parallel(n_jobs=self.n_jobs, pre_dispatch=self.pre_dispatch, **options)
+
     def _as_they_finish(self, tasks: Iterator[Any]) -> Iterator[Any]:
         if get_active_backend()[0].supports_return_generator:
-            yield from Parallel(n_jobs=self.n_jobs, return_as="generator")(tasks)
+            yield from self._parallel(return_as="generator")(tasks)
             return
-        with Parallel(n_jobs=self.n_jobs) as parallel:
+        with self._parallel() as parallel:
             while batch := list(itertools.islice(tasks, 4 * effective_n_jobs(self.n_jobs))):
                 yield from parallel(batch)
 

@@ -9,6 +9,7 @@ from .._core.diagnostic import Diagnostic
 from .._core.periods import why_not_periods
 from .._core.sample import LossSample
 from .._core.serial import serial_correlation
+from .._inference.backtest import Backtest
 from .._inference.estimates import Estimate, Settings, against_baseline, estimate
 from .._inference.recording import Record, by_code
 from ..losses._metric import Metric
@@ -31,15 +32,18 @@ def diagnose(
     """Return the doubts about the risk and the metrics, whose samples are given by name."""
     main = samples[risk.name]
     widening, _ = settings.widening_for(record.loss)
-    in_order = settings.interval.is_for_time_order
-    found = [_few_units(main), _long_memory(main, risk.standard_error) if in_order else None]
+    in_order = settings.in_time_order(record.loss)
+    # In a backtest the periods carry the interval, however few the groups or long the memory.
+    is_periodic = isinstance(widening, Backtest)
+    found = [None if is_periodic and main.groups is not None else _few_units(main)]
+    found.append(_long_memory(main, risk.standard_error) if in_order and not is_periodic else None)
     found.append(_few_events(record.n_rare))
-    if widening is not None and not widening.needs_fits:
+    if risk.widening is not None and risk.widening.is_fixed:
         found.append(_many_features(record, settings))
     found.append(unstable_fits(main, record, settings, risk))
     if not in_order:
         found.append(_row_order(main, record, settings))
-    elif record.loss.layouts["main"].is_shuffled:
+    elif record.loss.time is None and record.loss.layouts["main"].is_shuffled:
         found.append(_row_order(main, record, settings) or _shuffled_periods(record))
     found.append(_tipped_classes(record.whole or record, settings))
     everything = [
@@ -148,7 +152,7 @@ def _row_order(sample: LossSample, record: Record, settings: Settings) -> Diagno
         code="row_order",
         cause=f"The errors of neighbouring rows are related (correlation {correlation:.2f}), so "
         "the rows may not be independent and the interval may be far too narrow.",
-        remedy=remedies.for_row_order(record, settings),
+        remedy=remedies.for_row_order(record),
         numbers={"correlation": correlation},
     )
 
@@ -156,13 +160,13 @@ def _row_order(sample: LossSample, record: Record, settings: Settings) -> Diagno
 def _shuffled_periods(record: Record) -> Diagnostic | None:
     layout = (record.whole or record).loss.layouts["main"]
     # Rows without weight leave gaps in a fold that is one stretch all the same.
-    if record.origin.is_backtest or why_not_periods(layout, is_backtest=False) is None:
+    if why_not_periods(layout, is_backtest=False) is None:
         return None
     return Diagnostic(
         code="shuffled_periods",
         cause="The interval is for rows in time order, but the folds are shuffled. Each row was "
         "predicted with the help of later ones, so this is no test of a forecast.",
-        remedy="Predict each row from earlier rows only, as cv=TimeSeriesSplit() does.",
+        remedy="Predict each row from earlier rows only: pass each row's date as time=.",
     )
 
 

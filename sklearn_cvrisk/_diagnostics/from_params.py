@@ -64,12 +64,6 @@ def check_offsets(estimator: Any, data: Data, methods: Sequence[str]) -> None:
         )
 
 
-def unrouted_params(estimator: Any, data: Data, methods: Sequence[str]) -> list[Diagnostic]:
-    """Refuse as `check_offsets` does."""
-    check_offsets(estimator, data, methods)
-    return []
-
-
 def _is_declined(model: Any, method: str, name: str) -> bool:
     """Return whether the user has said, through routing, that a method does without it."""
     asked = getattr(get_routing_for_object(model), method, None) if is_routing() else None

@@ -142,9 +142,3 @@ def _refusal(steps: list[Any], wrapper: Any) -> ValueError:
         f"learns every step anew: {outer}(make_pipeline({names[0]}(...), model), ...)"
         f"{', with the make_pipeline of imbalanced-learn' if resamples else ''}."
     )
-
-
-def find_leak(wrapper: Any) -> list[Any]:
-    """Refuse as `check_earlier_steps` does."""
-    check_earlier_steps(wrapper)
-    return []

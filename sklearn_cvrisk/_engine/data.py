@@ -8,6 +8,7 @@ from typing import Any
 import numpy as np
 from sklearn.utils import _safe_indexing, get_tags, indexable
 
+from .._core.columns import plain_strings
 from .._core.types import Ints
 
 
@@ -75,7 +76,7 @@ class Data:
                 raise ValueError(f"A precomputed kernel or distance must be square; got {X.shape}.")
         return cls(
             X,
-            _indexable(y) if hasattr(y, "shape") else np.asarray(y),
+            _indexable(plain_strings(y)) if hasattr(y, "shape") else np.asarray(y),
             _all_indexable(fit_params),
             pairwise,
             predict_params={

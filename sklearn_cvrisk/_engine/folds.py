@@ -1,5 +1,7 @@
 """What an integer cv means."""
 
+from dataclasses import replace
+
 import numpy as np
 
 from .._core.design import Design
@@ -13,9 +15,11 @@ _FEWEST_FOLDS = 4
 
 
 def shuffled_folds(
-    asked: int, targets: Targets, seed: int, every_class: bool
+    asked: int, targets: Targets, seed: int
 ) -> tuple[list[Splits], list[Diagnostic]]:
     """Return the folds, and a note if there are fewer than asked or they aren't stratified."""
+    if targets.labelled is not None and targets.codes is not None:
+        targets = replace(targets, codes=np.where(targets.labelled, targets.codes + 1, 0))
     codes, groups = targets.codes, targets.groups
     design = Design(targets, (), np.random.default_rng(seed), _stratify=codes is not None)
     units = "rows" if groups is None else "groups"
@@ -29,7 +33,7 @@ def shuffled_folds(
         rarest = int(np.bincount(members).min())
     if rarest < n_folds:
         reason = f"the rarest class is in only {rarest} of the {units}"
-        if rarest >= (2 if every_class else _FEWEST_FOLDS):
+        if rarest >= _FEWEST_FOLDS:
             n_folds = rarest
 
     if groups is not None or (codes is not None and rarest < n_folds):
@@ -56,6 +60,26 @@ def shuffled_folds(
             )
         )
     return [partition(blocks, n_folds)], notes
+
+
+def count_periods(asked: int, time: Ints) -> tuple[int, list[Diagnostic]]:
+    """Return the number of forward splits, and a note if there are too few stamps for more."""
+    n_stamps = int(time.max()) + 1
+    if n_stamps < 3:
+        raise ValueError(
+            f"A backtest needs three distinct stamps in time or more; there are {n_stamps}. To "
+            "test on other rows of the same moments, leave out time."
+        )
+    if asked < n_stamps:
+        return asked, []
+    note = Diagnostic(
+        code="fewer_folds",
+        cause=f"Because time has only {n_stamps} stamps, {n_stamps - 1} splits were used, not "
+        f"{asked}.",
+        remedy=f"Collect more periods, or pass cv={n_stamps - 1}.",
+        numbers={"asked": asked, "n_folds": n_stamps - 1, "smallest_count": n_stamps},
+    )
+    return n_stamps - 1, [note]
 
 
 def fold_of_each_row(n_rows: int, n_folds: int, codes: Ints | None, seed: int) -> Ints:

@@ -16,6 +16,7 @@ from sklearn.compose import TransformedTargetRegressor
 from sklearn.frozen import FrozenEstimator
 from sklearn.multiclass import OneVsOneClassifier, OneVsRestClassifier
 from sklearn.pipeline import Pipeline
+from sklearn.semi_supervised import LabelPropagation, LabelSpreading, SelfTrainingClassifier
 
 from .._core.columns import as_complete
 from .._core.types import Array
@@ -69,6 +70,12 @@ def kind_of(estimator: Any) -> Literal["classes", "numbers", "clusters"] | None:
     if is_classifier(estimator):
         return "classes"
     return "numbers" if is_regressor(estimator) else None
+
+
+def is_semi_supervised(estimator: Any) -> bool:
+    """Return whether a model takes -1 in y for a row with no label."""
+    kinds = LabelPropagation, LabelSpreading, SelfTrainingClassifier
+    return any(isinstance(part, kinds) for part in parts_of(estimator))
 
 
 def check_outlier_labels(estimator: Any, y: Array) -> None:

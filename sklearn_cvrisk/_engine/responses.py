@@ -28,10 +28,12 @@ class Responder:
         model: Any,
         rows: Callable[[], Any],
         params: Mapping[str, Mapping[str, Any]] | None = None,
+        through: Any = None,
     ) -> Responses:
         """Return the responses, calling each method once, with its own `params`.
 
         `rows` gives the features anew for each call, since a model may change them in place.
+        The calls go `through` another object, if one is given.
         """
         outputs: dict[str, Any] = {}
         found: Responses = {}
@@ -41,7 +43,7 @@ class Responder:
                 if params and method not in params and response not in self.needed:
                     continue  # without the others' metadata, it would be another model's answer
                 if method not in outputs:
-                    outputs[method] = getattr(model, method)(
+                    outputs[method] = getattr(model if through is None else through, method)(
                         rows(), **(params or {}).get(method, {})
                     )
                 found[response] = self.align(outputs[method], model, method, response)
@@ -75,7 +77,9 @@ class Responder:
                 )
             if output.ndim == 1:
                 return np.asarray(output if places[1] else -output)
-        aligned = np.zeros((len(output), len(classes)))
+        # Single precision is kept, since the log loss clips at each type's own epsilon.
+        is_single = getattr(output, "dtype", None) == np.float32
+        aligned = np.zeros((len(output), len(classes)), np.float32 if is_single else float)
         aligned[:, places] = output
         return aligned if response == "predict_proba" else ranking_score(aligned, self.positive)
 

@@ -1,5 +1,6 @@
 """The engine's one entry point."""
 
+import time
 from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any
@@ -7,22 +8,21 @@ from typing import Any
 from sklearn.base import clone
 
 from .._core.checks import check_budget
-from .._core.splits import Splits
 from .._core.targets import Targets
-from .._core.types import Response, Responses
+from .._core.types import Response
 from .._core.workers import Workers, progress_bar
 from .closed_form import find_closed_form
 from .data import Data
 from .hints import pointing_to_routing
-from .loop import is_ordinary, predict_in_loop, predict_ordinary
+from .loop import Fits, Job, is_ordinary, predict_in_loop, predict_ordinary
 from .responses import Responder, choose_method
 
 
 @dataclass(frozen=True)
 class Outcome:
-    """Each family's responses, or for an optional one why it has none; the refit; the route."""
+    """The fits of each job, the model fitted on all rows, and the route of the main splits."""
 
-    responses: list[Responses | str]
+    fits: list[Fits]
     model: Any
     route: str
 
@@ -38,29 +38,31 @@ class Engine:
     closed_form: bool | str
     workers: Workers
 
-    def run(self, plan: Sequence[Splits], optional: Sequence[Splits], *, refit: bool) -> Outcome:
-        """Return the responses of every family in `plan`. Those in `optional` may fail."""
-        batches = [plan]
-        if len(plan) > 1 and plan[0].is_leave_one_out:
+    def run(self, jobs: Sequence[Job], *, refit: bool) -> Outcome:
+        """Return the fits of every job. The main splits come first."""
+        batches = [jobs]
+        if len(jobs) > 1 and jobs[0].splits.is_leave_one_out:
             # Leave-one-out has closed forms that other splits lack, and no limit on its size.
-            check_budget(sum(map(len, plan[1:])))
-            batches = [plan[:1], plan[1:]]
+            check_budget(sum(len(job.splits) for job in jobs[1:]))
+            batches = [jobs[:1], jobs[1:]]
         with pointing_to_routing(self.estimator, self.data):
-            outcomes = [self._predict(batches[0], optional, None)]
-            outcomes += [self._predict(each, optional, outcomes[0].model) for each in batches[1:]]
+            outcomes = [self._predict(batches[0], None)]
+            outcomes += [self._predict(each, outcomes[0].model) for each in batches[1:]]
             model = outcomes[-1].model
             if refit and model is None:
                 model = self._refit()  # last, since it may change the user's X and y in place
-        responses = [each for outcome in outcomes for each in outcome.responses]
-        return Outcome(responses, model if refit else None, outcomes[0].route)
+        fits = [each for outcome in outcomes for each in outcome.fits]
+        return Outcome(fits, model, outcomes[0].route)
 
-    def _predict(self, plan: Sequence[Splits], optional: Sequence[Splits], model: Any) -> Outcome:
-        """Return the responses, and the refit if it is given or a closed form needs it."""
-        n_fits, form = sum(map(len, plan)), None
-        if self.closed_form and not self.data.predict_params:
+    def _predict(self, jobs: Sequence[Job], model: Any) -> Outcome:
+        """Return the fits, and the refit if it is given or a closed form needs it."""
+        plan, asked = [job.splits for job in jobs], self._responses()
+        n_fits, form, start = sum(map(len, plan)), None, time.perf_counter()
+        needs_models = any(job.details.models or job.details.training_responses for job in jobs)
+        if self.closed_form and not self.data.predict_params and not needs_models:
             approximate = self.closed_form == "approximate"
             form = find_closed_form(
-                self.estimator, self.data, self.targets, plan, self._responses(), approximate
+                self.estimator, self.data, self.targets, plan, asked, approximate
             )
         if form is None or not plan[0].is_leave_one_out:
             check_budget(n_fits)
@@ -72,26 +74,27 @@ class Engine:
                 if self.workers.verbose:
                     with progress_bar(n_fits, "fit") as bar:
                         bar.update(n_fits)
-                asked = self._responses()
-                found: list[Responses | str] = [
-                    {name: each[name] for name in asked} for each in solved
+                share = (time.perf_counter() - start) / n_fits
+                fits = [
+                    Fits(
+                        responses={name: each[name] for name in asked},
+                        fit_times=[share] * len(job.splits) * job.details.times,
+                        score_times=[0.0] * len(job.splits) * job.details.times,
+                    )
+                    for job, each in zip(jobs, solved, strict=True)
                 ]
-                return Outcome(found, model, route)
+                return Outcome(fits, model, route)
             check_budget(n_fits)
-
         may_show_more = self.responder.wanted and self.targets.is_classification
-        if not (self.workers.verbose or may_show_more) and is_ordinary(
-            self.estimator, self.data, plan, self._responses()
+        if not (self.workers.verbose or may_show_more) and all(
+            is_ordinary(job, self.data, asked) for job in jobs
         ):
             classes, n_jobs = self.targets.classes, self.workers.n_jobs
-            found = [predict_ordinary(self.estimator, self.data, plan[0], classes, n_jobs)]
-            route = "cross_val_predict"
-        else:
-            found = predict_in_loop(
-                self.estimator, self.data, plan, optional, self.responder, self.workers
-            )
-            route = "loop"
-        return Outcome(found, model, route)
+            fits = [predict_ordinary(job, self.data, classes, n_jobs) for job in jobs]
+            return Outcome(fits, model, "cross_val_predict")
+        return Outcome(
+            predict_in_loop(jobs, self.data, self.responder, self.workers), model, "loop"
+        )
 
     def _responses(self) -> list[Response]:
         """Return the needed responses, and the wanted ones that the unfitted model has."""

@@ -13,28 +13,66 @@ from sklearn.model_selection import BaseShuffleSplit, LeaveOneGroupOut, LeaveOne
 from .._core.checks import check_budget, check_count, name_rows
 from .._core.columns import as_codes
 from .._core.diagnostic import Diagnostic
-from .._core.splits import Splits, compact, partition
+from .._core.periods import check_forward, forward_splits
+from .._core.splits import Splits, compact, index_pairs, is_backtest, partition
 from .._core.targets import Targets
-from .._core.types import Ints
+from .._core.types import Array, Ints
 from .data import count_rows
-from .folds import shuffled_folds
+from .folds import count_periods, shuffled_folds
 from .routing import Metadata
 
 
 def draw_splits(
-    cv: Any, X: Any, y: Any, metadata: Metadata, targets: Targets, seed: int, every_class: bool
+    cv: Any, X: Any, y: Any, metadata: Metadata, targets: Targets, seed: int
 ) -> tuple[list[Splits], list[Diagnostic]]:
     """Return the main splits, and notes on any departure from what was asked."""
-    if cv is None or isinstance(cv, Integral):
-        n_folds = 10 if cv is None else check_count(cv, "cv", 2)
+    main, notes = _draw(cv, X, y, metadata, targets, seed)
+    if targets.time is not None:
+        check_forward(main, targets.time)
+    elif targets.groups is not None and not isinstance(cv, Integral) and not is_backtest(main):
+        _check_groups(main, targets.groups)  # in a backtest, a shop is on both sides
+    if (labelled := targets.labelled) is not None:
+        pairs = (
+            (np.union1d(train, test[~labelled[test]]), test[labelled[test]])
+            for train, test in index_pairs(main)
+        )
+        main = as_splits((pair for pair in pairs if len(pair[1])), targets)
+    return main, notes
+
+
+def _draw(
+    cv: Any, X: Any, y: Any, metadata: Metadata, targets: Targets, seed: int
+) -> tuple[list[Splits], list[Diagnostic]]:
+    if isinstance(cv, Integral):
+        n_folds = check_count(cv, "cv", 2)
         check_budget(min(n_folds, len(targets)))
-        return shuffled_folds(n_folds, targets, seed, every_class)
-    if type(cv) is LeaveOneOut and targets.groups is None:
+        if targets.time is None:
+            return shuffled_folds(n_folds, targets, seed)
+        n_folds, notes = count_periods(n_folds, targets.time)
+        return as_splits(forward_splits(targets.time, n_folds), targets), notes
+    if type(cv) is LeaveOneOut:
         return [partition(np.arange(len(targets)), len(targets))], []
     params = {"groups": metadata.groups} | metadata.split
     if type(cv) is LeaveOneGroupOut and (splits := _each_group(params["groups"], targets)):
         return [splits], []
     return as_splits(iterate(cv, X, y, params), targets), []
+
+
+def _check_groups(main: list[Splits], groups: Ints) -> None:
+    """Refuse splits that cut a group."""
+    number = 0
+    for splits in main:
+        if splits.train is not None or is_cut(groups, splits.blocks[0]).any():
+            for place, split in enumerate(splits.each(), number):
+                check_groups_whole(groups, *split.indices(), f"In cv, split {place}")
+        number += len(splits)
+
+
+def is_cut(groups: Ints, blocks: Ints) -> Array:
+    """Return a mask that holds some row of each group that lies in several blocks."""
+    block_of = np.empty(len(groups), dtype=np.intp)
+    block_of[groups] = blocks
+    return np.asarray(block_of[groups] != blocks)
 
 
 def _each_group(labels: Any, targets: Targets) -> Splits | None:
@@ -89,14 +127,14 @@ def as_splits(pairs: Iterable[Any], targets: Targets) -> list[Splits]:
     n_rows, main = len(targets), []
     blocks, count = np.full(n_rows, -1), 0
     orders: dict[int, Ints] = {}
+    test_orders: dict[int, Ints] = {}
 
     def close() -> None:
-        nonlocal count, orders
+        nonlocal count, orders, test_orders
         if count:
-            main.append(
-                replace(partition(np.where(blocks < 0, count, blocks), count), _orders=orders)
-            )
-            blocks[:], count, orders = -1, 0, {}
+            splits = partition(np.where(blocks < 0, count, blocks), count)
+            main.append(replace(splits, _orders=orders, _test_orders=test_orders))
+            blocks[:], count, orders, test_orders = -1, 0, {}, {}
 
     for number, pair in enumerate(pairs):
         train, test, is_rest = _check_split(pair, number, targets)
@@ -105,6 +143,8 @@ def as_splits(pairs: Iterable[Any], targets: Targets) -> list[Splits]:
         blocks[test] = count
         if is_rest and (train[1:] < train[:-1]).any():
             orders[count] = compact(train)
+        if (test[1:] < test[:-1]).any():
+            test_orders[count] = compact(test)
         count += 1
         if not is_rest:
             close()
@@ -147,7 +187,8 @@ def check_groups_whole(groups: Ints, train: Any, test: Any, where: str) -> None:
         rows = np.flatnonzero(groups == groups[train][cut.argmax()])
         raise ValueError(
             f"{where} cuts a group: {name_rows(rows)} belong together and are on both sides. "
-            "Use a splitter that keeps groups whole, such as GroupKFold."
+            "Pass a number as cv, or a splitter that keeps groups whole, such as GroupKFold. For "
+            "groups that recur over time, pass time= too."
         )
 
 
@@ -165,7 +206,5 @@ def _check_split(pair: Any, number: int, targets: Targets) -> tuple[Ints, Ints, 
         )
     if np.count_nonzero(seen) < len(test):
         raise ValueError(f"In split {number} of cv, a test row is listed more than once.")
-    if targets.groups is not None:
-        check_groups_whole(targets.groups, train, test, f"In cv, split {number}")
     seen[train] = True
     return train, test, len(train) + len(test) == len(targets) and bool(seen.all())

@@ -1,15 +1,16 @@
 """The rule with no skill that a model is held against."""
 
 import math
-import warnings
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
 
 from .._core.columns import as_label
 from .._core.predictions import Predictions
+from .._core.quiet import quietly
 from .._core.splits import Splits
 from .._core.targets import Targets
 from .._core.training import TrainingRows
@@ -31,6 +32,7 @@ def constant_responses(
     """Return each training set's constant: the best for the loss, and the usual for the rest."""
     assert risk.loss is not None
     found: Responses = {}
+    targets = targets.without_unlabelled()
     if targets.y.dtype.kind == "V":
         return found
     with _if_defined(risk):
@@ -58,25 +60,38 @@ def _usual(response: Response, targets: Targets, main: Sequence[Splits]) -> Arra
     return np.zeros(len(shares) if targets.is_binary else shares.shape)
 
 
-def baseline_losses(risk: Metric, baseline: Predictions, settings: Settings) -> RowLosses | None:
+def baseline_losses(risk: Metric, predictions: Predictions, settings: Settings) -> RowLosses | None:
     """Return the baseline's losses, if it has any that are finite."""
-    if _can_answer(baseline, risk):
+    if _can_answer(baseline := predictions.of_baseline(), risk):
         with _if_defined(risk):
-            return score(risk, baseline, settings)
+            losses = score(risk, baseline, settings)
+            if not _is_perfect(risk, losses.sample().mean, predictions):
+                return losses
     return None
 
 
-def baseline_value(metric: Metric, baseline: Predictions) -> float | None:
-    """Return the baseline's value of a metric, in its own units, if that is finite."""
-    if _can_answer(baseline, metric) and metric.measure.higher_is_better is not None:
+def baseline_value(metric: Metric, predictions: Predictions) -> float | None:
+    """Return a metric's value for the user's rule, or else for its own best constant."""
+    if metric.measure.higher_is_better is None:
+        return None
+    if predictions.rule is None and predictions.main is not None and metric.loss is not None:
+        own = constant_responses(metric, predictions.targets, predictions.main, metric.responses)
+        predictions = replace(predictions, baseline=own)
+    if _can_answer(baseline := predictions.of_baseline(), metric):
         with _if_defined(metric):
             value = point_value(metric, baseline)
             # Rounding can take it just out of range, or leave a score of 0 at 1e-15.
             if math.isclose(value, metric.measure.offset, rel_tol=1e-12):
                 value = metric.measure.offset
-            if np.isfinite(value):
+            if np.isfinite(value) and not _is_perfect(metric, value, predictions):
                 return metric.reported(float(np.clip(value, *metric.bounds)))
     return None
+
+
+def _is_perfect(metric: Metric, value: float, predictions: Predictions) -> bool:
+    """Return whether a constant is perfect by this measure, as "all positive" is by recall."""
+    is_best = value <= metric.bounds[0] + 1e-12
+    return is_best and predictions.rule is None and not metric.traits.is_row_mean
 
 
 def _can_answer(baseline: Predictions, metric: Metric) -> bool:
@@ -97,7 +112,7 @@ def _if_defined(metric: Metric) -> Iterator[None]:
     """Skip the rest of the block if a metric is undefined for a constant prediction."""
     try:
         if metric.loss is None or is_users_code(metric.loss):
-            with warnings.catch_warnings(action="ignore"):
+            with quietly():
                 yield
         else:
             with np.errstate(all="ignore"):

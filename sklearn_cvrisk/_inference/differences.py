@@ -45,14 +45,16 @@ def unpaired(a: Estimate, b: Estimate) -> Estimate:
         return replace(first, low=value - below, high=value + above, method=method)
 
     widened = combined(a.widened_interval, b.widened_interval, (_allowance(a), _allowance(b)))
-    is_widened = a.widening is not None or b.widening is not None
+    details = [each.widening for each in (a, b) if each.widening is not None]
+    note = next((each.note for each in details if each.is_open), None)
+    found = Widened(raw_interval=widened, raw_estimate=value, is_open=note is not None, note=note)
     return Estimate(
         name=a.name,
         value=value,
         standard_error=math.hypot(a.standard_error, b.standard_error),
         interval=combined(a.interval, b.interval, (0, 0)),
         widened_interval=widened,
-        widening=Widened(raw_interval=widened, raw_estimate=value) if is_widened else None,
+        widening=found if details else None,
         measure=replace(a.measure, offset=0.0),
     )
 

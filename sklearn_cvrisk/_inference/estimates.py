@@ -7,25 +7,29 @@ from typing import Any
 from .._core.evidence import Evidence, Widened
 from .._core.interval import Interval
 from .._core.measure import Measure
+from .._core.rounding import named_figure
 from .._core.sample import LossSample
 from ..intervals._auto import Auto
 from ..intervals._base import IntervalMethod
 from ..intervals._table import holdout_interval
+from ..intervals._wald import Student
 from ..losses._base import Traits
-from ..widenings._auto import AutoWidening
 from ..widenings._base import Widening
-from ..widenings._ends import can_only_gain
+from ..widenings._ends import allowing_for_skew, can_only_gain
 from ..widenings._fixed import FixedFactor
-from ..widenings._halves import Halves
-from ..widenings._known import Known
+from ..widenings._halves import MIN_FACTOR, Halves
+from ..widenings._known import Known, Opened
+from ..widenings._peak import SATURATED
 from ..widenings._shift import factor_with_shift
-from ..widenings._table import plan_of, widen
+from ..widenings._table import HALVES, is_auto, widen
+from .backtest import Backtest, in_time
 from .row_losses import RowLosses
+from .special_ends import with_special_ends
 
 _UNNAMED = Measure("", "")
 
 
-@dataclass(frozen=True, kw_only=True)
+@dataclass(frozen=True, kw_only=True, repr=False)
 class Estimate:
     """A risk or a metric, in its own units.
 
@@ -61,6 +65,10 @@ class Estimate:
     def __post_init__(self) -> None:
         if self.measure is _UNNAMED:
             object.__setattr__(self, "measure", Measure(self.name, self.name))
+
+    def __repr__(self) -> str:
+        figure = named_figure(self.name, self.value, self.widened_interval, self.measure)
+        return f"Estimate({figure})"
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -100,15 +108,26 @@ class Settings:
         is_proportion = losses.trials is not None and not losses.is_difference
         return Auto() if self.interval.is_for_proportions and not is_proportion else self.interval
 
+    def in_time_order(self, losses: RowLosses) -> bool:
+        """Return whether the interval allows for the order of the rows."""
+        return self.interval.is_for_time_order or losses.time is not None
+
     def widening_for(self, losses: RowLosses) -> tuple[Widening | None, str | None]:
-        """Return the widening that runs, and if "auto" had to do without the halves, why."""
-        if not isinstance(self.widening, AutoWidening):
+        """Return the widening that runs, and if "auto" had to do without the halves, why.
+
+        This is the one place where "auto" is decided.
+        """
+        if self.widening is None or not is_auto(self.widening):
             return self.widening, None
-        if self.interval.is_for_time_order:
+        if losses.is_backtest:
+            return Backtest(losses), None
+        if self.in_time_order(losses):
             return FixedFactor(), "Random halves would ignore the time order."
-        if losses.planned != plan_of(self.widening):
-            return FixedFactor(), losses.fallback_reason or "No model was fitted on the halves."
-        return Halves(), None
+        if all(each.planned == HALVES for each in losses.operands or [losses]):
+            return Halves(), None
+        if losses.is_saturated:
+            return Opened(self.widening.name, SATURATED), None
+        return FixedFactor(), losses.fallback_reason or "No model was fitted on the halves."
 
 
 def estimate(
@@ -116,27 +135,33 @@ def estimate(
 ) -> Estimate:
     """Return the estimate in the metric's own units; if strict, the chosen interval or none."""
     sample = losses.sample() if sample is None else sample
-    method = settings.interval if strict else settings.interval_for(losses)
+    method = in_time(settings.interval if strict else settings.interval_for(losses), losses)
     interval, error = holdout_interval(method, sample, settings.confidence_level)
-    widened, found = interval, None
+    value, widened, found = sample.mean, interval, None
     widening, note = settings.widening_for(losses)
     if widening is not None:
-        evidence = Evidence(
-            risk=sample.mean,
-            standard_error=error,
-            sample=sample,
-            losses=losses.fold_losses(),
-            rows=losses.layouts["main"].tested,
-            training_share=losses.training_share,
-        )
-        if losses.whole is not None and type(widening) is not FixedFactor:
+        evidence = _evidence(losses, sample, error)
+        if widening.needs_fits and losses.whole is not None:
             widening = _borrowed(losses.whole, settings, sample)
+        elif isinstance(widening, Halves) and losses.operands:
+            if losses.shares_splits:
+                operands = tuple(_evidence(each, each.sample()) for each in losses.operands)
+                evidence = replace(evidence, operands=operands)
+            else:
+                widening = _across_splits(losses, settings, interval, evidence)
         widened, found = _widened(widening, interval, evidence, losses.metric.traits)
         found = found if note is None else replace(found, note=note)
+    elif type(method) is Auto and type(method.method_for(sample)) is Student:
+        widened = allowing_for_skew(interval, sample)
+    interval, widened, found = with_special_ends(
+        interval, widened, found, sample=sample, standard_error=error, metric=losses.metric
+    )
+    if losses.selection is not None:
+        value, interval, widened = losses.selection.correct(value, interval, widened, sample.bounds)
     metric = losses.metric
     result = Estimate(
         name=metric.name,
-        value=sample.mean,
+        value=value,
         standard_error=error,
         interval=interval,
         widened_interval=widened,
@@ -144,6 +169,41 @@ def estimate(
         measure=replace(metric.measure, offset=0.0) if losses.is_difference else metric.measure,
     )
     return in_own_units(result, metric.top, is_difference=losses.is_difference)
+
+
+def _evidence(losses: RowLosses, sample: LossSample, error: float | None = None) -> Evidence:
+    return Evidence(
+        risk=sample.mean,
+        standard_error=sample.standard_error if error is None else error,
+        sample=sample,
+        losses=losses.fold_losses(),
+        rows=losses.layouts["main"].tested,
+        training_share=losses.training_share,
+        is_saturated=losses.is_saturated,
+    )
+
+
+def _across_splits(
+    difference: RowLosses, settings: Settings, interval: Interval, evidence: Evidence
+) -> Widening:
+    """Return the widening of a difference between models that had other folds or other halves.
+
+    What each model's own halves add to its variance is taken to be unrelated to the other's,
+    and each refit gains its own allowance.
+    """
+    added, allowances = 0.0, []
+    for losses in difference.operands:
+        own = estimate(losses.as_loss(), settings)
+        assert own.widening is not None
+        if own.widening.factor is None:
+            return Opened(Halves.name, own.widening.note or "")
+        added += (own.widening.factor**2 - MIN_FACTOR**2) * own.standard_error**2
+        allowances.append(own.widening.allowance or 0.0)
+    least = FixedFactor().factor
+    if difference.planned is not None:
+        least = widen(Halves(), interval, evidence)[1].factor or least
+    factor = math.sqrt(1 + added / evidence.standard_error**2) if evidence.standard_error else 1
+    return Known(Halves.name, max(factor, least), allowances[0] - allowances[1])
 
 
 def _widened(
@@ -162,7 +222,7 @@ def _widened(
     return widened, replace(raised, note=found.note)
 
 
-def _borrowed(whole: RowLosses, settings: Settings, sample: LossSample) -> Known:
+def _borrowed(whole: RowLosses, settings: Settings, sample: LossSample) -> Widening:
     """Return the whole result's widening for a subgroup, whose own rows are too few to measure it.
 
     The refit's gain is taken to be the same share of the risk in every subgroup.
@@ -172,6 +232,8 @@ def _borrowed(whole: RowLosses, settings: Settings, sample: LossSample) -> Known
     found: Estimate = whole.last_estimate["found"]
     detail, name = found.widening, found.widened_interval.method
     assert detail is not None
+    if detail.is_open:
+        return Opened(name, detail.note or "")
     if detail.factor is None or detail.allowance is None:
         width = found.interval.width
         ratio = found.widened_interval.width / width if width else FixedFactor().factor
@@ -219,9 +281,13 @@ def against_baseline(
 ) -> Baseline:
     """Compare the model with the baseline, widening as much as the model's own interval."""
     widening, _ = settings.widening_for(losses)
-    if widening is not None and widening.needs_fits:
+    if risk.widening is not None and risk.widening.is_open:
+        widening = Opened(risk.widened_interval.method, risk.widening.note or "")
+    elif widening is not None and widening.needs_fits:
         width = risk.interval.width
         widening = FixedFactor(risk.widened_interval.width / width if width else 1.0)
+    elif losses.is_backtest:
+        widening = settings.widening
     difference = estimate(losses.minus(baseline), replace(settings, widening=widening))
     return Baseline(
         risk=baseline.sample().mean,

@@ -38,6 +38,7 @@ class RiskFindings:
     route: str
     measure: Measure
     context: Context
+    folds: dict[str, Any] | None = None
     _record: Record
     _settings: Settings
 
@@ -107,5 +108,7 @@ class SearchFindings:
     n_samples: int
     n_groups: int | None
     n_refits: int = 0
+    # The chosen candidate's own result, corrected for the choice; None if stored before 0.3.0.
+    _result: RiskFindings | None = None
     diagnostics: tuple[Diagnostic, ...]
     context: Context

@@ -1,17 +1,18 @@
 """Check that two results can be compared, and find the settings for their difference."""
 
+from collections.abc import Sequence
 from dataclasses import replace
 
 import numpy as np
 
 from .._core.identity import describe
-from .._core.splits import Layout
+from .._core.splits import has_same_folds
 from .._core.types import Array
 from ..losses._identity import identify
 from ..losses._metric import Metric, targets_for
-from ..widenings._auto import AutoWidening
 from ..widenings._fixed import FixedFactor
-from ..widenings._table import plan_of
+from ..widenings._halves import Halves
+from ..widenings._table import is_auto
 from .estimates import Settings
 from .recording import Record
 from .row_losses import RowLosses
@@ -19,8 +20,8 @@ from .row_losses import RowLosses
 Names = tuple[str, str]
 
 
-def check_same_data(first: Record, second: Record, names: Names) -> None:
-    """Refuse records of different rows or splits, saying which differs."""
+def check_same_rows(first: Record, second: Record, names: Names) -> None:
+    """Refuse records that can't be paired row by row, saying what differs."""
     a, b = first.loss, second.loss
     if a.n_rows != b.n_rows:
         raise _other_rows(names, f"{names[0]} has {a.n_rows:,} and {names[1]} has {b.n_rows:,}")
@@ -32,12 +33,26 @@ def check_same_data(first: Record, second: Record, names: Names) -> None:
         a.weights is None or b.weights is None or not np.allclose(a.weights, b.weights, 1e-9, 0)
     ):
         raise _differ(names, "weights", "pass the same sample_weight to both")
-    if not _same(a.groups, b.groups):
+    is_inferred = first.context.inferred_groups or second.context.inferred_groups
+    if not is_inferred and not _same(a.groups, b.groups):
         raise _differ(names, "groups", "pass the same groups to both")
     if first.is_holdout != second.is_holdout:
         raise _differ(names, "splits", "one is a holdout and the other is cross-validated")
-    if not has_same_folds(first, second):
-        raise _differ(names, "splits", "give both the same cv and the same integer random_state")
+    if a.is_backtest != b.is_backtest:
+        raise _differ(names, "splits", "only one is a backtest; give both the same cv and time")
+    if not np.array_equal(_tested(a), _tested(b)):
+        raise _differ(names, "splits", "they test different rows; give both the same cv")
+    if not a.is_backtest and not _same(a.time, b.time):
+        raise _differ(names, "stamps", "pass the same time to both")
+
+
+def with_coarsest_groups(everyone: Sequence[RowLosses]) -> list[RowLosses]:
+    """Give all the losses one set of groups. They differ only where the library inferred them."""
+    grouped = [each.groups for each in everyone if each.groups is not None]
+    coarsest = min(grouped, key=np.max, default=None)
+    return [
+        each if each.groups is coarsest else replace(each, groups=coarsest) for each in everyone
+    ]
 
 
 def find_pair(
@@ -80,14 +95,13 @@ def _score_constants_alike(a: Record, b: Record) -> bool:
     is_unprobed = first.traits.needs is None and first.identity.probe is None
     if (first.identity == second.identity and not is_unprobed) or not (a.baseline and b.baseline):
         return True
-    if a.context.baseline_is_given or b.context.baseline_is_given or not has_same_folds(a, b):
+    if a.context.baseline_is_given or b.context.baseline_is_given or not _has_same_splits(a, b):
         return True
     return bool(np.allclose(a.baseline.values, b.baseline.values))
 
 
-def has_same_folds(a: Record, b: Record) -> bool:
-    """Return whether two records have the same training and test rows in every split."""
-    return a.origin.training_digest == b.origin.training_digest and _same_folds(
+def _has_same_splits(a: Record, b: Record) -> bool:
+    return a.origin.training_digest == b.origin.training_digest and has_same_folds(
         a.loss.layouts["main"], b.loss.layouts["main"]
     )
 
@@ -113,7 +127,7 @@ def count_shared(a: Record, b: Record) -> tuple[int, int]:
         return 0, 0
     if a.whole is None and b.whole is None and (a.is_holdout or b.is_holdout):
         return 0, 0  # two test sets of one design may well have the same y
-    rows_a, rows_b = (np.arange(a.loss.n_rows)[each.loss.layouts["main"].tested] for each in (a, b))
+    rows_a, rows_b = _tested(a.loss), _tested(b.loss)
     n_groups, groups = 0, a.loss.groups
     if groups is not None and _same(groups, b.loss.groups):
         n_groups = len(np.intersect1d(groups[rows_a], groups[rows_b]))
@@ -148,14 +162,20 @@ def shared_settings(
     (one, why), (other, why_other) = map(Settings.widening_for, settings, pair)
     if one is None or other is None:
         return shared, None
+    # "auto" then looks at the difference itself, as it does at any other losses.
+    for mine, theirs, found in ((first, second, one), (second, first, other)):
+        is_free = not found.needs_fits and not isinstance(found, FixedFactor)
+        if is_auto(mine.widening) and (is_auto(theirs.widening) or is_free):
+            return replace(shared, widening=mine.widening), None
     if describe(one) == describe(other):
-        if not one.needs_fits or difference.planned == plan_of(one):
-            return replace(shared, widening=one), why or why_other
-        if not any(isinstance(each.widening, AutoWidening) for each in settings):
+        if one.needs_fits and not isinstance(one, Halves) and not difference.shares_splits:
             raise _differ(
-                names, "splits", "the widening drew others; give both the same integer random_state"
+                names,
+                "splits",
+                f'widening="{one.name}" needs the same for both; give both the same cv and integer '
+                "random_state",
             )
-        return replace(shared, widening=FixedFactor()), "The two were fitted on different halves."
+        return replace(shared, widening=one), why or why_other
     factors = [
         each.factor if type(each) is FixedFactor else FixedFactor().factor for each in (one, other)
     ]
@@ -176,21 +196,9 @@ def _differ(names: Names, what: str, detail: str) -> ValueError:
     )
 
 
+def _tested(losses: RowLosses) -> Array:
+    return np.arange(losses.n_rows)[losses.layouts["main"].tested]
+
+
 def _same(first: Array | None, second: Array | None) -> bool:
     return first is second if first is None or second is None else np.array_equal(first, second)
-
-
-def _same_folds(first: Layout, second: Layout) -> bool:
-    """Return whether the same rows are tested together, however the folds are numbered."""
-    if (
-        isinstance(first.rows, slice) != isinstance(second.rows, slice)
-        or first.shape != second.shape
-    ):
-        return False
-    if not isinstance(first.rows, slice) and not _same(first.rows, np.asarray(second.rows)):
-        return False
-    if first.folds is None or second.folds is None:
-        return first.folds is second.folds
-    renumbered = np.zeros(first.n_folds, dtype=np.intp)
-    renumbered[first.folds] = second.folds
-    return _same(renumbered[first.folds], second.folds)

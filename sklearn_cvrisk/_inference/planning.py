@@ -16,11 +16,11 @@ from .._core.predictions import Predictions
 from .._core.splits import Layout, Splits
 from .._core.targets import Targets, digest
 from .._core.types import Responses
-from ..widenings._auto import AutoWidening
+from .._engine.loop import Fits
 from ..widenings._base import Widening
 from ..widenings._corrected_t import CorrectedT
 from ..widenings._measured import Measured
-from ..widenings._table import plan_of
+from ..widenings._table import is_auto, plan_of
 
 
 @dataclass(frozen=True)
@@ -34,7 +34,7 @@ class Plan:
     @property
     def is_optional(self) -> bool:
         """Whether the widening can do without these fits."""
-        return isinstance(self.widening, AutoWidening)
+        return is_auto(self.widening)
 
     @property
     def layouts(self) -> dict[str, Layout]:
@@ -48,15 +48,17 @@ class Plan:
         return Plan(self.widening, {}, str(error).partition(". ")[0].rstrip(".") + ".")
 
     def complete(
-        self, waiting: Predictions, main: Responses, fitted: Mapping[str, Responses | str]
+        self, waiting: Predictions, main: Responses, fitted: Mapping[str, Fits]
     ) -> Predictions:
-        """Return the predictions, given each family's responses or the reason that it has none."""
+        """Return the predictions, given each family's fits."""
         responses, reason = {"main": dict(main)}, self.fallback_reason
         for key, splits in self.splits.items():
-            if isinstance(found := fitted[key], str):
-                reason = f"The model could not be fitted and tested on half of the rows ({found})."
-            else:
-                responses[splits.role] = dict(found)
+            if (error := fitted[key].failure) is None:
+                responses[splits.role] = dict(fitted[key].responses)
+                continue
+            reason = f"The model could not be fitted and tested on half of the rows ({error})."
+            if not self.is_optional:
+                raise ValueError(reason)
         return replace(
             waiting,
             layouts={role: waiting.layouts[role] for role in responses},
@@ -71,8 +73,8 @@ def check_cost(widening: Widening, cv: Any, n_rows: int) -> None:
     n_main, n_repeats = 0, 0
     if type(cv) in (RepeatedKFold, RepeatedStratifiedKFold):
         n_main, n_repeats = cv.get_n_splits(), cv.n_repeats
-    elif cv is None or isinstance(cv, Integral):
-        n_main = min(10 if cv is None else int(cv), n_rows)
+    elif isinstance(cv, Integral):
+        n_main = min(int(cv), n_rows)
     if type(widening) is CorrectedT:
         check_budget(n_main + widening.n_splits)
     elif type(widening) is Measured and n_repeats:

@@ -13,15 +13,18 @@ from .._core.diagnostic import Diagnostic
 from .._core.periods import why_not_periods
 from .._core.predictions import Predictions
 from .._core.serial import serial_correlation
-from .._core.splits import Splits, is_backtest
+from .._core.splits import Splits
 from .._core.targets import digest
 from .._core.types import Floats, Ints
 from .._core.version import __version__
 from .._core.workers import Workers
+from ..losses._base import Undefined
+from ..losses._identity import is_users_code
 from ..losses._metric import Metric
 from .baseline import baseline_losses, baseline_value, typical_constant
 from .class_errors import errors_by_class
 from .estimates import Settings
+from .guards import undefined_metrics, why_undefined
 from .row_losses import RowLosses
 from .scoring import score, score_every_row
 
@@ -38,10 +41,11 @@ class Origin:
     model: str | None = None
     n_features: int | None = None
     can_halve: bool = False
-    is_backtest: bool = False
     has_one_class_folds: bool = False
     training_digest: str
     notes: tuple[Diagnostic, ...] = ()
+    inferred_groups: str | None = None
+    steps_outside: tuple[str, ...] = ()
     # Those of a threshold classifier; see `Context`.
     threshold: float | None = None
     threshold_source: str | None = None
@@ -51,7 +55,7 @@ class Origin:
     def of(cls, main: Sequence[Splits], **known: Any) -> "Origin":
         """Return the origin of predictions on these main splits."""
         trains = (np.sort(splits.train) for splits in main if splits.train is not None)
-        return cls(is_backtest=is_backtest(main), training_digest=digest(*trains), **known)
+        return cls(training_digest=digest(*trains), **known)
 
 
 @dataclass(frozen=True, kw_only=True, eq=False)
@@ -117,12 +121,19 @@ def make_record(
     """
     risk = metrics[0]
     first, all_values = score_every_row(risk, predictions, settings, workers)
-    others = [
-        replace(first, metric=metric)
-        if is_same_loss(metric, risk)
-        else score(metric, predictions, settings, workers)
-        for metric in metrics[1:]
-    ]
+    others, reasons = [], {}
+    for metric in metrics[1:]:
+        try:
+            is_risk = is_same_loss(metric, risk)
+            others.append(
+                replace(first, metric=metric)
+                if is_risk
+                else score(metric, predictions, settings, workers)
+            )
+        except Undefined as error:
+            reasons[metric.name] = why_undefined(metric, error)
+    if reasons:
+        origin = replace(origin, notes=(*origin.notes, undefined_metrics(reasons, first.n_samples)))
     record = assemble([first, *others], predictions, settings, origin, store_predictions)
     return record, all_values
 
@@ -136,12 +147,13 @@ def assemble(
 ) -> Record:
     """Return the record of some losses, of which the first is the risk, with their baseline."""
     metrics = [losses.metric for losses in scored]
-    risk, baseline = metrics[0], predictions.of_baseline()
+    risk = metrics[0]
     doubts = by_code((losses.metric, each) for losses in scored for each in losses.doubts)
-    against = baseline_losses(risk, baseline, settings)
+    against = baseline_losses(risk, predictions, settings)
 
     def kept(losses: RowLosses) -> RowLosses:
-        if store_predictions:
+        # A user's function may hold data. The library's own lets another result compute it too.
+        if store_predictions or (losses.metric.loss and not is_users_code(losses.metric.loss)):
             return losses
         return replace(losses, metric=replace(losses.metric, loss=None))
 
@@ -154,7 +166,7 @@ def assemble(
         loss=kept(scored[0]),
         metrics={losses.metric.name: kept(losses) for losses in scored[1:]},
         baseline=None if against is None else kept(against),
-        baseline_values={each.name: baseline_value(each, baseline) for each in metrics[1:]},
+        baseline_values={each.name: baseline_value(each, predictions) for each in metrics[1:]},
         constant=None if against is None else typical_constant(risk, predictions),
         pos_label=targets.pos_label if has_positive else None,
         origin=origin,
@@ -207,7 +219,9 @@ def _context(metrics: Sequence[Metric], predictions: Predictions, origin: Origin
         event=None if n_events is None else str(targets.pos_label),
         is_weighted=targets.weights is not None,
         n_folds=None if main.folds is None else main.n_folds,
-        is_backtest=origin.is_backtest,
+        is_backtest=predictions.is_backtest,
+        inferred_groups=origin.inferred_groups,
+        steps_outside=origin.steps_outside,
         within_groups=within_groups,
         is_out_of_fold=origin.route == "out_of_fold",
         can_halve=origin.can_halve,
@@ -216,15 +230,16 @@ def _context(metrics: Sequence[Metric], predictions: Predictions, origin: Origin
         threshold_source="given" if is_given else origin.threshold_source,
         threshold_is_probability=is_given or origin.threshold_is_probability,
         baseline_is_given=predictions.rule is not None,
-        **_sizes(predictions, origin),
+        **_sizes(predictions),
     )
 
 
-def _sizes(predictions: Predictions, origin: Origin) -> dict[str, Any]:
+def _sizes(predictions: Predictions) -> dict[str, Any]:
     """Return the typical size of a period and of a group, where there are such."""
     main, groups = predictions.counted_layouts["main"], predictions.targets.groups
     found: dict[str, Any] = {}
-    if main.folds is not None and why_not_periods(main, origin.is_backtest) is None:
+    reason = why_not_periods(main, predictions.is_backtest, predictions.targets.time)
+    if main.folds is not None and reason is None:
         sizes = np.unique(main.folds, return_counts=True)[1]
         found |= {"n_periods": len(sizes), "period_size": round(float(np.median(sizes)))}
     if groups is not None:

@@ -10,9 +10,10 @@ import numpy as np
 from .._core.diagnostic import Diagnostic
 from .._core.evidence import FoldLosses
 from .._core.sample import LossSample
-from .._core.splits import Layout, row_means
+from .._core.splits import Layout, has_same_folds, row_means
 from .._core.types import Bounds, Floats, Ints
 from ..losses._metric import Metric
+from .selection import Selection, out_of_bag_risks
 
 
 @dataclass(frozen=True, kw_only=True, eq=False)
@@ -39,6 +40,13 @@ class RowLosses:
     fallback_reason: str | None = None
     doubts: tuple[Diagnostic, ...] = ()
     whole: "RowLosses | None" = None
+    time: Ints | None = None
+    is_backtest: bool = False
+    is_saturated: bool = False
+    # For a model that was chosen on these rows, or a difference from one.
+    selection: Selection | None = None
+    # For a difference: the two models' own losses.
+    operands: tuple["RowLosses", ...] = ()
 
     @property
     def bounds(self) -> Bounds:
@@ -68,7 +76,10 @@ class RowLosses:
         return replace(self, metric=replace(self.metric, top=None))
 
     def minus(self, other: "RowLosses") -> "RowLosses":
-        """Return the row-paired differences between two models' losses."""
+        """Return the row-paired differences between two models' losses on the same rows."""
+        operands = self, other
+        if not has_same_folds(self.layouts["main"], other.layouts["main"]):
+            self, other = self._without_folds(), other._without_folds()
         values = self.values - other.values
         # Two routes to one model differ by rounding, which must not pass for a finding.
         size = max(self.values.max(), -self.values.min())
@@ -84,7 +95,9 @@ class RowLosses:
         if self.whole is not None and other.whole is not None:
             whole = self.whole.minus(other.whole)
             shares_fits = whole.planned == self.planned
-        counts = self.trials, other.trials
+        counts, selection = (self.trials, other.trials), None
+        if self.selection or other.selection:
+            selection = self._resampled().minus(other._resampled())
         return replace(
             self,
             values=values,
@@ -98,7 +111,35 @@ class RowLosses:
             planned=self.planned if shares_fits else None,
             fallback_reason=self.fallback_reason or other.fallback_reason,
             whole=whole,
+            is_saturated=self.is_saturated or other.is_saturated,
+            selection=selection,
+            operands=operands,
         )
+
+    @property
+    def shares_splits(self) -> bool:
+        """For a difference, whether both models had the same folds and the same extra splits."""
+        first, second = self.operands
+        is_alike = has_same_folds(first.layouts["main"], second.layouts["main"])
+        return is_alike and self.planned == first.planned
+
+    def _without_folds(self) -> "RowLosses":
+        """Return one loss for each tested row, to be paired with those of other folds."""
+        main, values = self.layouts["main"], self.sample().values
+        layout = Layout(rows=main.tested, folds=None, shape=(1, 1, 1))
+        return replace(
+            self,
+            values=values,
+            by_role=self.by_role | {"main": values},
+            layouts=self.layouts | {"main": layout},
+        )
+
+    def _resampled(self) -> Selection:
+        """Return the bootstrap of the model's choice; one that was not chosen has no rival."""
+        if self.selection is not None:
+            return self.selection
+        sample = self.sample()
+        return Selection(0.0, out_of_bag_risks(sample.values[None], sample, 0)[0])
 
     def fold_losses(self) -> dict[str, FoldLosses]:
         """Return the evidence for a widening."""
@@ -120,6 +161,7 @@ class RowLosses:
             trials=self.trials,
             is_error_rate=self.metric.traits.is_error_rate and not self.is_difference,
             is_difference=self.is_difference,
+            is_of_ranks=self.metric.traits.is_of_ranks,
             has_direction=self.metric.measure.higher_is_better is not None,
         )
         return sample if main.repeats is None else _one_value_a_row(sample, main.repeats)

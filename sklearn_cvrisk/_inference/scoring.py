@@ -13,7 +13,7 @@ from ..losses._base import Loss, row_values
 from ..losses._cost_matrix import CostMatrix
 from ..losses._identity import is_users_code
 from ..losses._metric import Metric, targets_for
-from ..widenings._auto import AutoWidening
+from ..widenings._table import is_auto
 from .estimates import Settings
 from .guards import check_losses, check_predictions, check_range, check_shapes
 from .resampling import Resampler
@@ -45,7 +45,7 @@ def score_every_row(
             plain, shifted = _evaluate(metric, extra, predictions, role, resampler)
         except Exception:
             widening = settings.widening
-            if widening and widening.needs_fits and not isinstance(widening, AutoWidening):
+            if widening and widening.needs_fits and not is_auto(widening):
                 raise
             planned, reason = None, f"The models fitted on the halves give no finite {metric.name}."
         else:
@@ -54,7 +54,7 @@ def score_every_row(
     if metric.traits.is_proportion:
         trials = loss.count_trials(held_out, float(held_out.weights[counted["main"]] @ values))
     targets = predictions.targets
-    doubts = loss.find_doubts(held_out) if resampler is None else resampler.doubts
+    doubts = loss.find_doubts(held_out)
     losses = RowLosses(
         metric=asked,
         values=values,
@@ -70,6 +70,9 @@ def score_every_row(
         planned=planned,
         fallback_reason=reason,
         doubts=tuple(doubts),
+        time=targets.time,
+        is_backtest=predictions.is_backtest,
+        is_saturated=predictions.is_saturated,
     )
     return losses, all_values
 

@@ -1,45 +1,53 @@
 """How much choosing the best candidate flatters its risk."""
 
-from dataclasses import replace
+from dataclasses import dataclass, replace
 
 import numpy as np
 
 from .._core.interval import Interval, confine
 from .._core.sample import LossSample
-from .._core.types import Floats
-from .estimates import Estimate
+from .._core.types import Bounds, Floats
 
 _VALUES_AT_ONCE = 2**21
 
 
-def corrected(raw: Estimate, means: Floats, sample: LossSample, top: int) -> Estimate:
-    """Move the winner's intervals by its optimism, and let them hold the bootstrap's.
+@dataclass(frozen=True, eq=False)
+class Selection:
+    """What a bootstrap that repeats the choice among candidates found.
 
-    `sample` is the winner's; `means` and `top` are as for `out_of_bag_risks`.
+    `risks` has, for each resample, the risk of its choice on the rows that it left out. The
+    resamples depend only on the number of rows or groups, so two models' risks can be paired.
     """
-    chosen, fixed = out_of_bag_risks(means, sample, top)
-    # The same resamples score the top candidate, whose known risk cancels their noise.
-    optimism = max(0.0, float((chosen - fixed).mean()))
-    value = min(raw.value + optimism, sample.bounds[1])
-    tail = (1 - raw.interval.confidence_level) / 2
-    low, high = np.clip(
-        value + np.quantile(chosen - chosen.mean(), [tail, 1 - tail]), *sample.bounds
-    )
 
-    def moved(interval: Interval, *holding: float) -> Interval:
-        interval = replace(interval, low=interval.low + optimism, high=interval.high + optimism)
-        return confine(interval, holding=(min(holding), max(holding)), within=sample.bounds)
+    optimism: float
+    risks: Floats
 
-    # What was measured is kept, and why nothing was. A plain factor is in the interval's name.
-    found = raw.widening
-    has_more = found is not None and (found.allowance is not None or found.note is not None)
-    return replace(
-        raw,
-        value=value,
-        interval=moved(raw.interval, value),
-        widened_interval=moved(raw.widened_interval, low, value, high),
-        widening=found if has_more else None,
-    )
+    @classmethod
+    def among(cls, means: Floats, sample: LossSample, top: int) -> "Selection":
+        """Return the bootstrap of choosing `top`; the arguments are those of `out_of_bag_risks`."""
+        chosen, fixed = out_of_bag_risks(means, sample, top)
+        # The same resamples score the top candidate, whose known risk cancels their noise.
+        return cls(max(0.0, float((chosen - fixed).mean())), chosen)
+
+    def minus(self, other: "Selection") -> "Selection":
+        """Return the bootstrap of the difference between two choices."""
+        count = min(len(self.risks), len(other.risks))
+        return Selection(self.optimism - other.optimism, self.risks[:count] - other.risks[:count])
+
+    def correct(
+        self, value: float, plain: Interval, widened: Interval, bounds: Bounds
+    ) -> tuple[float, Interval, Interval]:
+        """Move an estimate and its intervals by the optimism; the wider holds the bootstrap's."""
+        value = float(np.clip(value + self.optimism, *bounds))
+        tail = (1 - plain.confidence_level) / 2
+        arms = np.quantile(self.risks - self.risks.mean(), [tail, 1 - tail])
+
+        def moved(interval: Interval, *holding: float) -> Interval:
+            low, high = (end + self.optimism for end in interval)
+            interval = replace(interval, low=low, high=high)
+            return confine(interval, holding=(min(holding), max(holding)), within=bounds)
+
+        return value, moved(plain, value), moved(widened, value, *np.clip(value + arms, *bounds))
 
 
 def out_of_bag_risks(means: Floats, sample: LossSample, top: int) -> tuple[Floats, Floats]:

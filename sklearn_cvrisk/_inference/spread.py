@@ -5,9 +5,10 @@ from dataclasses import replace
 
 import numpy as np
 
+from .._core.checks import check_number
 from .._core.formulas import t_quantile
 from .._core.interval import Interval, confine
-from .._core.periods import pieces, why_not_periods
+from .._core.periods import folds_in_time, pieces, why_not_periods
 from .._core.quiet import UNDEFINED, quietly
 from .._core.types import Bounds, Floats, Ints
 from .estimates import Settings, estimate
@@ -21,15 +22,14 @@ _FEWEST = 4
 def next_period(record: Record, settings: Settings, losses: RowLosses) -> Interval:
     """Return the prediction interval for a period as long as a test fold."""
     layout = (record.whole or record).loss.layouts["main"]
-    if (reason := why_not_periods(layout, record.origin.is_backtest)) is not None:
+    if (reason := why_not_periods(layout, losses.is_backtest, losses.time)) is not None:
         raise ValueError(
-            f"There is no interval for the next period, because {reason}. Sort the rows by time "
-            "and use cv=TimeSeriesSplit(), or give out_of_fold_risk each row's period as folds=."
+            f"There is no interval for the next period, because {reason}. Pass each row's date as "
+            "time=, or give out_of_fold_risk each row's period as folds=."
         )
-    folds = losses.layouts["main"].folds
-    assert folds is not None
-    # The layout is sorted by row, so this numbers the periods in time order.
-    periods = np.concatenate([[0], np.cumsum(folds[1:] != folds[:-1])])
+    order, folds = folds_in_time(losses.layouts["main"], losses.time)
+    periods = np.empty(len(order), dtype=np.intp)
+    periods[order] = np.concatenate([[0], np.cumsum(folds[1:] != folds[:-1])])
     figures = _figures(record, losses, periods, "period")
     return _predict(figures, losses, settings, may_drift=True)
 
@@ -119,3 +119,21 @@ def _in_whole_errors(low: float, high: float, rate: float, size: int) -> Bounds:
     if size * min(rate, 1 - rate) >= 1:
         return low, high
     return math.floor(low * size) / size, math.ceil(high * size) / size
+
+
+def count_needed(interval: Interval, count: int, half_width: float) -> int:
+    """Return the rows or groups at which an interval from `count` of them would be this narrow.
+
+    A width is itself uncertain by a few percent, so the answer is rounded up to two digits.
+    """
+    half_width = check_number(half_width, "half_width", 0, strict=True)
+    if not interval.width:
+        raise ValueError(
+            "The losses have zero variance, so they don't show how many rows are needed."
+        )
+    ratio = interval.width / 2 / half_width
+    if not math.isfinite(needed := count * ratio * ratio):
+        raise ValueError(f"No number of rows gives half_width={half_width:g} from {interval}.")
+    whole = max(2, math.ceil(round(needed, 6)))
+    step: int = 10 ** max(0, len(str(whole)) - 2)
+    return -(-whole // step) * step

@@ -11,7 +11,7 @@ from .differences import at_any_level
 from .estimates import Estimate, Settings
 from .pairing import shared_settings
 from .row_losses import RowLosses
-from .selection import corrected
+from .selection import Selection
 
 Key = TypeVar("Key", bound=Hashable)
 
@@ -59,15 +59,24 @@ class Standings(Generic[Key]):
         """Return a bound on how much worse the chosen model is than the truly best one."""
         return max([0.0, *(gap.regret for gap in self._against(chosen).values())])
 
-    def selected(self, chosen: Key, raw: Estimate | None = None) -> Estimate:
-        """Return the chosen model's estimate, or `raw`, corrected for having been chosen."""
-        raw = self.estimates[chosen] if raw is None else raw
-        if len(self.losses) == 1:
-            return raw
+    def as_chosen(self, chosen: Key) -> RowLosses:
+        """Return a model's losses, with the bootstrap that corrects for its having been chosen."""
         own = self.losses[chosen]
-        values = np.array([each.values for each in self.losses.values()])
-        means = row_means(values, own.layouts["main"].repeats)
-        return corrected(raw, means, own.sample(), list(self.losses).index(self.top))
+        if len(self.losses) == 1:
+            return own
+        # A model that is itself a search's choice competes with its corrected risk.
+        optimism = {
+            key: each.selection.optimism if each.selection else 0.0
+            for key, each in self.losses.items()
+        }
+        means = np.array(
+            [
+                row_means(each.values, each.layouts["main"].repeats) + optimism[key]
+                for key, each in self.losses.items()
+            ]
+        )
+        found = Selection.among(means, own.sample(), list(self.losses).index(self.top))
+        return replace(own, selection=replace(found, optimism=found.optimism + optimism[chosen]))
 
     def _against(self, reference: Key) -> dict[Key, _Gap]:
         if reference not in self._gaps:

@@ -49,6 +49,16 @@ def at_threshold(predictions: Predictions, threshold: float) -> Predictions:
     return replace(predictions, responses=responses, baseline=baseline, threshold=threshold)
 
 
+def positive_of(estimator: Any) -> Any:
+    """Return the positive class that a threshold classifier was given; None for other models."""
+    model = final_step(estimator)[1]
+    if is_search(model):
+        return positive_of(model.estimator)
+    if isinstance(model, TunedThresholdClassifierCV) and callable(model.scoring):
+        return Parts.of(model.scoring).pos_label
+    return model.pos_label if isinstance(model, FixedThresholdClassifier) else None
+
+
 def threshold_of(estimator: Any, refit: Any, targets: Targets) -> dict[str, Any]:
     """Return the fields of `Origin` that describe a threshold classifier; none for other models."""
     model, is_tuned = final_step(estimator if refit is None else refit)[1], False

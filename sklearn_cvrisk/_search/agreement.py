@@ -2,17 +2,14 @@
 
 import math
 from collections.abc import Sequence
-from dataclasses import replace
 
 import numpy as np
 
 from .._core.diagnostic import Diagnostic
 from .._core.interval import Interval
 from .._core.predictions import Predictions
-from .._core.quiet import quietly
-from .._core.splits import whole_layout
 from .._core.types import Ints, Responses
-from .._inference.scoring import point_value
+from .._inference.fold_scores import score_of
 from ..losses._metric import Metric
 
 # Enough to notice another measure, while leave-one-out stays cheap.
@@ -37,7 +34,7 @@ def other_scores(
             held = np.bincount(codes[rows], None if weights is None else weights[rows], len(counts))
             if not held.all():
                 continue
-        loss = _loss_of_split(metric, waiting, rows, responses)
+        loss = score_of(metric, waiting, rows, responses)
         if not (math.isfinite(loss) and math.isfinite(score)):
             continue
         if not math.isclose(loss, top - score, rel_tol=_TOLERANCE, abs_tol=1e-6 * abs(top)):
@@ -55,21 +52,6 @@ def other_scores(
     return None
 
 
-def _loss_of_split(metric: Metric, waiting: Predictions, rows: Ints, responses: Responses) -> float:
-    """Return the loss on one split's test rows; NaN if it has none there."""
-    order = np.argsort(rows)
-    alone = replace(
-        waiting,
-        layouts={"main": whole_layout(rows[order])},
-        responses={"main": {name: values[order] for name, values in responses.items()}},
-    )
-    try:
-        with quietly():
-            return point_value(metric, alone)
-    except ValueError:
-        return math.nan
-
-
 def uneven_folds(metric: Metric, top: float, score: float, risk: Interval) -> Diagnostic | None:
     """Return a doubt if the mean of the split scores is outside the interval of the pooled one."""
     slack = _TOLERANCE * max(abs(top), abs(score))
@@ -81,19 +63,7 @@ def uneven_folds(metric: Metric, top: float, score: float, risk: Interval) -> Di
         f"but on all rows together the score is {top - risk.high:.4g} to {top - risk.low:.4g}. "
         f"The folds are too small or too unlike for a mean of their {metric.measure.words}, as "
         "when the rows are sorted.",
-        remedy="If the rows may be shuffled, pass cv=KFold(5, shuffle=True, random_state=0): an "
-        "integer cv does not shuffle here. Otherwise use fewer, larger folds of equal size.",
+        remedy="If the rows may be shuffled, pass a number as cv. "
+        "Otherwise use fewer, larger folds of equal size.",
         numbers={"search_score": float(score)},
-    )
-
-
-def unweighted_scores(is_report_weighted: bool) -> Diagnostic:
-    """Return the doubt for weights that reach the fits, and not the scorer."""
-    report = "The report is weighted." if is_report_weighted else "The report does the same."
-    return Diagnostic(
-        code="unweighted_scores",
-        cause="sample_weight reached the fits but not the scorer, so the search ranked the "
-        f"candidates with every row counting alike. {report}",
-        remedy="Use a scorer that takes sample_weight. On older releases of scikit-learn, also "
-        "enable metadata routing and call the scorer's set_score_request(sample_weight=True).",
     )

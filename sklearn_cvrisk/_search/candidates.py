@@ -1,22 +1,15 @@
 """A search's candidates, drawn and looked over before any fit."""
 
 from collections.abc import Collection, Sequence
-from dataclasses import replace
 from numbers import Real
 from typing import Any
 
 from sklearn.base import clone
 
 from .._core.checks import check_budget
-from .._core.diagnostic import Diagnostic
-from .._core.splits import Splits
 from .._core.targets import Targets
 from .._core.types import Response
-from .._diagnostics.from_params import unrouted_params
-from .._diagnostics.from_setup import doubts_of_setup, frozen_parts
-from .._engine.data import Data
-from .._engine.responses import check_methods, methods_for, offered_responses
-from .._request import Request
+from .._engine.responses import check_methods, offered_responses
 
 Params = dict[str, Any]
 
@@ -80,25 +73,3 @@ def check_some_model_responds(
         except ValueError as error:
             problems.append(error)
     raise problems[0]
-
-
-def doubts_of_candidates(
-    models: Sequence[Any], data: Data, request: Request, main: Sequence[Splits]
-) -> list[Diagnostic]:
-    """Return each kind of doubt that needs no fit, once, for any of the models."""
-    found: dict[str, Diagnostic] = {}
-    for model in models:
-        methods = methods_for(model, request.responses, request.targets.classes)
-        if model is models[0]:
-            doubts = doubts_of_setup(model, data, request.targets, main, methods)
-        else:  # the data and the splits have been looked at
-            doubts = [*frozen_parts(model), *unrouted_params(model, data, methods)]
-        for doubt in doubts:
-            found.setdefault(doubt.code, doubt)
-    if (unrouted := found.get("unrouted_parameter")) is not None:
-        remedy = (
-            "No search passes it on. Evaluate each candidate with cross_val_interval, whose "
-            "warning says how, and pass the results to rank_models."
-        )
-        found[unrouted.code] = replace(unrouted, remedy=remedy)
-    return list(found.values())

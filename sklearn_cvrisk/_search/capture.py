@@ -5,17 +5,18 @@ A worker returns nothing but scores, so the predictions ride on a float subclass
 
 import weakref
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager, suppress
 from typing import Any
 
 import numpy as np
-from sklearn.pipeline import Pipeline
+from sklearn.utils import get_tags
 from sklearn.utils.metadata_routing import get_routing_for_object
 
 from .._core.types import Responses
-from .._engine.responses import Responder, choose_method
+from .._engine.responses import Responder
+from .._engine.routing import PREDICTING
 
-_SCORED = "_cvrisk_scored"
+# By the id of a fold's model, while that lives: its test rows, and its outputs for them.
+_ANSWERS: dict[int, tuple[Any, dict[str, Any]]] = {}
 
 
 class Score(float):
@@ -25,17 +26,46 @@ class Score(float):
     problem: str = ""
 
 
-class CapturingScorer:
-    """A scorer that gives the same number as another, as a `Score`.
+class _Remembering:
+    """Stands before a fold's model, so that it predicts its test rows once for all scorers."""
 
-    If `is_plain`, the scorer is known to predict just the rows that it is given, so its own
-    call is recorded and nothing is predicted twice. If `shares`, the scorers after it are
-    plain too, and get the recorded answer as they would from scikit-learn's cache.
+    def __init__(self, model: Any, X: Any) -> None:
+        if id(model) not in _ANSWERS:  # a model is scored on its test rows first
+            _ANSWERS[id(model)] = X, {}
+            weakref.finalize(model, _ANSWERS.pop, id(model), None)
+        self._model = model
+        self.test_rows, self._outputs = _ANSWERS[id(model)]
+
+    def __getattr__(self, name: str) -> Any:
+        found = getattr(self._model, name)
+        return self._remembered(name, found) if name in PREDICTING else found
+
+    def __sklearn_tags__(self) -> Any:
+        return get_tags(self._model)
+
+    def _remembered(self, name: str, method: Callable[..., Any]) -> Callable[..., Any]:
+        def predict(X: Any, **params: Any) -> Any:
+            # A model may change its rows in place, and a scorer the output.
+            if X is not self.test_rows or params:
+                return method(_copy(X), **params)
+            if name not in self._outputs:
+                self._outputs[name] = method(_copy(X))
+            return _copy(self._outputs[name])
+
+        predict.__name__ = name
+        return predict
+
+
+class CapturingScorer:
+    """A scorer that gives the same number as another; with a `responder`, as a `Score`.
+
+    `plain` is the scorer again, if it is known to do nothing with a model but ask for its
+    predictions. It then shares those with the report and with the other scorers.
     """
 
-    def __init__(self, scorer: Any, responder: Responder, *, is_plain: bool, shares: bool) -> None:
+    def __init__(self, scorer: Any, plain: Any, responder: Responder | None = None) -> None:
         self.__wrapped__ = scorer  # the search reads the signature through this name
-        self.responder, self.is_plain, self.shares = responder, is_plain, shares
+        self.plain, self.responder = plain, responder
 
     def __getattr__(self, name: str) -> Any:
         if name.startswith("__"):
@@ -46,26 +76,18 @@ class CapturingScorer:
         return repr(self.__wrapped__)
 
     def __call__(self, model: Any, X: Any, y: Any, **params: Any) -> Any:
-        # A fitted model is scored on its test rows, and then perhaps on its training rows.
-        if getattr(model, _SCORED, False):
-            return self.__wrapped__(model, X, y, **params)
-        setattr(model, _SCORED, True)
-        responder, first = self.responder, None
-        if self.is_plain:
-            with suppress(ValueError):
-                first = choose_method(model, responder.needed[0], responder.classes)
-        # A model may change its rows in place, so each call gets its own.
-        with _recording(model, first) as recorded:
+        front = _Remembering(model, X)
+        if self.plain is self.__wrapped__ or (self.plain and params.keys() <= {"sample_weight"}):
+            value = self.plain(front, X, y, **params)
+        else:
             value = self.__wrapped__(model, _copy(X), y, **params)
-        outputs = {first: recorded[0]} if first is not None and len(recorded) == 1 else {}
+        if self.responder is None or X is not front.test_rows:
+            return value
         responses: Responses | None
         try:
-            responses, problem = self._respond(model, X, outputs), ""
+            responses, problem = self.responder(model, lambda: X, through=front), ""
         except Exception as error:  # it must not change the search's own scores
             responses, problem = None, str(error)
-        if self.shares:
-            for method, output in outputs.items():
-                _remember(model, method, X, output)
 
         def carrying(number: float) -> Score:
             score = Score(number)
@@ -76,62 +98,11 @@ class CapturingScorer:
             return {name: carrying(number) for name, number in value.items()}
         return carrying(value)
 
-    def _respond(self, model: Any, X: Any, outputs: dict[str, Any]) -> Responses:
-        """Return the needed responses, adding to `outputs` what was not recorded."""
-        responses: Responses = {}
-        for response in self.responder.needed:
-            method = choose_method(model, response, self.responder.classes)
-            if method not in outputs:
-                outputs[method] = getattr(model, method)(_copy(X))
-            responses[response] = self.responder.align(outputs[method], model, method, response)
-        return responses
-
 
 def _copy(data: Any) -> Any:
     if isinstance(data, np.ndarray):
         return data.copy(order="K")  # the layout of X can change a model's rounding
     return data.copy() if hasattr(data, "copy") else data
-
-
-def _remember(model: Any, method: str, X: Any, output: Any) -> None:
-    """Let a fold's model, which is about to be thrown away, answer for X without predicting."""
-    # A strong reference would be a cycle, which keeps the model until the next collection.
-    owner = weakref.ref(model)
-
-    def remembered(rows: Any, **params: Any) -> Any:
-        if rows is X and not params:
-            return _copy(output)
-        delattr(owner(), method)
-        return getattr(owner(), method)(rows, **params)
-
-    remembered.__name__ = method
-    if method not in vars(model):
-        setattr(model, method, remembered)
-
-
-@contextmanager
-def _recording(model: Any, method: str | None) -> Iterator[list[Any]]:
-    """Collect what a method of the final step returns meanwhile."""
-    outputs: list[Any] = []
-    while type(model) is Pipeline:
-        model = model.steps[-1][1]
-    if method is None or method in vars(model) or not hasattr(model, method):
-        yield outputs
-        return
-    original: Callable[..., Any] = getattr(model, method)
-
-    def recorder(*args: Any, **kwargs: Any) -> Any:
-        output = original(*args, **kwargs)
-        # A copy, because predict_proba may go on to work in place on decision values.
-        outputs.append(_copy(output))
-        return output
-
-    recorder.__name__ = method
-    setattr(model, method, recorder)
-    try:
-        yield outputs
-    finally:
-        delattr(model, method)
 
 
 class Replay:

@@ -1,21 +1,22 @@
 """The report for a stock search that is already fitted."""
 
-import warnings
 from copy import deepcopy
 from dataclasses import replace
 from numbers import Integral
 from typing import Any
 
 import numpy as np
-from sklearn.base import clone
+from sklearn.base import clone, is_classifier
+from sklearn.model_selection import check_cv
 from sklearn.utils.validation import check_is_fitted
 
 from .._core.diagnostic import CVRiskWarning, Diagnostic, announce
+from .._core.quiet import quietly
 from .._engine.responses import offered_responses
 from .candidates import configured
 from .report import SearchReport
 from .scoring import Routed, Scoring
-from .searches import RiskGridSearchCV
+from .searches import RiskGridSearchCV, _Reporting
 
 
 class _Repeat(RiskGridSearchCV):
@@ -39,14 +40,14 @@ def search_report(
     loss: Any = "auto",
     pos_label: Any = None,
     interval: Any = "auto",
-    widening: Any = 1.5,
+    widening: Any = "auto",
     confidence_level: float = 0.95,
     **params: Any,
 ) -> SearchReport:
     """Report on a fitted scikit-learn search, by refitting every candidate on every split.
 
     A stock search keeps no predictions, so this costs as much as the search did;
-    `RiskGridSearchCV` gives the same report for nothing. Each distinct candidate of a
+    `RiskGridSearchCV` gives the same report for less. Each distinct candidate of a
     halving search is refitted once, on all rows and with the winner's resource, and
     the indices in the report count those. If its resource is the rows, one more fit checks
     the data against its `best_estimator_`; without that, a seeded search is run again.
@@ -60,10 +61,10 @@ def search_report(
     loss : str, callable or Loss, default="auto"
         The loss of the report; ``"auto"`` follows the search's `scoring`.
     pos_label : object, default=None
-        The positive class; by default that of `scoring`, or the last class.
+        As for `CVRiskEstimator`.
     interval : str or IntervalMethod, default="auto"
         As for `CVRiskEstimator`.
-    widening : float, str or Widening, default=1.5
+    widening : float, str or Widening, default="auto"
         As for `RiskGridSearchCV`.
     confidence_level : float, default=0.95
         The level of the intervals, and of the tied set.
@@ -73,12 +74,18 @@ def search_report(
     Returns
     -------
     SearchReport
-        The report on the search's own choice. It warns if the refits show that the data,
-        the splits or the models' random numbers are not those of the search.
+        The report on the search's own choice. Other data than the search's is refused. It
+        warns if the splits or the models' random numbers differ from run to run.
     """
     if not all(hasattr(search, name) for name in ("estimator", "cv", "scoring")):
         raise TypeError(
             f"search must be a fitted search, such as GridSearchCV; got {type(search).__name__}."
+        )
+    if not any(hasattr(search, name) for name in ("param_grid", "n_iter", "resource")):
+        raise TypeError(
+            f"search must be one of scikit-learn's grid, randomized or halving searches; got "
+            f"{type(search).__name__}. Pass each candidate to cross_val_interval, and the results "
+            "to rank_models."
         )
     check_is_fitted(search, "cv_results_")
     candidates, chosen = _distinct_candidates(search)
@@ -88,7 +95,7 @@ def search_report(
         scoring=search.scoring,
         n_jobs=search.n_jobs,
         refit=False,
-        cv=search.cv,
+        cv=_splitter_of(search, y),
         error_score=search.error_score,
         loss=loss,
         pos_label=pos_label,
@@ -97,16 +104,43 @@ def search_report(
         confidence_level=confidence_level,
     )
     repeat._chosen, repeat._metric = chosen, search.refit
-    with warnings.catch_warnings():
-        warnings.simplefilter("ignore", CVRiskWarning)
+    with quietly(CVRiskWarning):
         repeat.fit(X, y, **params)
         is_same, n_checks = _reproduces(search, repeat, X, y, params)
+        if not is_same:
+            _check_same_data(search, repeat, X, y, params)
     report: SearchReport = repeat.report_
     n_refits = report.n_refits + len(candidates) * repeat.n_splits_ + n_checks
     doubts = () if is_same else (_scores_changed(len(candidates)),)
     report = replace(report, n_refits=n_refits, diagnostics=(*doubts, *report.diagnostics))
     announce(report.diagnostics)
     return report
+
+
+def _splitter_of(search: Any, y: Any) -> Any:
+    """Return the search's cv, where a number means to a stock search what it does not here."""
+    if isinstance(search, _Reporting) or not (search.cv is None or isinstance(search.cv, Integral)):
+        return search.cv
+    return check_cv(search.cv, y, classifier=is_classifier(search.estimator))
+
+
+def _check_same_data(search: Any, repeat: Any, X: Any, y: Any, params: dict[str, Any]) -> None:
+    """Refuse data that gives other scores than the search's, unless chance explains that."""
+    best, column = repeat.report_.best_index, repeat.report_.candidates["mean_test_score"]
+    again = clone(repeat).set_params(param_grid=[repeat.param_grid[best]], widening=1.5)
+    again._metric = repeat._metric
+    is_other = _close(
+        again.fit(X, y, **params).report_.candidates["mean_test_score"], column[[best]]
+    )
+    if not is_other and "iter" not in search.cv_results_ and hasattr(search, "best_score_"):
+        is_other = (
+            abs(search.best_score_ - column[best]) > repeat.report_.selected.widened_interval.width
+        )
+    if is_other:
+        raise ValueError(
+            "The refits gave other results than the search did, and chance does not explain that, "
+            "so this is not the data that it was fitted on. Pass the same X, y and parameters."
+        )
 
 
 def _reproduces(
@@ -122,7 +156,9 @@ def _reproduces(
         return _close(scores[0], scores[1][search.best_index_]), 0
     # This search scored on random parts of the rows. Only its refit saw them all.
     if hasattr(search, "best_estimator_"):
-        fit = Routed.read(repeat, Scoring.read(repeat.estimator, repeat.scoring, None), params).fit
+        fit = Routed.read(
+            repeat, Scoring.read(repeat.estimator, repeat.scoring, None), params
+        ).metadata.fit
         again = configured(search.estimator, search.best_params_).fit(*deepcopy((X, y)), **fit)
         method = offered_responses(again)[-1]
         try:
@@ -151,9 +187,9 @@ def _close(first: Any, second: Any) -> bool:
 def _scores_changed(n_candidates: int) -> Diagnostic:
     return Diagnostic(
         code="scores_changed",
-        cause="The refits gave other results than the search did, so the data, the splits or "
-        "the models' random numbers are not the same.",
-        remedy="Pass the data that the search was fitted on, and seed its splitter and model.",
+        cause="The refits gave other results than the search did, because the splits or "
+        "the models' random numbers differ from run to run.",
+        remedy="Seed its splitter and its model.",
         numbers={"n_candidates": n_candidates},
     )
 

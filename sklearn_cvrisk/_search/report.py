@@ -6,13 +6,13 @@ from typing import Any
 
 import numpy as np
 
+from .._core.masking import masked
 from .._inference.findings import SearchFindings
 from .._inference.standings import Standings
 from .._reading import estimate_of
-from .._report import search_summary
+from .._report import ranking_report
 from .._report.base import Reportable
 from .._report.document import Document
-from .._report.numbers import compact
 from .._result import RiskResult
 
 _FIGURES = (
@@ -39,8 +39,7 @@ class SearchReport(SearchFindings, Reportable):
         The candidates that can't be told from the one of lowest risk, allowing for
         how many there are. It includes that one.
     selected : Estimate
-        The winner's risk, corrected for having been chosen. With ``widening="halves"`` or
-        ``"auto"``, this alone is widened by the halves, and its `widening` says what ran.
+        The winner's risk, corrected for having been chosen.
     max_regret : float or None
         At the confidence level, no candidate's true risk is below the chosen one's by more
         than this. It is never negative. None if the report was stored by 0.1.0.
@@ -53,7 +52,7 @@ class SearchReport(SearchFindings, Reportable):
     n_groups : int or None
         The number of tested groups.
     n_refits : int
-        The fits that were made only for this report: two for the halves, and those of
+        The fits that were made only for this report: each candidate's halves, and those of
         `search_report`.
     diagnostics : tuple of Diagnostic
         Reasons to doubt the winner's intervals.
@@ -62,12 +61,10 @@ class SearchReport(SearchFindings, Reportable):
     """
 
     def _document(self) -> Document:
-        return search_summary.describe(self)
+        return ranking_report.describe_search(self)
 
     def __repr__(self) -> str:
-        figures = compact(self.selected.value, self.selected.widened_interval)
-        tied = f"{len(self.tied)} of {len(self.candidates['risk'])} tied"
-        return f"SearchReport({self.loss}={figures}, best_index={self.best_index}, {tied})"
+        return ranking_report.search_line(self)
 
 
 def build_report(
@@ -92,7 +89,7 @@ def build_report(
     return SearchReport(
         loss=result.loss,
         candidates={
-            "params": [dict(each) for each in params],
+            "params": [masked(dict(each)) for each in params],
             **dict(zip(_FIGURES, figures, strict=True)),
             "tied": np.isin(np.arange(len(params)), tied),
             "failed": np.isnan(figures[0]),
@@ -100,13 +97,14 @@ def build_report(
         },
         best_index=best,
         tied=tied,
-        selected=standings.selected(best, replace(estimate_of(result), baseline=None)),
+        selected=replace(estimate_of(result), baseline=None),
         max_regret=standings.max_regret(best),
-        raw_risk=result.risk,
+        raw_risk=standings.estimates[best].value,
         pos_label=result.pos_label,
         n_samples=result.n_samples,
         n_groups=result.n_groups,
         n_refits=result.n_fits,
         diagnostics=result.diagnostics,
         context=result.context,
+        _result=result,
     )

@@ -5,12 +5,11 @@ from dataclasses import replace
 from functools import partial
 from typing import Any
 
-from .._core.targets import find_class
 from .._engine.models import kind_of, predicts_classes
-from .._request import Kind, Request, read_request
+from .._request import Kind, Request, read_request, with_distinct_names
 from .._scorers.default import default_scoring
 from .._scorers.parts import Parts
-from .._scorers.reading import AskedScorer
+from .._scorers.reading import AskedScorer, UnusableScorer
 from ..widenings._base import Widening
 from ..widenings._halves import Halves
 from ..widenings._table import get_widening
@@ -26,7 +25,7 @@ _UNCLEAR = (
 def read_search(
     search: Any, X: Any, y: Any, scoring: Scoring, routed: Routed, models: Sequence[Any]
 ) -> tuple[Request, float | None]:
-    """Return the request, for one metric, given a model of each kind in the search.
+    """Return the request, given a model of each kind in the search. Its metrics share one loss.
 
     If the loss follows the scorer, also return the number that a score and its loss add up to.
     """
@@ -36,51 +35,41 @@ def read_search(
     read = partial(
         read_request,
         y,
-        groups=routed.split["groups"],
+        groups=routed.metadata.groups,
+        time=routed.time,
+        sample_weight=routed.metadata.sample_weight,
+        model=models[0],
         interval=search.interval,
         widening=_read_widening(search.widening),
         confidence_level=search.confidence_level,
     )
-    weights = routed.unused_weights if routed.weights is None else routed.weights
+    # A scorer object names the positive class, even where it is not the report's measure.
+    named = (Parts.of(each).pos_label for each in (scoring.scorer, *scoring.several.values()))
+    pos_label = search.pos_label
+    if pos_label is None:
+        pos_label = next((each for each in named if each not in (None, 1)), None)
     if not (isinstance(search.loss, str) and search.loss == "auto"):
-        request = read(
-            kind=kind, loss=search.loss, sample_weight=weights, pos_label=search.pos_label
-        )
-        classes, label = request.targets.classes, scoring.pos_label
-        is_open = search.pos_label is None and label is not None
-        if (
-            is_open
-            and classes is not None
-            and len(classes) == 2
-            and find_class(label, classes) == 0
-        ):
-            request = read(kind=kind, loss=search.loss, sample_weight=weights, pos_label=label)
-        return request, None
-
+        return read(kind=kind, loss=search.loss, pos_label=pos_label), None
     if scoring.is_unclear:
         raise ValueError(_UNCLEAR)
     spec = scoring.given
     if spec is None:
-        if kinds == {None} and predicts_classes(models[0], X, y, routed.fit):
+        if kinds == {None} and predicts_classes(models[0], X, y, routed.metadata.fit):
             kind = "classes"
         # If the model's score is neither of these, the check of the split scores says so.
         spec = default_scoring(models[0]) or ("accuracy" if kind == "classes" else "r2")
-    elif not Parts.of(scoring.scorer).takes_weights:
-        weights = routed.weights
     # Only a scorer's own routing says what its metadata mean; a model's score is not called.
     metadata = {} if scoring.given is None else routed.score
+    name = scoring.key or (spec if isinstance(spec, str) else "score")
     try:
         request = read(
             kind=kind,
             offered=shared_responses(models, Parts.of(scoring.scorer).methods),
-            scoring=[AskedScorer(None, spec, metadata=metadata)],
-            sample_weight=weights,
-            pos_label=search.pos_label,
+            scoring=[AskedScorer(name, spec, metadata=metadata)],
+            pos_label=pos_label,
         )
-    except ValueError as error:
-        if "The scorer" in str(error):
-            raise ValueError(f"{error} Or name the report's own measure with loss=.") from error
-        raise
+    except UnusableScorer as error:
+        raise type(error)(f"{error} Or name the report's own measure with loss=.") from error
     risk, score, *others = request.metrics
     if others:  # the scorer returns a dict
         items = {each.name: each for each in (score, *others)}
@@ -89,8 +78,14 @@ def read_search(
         if scoring.refit not in items:
             raise ValueError(f"refit={scoring.refit!r} is not among the scores, {list(items)}.")
         risk = score = items[scoring.refit]
+    if score.is_upside_down:
+        raise ValueError(
+            f"The scorer {score.name} is an error, but says that higher is better, so the search "
+            "would choose the worst candidate. Pass greater_is_better=False to make_scorer."
+        )
     assert risk.loss is not None
-    return replace(request, metrics=[replace(risk, name=risk.loss.name, top=None)]), score.top
+    risk = replace(risk, name=risk.loss.name, top=None)
+    return replace(request, metrics=with_distinct_names([risk, score])), score.top
 
 
 def _read_widening(spec: Any) -> Widening:

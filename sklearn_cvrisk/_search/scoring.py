@@ -2,15 +2,16 @@
 
 import copy
 import inspect
-import warnings
 from dataclasses import dataclass, field
 from typing import Any
 
+import numpy as np
 from sklearn.metrics import check_scoring
 from sklearn.utils.metadata_routing import MetadataRouter, MethodMapping
 
 from .._core.columns import flattened
-from .._engine.routing import is_routing
+from .._core.quiet import quietly
+from .._engine.routing import Metadata, is_routing
 from .._scorers.parts import Parts, members
 
 
@@ -50,43 +51,48 @@ class Scoring:
         """Whether there are several scorers, and nothing says which one matters."""
         return len(self.several) > 1 and self.key != self.refit
 
-    @property
-    def pos_label(self) -> Any:
-        """The positive class of the ranking scorer, or else of another; None if none has one."""
-        labels = (Parts.of(each).pos_label for each in (self.scorer, *self.several.values()))
-        return next((label for label in labels if label is not None), None)
-
 
 @dataclass(frozen=True)
 class Routed:
     """The arguments of a search's `fit`, by where they go.
 
-    `weights` and `score` are what the ranking scorer gets. `unused_weights` are weights
-    that only the fits get, though no routing asked for that.
+    `metadata` has the report's groups and weights, and what the model and the splitter get.
+    `score` is what else the ranking scorer gets, and `rest` what the stock search is given.
     """
 
-    fit: dict[str, Any]
-    split: dict[str, Any]
+    metadata: Metadata
+    time: Any
     score: dict[str, Any]
-    weights: Any
-    unused_weights: Any = None
+    rest: dict[str, Any]
 
     @classmethod
     def read(cls, search: Any, scoring: Scoring, params: dict[str, Any]) -> "Routed":
         """Ask the search itself, since the rules differ between releases of scikit-learn."""
-        with warnings.catch_warnings(action="ignore"):  # it will warn when it runs
-            routed = search._get_routed_params_for_fit(params)
-        fit, split = dict(routed.estimator.fit), {"groups": None, **routed.splitter.split}
-        if not is_routing():
-            weights = params.get("sample_weight")
-            if "sample_weight" in routed.scorer.score and _takes_weights(search, scoring):
-                return cls(fit, split, {}, weights)
-            return cls(fit, split, {}, None, weights)
-        mapping = MethodMapping().add(caller="fit", callee="score")
-        router = MetadataRouter(owner="the search").add(own=scoring.scorer, method_mapping=mapping)
-        given = dict(router.route_params(caller="fit", params=params).own.score)
-        weights = flattened(given.pop("sample_weight", None))
-        return cls(fit, split, copy.deepcopy(given), weights)
+        rest = params if is_routing() else {k: v for k, v in params.items() if k != "time"}
+        with quietly():  # it will warn when it runs
+            routed = search._get_routed_params_for_fit(rest)
+        split = {"groups": None, **routed.splitter.split}
+        groups = flattened(params.get("groups") if split["groups"] is None else split["groups"])
+        if is_routing():
+            mapping = MethodMapping().add(caller="fit", callee="score")
+            router = MetadataRouter(owner="the search")
+            router.add(own=scoring.scorer, method_mapping=mapping)
+            given = dict(router.route_params(caller="fit", params=params).own.score)
+            weights = flattened(given.pop("sample_weight", None))
+        else:
+            given, weights = {}, params.get("sample_weight")
+            is_weighed = "sample_weight" in routed.scorer.score and _takes_weights(search, scoring)
+            if weights is not None and not is_weighed and np.ptp(np.asarray(weights)):
+                raise ValueError(
+                    "sample_weight would reach the fits but not the scorer, so the search would "
+                    "rank the candidates with every row counting alike. Use a scorer that takes "
+                    "sample_weight; under scikit-learn 1.6, also enable metadata routing. With "
+                    "routing, the scorer's set_score_request says whether it is weighted."
+                )
+        metadata = Metadata(
+            groups=groups, sample_weight=weights, fit=dict(routed.estimator.fit), split=split
+        )
+        return cls(metadata, params.get("time"), copy.deepcopy(given), rest)
 
 
 def _takes_weights(search: Any, scoring: Scoring) -> bool:

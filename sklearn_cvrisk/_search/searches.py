@@ -1,7 +1,6 @@
 """scikit-learn's searches, with a report."""
 
 import copy
-import warnings
 from collections.abc import Iterable
 from numbers import Integral
 from typing import Any, Self
@@ -14,9 +13,12 @@ from sklearn.model_selection import (
     RandomizedSearchCV,
 )
 from sklearn.utils import check_random_state
+from sklearn.utils.metadata_routing import MetadataRequest, MetadataRouter, MethodMapping
 
 from .._core.checks import check_count
+from .._core.columns import plain_strings
 from .._core.diagnostic import announce
+from .._core.quiet import quietly
 from .._core.upgradable import Upgradable
 from .candidates import Params, listed
 from .run import SearchRun
@@ -40,7 +42,8 @@ class _Reporting(Upgradable):
             The true values. The report needs them.
         **params
             For the model, the splitter and the scorers, as in scikit-learn's search. The
-            report has the splitter's `groups`, and the scorer's `sample_weight`.
+            report has the scorer's `sample_weight`. `groups` and `time` are as for
+            `CVRiskEstimator.fit`.
 
         Returns
         -------
@@ -62,7 +65,8 @@ class _Reporting(Upgradable):
                 return rule._choose(results["params"], risks)
 
             worker.refit = simplest
-        super(_Reporting, worker).fit(X, y, **params)
+        run.fit_halves()
+        super(_Reporting, worker).fit(X, plain_strings(y), **run.params)
 
         model = getattr(worker, "best_estimator_", None)
         worker.report_ = run.report(worker.cv_results_, self._reported_index(worker), model)
@@ -72,6 +76,20 @@ class _Reporting(Upgradable):
             delattr(self, name)
         self.__dict__.update({name: vars(worker)[name] for name in _fitted_names(worker)})
         return self
+
+    def get_metadata_routing(self) -> MetadataRouter:
+        """Return scikit-learn's routing, in which the search itself takes groups and time.
+
+        Returns
+        -------
+        MetadataRouter
+            The requests of the search, the model, the scorers and the splitter.
+        """
+        own = MetadataRequest(owner=type(self).__name__)
+        for name in ("groups", "time"):
+            own.fit.add_request(param=name, alias=True)
+        mapping = MethodMapping().add(caller="fit", callee="fit")
+        return super().get_metadata_routing().add(report=own, method_mapping=mapping)
 
     def _draw_candidates(self) -> list[Params]:
         """Return the candidates that this search will then run on."""
@@ -104,9 +122,9 @@ def _fitted_names(search: Any) -> Iterable[str]:
 
 
 class RiskGridSearchCV(_Reporting, GridSearchCV):
-    """`GridSearchCV` with a `report_`, at no extra fit.
+    """`GridSearchCV` with a `report_`, for two more fits of each candidate on half the rows.
 
-    It makes the same fits and the same choice as scikit-learn's class.
+    On the same splits it makes the same choice as scikit-learn's class.
 
     Parameters
     ----------
@@ -123,8 +141,9 @@ class RiskGridSearchCV(_Reporting, GridSearchCV):
         Whether to fit the chosen candidate on all rows. With several scorers, the name of
         the one that chooses. A callable or a `SimplestTied` makes the choice itself.
     cv : int, splitter or iterable of (train, test), default=None
-        As in scikit-learn: None is five folds, and an integer neither shuffles the rows
-        nor looks at groups.
+        None is five folds. An integer is dealt as by `CVRiskEstimator`, with its default seed:
+        it shuffles, stratifies for classifiers and keeps groups whole. Anything else is used
+        as it is.
     verbose : int, default=0
         How much scikit-learn prints.
     pre_dispatch : int or str, default="2*n_jobs"
@@ -137,12 +156,11 @@ class RiskGridSearchCV(_Reporting, GridSearchCV):
         The loss of the report. ``"auto"`` follows `scoring`, or with several scorers the
         `refit` metric, and is checked against the search's own split scores.
     pos_label : object, default=None
-        The positive class; by default that of `scoring`, or the last class.
+        As for `CVRiskEstimator`.
     interval : str or IntervalMethod, default="auto"
         As for `CVRiskEstimator`.
-    widening : float, "auto", "halves" or Widening, default=1.5
-        A fixed factor costs no fit. ``"auto"`` and ``"halves"`` fit the chosen candidate
-        twice more, which widens ``report_.selected``; all else in the report then uses 1.5.
+    widening : float, "auto", "halves" or Widening, default="auto"
+        ``"auto"`` and ``"halves"`` fit every candidate twice more. A fixed factor costs no fit.
     confidence_level : float, default=0.95
         The level of the intervals, of the tied set and of the bound on the regret.
 
@@ -177,7 +195,7 @@ class RiskGridSearchCV(_Reporting, GridSearchCV):
         loss: Any = "auto",
         pos_label: Any = None,
         interval: Any = "auto",
-        widening: Any = 1.5,
+        widening: Any = "auto",
         confidence_level: float = 0.95,
     ) -> None:
         super().__init__(
@@ -203,9 +221,9 @@ class RiskGridSearchCV(_Reporting, GridSearchCV):
 
 
 class RiskRandomizedSearchCV(_Reporting, RandomizedSearchCV):
-    """`RandomizedSearchCV` with a `report_`, at no extra fit.
+    """`RandomizedSearchCV` with a `report_`, for two more fits of each candidate on half the rows.
 
-    It makes the same fits and the same choice as scikit-learn's class.
+    On the same splits it makes the same choice as scikit-learn's class.
 
     Parameters
     ----------
@@ -224,8 +242,9 @@ class RiskRandomizedSearchCV(_Reporting, RandomizedSearchCV):
         Whether to fit the chosen candidate on all rows. With several scorers, the name of
         the one that chooses. A callable or a `SimplestTied` makes the choice itself.
     cv : int, splitter or iterable of (train, test), default=None
-        As in scikit-learn: None is five folds, and an integer neither shuffles the rows
-        nor looks at groups.
+        None is five folds. An integer is dealt as by `CVRiskEstimator`, with its default seed:
+        it shuffles, stratifies for classifiers and keeps groups whole. Anything else is used
+        as it is.
     verbose : int, default=0
         How much scikit-learn prints.
     pre_dispatch : int or str, default="2*n_jobs"
@@ -240,12 +259,11 @@ class RiskRandomizedSearchCV(_Reporting, RandomizedSearchCV):
         The loss of the report. ``"auto"`` follows `scoring`, or with several scorers the
         `refit` metric, and is checked against the search's own split scores.
     pos_label : object, default=None
-        The positive class; by default that of `scoring`, or the last class.
+        As for `CVRiskEstimator`.
     interval : str or IntervalMethod, default="auto"
         As for `CVRiskEstimator`.
-    widening : float, "auto", "halves" or Widening, default=1.5
-        A fixed factor costs no fit. ``"auto"`` and ``"halves"`` fit the chosen candidate
-        twice more, which widens ``report_.selected``; all else in the report then uses 1.5.
+    widening : float, "auto", "halves" or Widening, default="auto"
+        ``"auto"`` and ``"halves"`` fit every candidate twice more. A fixed factor costs no fit.
     confidence_level : float, default=0.95
         The level of the intervals, of the tied set and of the bound on the regret.
 
@@ -275,7 +293,7 @@ class RiskRandomizedSearchCV(_Reporting, RandomizedSearchCV):
         loss: Any = "auto",
         pos_label: Any = None,
         interval: Any = "auto",
-        widening: Any = 1.5,
+        widening: Any = "auto",
         confidence_level: float = 0.95,
     ) -> None:
         super().__init__(
@@ -304,6 +322,6 @@ class RiskRandomizedSearchCV(_Reporting, RandomizedSearchCV):
             # This draw advances the user's generator, and the search repeats it from a copy.
             source = check_random_state(source)
             self.random_state = copy.deepcopy(source)
-        with warnings.catch_warnings(action="ignore"):  # the search will warn when it runs
+        with quietly():  # the search will warn when it runs
             sampler = ParameterSampler(self.param_distributions, n_iter, random_state=source)
             return listed(sampler)

@@ -9,19 +9,23 @@ from collections.abc import Callable, Iterator
 from dataclasses import fields
 from typing import Any
 
+import numpy as np
+
 from .._compare import Comparison
 from .._core.context import Context
 from .._core.diagnostic import Diagnostic
 from .._core.evidence import Widened
 from .._core.identity import is_built_in
 from .._core.interval import Interval
+from .._core.masking import holds_secret
 from .._core.measure import Measure
 from .._core.predictions import Predictions
-from .._core.splits import Layout
+from .._core.splits import Layout, Splits
 from .._core.targets import Targets
 from .._inference.estimates import Baseline, Estimate, Settings
 from .._inference.recording import Origin, Record
 from .._inference.row_losses import RowLosses
+from .._inference.selection import Selection
 from .._ranking import Ranking
 from .._result import RiskResult
 from .._search.report import SearchReport
@@ -42,7 +46,7 @@ RECORDS: dict[str, type[Any]] = {
         (RiskResult, Comparison, Ranking, SearchReport, Breakdown, Subgroup, CoverageStudy),
         (Estimate, Baseline, Interval, Widened, Measure, Context, Diagnostic),
         (Record, Origin, Settings, RowLosses, Metric, Identity, Traits),
-        (Predictions, Targets, Layout),
+        (Predictions, Targets, Layout, Splits, Selection),
     )
     for record in group
 }
@@ -68,6 +72,12 @@ def encode(value: Any, seen: dict[int, Any]) -> Any:
         given = value.get_params(deep=False)
     else:
         return value
+    if isinstance(value, RiskResult) and value.folds is not None:
+        given["folds"] = {key: each for key, each in value.folds.items() if key != "estimator"}
+    if isinstance(value, Targets):
+        given["frame"] = _without_index(value.frame)
+    if isinstance(value, Metric) and holds_secret(value.loss):
+        given["loss"] = None
     if kind in _SEALED:
         given[_SEALED[kind]] = _sealed(given[_SEALED[kind]])
     stored = (_MARK, kind, encode(given, seen))
@@ -108,6 +118,13 @@ def _built_in(bases: Any) -> Iterator[type]:
         if base.__module__.startswith("sklearn_cvrisk."):
             yield base
             yield from _built_in(base.__subclasses__())
+
+
+def _without_index(frame: Any) -> Any:
+    """Return y without its index labels. Blanks, unlike positions, can't be mistaken for them."""
+    if not hasattr(frame, "iloc") or np.array_equal(frame.index, np.arange(len(frame))):
+        return frame
+    return frame.set_axis(np.full(len(frame), np.nan))
 
 
 # A loss may hold a user's function, which a pickle only names. The result must open without

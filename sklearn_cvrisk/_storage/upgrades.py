@@ -12,8 +12,10 @@ from types import ModuleType, SimpleNamespace
 from typing import Any
 
 import joblib
+import numpy as np
 
 from .._compare import decide
+from .._core.alignment import index_digests
 from .._core.context import Context
 from .._core.measure import Measure
 from ..losses._base import Loss, Traits
@@ -183,12 +185,37 @@ def _identity(state: Fields) -> Fields:
 def _record(state: Fields) -> Fields:
     risk, route = state["loss"], state["origin"].route
     state["context"] = replace(state["context"], is_out_of_fold=route == "out_of_fold")
+    if state["context"].is_backtest and (state["context"].n_folds or 0) > 1:
+        _put_in_time(state)
+        risk = state["loss"]
     name, *rest = risk.metric.identity.settings
     if state.get("baseline") is not None and rest and rest[0].startswith(_DIGEST):
         # What it gave the baseline tells more than the digest, and later results have that too.
         identity = replace(risk.metric.identity, settings=(name,))
         state["loss"] = replace(risk, metric=replace(risk.metric, identity=identity))
     return state
+
+
+def _put_in_time(state: Fields) -> None:
+    """A backtest's rows were in time order, which is now stated."""
+    time = np.arange(state["loss"].n_rows)
+
+    def timed(losses: Any) -> Any:
+        return losses and replace(losses, time=time, is_backtest=True, whole=timed(losses.whole))
+
+    state["loss"], state["baseline"] = timed(state["loss"]), timed(state["baseline"])
+    state["metrics"] = {name: timed(each) for name, each in state["metrics"].items()}
+    if (found := state["predictions"]) is not None:
+        targets = replace(found.targets, time=time)
+        state["predictions"] = replace(found, targets=targets, is_backtest=True)
+
+
+def _origin(state: Fields) -> Fields:
+    return {name: value for name, value in state.items() if name != "is_backtest"}
+
+
+def _targets(state: Fields) -> Fields:
+    return state | {"index_digests": index_digests(state["frame"])}
 
 
 def _result(state: Fields) -> Fields:
@@ -205,6 +232,8 @@ def _widened(state: Fields) -> Fields:
 _DIGEST = "digest "
 _FROM_2: Step = {
     "Identity": _identity,
+    "Origin": _origin,
+    "Targets": _targets,
     "Record": _record,
     "RiskResult": _result,
     "Widened": _widened,

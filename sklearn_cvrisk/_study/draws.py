@@ -32,7 +32,12 @@ class Population(Data):
 
     def draw(self, n_units: int, rng: np.random.Generator) -> tuple[Ints, Ints]:
         """Return the rows of a sample of rows or groups, and all the other rows."""
-        groups = self.targets.groups
+        groups, time = self.targets.groups, self.targets.time
+        if time is not None:  # a stretch of stamps, and at least as many after it
+            stop = rng.integers(n_units, int(time.max()) + 2 - n_units)
+            return np.flatnonzero((stop - n_units <= time) & (time < stop)), np.flatnonzero(
+                time >= stop
+            )
         if groups is None:
             rows = rng.choice(len(self.targets), n_units, replace=False)
         else:
@@ -56,7 +61,9 @@ def fit_sample(
     )
     X, y = population.features(rows, rows), take(population.y, rows)
     # All draws have the table's classes, or a draw that lacks one would be on another scale.
-    request = read_wrapper(model, X, y, metadata, None if targets.is_inferred else targets.classes)
+    classes = None if targets.is_inferred else targets.classes
+    time = None if targets.time is None else targets.time[rows]
+    request = read_wrapper(model, X, y, metadata, classes, time)
     options = replace(
         options_of(model), refit=True, store_predictions=False, workers=Workers(), random_state=seed
     )

@@ -6,12 +6,13 @@ from typing import Any
 
 from sklearn.utils.parallel import delayed
 
+from .._core.alignment import check_aligned
 from .._core.checks import check_budget, check_count
 from .._core.columns import as_array
 from .._core.diagnostic import Diagnostic, announce
 from .._core.workers import Workers
 from .._cross_validation import draw_seed
-from .._diagnostics.from_setup import frozen_parts
+from .._diagnostics.from_setup import check_inner_splits, frozen_parts
 from .._engine.data import Data, with_rows
 from .._engine.models import check_model
 from .._engine.routing import Metadata
@@ -34,6 +35,7 @@ def coverage_study(
     n_draws: int = 200,
     widenings: Any = None,
     groups: Any = None,
+    time: Any = None,
     sample_weight: Any = None,
     n_jobs: int | None = None,
     verbose: int = 0,
@@ -58,6 +60,9 @@ def coverage_study(
         Widenings to score on the same draws; by default, the model's own.
     groups, sample_weight : array-like, optional
         As for `CVRiskEstimator.fit`. The weights apply to the truth too.
+    time : array-like, optional
+        As for `CVRiskEstimator.fit`. A draw is then `n_samples` consecutive stamps, and the
+        truth is the loss on all later rows.
     n_jobs : int, default=None
         The number of draws run in parallel. It does not change the result.
     verbose : int, default=0
@@ -82,19 +87,22 @@ def coverage_study(
     """
     model = model if isinstance(model, CVRiskEstimator) else CVRiskEstimator(model)
     check_model(model.estimator)
+    check_inner_splits(model.estimator)
     n_samples = check_count(n_samples, "n_samples", 2)
     n_draws = check_count(n_draws, "n_draws", 2, _MAX_DRAWS)
     widenings = _read_widenings(model.widening if widenings is None else widenings)
-    request = read_wrapper(model, X, y, Metadata(groups=groups, sample_weight=sample_weight))
+    check_aligned(X=X, y=y, groups=groups, time=time, sample_weight=sample_weight)
+    request = read_wrapper(
+        model, X, y, Metadata(groups=groups, sample_weight=sample_weight), time=time
+    )
     risk, *others = request.metrics
     request = replace(request, metrics=[risk, *(each for each in others if each.name != risk.name)])
     targets, settings = request.targets, request.settings
     data = Data.prepare(model.estimator, with_rows(X, len(targets)), y, {})
     weights = None if sample_weight is None else as_array(sample_weight, "sample_weight")
     population = Population(data.X, data.y, {}, data.is_pairwise, targets, weights)
-    notes = _check_size(
-        n_samples, len(targets) if targets.groups is None else int(targets.groups.max()) + 1
-    )
+    units = targets.groups if targets.time is None else targets.time
+    notes = _check_size(n_samples, len(targets) if units is None else int(units.max()) + 1)
     notes += frozen_parts(model.estimator)
 
     arguments = model, request, population, n_samples, widenings
@@ -116,6 +124,10 @@ def coverage_study(
         n_failed=len(failures),
         confidence_level=settings.confidence_level,
         diagnostics=tuple(notes),
+        _measures={
+            each.name: each.measure if each.top is None else each.measure.subtracted_from(each.top)
+            for each in request.metrics
+        },
     )
 
 

@@ -3,7 +3,7 @@
 from .._core.sample import LossSample
 from ._base import IntervalMethod
 from ._binomial import ClopperPearson, Wilson
-from ._paired import PairedProportions
+from ._paired import PairedProportions, PairedT
 from ._wald import Student
 
 # Below this many events a symmetric interval collapses; above it the two nearly agree.
@@ -22,7 +22,7 @@ class Auto(IntervalMethod):
         if sample.trials is None:
             return Student()
         if sample.is_difference:
-            return PairedProportions()
+            return PairedT() if sample.is_of_ranks else PairedProportions()
         if sample.is_error_rate and sample.weights is None and sample.groups is None:
             return ClopperPearson()
         events = sample.trials * min(sample.rate, 1 - sample.rate)

@@ -23,6 +23,8 @@ WIDENINGS: dict[str, Callable[[], Widening]] = {
     for method in (AutoWidening, Halves, Measured, NestedCV, CorrectedT, ConservativeZ)
 }
 
+HALVES = describe(Halves())
+
 
 def get_widening(spec: Any) -> Widening:
     """Return a checked widening, given a factor, a name or an instance."""
@@ -37,7 +39,7 @@ def get_widening(spec: Any) -> Widening:
 def get_free_widening(spec: Any, where: str) -> Widening:
     """Return a widening, refusing one that needs fits where none can be made."""
     widening = get_widening(spec)
-    if widening.needs_fits and not isinstance(widening, AutoWidening):
+    if widening.needs_fits and not is_auto(widening):
         raise ValueError(
             f'widening="{widening.name}" needs extra fits, and {where} makes none. Use a fixed '
             "factor such as 1.5. If the rows are in no time order, you can also fit "
@@ -46,9 +48,14 @@ def get_free_widening(spec: Any, where: str) -> Widening:
     return widening
 
 
+def is_auto(widening: Widening | None) -> bool:
+    """Return whether the widening is chosen for each metric, by what could be fitted."""
+    return isinstance(widening, AutoWidening)
+
+
 def plan_of(widening: Widening) -> str:
     """Return a text that is equal for widenings that can use each other's extra fits."""
-    return describe(Halves() if isinstance(widening, AutoWidening) else widening)
+    return HALVES if is_auto(widening) else describe(widening)
 
 
 def widen(widening: Widening, interval: Interval, evidence: Evidence) -> tuple[Interval, Widened]:

@@ -1,0 +1,187 @@
+"""Backtests: recognised from their splits or from `time=`, for a series and for a panel."""
+
+import datetime
+
+import numpy as np
+import pandas as pd
+import pytest
+from scipy import stats
+from sklearn.linear_model import Ridge
+from sklearn.model_selection import KFold, PredefinedSplit, ShuffleSplit, TimeSeriesSplit
+
+from sklearn_cvrisk import (
+    CVRiskEstimator,
+    RiskGridSearchCV,
+    compare,
+    coverage_study,
+    cross_val_interval,
+    holdout_risk,
+    out_of_fold_risk,
+)
+
+SHOPS, MONTHS = 30, 36
+
+
+@pytest.fixture(scope="module")
+def panel():
+    """Shops that share a lasting shock, sorted by month."""
+    rng = np.random.default_rng(0)
+    month, shop = np.divmod(np.arange(SHOPS * MONTHS), SHOPS)
+    shock = np.convolve(rng.standard_normal(MONTHS + 5), np.ones(6) / 2, "valid")
+    X = rng.standard_normal((len(month), 2))
+    return X, X.sum(axis=1) + shock[month] + 0.5 * rng.standard_normal(len(month)), month, shop
+
+
+def by_month(month, n_splits=5):
+    splits = TimeSeriesSplit(n_splits).split(np.arange(MONTHS))
+    return [tuple(np.flatnonzero(np.isin(month, side)) for side in pair) for pair in splits]
+
+
+def backtest(X, y, **options):
+    return cross_val_interval(Ridge(), X, y, scoring="absolute_error", **options)
+
+
+def test_the_periods_own_means_bound_a_panel(panel):
+    X, y, month, _ = panel
+    result = backtest(X, y, cv=by_month(month))
+    means = result.folds["test_score"]
+    ratio = np.exp(stats.t.ppf(0.975, 4) * stats.sem(means) / means.mean())
+    assert result.widened_interval.method == "backtest"
+    assert result.widened_interval.high == pytest.approx(means.mean() * ratio)
+    assert result.widened_interval.low <= means.mean() / ratio + 1e-12
+    assert not result.diagnostics
+
+
+def test_a_series_gets_newey_west_widened_by_a_half():
+    rng = np.random.default_rng(1)
+    X = rng.standard_normal((600, 2))
+    y = X.sum(axis=1) + np.convolve(rng.standard_normal(609), np.ones(10) / 3, "valid")
+    result = CVRiskEstimator(Ridge(), cv=TimeSeriesSplit()).fit(X, y)
+    tested = result.oof_losses_[100:]
+    hac = holdout_risk(tested, 0 * tested, loss="absolute_error", interval="hac").risk_interval
+    assert tuple(result.risk_interval_) == pytest.approx(tuple(hac))
+    low, high = hac.stretched(1.5, about=result.risk_)
+    assert result.widened_interval_.low <= low + 1e-12
+    assert result.widened_interval_.high >= high - 1e-12
+
+
+def test_splits_are_recognised_in_reverse_in_rolling_windows_and_in_any_row_order(panel):
+    X, y, month, _ = panel
+    order = np.random.default_rng(0).permutation(len(y))
+    rolling = [(train[-6 * SHOPS :], test) for train, test in by_month(month)]
+    forward = backtest(X, y, cv=by_month(month))
+    for result in (
+        backtest(X, y, cv=by_month(month)[::-1]),
+        backtest(X[order], y[order], cv=by_month(month[order])),
+    ):
+        assert result.widened_interval.high == pytest.approx(forward.widened_interval.high)
+        assert tuple(result.next_period_interval()) == pytest.approx(
+            tuple(forward.next_period_interval())
+        )
+    assert backtest(X, y, cv=rolling).context.is_backtest
+
+
+@pytest.mark.parametrize(
+    "cv",
+    [
+        KFold(4),
+        ShuffleSplit(3, random_state=0),
+        PredefinedSplit(np.where(np.arange(SHOPS * MONTHS) < 800, -1, 0)),
+    ],
+)
+def test_other_splits_are_no_backtest(panel, cv):
+    assert not backtest(*panel[:2], cv=cv).context.is_backtest
+
+
+def test_two_periods_are_cut_into_more(panel):
+    X, y, month, _ = panel
+    result = backtest(X, y, cv=by_month(month, 2))
+    means = result.folds["test_score"]
+    ratio = np.exp(stats.t.ppf(0.975, 1) * stats.sem(means) / means.mean())
+    assert result.widened_interval.high < means.mean() * ratio
+
+
+def test_groups_may_be_months_or_recurring_shops(panel):
+    X, y, month, shop = panel
+    timed = backtest(X, y, cv=5, time=month)
+    months = backtest(X, y, cv=by_month(month), groups=month)
+    shops = backtest(X, y, cv=5, time=month, groups=shop)
+    assert months.widened_interval.high == pytest.approx(timed.widened_interval.high)
+    assert tuple(shops.widened_interval) == pytest.approx(tuple(timed.widened_interval))
+    assert backtest(X, y, cv=by_month(month), groups=shop).n_groups == SHOPS
+
+
+STAMPS = {
+    "numbers": lambda month: month * 0.5,
+    "dates": lambda month: np.datetime64("2020-01") + month,
+    "periods": lambda month: pd.Series(pd.period_range("2020-01", periods=MONTHS, freq="M")[month]),
+    "zoned": lambda month: pd.Series(pd.date_range("2020", periods=MONTHS, tz="UTC")[month]),
+    "python": lambda month: [datetime.date(2000 + each, 1, 1) for each in month],
+    "text": lambda month: (np.datetime64("2020-01") + month).astype(str).tolist(),
+    "ordered": lambda month: pd.Categorical(-month, categories=-np.arange(MONTHS), ordered=True),
+}
+
+
+@pytest.mark.parametrize("kind", STAMPS)
+def test_stamps_of_any_kind_and_row_order_give_forward_splits(panel, kind):
+    X, y, month, _ = panel
+    order = np.random.default_rng(0).permutation(len(y))
+    result = backtest(X[order], y[order], cv=5, time=STAMPS[kind](month[order]))
+    expected = backtest(X, y, cv=by_month(month), time=month)
+    assert result.folds["test_score"] == pytest.approx(expected.folds["test_score"])
+    assert tuple(result.widened_interval) == pytest.approx(tuple(expected.widened_interval))
+    assert tuple(result.next_period_interval()) == pytest.approx(
+        tuple(expected.next_period_interval())
+    )
+
+
+def test_the_plain_interval_is_newey_west_on_each_stamps_total(panel):
+    _, y, month, _ = panel
+    result = holdout_risk(y, 0 * y, loss="absolute_error", time=month)
+    means = np.abs(y).reshape(MONTHS, SHOPS).mean(axis=1)
+    expected = holdout_risk(means, 0 * means, loss="absolute_error", interval="hac")
+    assert tuple(result.widened_interval) == pytest.approx(tuple(expected.risk_interval))
+
+
+def test_every_entry_point_takes_time(panel, routing):
+    X, y, month, shop = panel
+    result = backtest(X, y, cv=5, time=month)
+    wrapper = CVRiskEstimator(Ridge(), loss="absolute_error", cv=5).fit(X, y, time=month)
+    search = RiskGridSearchCV(Ridge(), {"alpha": [1]}, scoring="neg_mean_absolute_error")
+    search.fit(X, y, time=month, groups=shop)
+    assert tuple(wrapper.widened_interval_) == pytest.approx(tuple(result.widened_interval))
+    selected = search.report_.selected
+    assert tuple(selected.widened_interval) == pytest.approx(tuple(result.widened_interval))
+    assert (
+        compare(search, backtest(X, y, cv=5, time=month, groups=shop)).widened_interval.method
+        == "backtest"
+    )
+    study = coverage_study(
+        CVRiskEstimator(Ridge(), cv=3), X, y, time=month, n_samples=12, n_draws=2
+    )
+    assert study.draws["n_fits"].tolist() == [3, 3]
+
+
+@pytest.mark.parametrize(
+    ("change", "message"),
+    [
+        (lambda month: {"time": np.where(month == 3, np.nan, month)}, "time is missing in rows 90"),
+        (lambda month: {"time": [f"{m}/1/2020" for m in month]}, "order is unclear"),
+        (lambda month: {"time": month % 2}, "three distinct stamps"),
+        (lambda month: {"time": month, "cv": KFold(3)}, "split 0 of cv trains on"),
+        (lambda month: {"time": month, "cv": TimeSeriesSplit(6)}, "no earlier"),
+    ],
+)
+def test_bad_stamps_and_splits_are_refused(panel, change, message):
+    with pytest.raises(ValueError, match=message):
+        backtest(*panel[:2], **change(panel[2]))
+
+
+def test_given_folds_must_be_periods(panel):
+    _, y, month, shop = panel
+    with pytest.raises(ValueError, match="not consecutive periods"):
+        out_of_fold_risk(y, 0 * y, loss="rmse", folds=shop % 3, time=month)
+    found = out_of_fold_risk(
+        y, 0 * y, loss="absolute_error", folds=month // 6, time=month, groups=shop
+    )
+    assert found.next_period_interval().width > found.risk_interval.width

@@ -1,0 +1,155 @@
+"""With no argument but the measure, every entry point gives the same, best interval."""
+
+import pickle
+
+import numpy as np
+import pandas as pd
+import pytest
+from sklearn.linear_model import LinearRegression, LogisticRegression, Ridge
+from sklearn.metrics import accuracy_score, f1_score, make_scorer, recall_score
+from sklearn.model_selection import FixedThresholdClassifier, GridSearchCV, KFold, cross_val_predict
+from sklearn.naive_bayes import GaussianNB
+from sklearn.neighbors import KNeighborsRegressor
+from sklearn.semi_supervised import LabelSpreading
+
+from sklearn_cvrisk import (
+    CVRiskEstimator,
+    RiskGridSearchCV,
+    cross_val_interval,
+    holdout_risk,
+    out_of_fold_risk,
+    search_report,
+)
+from tests.data import classification, regression
+
+
+def test_the_wrapper_fits_its_halves_through_cross_val_predict():
+    result = CVRiskEstimator(KNeighborsRegressor()).fit(*regression()).result_
+    assert (result.widened_interval.method, result.n_fits) == ("halves", 12)
+    assert result.route == "cross_val_predict"
+
+
+@pytest.mark.parametrize("groups", [None, np.arange(200) // 4])
+def test_each_candidate_of_a_search_has_the_wrappers_interval(groups, routing):
+    X, y = regression(200)
+    order = np.argsort(y)  # unshuffled folds would be far off
+    X, y, grid = X[order], y[order], {"n_neighbors": [1, 9]}
+    search = RiskGridSearchCV(KNeighborsRegressor(), grid, loss="squared_error")
+    table = search.fit(X, y, groups=groups).report_.candidates
+    for index, count in enumerate(grid["n_neighbors"]):
+        alone = CVRiskEstimator(KNeighborsRegressor(count), cv=5).fit(X, y, groups=groups)
+        ends = table["widened_low"][index], table["widened_high"][index]
+        assert ends == pytest.approx(tuple(alone.widened_interval_))
+
+
+def test_a_stock_search_is_reported_on_its_own_folds_and_its_own_data():
+    X, y = regression()
+    stock = GridSearchCV(Ridge(), {"alpha": [1, 10]}).fit(X, y)
+    report = search_report(stock, X, y)
+    assert report.candidates["mean_test_score"] == pytest.approx(
+        stock.cv_results_["mean_test_score"]
+    )
+    assert report.selected.widened_interval.method == "halves"
+    with pytest.raises(ValueError, match="not the data that it was fitted on"):
+        search_report(stock, X, y + X[:, 0])
+
+
+def test_least_squares_on_its_peak_has_no_upper_end_at_any_entry_point():
+    rng = np.random.default_rng(0)
+    X = rng.standard_normal((103, 100))
+    y = X.sum(axis=1) + rng.standard_normal(103)
+    search = RiskGridSearchCV(LinearRegression(), {"fit_intercept": [True]}).fit(X, y)
+    assert search.report_.selected.widened_interval.high == np.inf
+    for cv in (10, KFold(2)):
+        assert CVRiskEstimator(LinearRegression(), cv=cv).fit(X, y).widened_interval_.high == np.inf
+
+
+def test_scoring_means_the_same_everywhere():
+    X, y = classification()
+    scoring, cv = ["roc_auc", "neg_log_loss"], KFold(4)
+    expected = cross_val_interval(GaussianNB(), X, y, scoring=scoring, cv=cv)
+    chances, folds = (expected.predictions[name] for name in ("y_proba", "fold"))
+    for result in (
+        CVRiskEstimator(GaussianNB(), scoring=scoring, cv=cv).fit(X, y).result_,
+        out_of_fold_risk(y, chances, scoring=scoring, folds=folds),
+    ):
+        assert result.risk == pytest.approx(expected.risk)
+        assert {name: each.value for name, each in result.metrics.items()} == pytest.approx(
+            {name: each.value for name, each in expected.metrics.items()}
+        )
+    assert holdout_risk(y, chances > 0.5, scoring="accuracy").metrics["accuracy"].value == (
+        pytest.approx(accuracy_score(y, chances > 0.5))
+    )
+    with pytest.raises(ValueError, match="takes the place of both"):
+        CVRiskEstimator(GaussianNB(), scoring="f1", metrics=["recall"]).fit(X, y)
+    with pytest.raises(ValueError, match="takes the place of both"):
+        holdout_risk(y, y, scoring="f1", loss="zero_one")
+
+
+def test_the_label_1_is_positive_however_a_metric_is_named():
+    X, y = classification()
+    y, cv = y + 1, KFold(4)
+    expected = recall_score(y, cross_val_predict(GaussianNB(), X, y, cv=cv))
+    for result in (
+        cross_val_interval(GaussianNB(), X, y, scoring="recall", cv=cv),
+        CVRiskEstimator(GaussianNB(), metrics=["recall"], cv=cv).fit(X, y).result_,
+        cross_val_interval(GaussianNB(), X, y, cv=cv).reevaluate(metrics=["recall"]),
+    ):
+        assert result.metrics["recall"].value == pytest.approx(expected)
+
+
+def test_a_scorer_or_the_model_names_the_positive_class():
+    X, y = classification()
+    y, cv = np.array(["churn", "stay"])[y], KFold(4)
+    model = FixedThresholdClassifier(GaussianNB(), threshold=0.7, pos_label="churn")
+    expected = recall_score(y, cross_val_predict(model, X, y, cv=cv), pos_label="churn")
+    result = cross_val_interval(model, X, y, scoring="recall", cv=cv)
+    assert result.metrics["recall"].value == pytest.approx(expected)
+    scorer = make_scorer(f1_score, pos_label="churn")
+    assert cross_val_interval(GaussianNB(), X, y, scoring=scorer).pos_label == "churn"
+
+
+def test_each_measure_has_its_own_baseline_whatever_the_order():
+    rng = np.random.default_rng(0)
+    X, y = rng.standard_normal((400, 2)), (np.arange(400) % 10 == 0).astype(int)
+    for scoring in (["f1", "accuracy", "recall"], ["accuracy", "recall", "f1"]):
+        found = cross_val_interval(LogisticRegression(), X, y, scoring=scoring).metrics
+        assert found["accuracy"].baseline == pytest.approx(0.9)
+        assert found["f1"].baseline == pytest.approx(2 * 0.1 / 1.1)
+        assert found["recall"].baseline is None
+    y = rng.lognormal(size=400)
+    alone = cross_val_interval(Ridge(), X, y, scoring="absolute_error").baseline.risk
+    later = cross_val_interval(Ridge(), X, y).reevaluate(metrics=["absolute_error"])
+    assert later.metrics["absolute_error"].baseline == pytest.approx(alone)
+
+
+def test_unlabelled_rows_train_and_are_neither_tested_nor_a_class():
+    X, y = classification(200)
+    hidden = np.where(np.arange(200) % 2, -1, y)
+    scoring = ["accuracy", "roc_auc", "neg_brier_score"]
+    result = cross_val_interval(
+        LabelSpreading(gamma=1), X, hidden, scoring=scoring, cv=4, return_indices=True
+    )
+    rows, labels = (result.predictions[name] for name in ("row", "y_pred"))
+    assert rows.tolist() == list(range(0, 200, 2))
+    assert all(
+        np.isin(np.arange(1, 200, 2), each).all() for each in result.folds["indices"]["train"]
+    )
+    assert result.metrics["accuracy"].value == pytest.approx(accuracy_score(y[rows], labels))
+    assert result.metrics["accuracy"].baseline == pytest.approx(0.5, abs=0.12)
+
+
+def test_a_pickle_holds_no_index_labels_and_no_secret():
+    X, y = regression()
+    y = pd.Series(y, index=[f"person{row}@example.org" for row in range(len(y))])
+    result = cross_val_interval(Ridge(), X, y)
+    for each in (result, result.by(X[:, 0] > 0)[True]):
+        assert b"example.org" not in pickle.dumps(each)
+
+    class Remote(Ridge):
+        def __init__(self, api_key=None):
+            super().__init__()
+            self.api_key = api_key
+
+    report = RiskGridSearchCV(Remote(), {"api_key": ["hunter2"]}).fit(X, y).report_
+    assert "hunter2" not in report.summary() + str(report.to_dict()) + str(pickle.dumps(report))
