@@ -42,6 +42,7 @@ from .phrases import (
     with_interval,
 )
 from .risk_report import baseline_note, paper
+from .widening import is_borrowed
 
 Findings = BreakdownFindings[RiskFindings]
 
@@ -258,8 +259,11 @@ def _shown_diagnostics(sections: Sequence[_Section]) -> Iterator[tuple[Any, list
 
 def _method(overall: RiskFindings) -> Iterator[str]:
     how = "Each subgroup has the interval that a test set of its own rows would give"
-    widened = ", widened by the factor of all rows for that measure"
-    yield f"{how}{widened * (overall.widening is not None)}."
+    if is_borrowed(estimate_of(overall)):
+        how += ", widened by the factor of all rows for that measure"
+    elif overall.widening is not None:
+        how += ", widened in the same way as that of all rows"
+    yield f"{how}."
     if overall.baseline is not None:
         yield baseline_note(overall)
     yield from assumptions(overall.context, overall.n_groups)

@@ -158,12 +158,7 @@ def _method(result: RiskFindings) -> list[str]:
         route = _ROUTES.get(result.route, "")
         source = f"The {risk.measure.words} was cross-validated on {size}{fits}{route}."
     sentences = [source, *widening.widening_sentences(risk)]
-    if (
-        context.subgroup is not None
-        and risk.widening
-        and risk.widening.factor
-        and not risk.widening.is_fixed
-    ):
+    if context.subgroup is not None and widening.is_borrowed(risk):
         sentences.append("The factor was measured on all rows, not on the subgroup alone.")
     sentences += widening.other_notes(for_a_client(result))
     sentences += assumptions(context, result.n_groups)

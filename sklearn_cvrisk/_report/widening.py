@@ -10,7 +10,9 @@ from ..widenings._halves import MIN_FACTOR
 from .phrases import format_of, is_open, listed
 
 _WHY_FIXED = "It is fixed because two more fits, on halves of the rows, could not be used. "
+_BACKTEST = "the wider of 1.5 times Newey–West's and Student's t on the periods' means"
 _WIDENINGS = {
+    "backtest": f"to {_BACKTEST}",
     "nested_cv": "by nested cross-validation",
     "corrected_t": "by the corrected t method",
     "conservative_z": "by the conservative Z method",
@@ -30,11 +32,26 @@ _INTERVALS = {
     "bonett_price": "Bonett–Price",
     "paired_t": "paired t on influence values, which for AUC is DeLong's method",
     "skew_adjusted": "Student's t, extended for skewness",
-    "backtest": "the wider of Newey–West and Student's t on the periods' means",
     "unseen_bound": "exact bound for a constant loss",
 }
 # A heuristic. Chance alone seldom takes an allowance past half a standard error.
 _NOTABLE_ALLOWANCE = 0.5
+
+
+def is_of_backtest(found: Estimate) -> bool:
+    """Return whether the interval is a backtest's, which rests on its own periods alone."""
+    return found.widened_interval.method == "backtest"
+
+
+def is_borrowed(found: Estimate) -> bool:
+    """Return whether a subgroup's interval would take its factor from all rows."""
+    detail = found.widening
+    return not (detail is None or detail.is_fixed or detail.is_open or is_of_backtest(found))
+
+
+def _reason(estimates: Iterable[Estimate]) -> str:
+    lasting = any(map(is_of_backtest, estimates))
+    return "errors that last over time" if lasting else "overlapping training sets"
 
 
 def is_still_gaining(found: Estimate) -> bool:
@@ -64,6 +81,8 @@ def widening_sentences(found: Estimate, *, is_difference: bool = False) -> list[
 def _outcome(found: Estimate, detail: Widened, show: Format) -> str:
     name, factor = found.widened_interval.method, detail.factor
     how = _WIDENINGS.get(name, f"by {name}")
+    if is_of_backtest(found):
+        return f"But errors can stay high or low for a long time, so the interval is {_BACKTEST}."
     if factor is None:
         own = f"{show(detail.raw_estimate)} ({show.span(detail.raw_interval)})"
         outcome = f"so it was widened {how}, whose own estimate is {own}"
@@ -117,7 +136,7 @@ def for_a_paper(estimates: Sequence[Estimate]) -> str:
         f"predictions ({'; '.join(dict.fromkeys(methods))})"
     )
     ways = dict.fromkeys(way for found in estimates if (way := _way(found)))
-    widened = f", and widened to allow for overlapping training sets, {' or '.join(ways)}"
+    widened = f", and widened to allow for {_reason(estimates)}, {' or '.join(ways)}"
     left_open = " Where the data set no bound, an interval was left open."
     return f"{start}{widened * bool(ways)}.{left_open * any(map(is_open, estimates))}"
 
@@ -137,7 +156,7 @@ def of_many(estimates: Sequence[Estimate], what: str) -> list[str]:
     """Say how the figures of several models were widened, and why if that is not as asked."""
     widened = [(each, each.widening) for each in estimates if each.widening is not None]
     ways = dict.fromkeys(way for each, _ in widened if (way := _way(each)))
-    said = f"Because folds share training rows, the {what} were widened {' or '.join(ways)}."
+    said = f"To allow for {_reason(estimates)}, the {what} were widened {' or '.join(ways)}."
     notes = dict.fromkeys(
         detail.note for _, detail in widened if detail.note and not detail.is_open
     )
