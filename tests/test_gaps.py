@@ -122,6 +122,19 @@ def test_groups_that_push_two_subgroups_apart_widen_their_gap():
     assert found.width == pytest.approx(paired.high - paired.low, rel=0.02)
 
 
+def test_days_that_push_two_subgroups_apart_widen_their_gap():
+    shocks = np.random.default_rng(0).normal(0, 1, 60)
+    options = {"loss": "absolute_error", "time": np.arange(120) % 60, "store_predictions": True}
+    opposed, alike = (
+        holdout_risk(np.r_[10 + shocks, 5 + sign * shocks], np.zeros(120), **options)
+        .by(np.arange(120) < 60)
+        .gap()
+        for sign in (-1, 1)
+    )
+    # The two arms add in full, and not in quadrature.
+    assert opposed.interval.width == pytest.approx(math.sqrt(2) * alike.interval.width)
+
+
 def test_the_summary_leads_with_the_gap_and_calls_no_subgroup_better():
     found = rates((20, 200), (45, 150))
     lead, verdict, *_ = found.summary().splitlines()

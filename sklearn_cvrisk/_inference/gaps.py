@@ -16,7 +16,7 @@ from .._core.evidence import Widened
 from .._core.interval import Interval
 from .._core.measure import Measure
 from .._core.sample import LossSample
-from .._core.types import Bounds, Floats
+from .._core.types import Bounds, Floats, Ints
 from ..intervals._auto import Auto
 from ..intervals._bootstrap import Bootstrap
 from .estimates import Estimate, Settings, as_measure, estimate
@@ -54,7 +54,10 @@ class Gaps:
             method = Auto() if isinstance(settings.interval, Bootstrap) else settings.interval
             self.shared = estimates(replace(settings, confidence_level=level, interval=method))
         self.values = np.array([each.value for each in self.own])
-        self.opposition = _opposition(losses, samples)
+        self.opposition = np.maximum(
+            _opposition(losses, samples, [each.groups for each in losses]),
+            _opposition(losses, samples, [each.time for each in losses]),
+        )
 
     def difference(self) -> Estimate:
         """Return the largest figure less the smallest."""
@@ -144,22 +147,28 @@ def _pairs(table: Floats) -> Floats:
     return np.asarray(table[~np.eye(len(table), dtype=bool)])
 
 
-def _opposition(losses: Sequence[RowLosses], samples: Sequence[LossSample]) -> Floats:
+def _opposition(
+    losses: Sequence[RowLosses], samples: Sequence[LossSample], units: Sequence[Ints | None]
+) -> Floats:
     """Return minus the correlation between each two subgroups' errors, where that is positive.
 
-    Subgroups that share groups are not independent. If a group that raises one figure lowers the
-    other, their gap varies more than independence says. No credit is taken for the other sign.
+    Subgroups that share `units`, such as sites or days, are not independent. If a unit that raises
+    one figure lowers the other, their gap varies more. No credit is taken for the other sign.
     """
-    places, groups, shares = [], [], []
-    for place, (each, sample) in enumerate(zip(losses, samples, strict=True)):
-        deviations = sample.deviations()
-        if each.groups is not None and (size := np.linalg.norm(deviations)):
-            places.append(np.full(len(deviations), place))
-            groups.append(np.unique(each.groups[each.layouts["main"].tested]))
+    places, shared, shares = [], [], []
+    for place, (each, sample, unit) in enumerate(zip(losses, samples, units, strict=True)):
+        if unit is None:
+            continue
+        found, codes = np.unique(unit[each.layouts["main"].tested], return_inverse=True)
+        deviations = replace(sample, groups=codes).deviations()
+        # A lone unit's deviation is only rounding.
+        if len(found) > 1 and (size := np.linalg.norm(deviations)):
+            places.append(np.full(len(found), place))
+            shared.append(found)
             shares.append(deviations / size)
     if not places:
         return np.zeros((len(losses), len(losses)))
-    columns = np.concatenate(groups)
+    columns = np.concatenate(shared)
     table = sparse.csr_array(
         (np.concatenate(shares), (np.concatenate(places), columns)),
         shape=(len(losses), columns.max() + 1),

@@ -17,7 +17,7 @@ from .._inference.breakdowns import (
 from .._inference.estimates import Estimate, as_measure
 from .._inference.findings import RiskFindings
 from .._inference.gaps import FEWEST_ROWS, FEWEST_TRIALS, Gaps
-from .._reading import estimates_by_place, record_of
+from .._reading import estimate_of, estimates_by_place, record_of
 from ..plots._intervals import draw_sorted
 from .document import Document, Picture, Subject, Table
 from .parts import (

@@ -8,9 +8,9 @@ from typing import Any, TypeVar
 
 import numpy as np
 
+from .._core.alignment import check_against
 from .._core.checks import check_flag
 from .._core.types import Ints
-from .._diagnostics.index_order import other_order
 from .._inference.breakdowns import (
     BreakdownFindings,
     Result,
@@ -145,6 +145,7 @@ def break_down(
     whole = record.whole or record
     predictions = whole.stored("by()")
     positions, names, length = read_labels(labels)
+    check_against(predictions.targets.index_digests, labels=labels)
     is_own = has_own_rows_only(record, length, "labels")
 
     subgroups: list[Subgroup[Built]] = []
@@ -178,7 +179,6 @@ def break_down(
         overall=result,
         diagnostics=(
             *result.diagnostics,
-            *other_order(labels, "labels", predictions.targets),
             *gathered(((e.label, diagnostics_in(e)) for e in subgroups), result.diagnostics),
         ),
     )
