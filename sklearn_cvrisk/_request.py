@@ -53,13 +53,14 @@ class Request:
         be stored though no metric needs them.
         """
         empty = Predictions(targets=self.targets, layouts=layouts, responses={}, main=main)
-        check_splits(empty, self.metrics, self.groups)
+        fold_names = check_splits(empty, self.metrics, self.groups)
         responses = dict.fromkeys([*self.responses, *more])
         return replace(
             empty,
             baseline=constant_responses(self.metrics[0], self.targets, main, responses),
             baseline_index=layouts["main"].folds if main else None,
             training_share=training_share(main),
+            fold_names=fold_names,
         )
 
 

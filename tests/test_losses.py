@@ -95,8 +95,9 @@ every_loss = pytest.mark.parametrize("loss", LOSSES)
 
 
 def assert_undefined(name, y, y_pred, loss, reason):
-    with pytest.raises(ValueError, match=reason):
-        holdout_risk(y, y_pred, loss=loss, metrics=[name])
+    result = holdout_risk(y, y_pred, loss=loss, metrics=[name])
+    [found] = [each for each in result.diagnostics if each.code == "undefined_metric"]
+    assert reason in found.cause and not result.metrics
 
 
 @every_loss
@@ -190,8 +191,7 @@ def test_calibration_where_it_is_hard():
         with pytest.raises(ValueError, match="no better direction"):
             holdout_risk(y, p, loss=name)
     for hopeless in (np.full(N, 0.3), 0.2 + 0.6 * y):
-        with pytest.raises(ValueError, match="all equal or separate"):
-            holdout_risk(y, hopeless, loss="brier", metrics=["calibration_slope"])
+        assert_undefined("calibration_slope", y, hopeless, "brier", "all equal or separate")
     # Log odds of 10 x - 12 must be divided by 10, and with a slope of 1 raised by 12.
     plain = holdout_risk(y, p, loss="brier", metrics=CALIBRATION).metrics
     for odds, name, expected in (

@@ -49,6 +49,8 @@ class Predictions:
     # Whether each model trained only on rows that come before those that it predicts.
     is_backtest: bool = False
     is_saturated: bool = False
+    # Words for the folds that lack a class, in terms of the user's own group labels.
+    fold_names: dict[int, str] = field(default_factory=dict)
 
     def __post_init__(self) -> None:
         for responses in self.responses.values():

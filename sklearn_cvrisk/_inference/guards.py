@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 from .._core.checks import name_rows
-from .._core.columns import any_in_row, as_label, flattened
+from .._core.columns import any_in_row
 from .._core.diagnostic import Diagnostic
 from .._core.predictions import Predictions
 from .._core.splits import Layout
@@ -15,6 +15,7 @@ from .._core.targets import Targets
 from .._core.types import Array, Bounds, Floats
 from ..losses._base import Undefined
 from ..losses._metric import Metric
+from .fold_classes import check_classes_in_folds
 
 # Beyond this a loss's square, and so its variance, overflows.
 _LARGEST_LOSS = 1e150
@@ -38,10 +39,12 @@ def check_shapes(y_pred: Array, targets: Targets) -> None:
         )
 
 
-def check_splits(predictions: Predictions, metrics: Sequence[Metric], groups: Any = None) -> None:
+def check_splits(
+    predictions: Predictions, metrics: Sequence[Metric], groups: Any = None
+) -> dict[int, str]:
     """Refuse splits on which a metric has no interval. It needs no response, and so no fit.
 
-    `groups` are the user's own labels, for the message.
+    `groups` are the user's own labels. The folds that a metric will skip are returned, by them.
     """
     targets, layouts = predictions.targets, predictions.counted_layouts
     tested = layouts["main"].tested
@@ -49,10 +52,10 @@ def check_splits(predictions: Predictions, metrics: Sequence[Metric], groups: An
         raise ValueError(f"An interval needs two tested rows; got n_samples={len(tested)}.")
     if targets.groups is not None and not np.ptp(targets.groups[tested]):
         raise ValueError("An interval needs at least two tested groups; got one.")
+    skipped: dict[int, str] = {}
     for metric in metrics:
-        if metric.traits.within_folds and targets.classes is not None:
-            for role, layout in layouts.items():
-                _check_every_class(metric.name, role, layout, targets, groups)
+        skipped |= check_classes_in_folds(metric, predictions, groups)
+    return skipped
 
 
 def check_folds_known(metrics: Sequence[Metric]) -> None:
@@ -62,53 +65,6 @@ def check_folds_known(metrics: Sequence[Metric]) -> None:
             f"{within[0]} needs folds=, the fold of each row. Scores from different models are not "
             "comparable, so pooling them would give a biased value."
         )
-
-
-def _check_every_class(name: str, role: str, layout: Layout, targets: Targets, groups: Any) -> None:
-    """Refuse folds in which a metric that compares classes is undefined."""
-    classes, codes = targets.classes, targets.codes
-    assert classes is not None and codes is not None
-    cells = codes[layout.rows].astype(np.intp)
-    if layout.folds is not None:
-        cells += layout.folds.astype(np.intp) * len(classes)
-    counts = np.bincount(cells, minlength=layout.n_folds * len(classes)).reshape(-1, len(classes))
-    lacking = (counts == 0) & counts.any(axis=1, keepdims=True)
-    if len(classes) > 1 and not lacking.any():
-        return
-    fold, code = np.argwhere(lacking)[0] if lacking.any() else (0, 0)
-    label = as_label(classes[code])
-    if len(classes) == 1 or (role == "main" and not counts[:, code].any()):
-        lacks = f"have only the class {label!r}" if len(classes) == 1 else f"lack {label!r}"
-        raise ValueError(
-            f"{name} compares rows of different classes, and every fold lacks a class: the tested "
-            f"rows {lacks}. Test rows of every class, or use a measure of single rows, such as "
-            "brier."
-        )
-    where = f"fold {fold} of the {role} splits"
-    if groups is not None and layout.folds is not None:
-        labels = np.asarray(flattened(groups), dtype=object)[layout.positions(layout.folds == fold)]
-        names = list(dict.fromkeys(map(str, labels)))
-        where = f"the fold of {'group' if len(names) == 1 else 'groups'} {', '.join(names[:5])}"
-    n_counted = len(targets) if targets.weights is None else np.count_nonzero(targets.weights)
-    if role != "main":
-        remedy = 'That fold is the widening\'s: use widening="auto".'
-    elif not isinstance(layout.rows, slice) and len(np.asarray(layout.tested)) < n_counted:
-        remedy = "Use fewer and larger test sets, or a measure of single rows, such as brier."
-    elif groups is not None:
-        remedy = (
-            "Put several groups in each fold: an integer cv deals them so that each fold has "
-            "every class, if two groups or more have it. Or use a measure of single rows, such "
-            "as brier."
-        )
-    else:
-        remedy = (
-            "Leave-one-out and one-class folds can't give it: use fewer, stratified folds, such "
-            "as an integer cv, if the class has two rows or more."
-        )
-    raise ValueError(
-        f"{name} compares rows of different classes within each fold, because scores from "
-        f"different models can't be pooled, and {where} lacks a class ({label!r}). {remedy}"
-    )
 
 
 def check_predictions(y_pred: Array, layout: Layout) -> None:

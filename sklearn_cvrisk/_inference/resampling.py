@@ -15,7 +15,6 @@ import numpy as np
 from scipy import sparse
 from sklearn.utils.parallel import delayed
 
-from .._core.diagnostic import Diagnostic
 from .._core.predictions import Predictions
 from .._core.quiet import quietly
 from .._core.targets import Targets
@@ -137,7 +136,6 @@ class Resampler:
     ) -> None:
         self.metric, self.loss, self.predictions, self.targets = metric, loss, predictions, targets
         self.in_time_order, self.workers = in_time_order or targets.time is not None, workers
-        self.doubts: list[Diagnostic] = []
         self._n_rows = len(targets)
         self._weights = np.ones(self._n_rows) if targets.weights is None else targets.weights
         self._has_groups = targets.groups is not None and targets.time is None

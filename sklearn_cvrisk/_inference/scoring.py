@@ -15,6 +15,7 @@ from ..losses._identity import is_users_code
 from ..losses._metric import Metric, targets_for
 from ..widenings._table import is_auto
 from .estimates import Settings
+from .fold_classes import without_skipped_folds
 from .guards import check_losses, check_predictions, check_range, check_shapes
 from .resampling import Resampler
 from .row_losses import RowLosses
@@ -31,6 +32,7 @@ def score_every_row(
     metric: Metric, predictions: Predictions, settings: Settings, workers: Workers | None = None
 ) -> tuple[RowLosses, Floats]:
     """Return a metric's losses, and its values on all main predictions, whatever their weight."""
+    predictions, skipped = without_skipped_folds(metric, predictions)
     asked, metric = metric, _adapted(metric, predictions)
     loss, counted = loss_of(metric), predictions.counted
     held_out = _held_out(metric, predictions, "main")
@@ -54,7 +56,6 @@ def score_every_row(
     if metric.traits.is_proportion:
         trials = loss.count_trials(held_out, float(held_out.weights[counted["main"]] @ values))
     targets = predictions.targets
-    doubts = loss.find_doubts(held_out)
     losses = RowLosses(
         metric=asked,
         values=values,
@@ -69,7 +70,7 @@ def score_every_row(
         training_share=predictions.training_share,
         planned=planned,
         fallback_reason=reason,
-        doubts=tuple(doubts),
+        doubts=(*skipped, *loss.find_doubts(held_out)),
         time=targets.time,
         is_backtest=predictions.is_backtest,
         is_saturated=predictions.is_saturated,
@@ -79,6 +80,7 @@ def score_every_row(
 
 def point_value(metric: Metric, predictions: Predictions) -> float:
     """Return a metric on the main splits, as a loss, with no standard error."""
+    predictions = without_skipped_folds(metric, predictions)[0]
     metric = _adapted(metric, predictions)
     if (resampler := _resampler(metric, predictions)) is not None:
         return resampler.point_value()
@@ -108,10 +110,12 @@ def _resampler(
 def loss_of(metric: Metric) -> Loss:
     """Return what computes a metric, or say that it was lost."""
     if metric.loss is None:
+        given = "scorer" if metric.traits.is_resampled else "loss"
         raise ValueError(
-            f"The function behind {metric.name} could not be pickled with this result, or can't be "
-            "imported here, so it can't be evaluated again. Pass it again, as in "
-            f"result.reevaluate(metrics={{{metric.name!r}: function}}), or define it in a module."
+            f"The {given} behind {metric.name} was not pickled with this result, or can't be "
+            f"imported here, so it can't be evaluated again. Pass the {given} just as you first "
+            f"gave it, as in result.reevaluate(metrics={{{metric.name!r}: {given}}}). A function "
+            "that is defined in a module, and is given no credential, is pickled."
         )
     return metric.loss
 

@@ -10,7 +10,6 @@ from scipy import sparse
 from .._core.columns import is_frame
 from .._core.held_out import HeldOut
 from .._core.identity import describe
-from .._core.masking import masked
 from .._core.measure import Measure
 from .._core.targets import Targets
 from .._core.types import Array, Floats, Ints, Response
@@ -81,9 +80,7 @@ class ScorerLoss(Loss):
         parts = self._parts
         keywords = {name: value for name, value in parts.keywords.items() if name != "pos_label"}
         positive = targets.positive if self.is_binary else None
-        return describe(
-            masked([parts.function, parts.sign, keywords, self.item, positive, self.metadata])
-        )
+        return describe([parts.function, parts.sign, keywords, self.item, positive, self.metadata])
 
     def check_targets(self, targets: Targets) -> None:
         """All was checked when the scorer was tried out on these true values."""

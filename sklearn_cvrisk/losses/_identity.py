@@ -6,7 +6,6 @@ import numpy as np
 
 from .._core.held_out import HeldOut
 from .._core.identity import describe, is_built_in
-from .._core.masking import masked
 from .._core.quiet import quietly
 from .._core.splits import whole_layout
 from .._core.targets import Targets
@@ -40,7 +39,7 @@ class Identity:
 def identify(loss: Loss, targets: Targets) -> Identity:
     """Return the identity of a loss on these true values."""
     positive = targets.positive if loss.traits.needs == "binary" else None
-    settings = describe(masked(loss)) if loss.get_params() else loss.name
+    settings = describe(loss) if loss.get_params() else loss.name
     if type(loss) is CostMatrix:  # the same costs may be given in any form, and in any order
         settings = describe(["cost", sorted_costs(loss, targets.classes)])
     return Identity(

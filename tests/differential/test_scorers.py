@@ -8,6 +8,7 @@ import pandas as pd
 import pytest
 from scipy import stats
 from sklearn import metrics as sk
+from sklearn.base import BaseEstimator, ClassifierMixin
 from sklearn.feature_selection import RFECV
 from sklearn.linear_model import LogisticRegression, Ridge
 from sklearn.model_selection import cross_val_score
@@ -29,6 +30,24 @@ ONE = [(np.arange(150), np.arange(150, 300))]
 
 on_one_split = partial(cross_val_interval, cv=ONE, widening=1.5, closed_form=False)
 of_chances = partial(sk.make_scorer, response_method="predict_proba")
+
+
+class Certain(ClassifierMixin, BaseEstimator):
+    """Gives some rows a probability of 0 or 1, and is wrong on a few of them."""
+
+    def __init__(self, dtype):
+        self.dtype = dtype
+
+    def fit(self, X, y):
+        self.classes_ = np.unique(y)
+        return self
+
+    def predict_proba(self, X):
+        chances = X[:, 0].clip(0, 1).astype(self.dtype)
+        return np.column_stack([1 - chances, chances])
+
+    def predict(self, X):
+        return self.classes_[self.predict_proba(X).argmax(axis=1)]
 
 
 def ours(model, y, scoring, **options):
@@ -238,6 +257,15 @@ def test_a_scorer_of_labels_is_never_given_all_the_rows():
     assert np.median(sizes) <= 4 and max(sizes) < len(y)
 
 
+@pytest.mark.parametrize("dtype", [np.float32, np.float64])
+@pytest.mark.parametrize("scoring", ["neg_log_loss", "neg_brier_score", "roc_auc"])
+def test_probabilities_are_clipped_at_the_precision_of_their_type(scoring, dtype):
+    model = Certain(dtype)
+    assert ours(model, NAMES if scoring == "roc_auc" else EVENTS, scoring).value == pytest.approx(
+        cross_val_score(model, X, EVENTS, cv=ONE, scoring=scoring)[0], rel=1e-5
+    )
+
+
 def judged(y, p, api_key):
     return abs(y - p)
 
@@ -254,10 +282,29 @@ def judged_mean(y, p, api_key):
         FunctionLoss(partial(judged, api_key="s3cr3t")),
     ],
 )
-@pytest.mark.parametrize("store", [False])
+@pytest.mark.parametrize("store", [False, True])
 def test_a_result_holds_no_credential(metric, store):
     result = cross_val_interval(
         Ridge(), X, AMOUNTS, cv=ONE, scoring=[metric], widening=1.5, store_predictions=store
     )
     assert "s3cr3t" not in f"{result!r} {result.summary()} {result.to_dict()}"
     assert b"s3cr3t" not in pickle.dumps(result)
+
+
+@pytest.mark.parametrize(
+    ("given", "word"),
+    [
+        (sk.make_scorer(lambda y, p: np.mean(y == p)), "scorer"),
+        (FunctionLoss(lambda y, p: abs(y - p[:, 1]), response="predict_proba"), "loss"),
+    ],
+)
+def test_the_remedy_for_a_lost_lambda_works(given, word):
+    result = on_one_split(GaussianNB(), X, EVENTS, scoring={"acc": "accuracy", "own": given})
+    opened = pickle.loads(pickle.dumps(result))
+    with pytest.raises(ValueError, match=f"metrics={{'own': {word}}}"):
+        opened.by(X[:, 1] > 0)
+    found, expected = (
+        each.by(X[:, 1] > 0)[True].metrics["own"].value
+        for each in (opened.reevaluate(metrics={"own": given}), result)
+    )
+    assert found == expected

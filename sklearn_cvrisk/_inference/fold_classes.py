@@ -1,0 +1,131 @@
+"""Folds that lack a class, for a metric that compares rows within folds: skipped, or refused."""
+
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+
+from .._core.columns import as_label, flattened
+from .._core.diagnostic import Diagnostic
+from .._core.predictions import Predictions
+from .._core.splits import Layout
+from .._core.targets import Targets
+from .._core.types import Ints
+from ..losses._metric import Metric
+
+_MOST_NAMED = 5
+
+
+def check_classes_in_folds(metric: Metric, predictions: Predictions, groups: Any) -> dict[int, str]:
+    """Refuse folds in which a metric is undefined, and return the names of those to skip."""
+    if not metric.traits.within_folds or predictions.targets.classes is None:
+        return {}
+    skipped, main = _folds_to_skip(metric, predictions), predictions.counted_layouts["main"]
+    kept = _without(skipped, predictions)
+    for role, layout in kept.counted_layouts.items():
+        _check_every_class(metric.name, role, layout, kept.targets, groups)
+    return {fold: _name_of(fold, "main", main, groups) for fold in skipped}
+
+
+def without_skipped_folds(
+    metric: Metric, predictions: Predictions
+) -> tuple[Predictions, list[Diagnostic]]:
+    """Return the predictions with no weight on the sites that lack a class, and say which."""
+    if not (skipped := _folds_to_skip(metric, predictions)):
+        return predictions, []
+    names = [predictions.fold_names.get(fold, f"fold {fold}") for fold in skipped]
+    more = f", and {len(names) - _MOST_NAMED} more" if len(names) > _MOST_NAMED else ""
+    kept = _without(skipped, predictions)
+    n_kept = len(np.unique(np.asarray(kept.counted_layouts["main"].folds)))
+    diagnostic = Diagnostic(
+        code="skipped_folds",
+        cause=f"The {metric.measure.words} compares rows of different classes within each fold, "
+        f"so it is the mean of the {n_kept} folds that hold every class. "
+        f"Skipped: {'; '.join(names[:_MOST_NAMED])}{more}.",
+        remedy="It says nothing of groups like those. To count their rows, put several groups in "
+        "each fold, as an integer cv does, or use a measure of single rows, such as brier.",
+        numbers={"n_defined": n_kept, "n_folds": n_kept + len(skipped)},
+        metrics=(metric.name,),
+    )
+    return kept, [diagnostic]
+
+
+def _folds_to_skip(metric: Metric, predictions: Predictions) -> list[int]:
+    """Return the folds of groups that lack a class, provided that most folds remain."""
+    targets = predictions.targets
+    if not metric.traits.within_folds or targets.classes is None or predictions.is_subgroup:
+        return []
+    layout = predictions.counted_layouts["main"]
+    if targets.groups is None or targets.time is not None or layout.repeats is not None:
+        return []
+    counts = _class_counts(layout, targets)
+    is_full = counts.all(axis=1)
+    lacking = np.flatnonzero(counts.any(axis=1) & ~is_full)
+    return lacking.tolist() if np.count_nonzero(is_full) > len(lacking) else []
+
+
+def _without(folds: list[int], predictions: Predictions) -> Predictions:
+    if not folds:
+        return predictions
+    targets, layout = predictions.targets, predictions.layouts["main"]
+    weights = np.ones(len(targets)) if targets.weights is None else targets.weights.copy()
+    weights[predictions.main_rows[np.isin(np.asarray(layout.folds), folds)]] = 0
+    return replace(predictions, targets=replace(targets, weights=weights))
+
+
+def _class_counts(layout: Layout, targets: Targets) -> Ints:
+    """Return the number of predictions by fold and true class."""
+    assert targets.classes is not None and targets.codes is not None
+    cells, n_classes = targets.codes[layout.rows].astype(np.intp), len(targets.classes)
+    if layout.folds is not None:
+        cells += layout.folds.astype(np.intp) * n_classes
+    return np.bincount(cells, minlength=layout.n_folds * n_classes).reshape(-1, n_classes)
+
+
+def _name_of(fold: int, role: str, layout: Layout, groups: Any) -> str:
+    if groups is None or layout.folds is None:
+        return f"fold {fold} of the {role} splits"
+    labels = np.asarray(flattened(groups), dtype=object)[layout.positions(layout.folds == fold)]
+    names = list(dict.fromkeys(map(str, labels)))
+    return (
+        f"the fold of {'group' if len(names) == 1 else 'groups'} {', '.join(names[:_MOST_NAMED])}"
+    )
+
+
+def _check_every_class(name: str, role: str, layout: Layout, targets: Targets, groups: Any) -> None:
+    """Refuse folds in which a metric that compares classes is undefined."""
+    classes, counts = targets.classes, _class_counts(layout, targets)
+    assert classes is not None
+    lacking = (counts == 0) & counts.any(axis=1, keepdims=True)
+    if len(classes) > 1 and not lacking.any():
+        return
+    fold, code = np.argwhere(lacking)[0] if lacking.any() else (0, 0)
+    label = as_label(classes[code])
+    if len(classes) == 1 or (role == "main" and not counts[:, code].any()):
+        lacks = f"have only the class {label!r}" if len(classes) == 1 else f"lack {label!r}"
+        raise ValueError(
+            f"{name} compares rows of different classes, and every fold lacks a class: the tested "
+            f"rows {lacks}. Test rows of every class, or use a measure of single rows, such as "
+            "brier."
+        )
+    where = _name_of(int(fold), role, layout, groups)
+    n_counted = len(targets) if targets.weights is None else np.count_nonzero(targets.weights)
+    if role != "main":
+        remedy = 'That fold is the widening\'s: use widening="auto".'
+    elif not isinstance(layout.rows, slice) and len(np.asarray(layout.tested)) < n_counted:
+        remedy = "Use fewer and larger test sets, or a measure of single rows, such as brier."
+    elif groups is not None:
+        remedy = (
+            "Put several groups in each fold: an integer cv deals them so that each fold has "
+            "every class, if two groups or more have it. Or use a measure of single rows, such "
+            "as brier."
+        )
+    else:
+        remedy = (
+            "Leave-one-out and one-class folds can't give it: use fewer, stratified folds, such "
+            "as an integer cv, if the class has two rows or more."
+        )
+    raise ValueError(
+        f"{name} compares rows of different classes within each fold, because scores from "
+        f"different models can't be pooled, and {where} lacks a class ({label!r}). {remedy}"
+    )
