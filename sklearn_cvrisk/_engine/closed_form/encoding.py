@@ -62,7 +62,8 @@ class Coordinates:
     def gradient(self, in_beta: Floats) -> Floats:
         """Return products with the model's columns, given those with the table's."""
         scaled = _along(self.scales, in_beta) * self.merged(in_beta)
-        scaled += _along(self.offsets, in_beta) * in_beta[:, :1]
+        moved = np.s_[:, :] if self.offsets[:, 1:].any() else np.s_[:, :1]
+        scaled[moved] += _along(self.offsets[moved], in_beta) * in_beta[:, :1]
         return scaled
 
     def hessian(self, in_beta: Floats) -> Floats:

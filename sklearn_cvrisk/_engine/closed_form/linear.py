@@ -51,6 +51,9 @@ def applies(estimator: Any, problem: Problem) -> bool:
         return False
     if problem.is_sparse or not set(problem.data.fit_params) <= set(steps.weight_names):
         return False
+    if type(model) is LinearRegression and model.fit_intercept:
+        # All of a feature's categories add up to the intercept's column.
+        require([each.encoder.drop is not None for each in steps.branches if each.encoder])
     # Only the refit shows how many columns an encoder makes.
     return not steps.is_plain or (
         problem.X is not None and _is_quicker(steps, problem, problem.X.shape[1])

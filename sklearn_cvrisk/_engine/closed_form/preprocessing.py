@@ -176,7 +176,7 @@ class Imputed(Feature):
     @cached_property
     def _order(self) -> Ints:
         known = np.flatnonzero(~self.places)
-        return known.take(self.values[known].argsort())
+        return np.asarray(known[self.values[known].argsort()])
 
     def _typical(self, counts: Array) -> Floats:
         """Return each training set's median, or the least of its most frequent values."""
