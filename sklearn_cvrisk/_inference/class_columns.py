@@ -6,12 +6,14 @@ from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
+from scipy import stats
 from scipy.optimize import linear_sum_assignment
 
 from .._core.columns import as_array
-from .._core.diagnostic import Diagnostic
 from .._core.targets import Targets
-from .._core.types import Array
+from .._core.types import Array, Ints
+from ..losses._metric import Metric
+from .given import lone_class
 
 
 def classes_of_columns(y_pred: Any, y_true: Array, classes: Any) -> Any:
@@ -44,67 +46,97 @@ def _stems(names: Sequence[Any]) -> list[str]:
     return texts
 
 
-def misnamed_column(y_pred: Any, targets: Targets) -> list[Diagnostic]:
-    """Return a doubt if a lone column of scores bears the name of the negative class."""
-    names = list(getattr(y_pred, "columns", [getattr(y_pred, "name", None)]))
-    classes = [] if targets.classes is None else targets.classes.tolist()
-    if len(names) != 1 or len(classes) != 2 or not isinstance(name := names[0], str):
-        return []
-    if name not in classes or name == targets.pos_label or np.asarray(y_pred).dtype.kind != "f":
-        return []
-    return [
-        Diagnostic(
-            code="column_order",
-            cause=f"y_pred is named {name!r}, and one column is read as that of the positive "
-            f"class, {targets.pos_label!r}.",
-            remedy=f"Pass pos_label={name!r}, or the other class's column.",
-            numbers={"n_moved": 1},
-        )
-    ]
+def check_given(
+    given: Any, metrics: Sequence[Metric], targets: Targets, *, has_classes: bool
+) -> None:
+    """Refuse predictions that would be read as another class's.
 
-
-def reversed_column(y_pred: Array, targets: Targets) -> list[Diagnostic]:
-    """Return a doubt if a scorer made the first class positive, and a lone column fits the last.
-
-    It is for a positive class that the user did not name.
+    `has_classes` says whether the class of each column is named.
     """
-    if targets.positive != 0 or y_pred.ndim != 1 or y_pred.dtype.kind != "f":
-        return []
-    if not (y_pred % 1).any() or not misordered_columns(np.c_[y_pred, -y_pred], targets):
-        return []
-    return [
-        Diagnostic(
-            code="column_order",
-            cause=f"A scorer makes {targets.pos_label!r} the positive class, so y_pred was read "
-            "as that class's column, but it fits the other class far better.",
-            remedy="Pass both columns of predict_proba, or that of the positive class.",
-            numbers={"n_moved": 1},
-        )
-    ]
+    y_pred = as_array(given, "y_pred")
+    if targets.classes is None or targets.is_clustered or y_pred.dtype.kind not in "biuf":
+        return
+    if y_pred.ndim == 2 or any(each.response not in ("predict", "number") for each in metrics):
+        check_columns(given, y_pred, targets, "y_pred", has_classes=has_classes)
+    elif any(
+        each.response == "predict" and each.traits.needs in ("labels", "classes", "binary")
+        for each in metrics
+    ):
+        found, classes = set(np.unique(y_pred).tolist()), targets.classes.tolist()
+        if len(classes) == 2 and found <= {0, 1} and not found <= set(classes):
+            raise ValueError(
+                f"y_pred holds 0 and 1, or False and True, and the classes are {classes}. Give it "
+                "in the terms of y. If y_true lacks a class, name them all with classes=."
+            )
 
 
-def misordered_columns(y_pred: Array, targets: Targets) -> list[Diagnostic]:
-    """Return a doubt if columns that were read in sorted order fit y far better in another."""
-    classes, codes = targets.classes, targets.codes
-    if classes is None or codes is None or y_pred.shape[1:] != (len(classes),):
-        return []
-    if y_pred.dtype.kind not in "biuf" or not np.isfinite(y_pred).all():
-        return []
-    centred = y_pred - y_pred.mean(axis=0)
-    totals = np.column_stack([np.bincount(codes, column, len(classes)) for column in centred.T])
+def check_columns(
+    given: Any, scores: Array, targets: Targets, name: str, *, has_classes: bool
+) -> None:
+    """Refuse scores whose name, or whose fit to y, says that they are another class's."""
+    if targets.classes is None or targets.codes is None or not np.isfinite(scores).all():
+        return
+    classes = targets.classes.tolist()
+    if scores.ndim == 1 and len(classes) == 2:
+        own, other = classes[lone_class(targets)], classes[1 - lone_class(targets)]
+        read_as = f"One column of scores is read as that of {own!r}"
+        titles = list(getattr(given, "columns", [getattr(given, "name", None)]))
+        if isinstance(other, str) and titles == [other]:
+            raise ValueError(
+                f"{read_as}, but {name} is named {other!r}. Pass pos_label={other!r}, or the "
+                "other class's column."
+            )
+        if targets.is_positive_named or set(classes) == {0, 1}:
+            return
+        ranks = stats.rankdata(scores if lone_class(targets) else -scores)
+        if _better_order(np.column_stack([-ranks, ranks]), targets.codes) is not None:
+            raise ValueError(
+                f"{read_as}, the last class, but {name} fits {other!r} clearly better. Say whose "
+                f"scores these are, with pos_label={other!r} or pos_label={own!r}."
+            )
+    elif scores.shape[1:] == (len(classes),) and not has_classes:
+        order = _better_order(scores.astype(float), targets.codes)
+        if order is not None:
+            better = targets.classes[order].tolist()[:20]
+            remedy = "as the column names of a frame"
+            if name == "y_pred":
+                remedy = f"as in classes={better}; pos_label alone does not reorder them"
+            raise ValueError(
+                f"The columns of {name} are read as the sorted classes, {classes[:20]}, but they "
+                f"fit y clearly better as {better}. Name the class of each column, {remedy}."
+            )
+
+
+def _better_order(columns: Array, codes: Ints) -> Ints | None:
+    """Return the class of each column, if they fit y clearly better so than in sorted order."""
+    n_classes, centred = columns.shape[1], columns - columns.mean(axis=0)
+    totals = np.column_stack([np.bincount(codes, column, n_classes) for column in centred.T])
     best = linear_sum_assignment(totals, maximize=True)[1]
     rows = np.arange(len(codes))
     gains = centred[rows, best[codes]] - centred[rows, codes]
     # The best of k! orders gains about sqrt(2 ln k!) standard errors by chance alone.
-    least = 3 + math.sqrt(2 * math.lgamma(len(classes) + 1))
-    if not gains.sum() > least * math.sqrt(gains @ gains):
-        return []
-    return [
-        Diagnostic(
-            code="column_order",
-            cause=f"The columns of y_pred were read as the sorted classes, {classes.tolist()[:20]}"
-            f", but they fit y far better as {classes[np.argsort(best)].tolist()[:20]}.",
-            remedy="Name the class of each column, in order, with classes=.",
-            numbers={"n_moved": int(np.count_nonzero(best != np.arange(len(classes))))},
-        )
-    ]
+    least = 2 + math.sqrt(2 * math.lgamma(n_classes + 1))
+    # Shuffling y would give this variance.
+    shares = np.bincount(codes, minlength=n_classes) / len(codes)
+    by_class = centred[:, best] - centred
+    variance = (by_class**2 @ shares - (by_class @ shares) ** 2).sum()
+    return np.argsort(best) if gains.sum() > least * math.sqrt(max(variance, 0)) else None
+
+
+def misnamed_column(y_pred: Any, targets: Targets) -> list[Any]:
+    """Refuse as `check_given` does."""
+    if (scores := as_array(y_pred, "y_pred")).dtype.kind == "f":
+        check_columns(y_pred, scores, targets, "y_pred", has_classes=True)
+    return []
+
+
+def reversed_column(*_: Any) -> list[Any]:
+    """Return nothing: see `check_given`."""
+    return []
+
+
+def misordered_columns(y_pred: Array, targets: Targets) -> list[Any]:
+    """Refuse as `check_given` does."""
+    if y_pred.dtype.kind == "f":
+        check_columns(y_pred, y_pred, targets, "y_pred", has_classes=False)
+    return []

@@ -1,6 +1,5 @@
 """Read one array of predictions, made elsewhere, as the responses that the metrics need."""
 
-import warnings
 from collections.abc import Sequence
 from dataclasses import replace
 from typing import Any
@@ -9,8 +8,8 @@ import numpy as np
 
 from .._core.checks import name_rows
 from .._core.columns import any_in_row, as_array, ranking_score
-from .._core.diagnostic import Diagnostic
 from .._core.held_out import HeldOut
+from .._core.quiet import quietly
 from .._core.splits import whole_layout
 from .._core.targets import Targets
 from .._core.types import Array, Response, Responses
@@ -34,7 +33,7 @@ def with_given_numbers(metric: Metric, y_pred: Array, targets: Targets) -> Metri
             return metric
         # A user's function is one of labels if it fails on fractions, or ignores them.
         try:
-            with warnings.catch_warnings(action="ignore"):
+            with quietly():
                 given, other = (
                     row_values(loss, HeldOut(each, targets_for(loss, targets), whole_layout()))
                     for each in (y_pred, np.where(y_pred % 1, 1 - y_pred, y_pred))
@@ -65,12 +64,14 @@ def read_predictions(
         )
     if not rest:
         return found
-    if y_pred.dtype.kind not in "biuf" or ("predict" in rest and y_pred.dtype.kind != "f"):
+    if holds_labels(y_pred, targets) or ("predict" in rest and y_pred.dtype.kind != "f"):
         raise ValueError(
-            "The loss or a metric needs probabilities or scores, and y_pred holds labels. "
-            "Pass the output of predict_proba: labels are then derived from it."
+            "The loss or a metric needs probabilities or scores, and y_pred holds labels, which "
+            "describe one threshold only. Pass the output of predict_proba or decision_function: "
+            "labels are derived from probabilities. If these are the scores, pass them as floats."
         )
-    y_pred = y_pred.astype(float, copy=False)
+    # Log loss clips at the precision of the probabilities' own type, as in scikit-learn.
+    y_pred = y_pred if y_pred.dtype.kind == "f" else y_pred.astype(float)
     wrong = _not_probabilities(y_pred, sums_to_one=has_columns)
     if wrong.any() and {"predict", "predict_proba"} & set(rest):
         raise ValueError(
@@ -78,6 +79,22 @@ def read_predictions(
             f"classes, and y_pred does not hold such in {name_rows(np.flatnonzero(wrong))}."
         )
     return found | _from_scores(y_pred, targets, column_classes, not wrong.any())
+
+
+def holds_labels(values: Array, targets: Targets) -> bool:
+    """Return whether values are labels, or yes and no. Floats are scores, and so are points."""
+    if values.dtype.kind not in "biu":
+        return values.dtype.kind != "f"
+    classes = np.unique(targets.y) if targets.classes is None else targets.classes
+    found = set(np.unique(values).tolist())
+    return found <= {0, 1} or (
+        values.shape[1:] == targets.y.shape[1:] and found <= {*classes.tolist()}
+    )
+
+
+def lone_class(targets: Targets) -> int:
+    """Return which of two classes a lone column of scores belongs to."""
+    return 0 if targets.is_positive_named and targets.positive == 0 else 1
 
 
 def _from_scores(
@@ -94,34 +111,17 @@ def _from_scores(
                 f"{classes.tolist()[:20]}; got shape {y_pred.shape}. If y_true lacks a class, name "
                 "them all with classes=."
             )
-        chances = y_pred
         if y_pred.ndim == 1:
-            chances = np.column_stack([1 - y_pred, y_pred][:: 1 if targets.positive else -1])
-        elif column_classes is not None:
-            chances = y_pred[:, np.argsort(as_array(column_classes, "classes"))]
-        score, labels = ranking_score(chances, targets.positive), classes[chances.argmax(axis=1)]
+            step = 1 if lone_class(targets) else -1
+            score, chances = step * y_pred, np.column_stack([1 - y_pred, y_pred][::step])
+        else:
+            chances = y_pred
+            if column_classes is not None:
+                chances = y_pred[:, np.argsort(as_array(column_classes, "classes"))]
+            score = ranking_score(chances, targets.positive)
+        labels = classes[chances.argmax(axis=1)]
     found: Responses = {"score": score, "decision_function": score}
     return found | {"predict_proba": chances, "predict": labels} if are_probabilities else found
-
-
-def hard_labels(y_pred: Array, metrics: Sequence[Metric], targets: Targets) -> list[Diagnostic]:
-    """Return a doubt if a measure of ranking or of probabilities was given only labels."""
-    names = [metric.name for metric in metrics if metric.response not in ("predict", "number")]
-    if not names or y_pred.shape != targets.y.shape or len(np.unique(y_pred)) < 2:
-        return []
-    if not np.isin(
-        y_pred, np.unique(targets.y) if targets.y.dtype.kind in "biuf" else (0, 1)
-    ).all():
-        return []
-    return [
-        Diagnostic(
-            code="hard_labels",
-            cause=f"y_pred seems to hold labels, and {names[0]} needs scores or probabilities. "
-            "Of labels, it describes one threshold only, and is usually too pessimistic.",
-            remedy="Pass the output of predict_proba or decision_function.",
-            numbers={"n_metrics": len(names)},
-        )
-    ]
 
 
 def _has_fractions(y_pred: Array) -> bool:
@@ -131,3 +131,8 @@ def _has_fractions(y_pred: Array) -> bool:
 def _not_probabilities(y_pred: Array, *, sums_to_one: bool) -> Array:
     wrong = any_in_row(~((y_pred >= 0) & (y_pred <= 1)))
     return wrong | (np.abs(y_pred.sum(axis=1) - 1) > 1e-3) if sums_to_one else wrong
+
+
+def hard_labels(*_: Any) -> list[Any]:
+    """Return nothing: `read_predictions` refuses labels."""
+    return []

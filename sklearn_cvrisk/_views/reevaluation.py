@@ -11,10 +11,10 @@ from .._core.predictions import Predictions
 from .._core.splits import partition
 from .._core.targets import Targets, read_targets
 from .._core.types import Array
-from .._diagnostics.index_order import other_order
 from .._inference.baseline import constant_responses
+from .._inference.class_columns import check_given
 from .._inference.estimates import Settings
-from .._inference.given import hard_labels, read_predictions, with_given_numbers
+from .._inference.given import read_predictions, with_given_numbers
 from .._inference.guards import check_folds_known, check_splits
 from .._inference.recording import Record, assemble, is_same_loss
 from .._inference.row_losses import RowLosses
@@ -25,7 +25,7 @@ from .._request import bind, with_distinct_names, with_scorers_positive
 from .._scorers.reading import RESPONSES, AskedScorer
 from .._scorers.specs import read_metrics
 from ..losses._metric import Asked, Metric
-from .rule import doubts_of_rule, read_rule, with_rule
+from .rule import read_rule, with_rule
 
 
 def revise(
@@ -36,15 +36,11 @@ def revise(
     changes = {"metrics=": asked or None, "threshold=": threshold, "baseline=": baseline}
     if not (given := [name for name, value in changes.items() if value is not None]):
         return record
-    targets = record.stored(f"reevaluate({given[0]})").targets
+    record.stored(f"reevaluate({given[0]})")
     if threshold is not None:
         threshold = check_number(threshold, "threshold", 0, 1)
     rule = None if baseline is None else read_rule(baseline, record)
     whole = _revise_whole(record.whole or record, settings, asked, threshold, rule)
-    if baseline is not None:
-        notes = [note for note in whole.origin.notes if note.code != "index_order"]
-        notes += other_order(baseline, "baseline", targets)
-        whole = replace(whole, origin=replace(whole.origin, notes=tuple(notes)))
     if record.members is None:
         return whole
     return subgroup_record(whole, record.members, record.context.subgroup or "", settings)
@@ -72,7 +68,7 @@ def _revise_whole(
     if old.given is not None and asked:
         metrics, predictions = _read_again(metrics, predictions, threshold is not None)
     if (answers := old.rule if rule is None else rule) is not None:
-        predictions = with_rule(predictions, answers, metrics[0])
+        predictions = with_rule(predictions, answers, metrics)
     if threshold is not None:
         predictions = at_threshold(predictions, threshold)
 
@@ -86,13 +82,7 @@ def _revise_whole(
         else:
             scored.append(score(metric, predictions, settings))
 
-    notes = [
-        note for note in record.origin.notes if note.code not in ("hard_labels", "hard_baseline")
-    ]
-    if old.given is not None:
-        notes += hard_labels(old.given, metrics, targets)
-    origin = replace(record.origin, notes=(*notes, *doubts_of_rule(predictions, metrics[0])))
-    new = assemble(scored, predictions, settings, origin)
+    new = assemble(scored, predictions, settings, record.origin)
     if rule is None and (threshold is None or old.rule is None):
         return _with_lost_baselines(new, record)
     for metric in metrics:
@@ -156,6 +146,7 @@ def _read_again(
     responses = read_predictions(
         given, list(dict.fromkeys(needed)), targets, predictions.given_classes
     )
+    check_given(given, metrics, targets, has_classes=predictions.given_classes is not None)
     baseline = predictions.baseline
     if predictions.rule is None and metrics[0].loss is not None:
         main = [] if layout.folds is None else [partition(layout.folds, layout.n_folds)]

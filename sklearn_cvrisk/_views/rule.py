@@ -1,21 +1,23 @@
 """A baseline of the user's own: one prediction a row, from a rule that needed no training."""
 
+from collections.abc import Sequence
 from dataclasses import replace
 from typing import Any
 
 import numpy as np
 from scipy import sparse
 
+from .._core.alignment import check_against
 from .._core.checks import name_rows
 from .._core.columns import any_in_row, as_array, find_labels, is_missing
-from .._core.diagnostic import Diagnostic
 from .._core.predictions import Predictions
 from .._core.targets import Targets
 from .._core.types import Array, Responses
-from .._inference.class_columns import classes_of_columns
-from .._inference.given import read_predictions
+from .._inference.class_columns import check_columns, classes_of_columns
+from .._inference.given import holds_labels, read_predictions
 from .._inference.recording import Record
 from ..losses._metric import Metric
+from ..losses._net_benefit import NetBenefit
 from .breakdown import has_own_rows_only
 
 
@@ -30,6 +32,7 @@ def read_rule(baseline: Any, record: Record) -> Array:
             f"baseline must hold one prediction for each row; got {baseline!r:.60}. For a "
             "model that needs training, use compare."
         )
+    check_against(targets.index_digests, baseline=baseline)
     places = np.arange(len(targets))
     if has_own_rows_only(record, len(given), "baseline"):
         places[record.members] = np.arange(len(given))
@@ -49,21 +52,51 @@ def read_rule(baseline: Any, record: Record) -> Array:
     sources = np.full(len(targets), rows[0])
     sources[record.loss.layouts["main"].tested] = rows
     rule = as_array(given[sources[predictions.main_rows]], "baseline")
-    if targets.classes is not None and rule.ndim == 2:
-        named = classes_of_columns(baseline, targets.y, None)
-        if named is not None:
-            rule = rule[:, np.argsort(as_array(named, "classes"))]
+    if targets.classes is None:
+        return rule
+    named = classes_of_columns(baseline, targets.y, None) if rule.ndim == 2 else None
+    if named is not None:
+        return rule[:, np.argsort(as_array(named, "classes"))]
+    if _are_labels(rule, targets):
+        return rule
+    if holds_labels(rule, targets):
+        return _from_yes_and_no(rule, targets)
+    assert targets.codes is not None
+    tested = replace(targets, codes=targets.codes[predictions.main_rows])
+    check_columns(baseline, rule, tested, "baseline", has_classes=False)
     return rule
 
 
-def with_rule(predictions: Predictions, rule: Array, risk: Metric) -> Predictions:
-    """Return the predictions with a rule as their baseline, if it has what the risk needs."""
-    found = replace(
-        predictions,
-        rule=rule,
-        baseline=_responses(rule, predictions.targets),
-        baseline_index=np.arange(len(rule)),
-    )
+def _from_yes_and_no(rule: Array, targets: Targets) -> Array:
+    """Return the classes that a rule calls with True and False, or with 1 and 0."""
+    classes, positive = targets.classes, targets.positive
+    assert classes is not None and positive is not None
+    if rule.dtype.kind not in "biu":
+        return rule
+    if rule.shape[1:] == (len(classes),) and (rule.sum(axis=1) == 1).all():
+        return np.asarray(classes[rule.argmax(axis=1)])
+    if rule.ndim > 1 or len(classes) != 2:
+        return rule
+    if not targets.is_positive_named:
+        first, last = classes.tolist()
+        raise ValueError(
+            f"baseline says yes or no, and it is not known which of {first!r} and {last!r} is "
+            f"yes. Give labels of y, as in np.where(rule, {last!r}, {first!r}), or make the result "
+            "with pos_label=."
+        )
+    return np.asarray(classes[np.where(rule, positive, 1 - positive)])
+
+
+def with_rule(predictions: Predictions, rule: Array, metrics: Sequence[Metric]) -> Predictions:
+    """Return the predictions with a rule as their baseline, if it has what the risk needs.
+
+    A rule that gives labels is no baseline for the metrics of scores or probabilities.
+    """
+    risk, targets = metrics[0], predictions.targets
+    responses = _responses(rule, targets)
+    if targets.is_classification and holds_labels(rule, targets) and _are_labels(rule, targets):
+        responses = _of_labels(responses, metrics)
+    found = replace(predictions, rule=rule, baseline=responses, baseline_index=np.arange(len(rule)))
     if not set(risk.responses) <= found.of_baseline().responses["main"].keys():
         if not predictions.targets.is_classification:
             needs = "predictions of the same shape as the model's"
@@ -76,22 +109,23 @@ def with_rule(predictions: Predictions, rule: Array, risk: Metric) -> Prediction
     return found
 
 
-def doubts_of_rule(predictions: Predictions, risk: Metric) -> list[Diagnostic]:
-    """Return a doubt if a rule gave labels, and the risk is of scores or probabilities."""
-    rule = predictions.rule
-    if rule is None or risk.response in ("predict", "number"):
-        return []
-    is_yes_or_no = rule.dtype.kind in "biuf" and np.isin(rule, (0, 1)).all()
-    if not (is_yes_or_no or _are_labels(rule, predictions.targets)):
-        return []
-    return [
-        Diagnostic(
-            code="hard_baseline",
-            cause=f"The baseline holds labels, and {risk.name} is of scores or probabilities. "
-            "They were taken as certainties, which are easy to beat.",
-            remedy="Pass the rule's own scores, or put a measure of labels first.",
-        )
+def _of_labels(responses: Responses, metrics: Sequence[Metric]) -> Responses:
+    """Leave out the certainties that stand for labels, unless only net benefit would read them."""
+    risk = metrics[0]
+    of_scores = [
+        each
+        for each in metrics
+        if each.response not in ("predict", "number") and not isinstance(each.loss, NetBenefit)
     ]
+    of_chances = [each for each in of_scores if "predict_proba" in each.responses]
+    if any(each is risk for each in of_scores) or (of_chances and risk.response == "predict_proba"):
+        raise ValueError(
+            f"baseline holds labels, and {of_scores[0].name} needs scores or probabilities. Pass "
+            "the rule's own scores, or put a measure of labels first. If these are the scores, "
+            "pass them as floats."
+        )
+    kept = ("predict", "number") if of_chances else ("predict", "number", "predict_proba")
+    return {name: values for name, values in responses.items() if name in kept}
 
 
 def _are_labels(rule: Array, targets: Targets) -> bool:
@@ -100,6 +134,8 @@ def _are_labels(rule: Array, targets: Targets) -> bool:
         return False
     if rule.dtype.kind != y.dtype.kind and not {rule.dtype.kind, y.dtype.kind} <= set("biuf"):
         return False
+    if rule.dtype == bool and not np.isin(y, (0, 1)).all():
+        return False  # though True equals the label 1
     return bool(np.isin(rule, np.unique(y) if targets.classes is None else targets.classes).all())
 
 
@@ -114,13 +150,13 @@ def _responses(rule: Array, targets: Targets) -> Responses:
     if _are_labels(rule, targets):
         if classes is not None:
             certain = np.equal.outer(find_labels(rule, classes), np.arange(len(classes)))
-            return found | read_predictions(certain, ["predict_proba"], targets)
+            return found | read_predictions(certain.astype(float), ["predict_proba"], targets)
         if np.isin(targets.y, (0, 1)).all():
-            found |= read_predictions(rule, ["predict_proba"], targets)
+            found |= read_predictions(rule.astype(float), ["predict_proba"], targets)
         return found | {"predict": rule}
     shapes: list[tuple[int, ...]] = [targets.y.shape[1:]] if classes is None else [(len(classes),)]
     if targets.is_binary:
         shapes.append(())
     if is_numeric and rule.shape[1:] in shapes:
-        found |= read_predictions(rule, ["score"], targets)
+        found |= read_predictions(rule.astype(float), ["score"], targets)
     return found

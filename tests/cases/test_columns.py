@@ -1,5 +1,7 @@
 """Scores must come from the right column, and from the right call."""
 
+import re
+
 import numpy as np
 import pandas as pd
 import polars as pl
@@ -23,8 +25,7 @@ from sklearn_cvrisk import (
     holdout_risk,
     out_of_fold_risk,
 )
-from tests.cases.entries import doubt
-from tests.data import classification, codes
+from tests.data import classification
 
 RNG = np.random.default_rng(0)
 LEVEL = RNG.integers(3, size=200)
@@ -65,7 +66,6 @@ def test_a_frames_columns_are_matched_by_name(assess, frame, spelling, labels):
     y_pred = frame(dict(zip(names, CHANCES.T, strict=True)))
     result = assess(np.array(labels)[LEVEL], y_pred, loss="log_loss")
     assert result.risk == pytest.approx(log_loss(LEVEL, CHANCES))
-    assert "column_order" not in codes(result)
 
 
 @given
@@ -74,18 +74,20 @@ def test_a_frames_columns_are_matched_by_name(assess, frame, spelling, labels):
 )
 def test_columns_that_seem_to_be_in_another_order(assess, y_pred):
     y = np.array(NAMES)[LEVEL]
-    assert str(NAMES) in doubt(assess(y, y_pred, loss="log_loss"), "column_order").cause
+    with pytest.raises(ValueError, match=re.escape(f"classes={NAMES}")):
+        assess(y, y_pred, loss="log_loss")
     mended = assess(y, y_pred, loss="log_loss", classes=NAMES)
     assert mended.risk == pytest.approx(log_loss(LEVEL, CHANCES))
-    assert "column_order" not in codes(mended)
 
 
 @pytest.mark.parametrize("n_classes", [2, 3, 20])
-def test_columns_of_noise_raise_no_doubt_about_their_order(n_classes):
+def test_columns_of_noise_are_not_refused(n_classes):
     for seed in range(20):
         noise = np.random.default_rng(seed).dirichlet(np.ones(n_classes), 100)
         result = holdout_risk(np.arange(100) % n_classes, noise, loss="brier")
-        assert "column_order" not in codes(result)
+        truth = np.eye(n_classes)[np.arange(100) % n_classes]
+        squares = ((truth - noise) ** 2).sum(axis=1).mean()
+        assert result.risk == pytest.approx(squares / (2 if n_classes == 2 else 1))
 
 
 class Saturated(ClassifierMixin, BaseEstimator):
@@ -117,16 +119,6 @@ def test_the_positive_class_is_ranked_by_its_own_column():
         assert 1 - result.risk == pytest.approx(average_precision_score(y == 0, chances[:, 0]))
 
 
-@pytest.mark.parametrize("form", [int, float, bool])
-@pytest.mark.parametrize("score", ["roc_auc", "average_precision"])
-def test_labels_given_in_place_of_scores(form, score):
-    X, y = classification()
-    asked, labels = {"loss": f"one_minus_{score}"}, (X[:, 0] > 0).astype(form)
-    assert "hard_labels" in codes(holdout_risk(y, labels, **asked))
-    assert "hard_labels" in codes(out_of_fold_risk(y, labels, folds=np.arange(120) % 2, **asked))
-    assert "hard_labels" not in codes(holdout_risk(y, X[:, 0], **asked))
-
-
 class Rate(RegressorMixin, BaseEstimator):
     """Counts in proportion to an exposure, which is given as XGBoost takes it."""
 
@@ -155,13 +147,7 @@ def with_margin(model, name="base_margin"):
 
 
 @pytest.mark.parametrize("build", [Rate, boosted])
-def test_an_offset_reaches_the_predictions_or_is_named(build):
-    for result in (
-        *with_margin(build()),
-        *with_margin(make_pipeline(build()), f"{type(build()).__name__.lower()}__base_margin"),
-    ):
-        assert "set_predict_request(base_margin=True)" in doubt(result, "unrouted_parameter").remedy
-
+def test_an_offset_reaches_the_predictions(build):
     y_pred = np.concatenate(
         [
             build()
@@ -170,18 +156,27 @@ def test_an_offset_reaches_the_predictions_or_is_named(build):
             for train, test in KFold(3).split(FEATURES)
         ]
     )
+    right = pytest.approx(mean_poisson_deviance(COUNTS, y_pred), rel=1e-5)
+    for result in (
+        *with_margin(build()),
+        *with_margin(make_pipeline(build()), f"{type(build()).__name__.lower()}__base_margin"),
+    ):
+        assert result.risk == right
     with sklearn.config_context(enable_metadata_routing=True):
         model = build().set_fit_request(base_margin=True)
-        assert all("unrouted_parameter" in codes(result) for result in with_margin(model))
+        with pytest.raises(ValueError, match=r"set_predict_request\(base_margin=True\)"):
+            next(with_margin(model))
+        assert next(with_margin(model.set_predict_request(base_margin=False))).risk != right
         model.set_predict_request(base_margin=True)
         for result in (*with_margin(model), *with_margin(make_pipeline(model))):
-            assert result.risk == pytest.approx(mean_poisson_deviance(COUNTS, y_pred), rel=1e-5)
-            assert "unrouted_parameter" not in codes(result)
+            assert result.risk == right
 
 
 def test_an_offset_that_predictions_cannot_take():
-    for result in with_margin(Rate(), "init_score"):
-        assert "init_score" in doubt(result, "unrouted_parameter").cause
+    with pytest.raises(ValueError, match=r"init_score reaches.*out_of_fold_risk"):
+        next(with_margin(Rate(), "init_score"))
+    with pytest.raises(ValueError, match=r"base_margin reaches.*rank_models"):
+        next(with_margin(GridSearchCV(Rate(), {})))
 
 
 @pytest.mark.parametrize("unit", ["D", "ns"])
@@ -220,7 +215,7 @@ def test_every_draw_of_a_study_has_the_tables_classes():
 @pytest.mark.parametrize("column", [pd.Series, pl.Series])
 def test_a_lone_column_that_is_named_after_the_other_class(assess, column):
     y, low = np.where(LEVEL == 0, "low", "other"), column(CHANCES[:, 0]).rename("low")
-    assert "pos_label='low'" in doubt(assess(y, low, loss="log_loss"), "column_order").remedy
+    with pytest.raises(ValueError, match=r"is named 'low'. Pass pos_label='low'"):
+        assess(y, low, loss="log_loss")
     mended = assess(y, low, loss="log_loss", pos_label="low")
     assert mended.risk == pytest.approx(log_loss(LEVEL == 0, CHANCES[:, 0]))
-    assert "column_order" not in codes(mended)
