@@ -4,13 +4,14 @@ import numpy as np
 import pandas as pd
 import polars as pl
 import pytest
-from scipy import sparse
+from scipy import signal, sparse
 from sklearn.datasets import load_digits, make_blobs, make_friedman1
 from sklearn.metrics.pairwise import euclidean_distances, rbf_kernel
 from sklearn.model_selection import KFold, LeaveOneOut, ShuffleSplit, TimeSeriesSplit
 from sklearn.preprocessing import OneHotEncoder, SplineTransformer
 
-from sklearn_cvrisk._core.related_rows import check_related, infer_groups
+from sklearn_cvrisk._core.related_rows import check_related, infer_groups, is_merely_sorted
+from sklearn_cvrisk._core.serial import order_effect
 from sklearn_cvrisk._core.targets import read_targets
 from sklearn_cvrisk._engine.splitting import as_splits
 
@@ -136,12 +137,54 @@ def test_natural_ties_are_not_grouped(X, y):
 
 
 @pytest.mark.parametrize("seed", range(3))
-@pytest.mark.parametrize(("n_subjects", "n_visits"), [(100, 6), (300, 3), (2000, 6)])
+@pytest.mark.parametrize(("n_subjects", "n_visits"), [(100, 6), (300, 2), (30, 20), (2000, 6)])
 def test_stretches_keep_subjects_whole(n_subjects, n_visits, seed):
     X, y, subject = subjects(n_subjects, n_visits, seed)
     related = infer(X, y)
     assert related.kind == "neighbours"
     assert pd.Series(related.groups).groupby(subject).nunique().max() == 1
+
+
+def test_subjects_are_found_under_a_sort_and_beside_copies():
+    X, y, subject = subjects()
+    level = np.random.default_rng(1).standard_normal(100)[subject]
+    for target, rows in (
+        (y, np.argsort(y, kind="stable")),
+        (level, np.argsort(level, kind="stable")),
+        (y, np.r_[np.arange(600), np.arange(0, 600, 10)]),
+    ):
+        related = infer(np.c_[X, subject][rows], target[rows])
+        assert related.kind == "neighbours"
+        assert pd.Series(related.groups).groupby(subject[rows]).nunique().max() == 1
+
+
+def test_a_smooth_curve_over_a_counter_is_no_series():
+    x = np.linspace(0, 6, 1000)
+    for noise in (0, 0.01, 0.3):
+        y = np.sin(x) + x + noise * np.random.default_rng(0).standard_normal(1000)
+        assert infer(x[:, None], y) is None
+
+
+def test_a_sort_is_told_from_an_order_in_time():
+    X, y = make_friedman1(500, 5, random_state=0)
+    table = np.c_[X, X[:, 1] > 0.7]
+    for key in (y, X[:, 2], -table[:, 5]):
+        rows = np.argsort(key)
+        assert is_merely_sorted(table[rows], targets_of(y[rows]))
+    for X, target in ((table, y), walk(), subjects()[:2]):
+        assert not is_merely_sorted(X, targets_of(target))
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_the_effect_of_order_on_a_standard_error(seed):
+    rng = np.random.default_rng(seed)
+    noise, x = rng.standard_normal(6000), np.sort(rng.standard_normal(6000))
+    # Six equal rows are worth one, and an AR(1) series has (1 + r) / (1 - r) times the variance.
+    assert order_effect(np.repeat(noise[:1000], 6)) == pytest.approx(6**0.5, rel=0.3)
+    assert order_effect(signal.lfilter([1], [1, -0.8], noise)) == pytest.approx(3, rel=0.3)
+    slight = signal.lfilter([1], [1, -0.15], noise)
+    for values in (noise, slight, 0 * x, (x + noise) ** 2, np.abs(x**2 - 1 + 0.05 * noise)):
+        assert order_effect(values) is None
 
 
 def test_a_random_walk_with_a_counter_or_a_date():

@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 
 import numpy as np
+from scipy import stats
 
 from .features import Features, evenly_spaced
 from .types import Array, Floats, Ints
@@ -14,7 +15,8 @@ LEAST_SHARE = 0.02
 _FEWEST_ORIGINALS = 4
 _TIMES_CHANCE = 20
 _MOST_NEAR_TIES = 0.2
-_MOST_CELLS = 2**20
+_MOST_ALIKE = 0.02
+_MOST_CELLS = 2**16
 
 
 def find_copies(features: Features, outcome: Floats, is_class: bool) -> Ints | None:
@@ -29,10 +31,20 @@ def find_copies(features: Features, outcome: Floats, is_class: bool) -> Ints | N
     originals[rows] = rows[first][tie]
     is_original = originals == np.arange(features.n_rows)
     distinct = np.flatnonzero(is_original)
-    if _may_be_chance(features, distinct, len(first)):
+    expected, has_near_ties = _chance_matches(features, distinct)
+    if len(first) < _TIMES_CHANCE * expected:
         return None
-    if not _share_outcomes(features, originals, distinct, outcome, is_class):
-        return None
+    repeats = np.flatnonzero(~is_original)
+    if has_near_ties or np.mean(outcome[repeats] == outcome[originals[repeats]]) < 0.98:
+        # Equal rows may be replicates at one setting, such as the powers of an age in years.
+        # Their y then differs about as much as that of the nearest other rows.
+        repeats = repeats[evenly_spaced(len(repeats), 500)]
+        tied, nearest = (
+            errors(outcome[repeats], outcome[rows], is_class)
+            for rows in (originals[repeats], _nearest(features, originals[repeats], distinct))
+        )
+        if not is_clearly_worse(nearest, tied, originals[repeats], 5 if has_near_ties else 1.5):
+            return None
     codes: Ints = (np.cumsum(is_original) - 1)[originals]
     return codes
 
@@ -45,7 +57,7 @@ def _tied_rows(features: Features) -> tuple[Ints, Array]:
     rows, hashes = np.arange(features.n_rows), np.zeros(features.n_rows, dtype=np.uint64)
     start = 0
     while start < features.n_columns:
-        width = min(3 * start + 1, max(1, _MOST_CELLS // len(rows)))
+        width = 7 * start + 1
         if features.stored is not None:
             width = features.n_columns
         columns = np.arange(start, min(start + width, features.n_columns))
@@ -90,21 +102,19 @@ def _cell_hashes(values: Floats, columns: Ints) -> Array:
     return bits
 
 
-def _may_be_chance(features: Features, distinct: Ints, n_repeated: int) -> bool:
-    """Return whether distinct rows so often match in part that some would match in full.
+def _chance_matches(features: Features, distinct: Ints) -> tuple[float, bool]:
+    """Return how many pairs of rows would match by chance, and whether many nearly do.
 
     Divide the columns in two. If the parts vary independently, the chance that two rows
     match is the product of the chances that they match on each.
     """
-    n_pairs = len(distinct) * (len(distinct) - 1) / 2
     rows = distinct[evenly_spaced(len(distinct), MOST_ROWS)]
-    for number, (first, rest) in enumerate(_divisions(features, rows)):
-        (on_first, _), (on_rest, near_ties) = _matches(first), _matches(rest)
-        if number == 0 and near_ties > _MOST_NEAR_TIES:
-            return True
-        if n_repeated < _TIMES_CHANCE * n_pairs * on_first * on_rest:
-            return True
-    return False
+    matches = [(_matches(first), _matches(rest)) for first, rest in _divisions(features, rows)]
+    chance = max(first[0] * rest[0] for first, rest in matches)
+    pairs_on_rest, rows_on_rest = matches[0][1]
+    if pairs_on_rest > _MOST_ALIKE and rows_on_rest > _MOST_NEAR_TIES:
+        return np.inf, True  # one column is nearly all there is, and it may be a category
+    return chance * len(distinct) * (len(distinct) - 1) / 2, rows_on_rest > _MOST_NEAR_TIES
 
 
 def _divisions(features: Features, rows: Ints) -> Iterator[tuple[Array, Array]]:
@@ -126,32 +136,23 @@ def _matches(hashes: Array) -> tuple[float, float]:
     return float(sizes @ (sizes - 1)) / (n_rows * (n_rows - 1)), sizes[sizes > 1].sum() / n_rows
 
 
-def _share_outcomes(
-    features: Features, originals: Ints, distinct: Ints, outcome: Floats, is_class: bool
-) -> bool:
-    """Return whether equal rows have the same y, or a far closer one than the nearest others.
-
-    Otherwise they are replicates at one setting, such as the powers of an age in years.
-    """
-    repeats = np.flatnonzero(originals != np.arange(len(originals)))
-    if np.mean(outcome[repeats] == outcome[originals[repeats]]) > 0.98:
-        return True
-    repeats = repeats[evenly_spaced(len(repeats), 500)]
+def _nearest(features: Features, rows: Ints, distinct: Ints) -> Ints:
+    """Return, for each of some distinct rows, the nearest other one."""
     others = distinct[evenly_spaced(len(distinct), 2000)]
-    rows = np.concatenate([repeats, others])
-    values = np.nan_to_num(
-        features.numbers(rows, features.most_filled(rows, 50)), posinf=0, neginf=0
-    )
-    values -= values.mean(axis=0)
-    values /= np.maximum(values.std(axis=0), 1e-300)
-    own, theirs = values[: len(repeats)], values[len(repeats) :]
-    distances = (theirs**2).sum(axis=1) - 2 * own @ theirs.T
-    distances[originals[repeats][:, None] == others] = np.inf
-    tied, nearest = (
-        errors(outcome[repeats], outcome[each], is_class)
-        for each in (originals[repeats], others[distances.argmin(axis=1)])
-    )
-    return is_clearly_worse(nearest, tied, originals[repeats])
+    both = np.concatenate([rows, others])
+    values = features.numbers(both, features.most_filled(both, 50))
+    values = stats.rankdata(np.nan_to_num(values), axis=0)
+    values /= np.maximum(values.std(axis=0), 1)
+    distances = squared_distances(values[: len(rows)], values[len(rows) :])
+    distances[rows[:, None] == others] = np.inf
+    return others[distances.argmin(axis=1)]
+
+
+def squared_distances(points: Floats, others: Floats) -> Floats:
+    """Return them less each point's own square, which has no say in which other is nearest."""
+    distances = (-2 * points) @ others.T
+    distances += (others**2).sum(axis=1)
+    return distances
 
 
 def errors(y: Floats, guesses: Floats, is_class: bool) -> Floats:
@@ -159,9 +160,11 @@ def errors(y: Floats, guesses: Floats, is_class: bool) -> Floats:
     return (y != guesses).astype(float) if is_class else np.abs(y - guesses)
 
 
-def is_clearly_worse(losses: Floats, others: Floats, units: Ints) -> bool:
-    """Return whether losses exceed others by a quarter, and by four standard errors over units."""
+def is_clearly_worse(
+    losses: Floats, others: Floats, units: Ints, ratio: float, least_t: float = 4
+) -> bool:
+    """Return whether losses exceed others by a ratio, and by some standard errors over units."""
     totals = np.bincount(np.unique(units, return_inverse=True)[1], losses - others)
-    if len(totals) < 3 or losses.sum() <= 1.25 * others.sum():
+    if len(totals) < 3 or losses.sum() <= ratio * others.sum():
         return False
-    return bool(totals.mean() * np.sqrt(len(totals)) > 4 * totals.std(ddof=1))
+    return bool(totals.mean() * np.sqrt(len(totals)) > least_t * totals.std(ddof=1))

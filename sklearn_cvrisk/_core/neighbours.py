@@ -1,61 +1,86 @@
-"""Find adjacent rows that give away each other's y. The thresholds are heuristics."""
+"""Find adjacent rows that give away each other's y. The thresholds are heuristics.
+
+A sorted table also has similar rows side by side, though they are independent. So the order
+counts only if no sort explains it, and if predicting from the nearest row gains much by it.
+"""
 
 import math
 
 import numpy as np
 from scipy import stats
-from sklearn.tree import DecisionTreeClassifier, DecisionTreeRegressor
 
-from .copies import MOST_ROWS, errors, is_clearly_worse
-from .features import Features
+from .copies import MOST_ROWS, errors, is_clearly_worse, squared_distances
+from .features import Features, evenly_spaced
+from .serial import fourth_differences
 from .types import Array, Floats, Ints
 
 _STRETCHES = 40
-_FEWEST_ROWS = 2 * _STRETCHES
+_FEWEST_ROWS = 50
 _MOST_COLUMNS = 200
+_MOST_QUERIES = 1_000
 _LEAST_Z = 3.3
-# A sort by fewer values leaves each of them in several stretches, and so can't mislead the test.
-_MANY_VALUES = 12
+# A sort into fewer parts leaves each of them in several stretches, and can't mislead the test.
+_MANY_PARTS = 10
+# Adjacent rows' distance, over that of any two rows: within a subject, and between subjects.
+_CLOSE, _APART = 0.25, 0.5
 
 
 def find_neighbours(features: Features, outcome: Floats, is_class: bool, seed: int) -> Ints | None:
     """Return each row's stretch of the table, if a model could gain from its neighbours."""
-    n_rows = features.n_rows
-    if n_rows < _FEWEST_ROWS or not features.n_columns:
+    if features.n_rows < _FEWEST_ROWS or not features.n_columns:
         return None
-    rows = _windows(n_rows)
+    rows = _windows(features.n_rows)
     y = outcome[rows]
     if not _is_serial(y, is_class):
         return None
     columns = features.most_filled(rows, _MOST_COLUMNS)
-    values = features.numbers(rows, columns)
-    ranks = _ranks(values)
+    ranks = _ranks(values := features.numbers(rows, columns))
     is_alike = _likeness(ranks) > _LEAST_Z / math.sqrt(len(rows))
-    if not is_alike.any() or _is_sorted(features, columns, values, y, is_class):
+    if not is_alike.any():
         return None
-    stretches = _stretches(features, columns[is_alike][:32])
-    if not _leaks(
-        ranks[:, is_alike], y if is_class else _ranks(y), is_class, stretches[rows], seed
+    is_key, starts, has_clock = _sort_keys(features, columns, values, y)
+    has_subjects = _has_subjects(ranks[:, ~is_key])
+    used = is_alike & ~is_key if has_subjects else is_alike
+    if not used.any():
+        return None
+    if not has_subjects and (
+        len(starts) >= _MANY_PARTS
+        or not (is_class or _is_rough(y))
+        or not (has_clock or _is_rough(ranks[:, used]))
     ):
         return None
-    return stretches
+    stretches = _stretches(features, columns[used][:32], has_subjects)
+    y = y if is_class else _ranks(y)
+    counted, anywhere, elsewhere = _nearest_rows(ranks, used, y, is_class, stretches[rows], seed)
+    without, with_ = (errors(y[counted], y[each], is_class) for each in (elsewhere, anywhere))
+    # Runs of nearly equal rows are evidence of their own, and there may be only a dozen.
+    least_t = 2.5 if has_subjects else 4
+    leaks = is_clearly_worse(without, with_, stretches[rows][counted], 1.5, least_t)
+    return stretches if leaks else None
 
 
-def is_sorted(features: Features, outcome: Floats, is_class: bool) -> bool:
-    """Return whether the order is just a sort, by y or by a column that is no date or counter."""
+def is_sorted(features: Features, outcome: Floats) -> bool:
+    """Return whether the order is a sort, by y or by columns that are no date or counter."""
     if not features.n_columns:
         return False
-    rows = _windows(features.n_rows)
-    columns = features.most_filled(rows, _MOST_COLUMNS)
-    return _is_sorted(features, columns, features.numbers(rows, columns), outcome[rows], is_class)
+    # A few rows show that a table is not sorted.
+    for rows in (evenly_spaced(features.n_rows, 100), _windows(features.n_rows)):
+        columns = features.most_filled(rows, _MOST_COLUMNS)
+        values = features.numbers(rows, columns)
+        if len(rows) < features.n_rows and len(rows) <= 100:
+            starts = _parts(np.c_[values, outcome[rows]])[1]
+        else:
+            starts = _sort_keys(features, columns, values, outcome[rows])[1]
+        if np.diff([0, *starts, len(rows)]).max() > 0.95 * len(rows):
+            return False
+    return True
 
 
 def _windows(n_rows: int) -> Ints:
     """Return all rows, or of a large table a run of adjacent ones from each stretch."""
     if n_rows <= MOST_ROWS:
         return np.arange(n_rows)
-    starts = np.arange(_STRETCHES) * n_rows // _STRETCHES
-    return (starts[:, None] + np.arange(MOST_ROWS // _STRETCHES)).ravel()
+    return (evenly_spaced(n_rows, _STRETCHES)[:, None] + np.arange(MOST_ROWS // _STRETCHES)).ravel()
 
 
 def _is_serial(y: Floats, is_class: bool) -> bool:
@@ -67,8 +92,9 @@ def _is_serial(y: Floats, is_class: bool) -> bool:
         excess = np.mean(y[1:] == y[:-1]) - chance
         return bool(excess > _LEAST_Z * math.sqrt(max(variance, 0) / len(y)))
     ordered = np.sort(y)
-    ranks = (ordered.searchsorted(y) + ordered.searchsorted(y, "right")).astype(float)
-    return bool(_likeness(ranks) > _LEAST_Z / math.sqrt(len(y)))
+    # A hundred levels are as good as ranks here, and quicker to find.
+    levels = ordered[evenly_spaced(len(y), 100)].searchsorted(y).astype(float)
+    return bool(_likeness(levels) > _LEAST_Z / math.sqrt(len(y)))
 
 
 def _ranks(values: Floats) -> Floats:
@@ -84,71 +110,118 @@ def _likeness(ranks: Floats) -> Array:
     return np.asarray((centred[1:] * centred[:-1]).sum(axis=0) / np.maximum(squares, 1e-12))
 
 
-def _is_sorted(
-    features: Features, columns: Ints, values: Floats, y: Floats, is_class: bool
-) -> bool:
-    if is_class:
-        n_classes = len(np.unique(y))
-        if n_classes >= _MANY_VALUES and np.count_nonzero(np.diff(y)) < n_classes:
-            return True
-    elif _is_monotone(y[:, None])[0]:
-        return True
-    keys = np.flatnonzero(_is_monotone(values))
-    if any(features.is_date(columns[key]) or _is_counter(values[:, key]) for key in keys):
-        return False
-    # A category that was encoded one-hot leaves one run of ones in each of its columns.
-    n_changes = np.count_nonzero(values[1:] != values[:-1], axis=0)
-    is_one_run = (n_changes == 2) & (values[0] == values[-1])
-    return bool(len(keys) or np.count_nonzero(is_one_run) >= _MANY_VALUES)
+def _is_rough(values: Floats) -> bool:
+    """Return whether values wander, and are not just a smooth curve with independent noise."""
+    far = max(4, len(values) // (4 * _STRETCHES))
+    near, distant = (np.abs(fourth_differences(values, lag)).mean() for lag in (1, far))
+    return bool(distant > 1.25 * near + 1e-9 * np.ptp(values))
 
 
-def _is_monotone(values: Floats) -> Array:
-    """Return which columns go one way through many values, if only within a few long parts."""
-    ups = np.count_nonzero(values[1:] > values[:-1], axis=0)
-    downs = np.count_nonzero(values[1:] < values[:-1], axis=0)
-    n_parts = np.minimum(ups, downs) + 1
-    return np.asarray(
-        (np.maximum(ups, downs) >= _MANY_VALUES * n_parts) & (n_parts <= _MANY_VALUES)
+def _sort_keys(
+    features: Features, columns: Ints, values: Floats, y: Floats
+) -> tuple[Array, Ints, bool]:
+    """Return the columns that the rows are sorted by, and the rows where they, or y, change.
+
+    There are none if the order is that of a date or a counter, which the last value says.
+    """
+    is_key, starts = _parts(np.c_[values, y])
+    in_time = (
+        features.is_date(columns[key]) or _is_counter(values[:, key])
+        for key in np.flatnonzero(is_key[:-1])
     )
+    is_by_y = (
+        is_key[-1] and np.count_nonzero(np.diff(y)) >= _MANY_PARTS and _parts(y[:, None])[0][0]
+    )
+    if not is_by_y and any(in_time):
+        return np.zeros(len(columns), dtype=bool), starts[:0], True
+    return is_key[:-1], starts, False
+
+
+def _parts(values: Floats) -> tuple[Array, Ints]:
+    """Return the keys of a sort by one column after another, and the rows where one changes.
+
+    A key goes one way wherever the earlier keys stay the same, nearly always. So do the
+    columns of a category that was encoded one-hot, one after another.
+    """
+    ups, downs = values[1:] > values[:-1], values[1:] < values[:-1]
+    n_ups, n_downs = ups.sum(axis=0), downs.sum(axis=0)
+    is_key, is_start = np.zeros(values.shape[1], dtype=bool), np.zeros(len(ups), dtype=bool)
+    while (found := ~is_key & (np.maximum(n_ups, n_downs) > 30 * np.minimum(n_ups, n_downs))).any():
+        is_key |= found
+        changes = (ups[:, found] | downs[:, found]).any(axis=1) & ~is_start
+        is_start |= changes
+        n_ups, n_downs = n_ups - ups[changes].sum(axis=0), n_downs - downs[changes].sum(axis=0)
+    return is_key, np.flatnonzero(is_start) + 1
 
 
 def _is_counter(values: Floats) -> bool:
     """Return whether a column moves in even steps, at an even pace."""
     steps = np.diff(values[np.isfinite(values)])
     moves = np.flatnonzero(steps)
-    if len(moves) < _MANY_VALUES:
-        return False
-    return all(
+    return len(moves) >= _MANY_PARTS and all(
         np.isclose(each, np.median(each), rtol=0.1, atol=0).mean() > 0.75
         for each in (steps[moves], np.diff(moves))
     )
 
 
-def _stretches(features: Features, columns: Ints) -> Ints:
+def _jumps(ranks: Floats) -> tuple[Floats, float]:
+    """Return the distances between adjacent rows, and the mean distance between any two."""
+    n_rows = len(ranks)
+    # Gini's mean difference, from the sorted values.
+    apart = (2 * np.arange(n_rows) - n_rows + 1) @ np.sort(ranks, axis=0) * 2 / n_rows**2
+    return np.abs(np.diff(ranks, axis=0)).sum(axis=1), float(apart.sum())
+
+
+def _has_subjects(ranks: Floats) -> bool:
+    """Return whether the rows come in many runs of nearly equal ones, with jumps between."""
+    if np.count_nonzero(np.ptp(ranks, axis=0)) < 2:
+        return False
+    jumps, apart = _jumps(ranks)
+    n_close, n_apart = (
+        np.count_nonzero(each) for each in (jumps < _CLOSE * apart, jumps > _APART * apart)
+    )
+    n_between = len(jumps) - n_close - n_apart
+    return bool(n_close > 0.4 * len(jumps) and n_apart >= max(_MANY_PARTS, 2 * n_between))
+
+
+def _stretches(features: Features, columns: Ints, has_subjects: bool) -> Ints:
     """Cut the table into stretches, each at the largest jump near its end, to spare subjects."""
     n_rows = features.n_rows
-    rows, jumps = np.arange(n_rows), np.zeros(n_rows - 1)
+    rows, jumps, apart = np.arange(n_rows), np.zeros(n_rows - 1), 0.0
     for column in columns:
-        jumps += np.abs(np.diff(_ranks(features.numbers(rows, column[None])[:, 0])))
-    ends = np.arange(1, _STRETCHES) * n_rows // _STRETCHES
-    reach = (n_rows // _STRETCHES - 1) // 2
-    offsets = np.array(sorted(range(-reach, reach + 1), key=abs))
-    near = ends[:, None] + offsets
-    cuts = ends + offsets[jumps[near - 1].round(9).argmax(axis=1)]
-    return np.searchsorted(cuts, rows, "right")
+        own_jumps, own_apart = _jumps(_ranks(features.numbers(rows, column[None])))
+        jumps, apart = jumps + own_jumps, apart + own_apart
+    ends = evenly_spaced(n_rows, min(_STRETCHES, n_rows // 4))[1:]
+    reach = math.ceil(ends[0] / 2)
+    offsets = np.array(sorted(range(-reach + 1, reach + 1), key=abs))
+    cuts = ends + offsets[jumps[ends[:, None] + offsets - 1].round(9).argmax(axis=1)]
+    if has_subjects:  # one may be longer than a stretch
+        cuts = cuts[jumps[cuts - 1] > _APART * apart]
+    return np.unique(cuts).searchsorted(rows, "right")
 
 
-def _leaks(ranks: Floats, y: Floats, is_class: bool, stretches: Ints, seed: int) -> bool:
-    """Return whether a full tree does clearly worse on other stretches than on random rows."""
-    build = DecisionTreeClassifier if is_class else DecisionTreeRegressor
-    tree = build(max_features=min(ranks.shape[1], 20), random_state=seed)
-    by_stretch = stretches % 2 == 0
-    at_random = np.random.default_rng(seed).permutation(by_stretch)
-    losses = np.empty((2, len(y)))
-    for found, half in zip(losses, (by_stretch, at_random), strict=True):
-        for train in (half, ~half):
-            guesses = tree.fit(ranks[train], y[train]).predict(ranks[~train])
-            found[~train] = errors(y[~train], guesses, is_class)
-    # A class that lies within one stretch can't be learned from the others, related or not.
-    counted = np.isin(y, np.intersect1d(y[by_stretch], y[~by_stretch])) | (not is_class)
-    return is_clearly_worse(losses[0, counted], losses[1, counted], stretches[counted])
+def _nearest_rows(
+    ranks: Floats, used: Array, y: Floats, is_class: bool, stretches: Ints, seed: int
+) -> Ints:
+    """Return three lines: some rows, the nearest to each, and the nearest that is not adjacent."""
+    n_rows = len(y)
+    points = ranks[:, used] / ranks[:, used].std(axis=0)
+    # Among rows that are equally near, the choice must not follow their order.
+    points += 1e-4 * np.random.default_rng(seed).standard_normal(points.shape)
+    # Equal rows that are not copies are natural ties, from which a model may learn.
+    kinds = np.unique(ranks, axis=0, return_inverse=True)[1].ravel()
+    queries, found = evenly_spaced(n_rows, _MOST_QUERIES), []
+    reach, sizes = max(4, n_rows // _STRETCHES), np.bincount(y.astype(np.intp))
+    for some in np.array_split(queries, 1 + len(queries) * n_rows // 2**20):
+        distances = squared_distances(points[some], points)
+        distances[kinds[some, None] == kinds] = np.inf
+        for row, each in zip(some, distances, strict=True):
+            first, last = stretches.searchsorted([stretches[row], stretches[row] + 1])
+            adjacent = slice(max(0, min(first, row - reach)), max(last, row + reach + 1))
+            # Leaving out much of a class would cost accuracy, whether its rows are related or not.
+            if is_class and 3 * np.count_nonzero(y[adjacent] == y[row]) > sizes[int(y[row])]:
+                continue
+            nearest = each.argmin()
+            each[adjacent] = np.inf
+            found.append((row, nearest, each.argmin()))
+    return np.array(found, dtype=np.intp).reshape(-1, 3).T

@@ -21,7 +21,7 @@ from .._inference.row_losses import RowLosses
 from .._inference.scoring import loss_of, score
 from .._inference.subgroups import subgroup_record
 from .._inference.thresholds import at_threshold
-from .._request import bind, with_distinct_names, with_scorers_positive
+from .._request import bind, with_distinct_names
 from .._scorers.reading import RESPONSES, AskedScorer
 from .._scorers.specs import read_metrics
 from ..losses._metric import Asked, Metric
@@ -96,25 +96,19 @@ def _targets_for(asked: Sequence[Asked | AskedScorer], record: Record) -> Target
     """Return the true values as they would have been read with these metrics too."""
     predictions = record.stored("reevaluate")
     targets, given = predictions.targets, predictions.given
-    if not targets.is_classification:
-        if given is None or not any(each.is_for_classes for each in asked):
-            return targets
-        for losses in (record.loss, *record.metrics.values()):
-            loss_of(losses.metric)  # it must say whether it takes labels or numbers
-        labels = read_targets(targets.y, is_classification=True)
-        targets = replace(
-            targets,
-            is_classification=True,
-            is_inferred=True,
-            classes=labels.classes,
-            codes=labels.codes,
-            positive=labels.positive,
-        )
-    elif record.pos_label is not None or targets.positive != 1:
+    if targets.is_classification or given is None or not any(each.is_for_classes for each in asked):
         return targets
-    elif any(each is not None and each.ndim == 1 for each in (given, predictions.rule)):
-        return targets  # one column may belong to the positive class, which must then stay
-    return with_scorers_positive(targets, asked)
+    for losses in (record.loss, *record.metrics.values()):
+        loss_of(losses.metric)  # it must say whether it takes labels or numbers
+    labels = read_targets(targets.y, is_classification=True)
+    return replace(
+        targets,
+        is_classification=True,
+        is_inferred=True,
+        classes=labels.classes,
+        codes=labels.codes,
+        positive=labels.positive,
+    )
 
 
 def _merged(known: list[Metric], added: list[Metric]) -> list[Metric]:
