@@ -13,14 +13,10 @@ from ._core.periods import why_not_periods
 from ._core.splits import Layout, partition, whole_layout
 from ._core.targets import Targets
 from ._core.training import has_one_class_folds
+from ._diagnostics.from_setup import check_classes_trained
 from ._engine.splitting import check_groups_whole, is_cut
-from ._inference.class_columns import (
-    classes_of_columns,
-    misnamed_column,
-    misordered_columns,
-    reversed_column,
-)
-from ._inference.given import hard_labels, read_predictions, with_given_numbers
+from ._inference.class_columns import check_given, classes_of_columns
+from ._inference.given import read_predictions, with_given_numbers
 from ._inference.guards import check_folds_known
 from ._inference.recording import Origin, make_record
 from ._request import read_request
@@ -231,6 +227,7 @@ def _assess(
     metrics = [with_given_numbers(metric, y_pred, targets) for metric in request.metrics]
     request = replace(request, metrics=metrics)
     responses = read_predictions(y_pred, request.responses, targets, classes)
+    check_given(given, metrics, targets, has_classes=classes is not None)
 
     layout, main = whole_layout(), []
     if folds is not None:
@@ -252,16 +249,12 @@ def _assess(
         given_classes=None if classes is None else as_array(classes, "classes").copy(),
         fallback_reason="The predictions were made elsewhere, so no model was fitted on halves.",
     )
-    notes = hard_labels(y_pred, metrics, targets) + misnamed_column(given, targets)
-    if asked["pos_label"] is None:
-        notes += reversed_column(y_pred, targets)
-    if classes is None:
-        notes += misordered_columns(y_pred, targets)
+    if targets.time is None and not targets.is_inferred:
+        check_classes_trained(targets, main)
     origin = Origin.of(
         main,
         route="holdout" if settings.widening is None else "out_of_fold",
         has_one_class_folds=has_one_class_folds(targets, main),
-        notes=tuple(notes),
     )
     record, _ = make_record(
         metrics, predictions, settings, origin, store_predictions=store_predictions

@@ -1,5 +1,6 @@
 """Find equal rows of X whose equality can't be chance. The thresholds are heuristics."""
 
+import functools
 from collections.abc import Iterator
 
 import numpy as np
@@ -16,7 +17,7 @@ _FEWEST_ORIGINALS = 4
 _TIMES_CHANCE = 20
 _MOST_NEAR_TIES = 0.2
 _MOST_ALIKE = 0.02
-_MOST_CELLS = 2**16
+_MOST_CELLS = 2**15
 
 
 def find_copies(features: Features, outcome: Floats, is_class: bool) -> Ints | None:
@@ -31,8 +32,8 @@ def find_copies(features: Features, outcome: Floats, is_class: bool) -> Ints | N
     originals[rows] = rows[first][tie]
     is_original = originals == np.arange(features.n_rows)
     distinct = np.flatnonzero(is_original)
-    expected, has_near_ties = _chance_matches(features, distinct)
-    if len(first) < _TIMES_CHANCE * expected:
+    has_near_ties = _near_ties(features, distinct, len(first))
+    if has_near_ties is None:
         return None
     repeats = np.flatnonzero(~is_original)
     if has_near_ties or np.mean(outcome[repeats] == outcome[originals[repeats]]) < 0.98:
@@ -81,9 +82,17 @@ def _row_hashes(features: Features, rows: Ints, columns: Ints) -> Array:
         cells = _cell_hashes(part.data.astype(float), part.indices + columns[0])
         totals = np.concatenate([np.zeros(1, dtype=np.uint64), np.cumsum(cells)])
         return np.diff(totals[part.indptr])
-    parts = np.array_split(columns, min(len(columns), 1 + len(rows) * len(columns) // _MOST_CELLS))
-    sums = [_cell_hashes(features.numbers(rows, part), part).sum(axis=1) for part in parts]
-    return np.asarray(np.sum(sums, axis=0))
+    n_parts = 1 + len(rows) * len(columns) // _MOST_CELLS
+
+    def total(rows: Ints, columns: Ints) -> Array:
+        return np.asarray(
+            np.einsum("ij->i", _cell_hashes(features.numbers(rows, columns), columns))
+        )
+
+    if features.is_plain:
+        return np.concatenate([total(each, columns) for each in np.array_split(rows, n_parts)])
+    parts = np.array_split(columns, min(len(columns), n_parts))
+    return functools.reduce(np.add, (total(rows, each) for each in parts))
 
 
 def _cell_hashes(values: Floats, columns: Ints) -> Array:
@@ -102,19 +111,21 @@ def _cell_hashes(values: Floats, columns: Ints) -> Array:
     return bits
 
 
-def _chance_matches(features: Features, distinct: Ints) -> tuple[float, bool]:
-    """Return how many pairs of rows would match by chance, and whether many nearly do.
+def _near_ties(features: Features, distinct: Ints, n_repeated: int) -> bool | None:
+    """Return whether many rows differ in one column only; None if the repeats may be chance.
 
     Divide the columns in two. If the parts vary independently, the chance that two rows
     match is the product of the chances that they match on each.
     """
     rows = distinct[evenly_spaced(len(distinct), MOST_ROWS)]
-    matches = [(_matches(first), _matches(rest)) for first, rest in _divisions(features, rows)]
-    chance = max(first[0] * rest[0] for first, rest in matches)
-    pairs_on_rest, rows_on_rest = matches[0][1]
-    if pairs_on_rest > _MOST_ALIKE and rows_on_rest > _MOST_NEAR_TIES:
-        return np.inf, True  # one column is nearly all there is, and it may be a category
-    return chance * len(distinct) * (len(distinct) - 1) / 2, rows_on_rest > _MOST_NEAR_TIES
+    n_pairs, are_many = len(distinct) * (len(distinct) - 1) / 2, False
+    for number, (first, rest) in enumerate(_divisions(features, rows)):
+        (on_first, _), (on_rest, share) = _matches(first), _matches(rest)
+        if number == 0 and (are_many := bool(share > _MOST_NEAR_TIES)) and on_rest > _MOST_ALIKE:
+            return None  # one column is nearly all there is, and it may be a category
+        if n_repeated < _TIMES_CHANCE * n_pairs * on_first * on_rest:
+            return None
+    return are_many
 
 
 def _divisions(features: Features, rows: Ints) -> Iterator[tuple[Array, Array]]:

@@ -50,6 +50,11 @@ class Features:
         is_whole = sparse.issparse(self._table) and self.n_columns == self._table.shape[1]
         return self._table if is_whole else None
 
+    @property
+    def is_plain(self) -> bool:
+        """Whether X is an array of numbers, whose rows can be read a few at a time."""
+        return isinstance(self._table, np.ndarray) and self._table.dtype.kind in "biuf"
+
     def numbers(self, rows: Ints, columns: Ints) -> Floats:
         """Return some rows and columns. Text is numbered by its order among these rows."""
         table = self._table
@@ -60,8 +65,14 @@ class Features:
         columns = self._columns[columns]
         if sparse.issparse(table):
             found = np.asarray(table[rows][:, columns].toarray(), dtype=float)
-        elif isinstance(table, np.ndarray) and table.dtype.kind in "biuf":
-            found = np.asarray(table[rows[:, None], columns], dtype=float)
+        elif self.is_plain:
+            is_run = len(columns) == columns[-1] - columns[0] + 1  # a slice is far quicker
+            part = (
+                table[rows, columns[0] : columns[-1] + 1]
+                if is_run
+                else table[np.ix_(rows, columns)]
+            )
+            found = np.asarray(part, dtype=float)
         else:
             found = np.column_stack([as_numbers(self._column(each, rows)) for each in columns])
         return np.round(found / self._step) if self._step else found

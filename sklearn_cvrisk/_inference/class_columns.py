@@ -121,22 +121,3 @@ def _better_order(columns: Array, codes: Ints) -> Ints | None:
     by_class = centred[:, best] - centred
     variance = (by_class**2 @ shares - (by_class @ shares) ** 2).sum()
     return np.argsort(best) if gains.sum() > least * math.sqrt(max(variance, 0)) else None
-
-
-def misnamed_column(y_pred: Any, targets: Targets) -> list[Any]:
-    """Refuse as `check_given` does."""
-    if (scores := as_array(y_pred, "y_pred")).dtype.kind == "f":
-        check_columns(y_pred, scores, targets, "y_pred", has_classes=True)
-    return []
-
-
-def reversed_column(*_: Any) -> list[Any]:
-    """Return nothing: see `check_given`."""
-    return []
-
-
-def misordered_columns(y_pred: Array, targets: Targets) -> list[Any]:
-    """Refuse as `check_given` does."""
-    if y_pred.dtype.kind == "f":
-        check_columns(y_pred, y_pred, targets, "y_pred", has_classes=False)
-    return []

@@ -131,8 +131,3 @@ def _has_fractions(y_pred: Array) -> bool:
 def _not_probabilities(y_pred: Array, *, sums_to_one: bool) -> Array:
     wrong = any_in_row(~((y_pred >= 0) & (y_pred <= 1)))
     return wrong | (np.abs(y_pred.sum(axis=1) - 1) > 1e-3) if sums_to_one else wrong
-
-
-def hard_labels(*_: Any) -> list[Any]:
-    """Return nothing: `read_predictions` refuses labels."""
-    return []

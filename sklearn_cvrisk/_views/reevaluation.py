@@ -15,7 +15,7 @@ from .._inference.baseline import constant_responses
 from .._inference.class_columns import check_given
 from .._inference.estimates import Settings
 from .._inference.given import read_predictions, with_given_numbers
-from .._inference.guards import check_folds_known, check_splits
+from .._inference.guards import check_folds_known, check_splits, undefined_metrics, why_undefined
 from .._inference.recording import Record, assemble, is_same_loss
 from .._inference.row_losses import RowLosses
 from .._inference.scoring import loss_of, score
@@ -24,6 +24,7 @@ from .._inference.thresholds import at_threshold
 from .._request import bind, with_distinct_names
 from .._scorers.reading import RESPONSES, AskedScorer
 from .._scorers.specs import read_metrics
+from ..losses._base import Undefined
 from ..losses._metric import Asked, Metric
 from .rule import read_rule, with_rule
 
@@ -73,6 +74,7 @@ def _revise_whole(
         predictions = at_threshold(predictions, threshold)
 
     scored: list[RowLosses] = []
+    reasons = {}
     for place, metric in enumerate(metrics):
         predictions.require(metric.responses, metric.name)
         if place < len(before) and _is_unchanged(metric, old, predictions):
@@ -80,9 +82,19 @@ def _revise_whole(
         elif scored and is_same_loss(metric, metrics[0]):
             scored.append(replace(scored[0], metric=metric))
         else:
-            scored.append(score(metric, predictions, settings))
+            try:
+                scored.append(score(metric, predictions, settings))
+            except Undefined as error:
+                if not place:
+                    raise
+                reasons[metric.name] = why_undefined(metric, error)
 
-    new = assemble(scored, predictions, settings, record.origin)
+    # At another threshold, a metric that was left out may have been asked for again.
+    is_renewed = bool(reasons) or (bool(asked) and threshold != old.threshold)
+    notes = [e for e in record.origin.notes if not (is_renewed and e.code == "undefined_metric")]
+    if reasons:
+        notes.append(undefined_metrics(reasons, scored[0].n_samples))
+    new = assemble(scored, predictions, settings, replace(record.origin, notes=tuple(notes)))
     if rule is None and (threshold is None or old.rule is None):
         return _with_lost_baselines(new, record)
     for metric in metrics:

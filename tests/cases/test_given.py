@@ -118,6 +118,19 @@ def test_a_baseline_or_a_later_metric_that_fits_the_other_class():
         stored(2 - Y, P, "squared_error").reevaluate(metrics=["roc_auc"])
 
 
+def test_given_folds_that_test_only_classes_which_they_never_train_on():
+    with pytest.raises(ValueError, match="never train on"):
+        out_of_fold_risk(Y, 1 - Y, loss="zero_one", folds=Y)
+
+
+def test_a_metric_that_a_threshold_leaves_undefined():
+    result = stored(metrics=["precision", "recall"]).reevaluate(threshold=1)
+    assert list(result.metrics) == ["recall"] and "undefined_metric" in codes(result)
+    result = result.reevaluate(threshold=0.5, metrics=["precision"])
+    assert result.metrics["precision"].value == pytest.approx(sk.precision_score(Y, CALLED))
+    assert "undefined_metric" not in codes(result)
+
+
 def test_a_column_with_the_index_of_y_in_another_order():
     table = pd.DataFrame({"y": Y, "p": P, "side": X[:, 1] > 0}, index=np.arange(300) + 7)
     mixed = table.sample(frac=1, random_state=0)

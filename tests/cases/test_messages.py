@@ -80,7 +80,7 @@ CANNOT_HALVE = {
     "backtest": {"cv": TimeSeriesSplit()},
     "time order": {"interval": "hac"},
     "two folds": {"cv": 2},
-    "own splits": {"cv": list(KFold(3).split(X))},
+    "own splits": {"cv": list(KFold(2).split(X))},
 }
 
 
