@@ -223,9 +223,11 @@ def _assess(
     if check_flag(store_predictions, "store_predictions"):
         y_pred = y_pred.copy()
     request = read_request(y_true, kind=None, classes=classes, **asked)
-    targets, settings = request.targets, request.settings
+    # A scorer may choose the positive class, but has no say in whose column was given.
+    targets = replace(request.targets, is_positive_named=asked["pos_label"] is not None)
+    settings = request.settings
     metrics = [with_given_numbers(metric, y_pred, targets) for metric in request.metrics]
-    request = replace(request, metrics=metrics)
+    request = replace(request, targets=targets, metrics=metrics)
     responses = read_predictions(y_pred, request.responses, targets, classes)
     check_given(given, metrics, targets, has_classes=classes is not None)
 

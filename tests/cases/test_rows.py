@@ -85,6 +85,7 @@ def test_noise_is_not_learned_from_related_rows(entry, make):
 
 
 @fitting
+@pytest.mark.filterwarnings("ignore:The groups parameter is ignored")
 def test_a_splitter_that_parts_copies_is_refused(entry):
     X, y, _ = copied()
     with pytest.raises(ValueError, match="exact copy"):
