@@ -32,8 +32,9 @@ SERIES = X[:, 0] + np.convolve(np.r_[NOISE, NOISE[:19]], np.ones(20), "valid")
     ids=lambda value: value if isinstance(value, str) else "",
 )
 def test_each_doubt_is_stored_and_raised_once(code, model, data, given):
+    wrapper = CVRiskEstimator(model, metrics=["absolute_error"], widening=1.5)
     with pytest.warns(CVRiskWarning) as caught:
-        result = CVRiskEstimator(model, metrics=["absolute_error"]).fit(*data, **given).result_
+        result = wrapper.fit(*data, **given).result_
     [doubt] = [doubt for doubt in result.diagnostics if doubt.code == code]
     [warning] = [warning for warning in caught if doubt.message in str(warning.message)]
     assert warning.filename == __file__

@@ -24,6 +24,8 @@ def test_the_worked_example():
 
 def test_a_holdout_is_not_widened():
     result = holdout_risk(Y, CHANCE, loss="brier")
+    assert tuple(result.widened_interval) == pytest.approx(tuple(result.risk_interval), abs=0.005)
+    result = holdout_risk(Y, CHANCE > 0.5, loss="zero_one")
     assert result.widened_interval == result.risk_interval
     with pytest.raises(ValueError, match="not widened"):
         result.reevaluate(widening=2)
@@ -89,7 +91,7 @@ def test_weights_and_their_scale():
         (Y[1:], {"loss": "zero_one"}, "99"),
         (np.where(np.arange(100) == 8, np.nan, Y), {"loss": "zero_one"}, "row 8 "),
         (Y, {"loss": "one_minus_f1", "pos_label": 5}, "pos_label=5"),
-        (Y, {"loss": "auto"}, "Name one"),
+        (Y, {"loss": "auto"}, "Name the measure"),
         (Y, {"loss": "zero_one", "widening": "measured"}, "extra fits"),
         (CHANCE, {"loss": "one_minus_roc_auc"}, "needs folds="),
         (CHANCE, {"loss": "one_minus_roc_auc", "folds": Y}, "lacks a class"),

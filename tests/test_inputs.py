@@ -42,7 +42,7 @@ def test_frames_with_strings_and_gaps(library, widening):
         )
     model = make_pipeline(steps, LogisticRegression())
     index = np.random.default_rng(0).permutation(120)
-    frame, labels = pd.DataFrame(columns, index=index), pd.Series(y, index=index[::-1])
+    frame, labels = pd.DataFrame(columns, index=index), pd.Series(y, index=index + 1)
     if library == "polars":
         frame, labels = pl.DataFrame(columns), pl.Series(y)
     fitted = CVRiskEstimator(model, cv=CV, widening=widening).fit(frame, labels)

@@ -121,6 +121,7 @@ def natural_ties():
     binary = rng.integers(2, size=(600, 12))
     yield binary[:, :3], binary[:, :3].sum(axis=1) % 2
     yield binary, binary[:, 0]
+    yield rng.standard_normal((8, 4))[levels[:, 0]], levels[:, 0] % 2
     yield age, age[:, 0] + noise
     yield age ** np.arange(1, 4), age[:, 0] / 20 + noise
     yield SplineTransformer().fit_transform(age), age[:, 0] / 20 + noise

@@ -14,6 +14,8 @@ MOST_ROWS = 8_000
 LEAST_SHARE = 0.02
 # One or two repeated rows, such as an empty one, are common values and not copies.
 _FEWEST_ORIGINALS = 4
+# Fewer distinct rows look just like the settings of a designed experiment.
+_FEWEST_DISTINCT = 20
 _TIMES_CHANCE = 20
 _MOST_NEAR_TIES = 0.2
 _MOST_ALIKE = 0.02
@@ -32,6 +34,8 @@ def find_copies(features: Features, outcome: Floats, is_class: bool) -> Ints | N
     originals[rows] = rows[first][tie]
     is_original = originals == np.arange(features.n_rows)
     distinct = np.flatnonzero(is_original)
+    if len(distinct) < _FEWEST_DISTINCT:
+        return None
     has_near_ties = _near_ties(features, distinct, len(first))
     if has_near_ties is None:
         return None

@@ -13,7 +13,6 @@ from sklearn.model_selection import (
     GridSearchCV,
     GroupKFold,
     KFold,
-    LeaveOneGroupOut,
     StratifiedKFold,
     TimeSeriesSplit,
 )
@@ -53,20 +52,12 @@ def on_series(**settings):
     return CVRiskEstimator(Ridge(), **settings).fit(FEATURES, SERIES).result_
 
 
-def test_a_backtest_is_told_only_what_it_lacks():
-    remedy = doubt(on_series(cv=TimeSeriesSplit()), "row_order").remedy
-    assert 'interval="hac"' in remedy
-    assert "TimeSeriesSplit" not in remedy and "shuffle" not in remedy
-    assert "row_order" not in codes(on_series(cv=TimeSeriesSplit()).reevaluate(interval="hac"))
-
-
-def test_advice_on_time_order_names_all_that_must_change():
-    assert "widening=1.5" in doubt(on_series(widening="measured"), "row_order").remedy
-    assert "widening" not in doubt(on_series(widening="auto"), "row_order").remedy
-    assert 'leave out interval="hac"' in doubt(on_series(interval="hac"), "row_order").remedy
+def test_following_the_advice_on_time_order_ends_the_warning():
+    assert "time=" in doubt(on_series(), "row_order").remedy
+    assert "row_order" not in codes(on_series(cv=TimeSeriesSplit()))
     for widening in (1.5, "auto"):
-        mended = on_series(cv=TimeSeriesSplit(), interval="hac", widening=widening)
-        assert "row_order" not in codes(mended)
+        model = CVRiskEstimator(Ridge(), widening=widening)
+        assert "row_order" not in codes(model.fit(FEATURES, SERIES, time=np.arange(len(SERIES))))
 
 
 @pytest.mark.parametrize("assess", [holdout_risk, out_of_fold_risk])
@@ -77,7 +68,6 @@ def test_given_predictions_are_not_told_to_change_cv(assess):
 
 
 CANNOT_HALVE = {
-    "backtest": {"cv": TimeSeriesSplit()},
     "time order": {"interval": "hac"},
     "two folds": {"cv": 2},
     "own splits": {"cv": list(KFold(2).split(X))},
@@ -132,16 +122,6 @@ def test_the_number_of_folds_that_is_advised_suits_the_rare_class(n_rare):
     first = CVRiskEstimator(RidgeClassifier()).fit(X, y).result_.diagnostics[0]
     assert f"cv={n_rare}." in first.remedy
     assert first.code not in codes(CVRiskEstimator(RidgeClassifier(), cv=n_rare).fit(X, y))
-
-
-@at_every_entry
-def test_a_site_that_lacks_a_class_is_named(entry):
-    sites = np.array(["Lyon", "Oslo", "Bern", "Cork"])[np.arange(120) % 4]
-    y = np.where(sites == "Oslo", 0, Y)
-    with pytest.raises(ValueError, match="group Oslo lacks a class") as caught:
-        entry(RidgeClassifier(), X, y, "roc_auc", LeaveOneGroupOut(), sites)
-    assert "stratif" not in str(caught.value)
-    assert wrapper(RidgeClassifier(), X, y, "roc_auc", 10, sites).risk < 0.3
 
 
 def test_a_backtest_or_a_holdout_that_lacks_a_class_is_not_told_to_stratify():

@@ -16,7 +16,7 @@ def said(result):
 
 def test_hac_on_shuffled_folds_is_no_backtest():
     X, y = regression(300)
-    with pytest.warns(CVRiskWarning, match="shuffled_periods.*TimeSeriesSplit"):
+    with pytest.warns(CVRiskWarning, match="shuffled_periods.*time="):
         cross_val_interval(Ridge(), X, y, interval="hac")
     for cv in (TimeSeriesSplit(), KFold()):
         weights = np.arange(300) % 2
