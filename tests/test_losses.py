@@ -152,7 +152,7 @@ def test_every_score_works_with_every_widening(widening, grouped):
 def test_metrics_cost_no_fit():
     spy = counting_logistic()
     CVRiskEstimator(spy, metrics=[name for name in SCORES if name != "r2"]).fit(*classification())
-    assert len(spy.fits) == 11
+    assert len(spy.fits) == 10 + 2 + 1  # the folds, the halves and the refit
 
 
 @pytest.mark.parametrize("weights", [None, WEIGHTS], ids=["plain", "weighted"])
@@ -345,10 +345,10 @@ def test_auc_needs_both_classes_in_every_fold():
     for cv, labels in ((LeaveOneOut(), y), (KFold(4), np.sort(y))):
         with pytest.raises(ValueError, match="within each fold"):
             CVRiskEstimator(NeverFittedClassifier(), cv=cv, metrics=["roc_auc"]).fit(X, labels)
-    assert (
-        CVRiskEstimator(LinearSVC(), metrics=["roc_auc"]).fit(X, np.arange(120) < 3).result_.n_fits
-        == 3
-    )
+    rare, model = np.arange(120) < 3, CVRiskEstimator(LinearSVC(), metrics=["roc_auc"])
+    with pytest.raises(ValueError, match="such as cv=3"):
+        model.set_params(cv=LeaveOneOut()).fit(X, rare)
+    assert "roc_auc" in model.set_params(cv=3).fit(X, rare).metrics_
 
 
 @pytest.mark.parametrize("scores", [np.arange(10), -np.arange(10), np.zeros(10), np.arange(10) % 7])

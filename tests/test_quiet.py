@@ -4,9 +4,13 @@ import threading
 import warnings
 from concurrent.futures import ThreadPoolExecutor
 
+import joblib
 import pytest
+from sklearn.linear_model import Ridge
 
+from sklearn_cvrisk import cross_val_interval
 from sklearn_cvrisk._core.quiet import quietly
+from tests.data import regression
 
 
 def test_overlapping_threads_leave_the_filters_as_they_were():
@@ -41,3 +45,10 @@ def test_other_threads_and_other_categories_still_warn():
             pool.submit(warnings.warn, "shown").result()
     with pytest.raises(UserWarning):
         warnings.warn("shown", stacklevel=1)
+
+
+def test_a_resampled_scorer_on_the_threading_backend_leaves_the_filters_as_they_were():
+    before = list(warnings.filters)
+    with joblib.parallel_config(backend="threading"):
+        cross_val_interval(Ridge(), *regression(), scoring="neg_median_absolute_error", n_jobs=2)
+    assert warnings.filters == before

@@ -183,11 +183,10 @@ def test_the_positive_class():
     )
     other = run(y + 1, scoring="jaccard", pos_label=2).metrics["jaccard"].value
     assert other == pytest.approx(sk.jaccard_score(y + 1, predicted, pos_label=2))
-    assert CVRiskEstimator(GaussianNB(), metrics=["recall"]).fit(X, y + 1).result_.pos_label == 2
+    assert CVRiskEstimator(GaussianNB(), metrics=["recall"]).fit(X, y + 1).result_.pos_label == 1
     with pytest.raises(ValueError, match="one positive class"):
         run(y + 1, scoring=sk.make_scorer(sk.f1_score), pos_label=2)
-    with pytest.raises(ValueError, match="pos_label="):
-        run(np.array(["a", "b"])[y], scoring="f1")
+    assert run(np.array(["a", "b"])[y], scoring="f1").pos_label == "b"
 
 
 def test_multilabel_targets():

@@ -95,7 +95,7 @@ def _name_of(fold: int, role: str, layout: Layout, groups: Any) -> str:
 def _check_every_class(name: str, role: str, layout: Layout, targets: Targets, groups: Any) -> None:
     """Refuse folds in which a metric that compares classes is undefined."""
     classes, counts = targets.classes, _class_counts(layout, targets)
-    assert classes is not None
+    assert classes is not None and targets.codes is not None
     lacking = (counts == 0) & counts.any(axis=1, keepdims=True)
     if len(classes) > 1 and not lacking.any():
         return
@@ -121,9 +121,11 @@ def _check_every_class(name: str, role: str, layout: Layout, targets: Targets, g
             "as brier."
         )
     else:
-        remedy = (
-            "Leave-one-out and one-class folds can't give it: use fewer, stratified folds, such "
-            "as an integer cv, if the class has two rows or more."
+        most = int(np.bincount(targets.codes[layout.tested], minlength=len(classes)).min())
+        remedy = "Leave-one-out and one-class folds can't give it: " + (
+            f"use fewer, stratified folds, such as cv={min(most, 10)}."
+            if most > 1
+            else "a class has one row, so use a measure of single rows, such as brier."
         )
     raise ValueError(
         f"{name} compares rows of different classes within each fold, because scores from "

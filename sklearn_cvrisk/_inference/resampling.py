@@ -8,10 +8,12 @@ resampled alike and their values can be paired.
 import math
 from collections.abc import Callable, Sequence
 from contextlib import suppress
-from dataclasses import dataclass
-from functools import cached_property
+from dataclasses import dataclass, replace
+from functools import cached_property, partial
 
 import numpy as np
+from joblib import effective_n_jobs
+from joblib.parallel import get_active_backend
 from scipy import sparse
 from sklearn.utils.parallel import delayed
 
@@ -284,10 +286,10 @@ class Resampler:
             step = _SAMPLES_A_TASK if part.cells is None else len(design.keeps)
             designs.append((present, design))
             tasks += [
-                delayed(part.values_of_samples)(blocks, design.keeps[first : first + step], first)
+                partial(part.values_of_samples, blocks, design.keeps[first : first + step], first)
                 for first in range(0, len(design.keeps), step)
             ]
-        scores = np.concatenate(self.workers.run(tasks, len(tasks), "batch"))
+        scores = np.concatenate(self._run(tasks))
         by_part = np.split(scores, np.cumsum([len(design.keeps) for _, design in designs])[:-1])
 
         totals, changes = np.zeros(len(carriers)), []
@@ -314,6 +316,20 @@ class Resampler:
         deviations = np.zeros(len(unit_weights))
         deviations[carriers] = totals * unit_weights.sum() / unit_weights[carriers]
         return value, deviations[self._units]
+
+    def _run(self, tasks: Sequence[Callable[[], list[float]]]) -> list[list[float]]:
+        """Return the tasks' outputs, from other processes if there are any.
+
+        Threads would gain little, and scikit-learn's workers swap the warning filters that
+        they all share.
+        """
+        workers = self.workers
+        uses_threads = getattr(get_active_backend()[0], "uses_threads", False)
+        if uses_threads or effective_n_jobs(workers.n_jobs) == 1:
+            if not workers.verbose:
+                return [task() for task in tasks]
+            workers = replace(workers, n_jobs=1)
+        return workers.run([delayed(task)() for task in tasks], len(tasks), "batch")
 
     def _check(self, changes: Floats, role: str) -> None:
         """Refuse a scorer whose resamples show that resampling does not suit it."""

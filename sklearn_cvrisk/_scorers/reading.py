@@ -23,13 +23,11 @@ __all__ = ["RESPONSES", "AskedScorer", "UnusableScorer", "UnweightedScorer"]
 class AskedScorer:
     """A scorer before y is known. `spec` is the scorer, or scikit-learn's name for it.
 
-    A scorer's name follows the result's positive class, and if `sets_positive`, also
-    proposes scikit-learn's. An object always holds to its own.
+    A scorer's name follows the result's positive class. An object holds to its own.
     """
 
     name: str | None
     spec: Any
-    sets_positive: bool = True
     metadata: Mapping[str, Any] = field(default_factory=dict)
 
     @property
@@ -47,8 +45,8 @@ class AskedScorer:
 
     @property
     def pos_label(self) -> Any:
-        """The positive class that it proposes for two classes, if any."""
-        return Parts.of(self.scorer).pos_label if self.sets_positive else None
+        """The class that the scorer takes as positive, if it names one."""
+        return Parts.of(self.scorer).pos_label
 
     def resolve(self, targets: Targets, offered: Collection[Response]) -> list[Asked]:
         """Return it as a metric, built in if there is one; several if it returns a dict.

@@ -61,7 +61,7 @@ def _metric(name: str | None, spec: Any, parameter: str = "metrics") -> Asked | 
         loss = get_loss(SCORES.get(spec, spec))
         return Asked(name or str(spec), loss, "score" if spec in SCORES else "loss")
     if spec in get_scorer_names():
-        return AskedScorer(name or str(spec), spec, sets_positive=False)
+        return AskedScorer(name or str(spec), spec)
     if f"neg_{spec}" in get_scorer_names():
         own = ", ".join(sorted(set(LOSSES) - set(SCORES.values())))
         raise ValueError(

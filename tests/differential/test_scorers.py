@@ -266,6 +266,14 @@ def test_probabilities_are_clipped_at_the_precision_of_their_type(scoring, dtype
     )
 
 
+@pytest.mark.parametrize("n_columns", [1, 2])
+def test_log_loss_of_given_float32_probabilities(n_columns):
+    chances = Certain(np.float32).fit(X, EVENTS).predict_proba(X)
+    given = chances[:, 1] if n_columns == 1 else chances
+    found = holdout_risk(EVENTS, given, loss="log_loss").risk
+    assert found == pytest.approx(sk.log_loss(EVENTS, given), rel=1e-5)
+
+
 def judged(y, p, api_key):
     return abs(y - p)
 
