@@ -3,6 +3,7 @@
 import numpy as np
 from sklearn.base import BaseEstimator, ClassifierMixin, RegressorMixin, clone
 from sklearn.linear_model import LogisticRegression, Ridge
+from sklearn.model_selection import KFold, StratifiedKFold
 
 
 def regression(n=120, p=4, seed=0):
@@ -14,6 +15,11 @@ def regression(n=120, p=4, seed=0):
 def classification(n=120, p=4, seed=0, classes=2):
     X, y = regression(n, p, seed)
     return X, np.digitize(y, np.quantile(y, np.linspace(0, 1, classes + 1)[1:-1]))
+
+
+def dealt(n_folds=5, *, stratified=False):
+    """The splitter that a number as cv stands for, where scikit-learn would not shuffle."""
+    return (StratifiedKFold if stratified else KFold)(n_folds, shuffle=True, random_state=0)
 
 
 def plain_loop(model, X, y, splits, method="predict", **row_params):

@@ -23,7 +23,7 @@ from sklearn.utils import get_tags
 from sklearn.utils.metaestimators import available_if
 
 from sklearn_cvrisk import RiskGridSearchCV, RiskRandomizedSearchCV
-from tests.data import classification, codes, regression
+from tests.data import classification, codes, dealt, regression
 
 N_ROWS = 150
 OF_LABELS = "accuracy balanced_accuracy f1_macro f1_weighted matthews_corrcoef"
@@ -274,17 +274,22 @@ def differences(case, ours, stock):
     measure = report.selected.measure
     values = measure.offset + measure.sign * report.candidates["risk"]
     scores = values if measure.higher_is_better else (report.loss == "zero_one") - values
-    cv = selection.check_cv(stock.cv, case.y, classifier=case.choices["task"] != "regression")
-    splits = list(cv.split(case.X, case.y, case.params.get("groups")))
+    splits = list(stock.cv.split(case.X, case.y, case.params.get("groups")))
     for index, params in enumerate(stock.cv_results_["params"]):
         expected = expected_score(case, params, splits)
         if not np.isclose(scores[index], expected, rtol=1e-6):
             yield f"candidate {index} has {scores[index]:.6g} for {expected:.6g}"
 
 
+def stock_splitter(case):
+    """Return the cv that gives scikit-learn's search our splits."""
+    cv = SPLITTERS[case.choices["cv"]]
+    has_classes = case.choices["task"] not in ("regression", "multilabel")
+    return dealt(cv, stratified=has_classes) if isinstance(cv, int) else cv
+
+
 def fitted(kind, case, **own):
     settings = {
-        "cv": SPLITTERS[case.choices["cv"]],
         "return_train_score": case.choices["train_scores"],
         "error_score": "raise",
     }
@@ -312,8 +317,10 @@ def disagreement(seed):
         kinds = RiskGridSearchCV, selection.GridSearchCV
         if case.choices["randomized"]:
             kinds = RiskRandomizedSearchCV, selection.RandomizedSearchCV
-        ours = fitted(kinds[0], case, widening=case.choices["widening"])
-        stock = fitted(kinds[1], case)
+        ours = fitted(
+            kinds[0], case, cv=SPLITTERS[case.choices["cv"]], widening=case.choices["widening"]
+        )
+        stock = fitted(kinds[1], case, cv=stock_splitter(case))
         if isinstance(ours, Exception) and isinstance(stock, Exception):
             return None
         if isinstance(ours, Exception) or isinstance(stock, Exception):

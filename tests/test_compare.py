@@ -14,7 +14,7 @@ from sklearn_cvrisk.losses import Pinball
 from tests.data import classification, codes, regression
 
 X, Y = regression(200)
-WIDENINGS = [1.5, "measured", "corrected_t", "conservative_z", "nested_cv"]
+WIDENINGS = [1.5, "halves", "measured", "corrected_t", "conservative_z", "nested_cv"]
 
 
 def ridge(alpha=1.0, columns=slice(None), given=None, **settings):
@@ -22,7 +22,7 @@ def ridge(alpha=1.0, columns=slice(None), given=None, **settings):
 
 
 def test_the_difference_is_a_paired_t_interval():
-    a, b = ridge(), ridge(columns=slice(1))
+    a, b = ridge(widening=1.5), ridge(columns=slice(1), widening=1.5)
     found = compare(a, b.result_)
     expected = stats.ttest_rel(a.oof_losses_, b.oof_losses_).confidence_interval()
     assert found.difference == pytest.approx(a.risk_ - b.risk_)
@@ -49,7 +49,7 @@ def test_swapping_the_models_mirrors_the_interval(widening):
 def test_identical_models(widening):
     found = compare(
         ridge(widening=widening),
-        ridge(widening=widening, closed_form=widening not in (1.5, "measured")),
+        ridge(widening=widening, closed_form=widening not in (1.5, "halves", "measured")),
     )
     assert (found.difference, *found.widened_interval, found.verdict) == (0, 0, 0, "equivalent")
 
@@ -93,11 +93,27 @@ def test_the_margin_decides_the_verdict():
         compare(a, b, margin=-1)
 
 
-def test_near_twins_call_for_measured():
-    assert "similar_models" in codes(compare(ridge(), ridge(columns=slice(2))))
-    assert not codes(
-        compare(*(ridge(columns=c, widening="measured") for c in (slice(2), slice(4))))
-    )
+@pytest.mark.parametrize("widening", [1.5, "auto", "measured"])
+def test_similar_models_call_for_a_measured_factor(widening):
+    found = compare(*(ridge(columns=c, widening=widening) for c in (slice(2), slice(4))))
+    assert codes(found) == (["similar_models"] if widening == 1.5 else [])
+
+
+@pytest.mark.parametrize(
+    ("first", "second"),
+    [
+        ({}, {"random_state": 1}),
+        ({}, {"cv": 5}),
+        ({"cv": TimeSeriesSplit()}, {"cv": TimeSeriesSplit(gap=3)}),
+    ],
+)
+def test_other_splits_that_test_the_same_rows_are_paired(first, second):
+    a, b = ridge(**first), ridge(50, **second)
+    gaps = (a.oof_losses_ - b.oof_losses_)[~np.isnan(a.oof_losses_)]
+    found = compare(a, b)
+    assert (found.difference, found.n_samples) == (pytest.approx(gaps.mean()), len(gaps))
+    low, high = stats.ttest_1samp(gaps, 0).confidence_interval()
+    assert found.widened_interval.low < low < high < found.widened_interval.high
 
 
 @pytest.mark.parametrize(
@@ -105,8 +121,7 @@ def test_near_twins_call_for_measured():
     [
         (lambda: CVRiskEstimator(Ridge()).fit(X[1:], Y[1:]), "rows"),
         (lambda: CVRiskEstimator(Ridge()).fit(X[::-1], Y[::-1]), "rows"),
-        (lambda: ridge(random_state=1), "splits"),
-        (lambda: ridge(cv=5), "splits"),
+        (lambda: ridge(cv=TimeSeriesSplit()), "splits"),
         (lambda: holdout_risk(Y, Y / 2, loss="squared_error"), "splits"),
         (lambda: ridge(loss="absolute_error"), "losses"),
         (lambda: ridge(given={"sample_weight": np.arange(200) + 1}), "weights"),
@@ -124,7 +139,7 @@ def test_results_that_cannot_be_paired(other, what):
     [
         ({"loss": Pinball(0.1)}, {"loss": Pinball(0.9)}, "losses"),
         ({"loss": lambda a, b: abs(a - b)}, {"loss": lambda a, b: (a - b) ** 2}, "losses"),
-        ({"cv": TimeSeriesSplit()}, {"cv": TimeSeriesSplit(gap=3)}, "splits"),
+        ({"cv": TimeSeriesSplit()}, {"cv": TimeSeriesSplit(test_size=20)}, "splits"),
         (
             {"cv": KFold(), "widening": "corrected_t"},
             {"cv": KFold(), "widening": "corrected_t", "random_state": 1},

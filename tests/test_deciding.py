@@ -62,8 +62,11 @@ def test_a_factor_divides_the_statistic():
     ],
 )
 def test_the_p_value_is_where_the_widened_interval_reaches_zero(settings, paired):
-    alpha = 60 if paired else 150
-    pair = [CVRiskEstimator(Ridge(each), **settings).fit(X, Y).result_ for each in (1, alpha)]
+    alpha, data = (60, (X, Y)) if paired else (150, regression(200, seed=1))
+    pair = [
+        CVRiskEstimator(Ridge(1), **settings).fit(X, Y).result_,
+        CVRiskEstimator(Ridge(alpha), **settings).fit(*data).result_,
+    ]
     found = compare(*pair, paired=paired)
     assert (found.p_value < 0.05) == (0 not in found.widened_interval)
     assert 1e-9 < found.p_value < 0.9
@@ -128,7 +131,7 @@ def test_unpaired_means_are_close_to_welchs_test():
     rng = np.random.default_rng(0)
     a, b = rng.gamma(9, size=300), 1.04 * rng.gamma(9, size=900)
     found, welch = (
-        compare(absolute(a), absolute(b), paired=False),
+        compare(absolute(a, interval="student"), absolute(b, interval="student"), paired=False),
         stats.ttest_ind(a, b, equal_var=False),
     )
     assert tuple(found.interval) == pytest.approx(welch.confidence_interval(), abs=1e-3)
@@ -140,12 +143,12 @@ def test_unpaired_means_are_close_to_welchs_test():
 def test_a_cross_validation_against_a_holdout_adds_the_allowance_in_full():
     before = CVRiskEstimator(Ridge(20), widening="auto").fit(X[:80], Y[:80])
     a, b = before.result_, holdout_risk(Y[80:], before.predict(X[80:]), loss="squared_error")
-    gain, arm = a.widening.allowance, b.risk_interval.width / 2
+    gain, (below, above) = a.widening.allowance, np.abs(np.array([*b.widened_interval]) - b.risk)
     assert gain > 0.01
     low, high = a.widened_interval
     expected = (
-        a.risk - b.risk - gain - math.hypot(a.risk - low - gain, arm),
-        a.risk - b.risk + math.hypot(high - a.risk, arm),
+        a.risk - b.risk - gain - math.hypot(a.risk - low - gain, above),
+        a.risk - b.risk + math.hypot(high - a.risk, below),
     )
     found = compare(a, b, paired=False)
     assert tuple(found.widened_interval) == pytest.approx(expected)
@@ -180,9 +183,9 @@ def test_unpaired_results_need_the_same_measure():
 def test_a_measure_with_no_direction_is_undecided(paired):
     a, b = (
         CVRiskEstimator(LogisticRegression(C=C), metrics=["calibration_slope"]).fit(
-            *classification(400)
+            *classification(400, seed=seed)
         )
-        for C in (1, 0.005)
+        for C, seed in ((1, 0), (0.005, 0 if paired else 1))
     )
     found = compare(a, b, metric="calibration_slope", margin=100, paired=paired)
     assert (found.verdict, found.p_value < 0.05) == ("undecided", True)

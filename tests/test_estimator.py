@@ -61,9 +61,9 @@ def test_scikit_learns_checks(model):
     assert [(o["check_name"], o["exception"]) for o in outcomes if o["status"] == "failed"] == []
 
 
-def test_default_recipe_for_a_regressor():
+def test_classic_recipe_for_a_regressor():
     X, y = regression()
-    model = CVRiskEstimator(DecisionTreeRegressor(random_state=0)).fit(X, y)
+    model = CVRiskEstimator(DecisionTreeRegressor(random_state=0), widening=1.5).fit(X, y)
     expected = cross_val_predict(model.estimator, X, y, cv=KFold(10, shuffle=True, random_state=0))
     losses = (y - expected) ** 2
     low, high = stats.ttest_1samp(losses, 0).confidence_interval()
@@ -282,7 +282,7 @@ def test_fit_parameters_are_cut_by_position():
     spy = counting_ridge()
     weights = pd.Series(X[:, 0] ** 2, index=np.arange(120)[::-1])
     CVRiskEstimator(make_pipeline(spy), cv=3).fit(X, y, counting__sample_weight=weights)
-    assert len(spy.fits) == 4
+    assert len(spy.fits) == 3 + 2 + 1  # the folds, the halves and the refit
     for rows, given in spy.fits:
         np.testing.assert_array_equal(given, rows[:, 0] ** 2)
 
@@ -301,7 +301,7 @@ def test_groups_reach_an_inner_search(routing, in_pipeline):
     CVRiskEstimator(make_pipeline(search) if in_pipeline else search, cv=3).fit(
         np.c_[groups, X], y, groups=groups
     )
-    assert seen == [True] * 4
+    assert seen == [True] * (3 + 2 + 1)
 
 
 def test_the_score_is_weighted_as_the_model_asks(routing):

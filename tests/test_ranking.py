@@ -11,7 +11,7 @@ from matplotlib.figure import Figure
 from scipy import stats
 from sklearn.exceptions import NotFittedError
 from sklearn.linear_model import LogisticRegression, Ridge, RidgeClassifier
-from sklearn.model_selection import GroupKFold, KFold, RepeatedKFold
+from sklearn.model_selection import GroupKFold, KFold, RepeatedKFold, TimeSeriesSplit
 from sklearn.naive_bayes import GaussianNB
 
 from sklearn_cvrisk import (
@@ -206,14 +206,14 @@ def test_it_makes_no_fit_and_keeps_the_models_doubts():
     models = {n: CVRiskEstimator(spy).fit(X[:30, :n], Y[:30]) for n in (1, 2)}
     n_fits, found = len(spy.fits), rank_models(models)
     assert (len(spy.fits), codes(found)) == (n_fits, ["few_rows"])
-    assert found.diagnostics[0].cause.startswith(f"For model {found.best}:")
+    assert found.diagnostics[0].cause.startswith(f"For {found.best}:")
 
 
 @pytest.mark.parametrize(
     ("settings", "rows", "what"),
     [
         ({}, slice(1, None), "rows"),
-        ({"random_state": 1}, slice(None), "splits"),
+        ({"cv": TimeSeriesSplit()}, slice(None), "splits"),
         ({"loss": "absolute_error"}, slice(None), "losses"),
         ({"confidence_level": 0.9}, slice(None), "confidence levels"),
     ],

@@ -269,9 +269,8 @@ def test_the_present_system_as_the_baseline():
     assert ranked.reevaluate(baseline=points).baseline.risk == pytest.approx(
         1 - sk.roc_auc_score(Y, points)
     )
-    hard = ranked.reevaluate(baseline=points > 0)
-    assert [doubt.code for doubt in hard.diagnostics] == ["hard_baseline"]
-    assert not hard.reevaluate(baseline=points).diagnostics
+    with pytest.raises(ValueError, match="labels"):
+        ranked.reevaluate(baseline=points > 0)
 
 
 def test_a_function_that_was_lost_in_a_pickle_can_be_given_again():

@@ -61,15 +61,22 @@ def test_stored_results_keep_their_json_and_print(version, name):
         assert repr(result).startswith(type(result).__name__)
         if not isinstance(result, Estimate | Interval):
             assert "%" in result.summary()
-            assert "</html>" in result.to_html()
+
+
+@pytest.mark.parametrize("version", store.VERSIONS)
+def test_each_kind_of_stored_result_makes_a_page(version):
+    stored = (store.load(version, "results", name) for name in store.answers(version)["results"])
+    kinds = {type(each): each for each in stored if not isinstance(each, Estimate | Interval)}
+    assert len(kinds) >= 4
+    for result in kinds.values():
+        assert "</html>" in result.to_html()
 
 
 @each_result
 def test_stored_results_answer_new_questions(version, name):
-    stored = store.load(version, "results", name)
-    for result in (stored, repickled(stored)):
-        now = answers.of_result(name, result)
-        assert_holds(now, estimates(store.answers(version)["results"][name]))
+    # What was lost in opening the file, or in storing it again, is missing here.
+    now = answers.of_result(name, repickled(store.load(version, "results", name)))
+    assert_holds(now, estimates(store.answers(version)["results"][name]))
 
 
 @pytest.mark.parametrize("version", store.VERSIONS)

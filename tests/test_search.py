@@ -20,7 +20,6 @@ from sklearn.model_selection import (
     KFold,
     RandomizedSearchCV,
     ShuffleSplit,
-    StratifiedKFold,
 )
 from sklearn.pipeline import Pipeline, make_pipeline
 from sklearn.preprocessing import StandardScaler
@@ -41,11 +40,13 @@ from tests.data import (
     classification,
     codes,
     counting_ridge,
+    dealt,
     regression,
 )
 
 X, Y = classification(200)
 GRID = {"C": [1e-4, 0.01, 1]}
+FOLDS = dealt(stratified=True)
 TREE = DecisionTreeClassifier(random_state=0)
 
 
@@ -88,7 +89,7 @@ def test_a_one_word_swap(settings, loss, routing):
         {"logisticregression__C": GRID["C"]},
     )
     ours = pickle.loads(pickle.dumps(clone(RiskGridSearchCV(model, grid, **settings)).fit(X, Y)))
-    stock = GridSearchCV(model, grid, **settings).fit(X, Y)
+    stock = GridSearchCV(model, grid, **{"cv": FOLDS} | settings).fit(X, Y)
     assert_same_search(ours, stock)
     assert ours.score(X, Y) == stock.score(X, Y)
     report = ours.report_
@@ -98,7 +99,7 @@ def test_a_one_word_swap(settings, loss, routing):
         alone = CVRiskEstimator(
             clone(model).set_params(**row.params),
             loss=loss,
-            cv=settings.get("cv", StratifiedKFold(5)),
+            cv=settings.get("cv", 5),
         ).fit(X, Y)
         assert (row.risk, row.widened_low, row.widened_high) == pytest.approx(
             (alone.risk_, *alone.widened_interval_)
@@ -111,17 +112,22 @@ def test_a_randomized_search_draws_the_same_candidates():
             LogisticRegression(),
             {"C": stats.loguniform(1e-3, 1)},
             n_iter=3,
+            cv=cv,
             random_state=np.random.RandomState(0),
         ).fit(X, Y)
-        for search in (RiskRandomizedSearchCV, RandomizedSearchCV)
+        for search, cv in ((RiskRandomizedSearchCV, None), (RandomizedSearchCV, FOLDS))
     )
     assert_same_search(ours, stock)
 
 
-def test_no_extra_fit_and_no_extra_prediction():
+@pytest.mark.parametrize(("widening", "n_each"), [(1.5, 5), ("auto", 5 + 2)])
+def test_no_fit_or_prediction_beyond_the_folds_and_the_halves(widening, n_each):
     spy = counting_ridge()
-    report = RiskGridSearchCV(spy, {"alpha": [1, 2, 3]}).fit(*regression()).report_
-    assert (len(spy.fits), len(spy.predictions), report.loss) == (16, 15, "one_minus_r2")
+    report = (
+        RiskGridSearchCV(spy, {"alpha": [1, 2, 3]}, widening=widening).fit(*regression()).report_
+    )
+    assert (len(spy.fits), len(spy.predictions)) == (3 * n_each + 1, 3 * n_each)
+    assert report.loss == "one_minus_r2"
 
 
 def test_groups_and_weights(routing):
@@ -236,8 +242,8 @@ def test_a_report_on_a_stock_search():
     settings = {"scoring": ["accuracy", "roc_auc"], "refit": "roc_auc", "cv": KFold(4)}
     report = search_report(GridSearchCV(LogisticRegression(), GRID, **settings).fit(X, Y), X, Y)
     expected = RiskGridSearchCV(LogisticRegression(), GRID, **settings).fit(X, Y).report_
-    assert report.to_dict() == expected.to_dict() | {"n_refits": 12}
-    assert "had to refit" in report.summary()
+    assert report.to_dict() == expected.to_dict() | {"n_refits": 3 * (4 + 2)}
+    assert "18 fits beyond the search's own" in " ".join(report.summary().split())
 
 
 @pytest.mark.parametrize("settings", [{}, {"resource": "n_estimators", "max_resources": 4}])
@@ -257,7 +263,9 @@ def test_a_scoring_function_that_returns_a_dict():
 
     settings = {"scoring": scoring, "refit": "accuracy"}
     ours = RiskGridSearchCV(LogisticRegression(), GRID, loss="zero_one", **settings).fit(X, Y)
-    assert_same_search(ours, GridSearchCV(LogisticRegression(), GRID, **settings).fit(X, Y))
+    assert_same_search(
+        ours, GridSearchCV(LogisticRegression(), GRID, cv=FOLDS, **settings).fit(X, Y)
+    )
     table = ours.report_.candidates
     np.testing.assert_allclose(table["risk"], 1 - table["mean_test_score"])
 
@@ -267,9 +275,10 @@ def test_a_missing_method_is_refused_before_the_search():
         RiskGridSearchCV(NeverFittedClassifier(), {}, loss="log_loss").fit(X, Y)
 
 
-def test_a_report_on_other_data_says_so():
+def test_a_report_on_other_data_is_refused():
     search = GridSearchCV(LogisticRegression(), GRID).fit(X, Y)
-    assert "scores_changed" in codes(search_report(search, X[:150], Y[:150]))
+    with pytest.raises(ValueError, match="not the data that it was fitted on"):
+        search_report(search, X[:150], Y[:150])
 
 
 def test_a_running_search_sends_no_data_along_with_itself():

@@ -5,7 +5,7 @@ import pytest
 from joblib import parallel_config
 from sklearn.linear_model import LogisticRegression, Ridge
 from sklearn.metrics import cohen_kappa_score, make_scorer, median_absolute_error
-from sklearn.model_selection import GridSearchCV, KFold, TimeSeriesSplit, cross_val_predict
+from sklearn.model_selection import GridSearchCV, TimeSeriesSplit, cross_val_predict
 from sklearn.pipeline import Pipeline
 from sklearn.svm import LinearSVC
 from sklearn.tree import DecisionTreeClassifier
@@ -15,9 +15,10 @@ from sklearn_cvrisk import (
     RiskGridSearchCV,
     RiskRandomizedSearchCV,
     SimplestTied,
+    compare,
     search_report,
 )
-from tests.data import NeverFitted, classification, codes, counting_ridge, regression
+from tests.data import NeverFitted, classification, codes, counting_ridge, dealt, regression
 
 X, Y = regression(200)
 ALPHAS, MSE = {"alpha": [10, 1e4]}, "neg_mean_squared_error"
@@ -30,14 +31,16 @@ def words(report):
 def test_a_scorer_with_no_twin_keeps_its_direction():
     search = RiskGridSearchCV(Ridge(), ALPHAS, scoring="neg_median_absolute_error").fit(X, Y)
     expected = [
-        median_absolute_error(Y, cross_val_predict(Ridge(alpha), X, Y)) for alpha in ALPHAS["alpha"]
+        median_absolute_error(Y, cross_val_predict(Ridge(alpha), X, Y, cv=dealt()))
+        for alpha in ALPHAS["alpha"]
     ]
     assert search.report_.candidates["risk"] == pytest.approx(expected)
     assert (search.report_.loss, codes(search.report_)) == ("median_absolute_error", [])
 
     data, scoring = classification(200), {"kappa": make_scorer(cohen_kappa_score), "f1": "f1"}
     search = RiskGridSearchCV(LogisticRegression(), {}, scoring=scoring, refit="kappa")
-    kappa = cohen_kappa_score(data[1], cross_val_predict(LogisticRegression(), *data))
+    predicted = cross_val_predict(LogisticRegression(), *data, cv=dealt(stratified=True))
+    kappa = cohen_kappa_score(data[1], predicted)
     assert search.fit(*data).report_.raw_risk == pytest.approx(-kappa)
     assert f"kappa statistic to be {kappa:.2f}" in words(search.report_)
 
@@ -70,11 +73,11 @@ def test_the_predictions_come_home_from_workers():
 @pytest.mark.parametrize("widening", ["halves", "auto"])
 @pytest.mark.parametrize("kind", [RiskGridSearchCV, RiskRandomizedSearchCV])
 @pytest.mark.filterwarnings("ignore:The total space")
-def test_the_halves_widen_only_the_chosen_figure(kind, widening):
+def test_every_candidate_has_its_own_halves(kind, widening):
     spy = counting_ridge()
     report = kind(spy, ALPHAS, scoring=MSE, widening=widening).fit(X, Y).report_
-    assert [len(rows) for rows, _ in spy.fits[10:]] == [200, 100, 100]
-    alone = CVRiskEstimator(Ridge(10), cv=KFold(5), widening="halves").fit(X, Y).result_
+    assert sorted(len(rows) for rows, _ in spy.fits) == [100] * 4 + [160] * 10 + [200]
+    alone, other = (CVRiskEstimator(Ridge(a), cv=5).fit(X, Y).result_ for a in ALPHAS["alpha"])
     found = report.selected.widening
     assert (found.factor, found.allowance) == pytest.approx(
         (alone.widening.factor, alone.widening.allowance)
@@ -82,38 +85,48 @@ def test_the_halves_widen_only_the_chosen_figure(kind, widening):
     assert report.selected.widened_interval.low <= alone.widened_interval.low + 1e-9
     assert report.selected.widened_interval.high >= alone.widened_interval.high - 1e-9
 
-    fixed = kind(Ridge(), ALPHAS, scoring=MSE).fit(X, Y).report_.to_dict()
-    for name in ("candidates", "tied", "max_regret"):
-        assert report.to_dict()[name] == fixed[name]
-    assert report.n_refits == 2
-    assert "fixed factor of 1.5" in words(report)
-    assert "had to refit" not in words(report)
+    row = {name: column[1] for name, column in report.candidates.items()}
+    assert (row["widened_low"], row["widened_high"]) == pytest.approx(tuple(other.widened_interval))
+    gap = compare(other, alone).widened_interval
+    assert (row["difference_low"], row["difference_high"]) == pytest.approx(tuple(gap))
+    assert report.n_refits == 4
+    assert "fixed factor" not in words(report)
 
 
 def test_the_halves_are_those_of_the_candidate_that_a_rule_chose():
     rule = SimplestTied(lambda params: -params["alpha"])
     search = RiskGridSearchCV(Ridge(), {"alpha": [1, 9]}, scoring=MSE, refit=rule, widening="auto")
-    alone = CVRiskEstimator(Ridge(9), cv=KFold(5), widening="halves").fit(X, Y).result_
+    alone = CVRiskEstimator(Ridge(9), cv=5, widening="halves").fit(X, Y).result_
     found = search.fit(X, Y).report_.selected.widening
     assert found.allowance == pytest.approx(alone.widening.allowance)
 
 
 def test_a_report_on_a_stock_search_fits_the_halves_too():
-    report = search_report(GridSearchCV(Ridge(), ALPHAS).fit(X, Y), X, Y, widening="auto")
-    own = RiskGridSearchCV(Ridge(), ALPHAS, widening="auto").fit(X, Y).report_
-    assert report.to_dict() == own.to_dict() | {"n_refits": 12}
+    report = search_report(GridSearchCV(Ridge(), ALPHAS, cv=dealt()).fit(X, Y), X, Y)
+    own = RiskGridSearchCV(Ridge(), ALPHAS).fit(X, Y).report_
+    assert report.to_dict() == own.to_dict() | {"n_refits": 2 * (5 + 2)}
 
 
 @pytest.mark.parametrize(("cv", "reason"), [(TimeSeriesSplit(), "time order"), (2, "three folds")])
-def test_splits_that_halves_cannot_honour(cv, reason):
+def test_splits_that_halves_cannot_honour_are_refused(cv, reason):
     with pytest.raises(ValueError, match=reason):
         RiskGridSearchCV(NeverFitted(), {}, cv=cv, widening="halves").fit(X, Y)
+
+
+def test_two_folds_fall_back_to_the_fixed_factor():
     auto, fixed = (
-        RiskGridSearchCV(Ridge(), ALPHAS, cv=cv, widening=each).fit(X, Y).report_
+        RiskGridSearchCV(Ridge(), ALPHAS, cv=2, widening=each).fit(X, Y).report_
         for each in ("auto", 1.5)
     )
     assert (auto.selected.widened_interval, auto.n_refits) == (fixed.selected.widened_interval, 0)
     assert auto.selected.widening.note in words(auto)
+
+
+def test_a_backtest_gets_the_wrappers_interval_and_no_halves():
+    report = RiskGridSearchCV(Ridge(), ALPHAS, scoring=MSE, cv=TimeSeriesSplit()).fit(X, Y).report_
+    alone = CVRiskEstimator(Ridge(10), cv=TimeSeriesSplit()).fit(X, Y).widened_interval_
+    assert (report.selected.widened_interval.method, report.n_refits) == ("backtest", 0)
+    assert tuple(report.selected.widened_interval) == pytest.approx(tuple(alone))
 
 
 def test_a_model_that_cannot_be_fitted_on_half_of_the_rows():

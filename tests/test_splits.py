@@ -99,7 +99,8 @@ def test_untested_rows_are_marked(cv):
 
 def test_generators_and_masks():
     X, y = regression()
-    expected = figures(CVRiskEstimator(TREE, cv=KFold(4)).fit(X, y))
+    folds = PredefinedSplit(np.arange(120) // 30)
+    expected = figures(CVRiskEstimator(TREE, cv=folds).fit(X, y))
     masks = [(np.arange(120) // 30 != k, list(np.arange(120) // 30 == k)) for k in range(4)]
     assert figures(CVRiskEstimator(TREE, cv=masks).fit(X, y)) == expected
     model = CVRiskEstimator(TREE, cv=KFold(4).split(X))
@@ -190,7 +191,7 @@ def test_the_spelling_of_groups_does_not_matter():
 def test_an_integer_cv_adapts_and_says_so(y, groups, n_folds, code):
     model = LogisticRegression() if y.dtype == bool else Ridge()
     result = CVRiskEstimator(model).fit(regression(len(y))[0], y, groups=groups).result_
-    assert result.n_fits == n_folds
+    assert (result.context.n_folds, result.n_fits) == (n_folds, n_folds + 2)
     assert code in codes(result)
 
 

@@ -28,17 +28,21 @@ def test_a_backtest_names_no_one_constant():
     assert "The best constant prediction from earlier cases gets" in result.summary()
 
 
-def test_a_page_says_for_which_measure_the_constant_was_chosen():
+def test_a_page_shows_each_measures_own_constant():
     pytest.importorskip("matplotlib")
     X, y = regression(300)
     result = cross_val_interval(GaussianNB(), X, y > 1, scoring=["f1", "accuracy"])
-    assert result.metrics["accuracy"].baseline == pytest.approx(np.mean(y > 1))
+    assert result.metrics["accuracy"].baseline == pytest.approx(np.mean(y <= 1))
     for each in (result, result.by(X[:, 3] > 0)):
-        assert "chosen for the F1, not for each measure" in each.to_html()
+        assert "not for each measure" not in each.to_html()
 
 
 def test_a_score_that_no_constant_earns_is_exactly_zero():
     X, y = regression(569)
     scoring = ["accuracy", "f1", "recall", "matthews_corrcoef"]
     metrics = cross_val_interval(GaussianNB(), X, y > 1, scoring=scoring).metrics
-    assert [metrics[name].baseline for name in scoring[1:]] == [0, 0, 0]
+    share = np.mean(y > 1)
+    assert metrics["f1"].baseline == pytest.approx(
+        2 * share / (1 + share)
+    )  # all are called positive
+    assert (metrics["recall"].baseline, metrics["matthews_corrcoef"].baseline) == (None, 0)

@@ -59,12 +59,18 @@ def mean_cost(y_true, y_pred, fp):
 
 
 def test_scorers_with_other_settings_are_told_apart():
-    one, two = (
-        cross_val_interval(RidgeClassifier(), X, Y, scoring=scorer, cv=2)
-        for scorer in (make_scorer(mean_cost, greater_is_better=False, fp=fp) for fp in (1, 5))
-    )
+    def pair(**settings):
+        return [
+            cross_val_interval(RidgeClassifier(), X, Y, scoring=scorer, cv=2, **settings)
+            for scorer in (make_scorer(mean_cost, greater_is_better=False, fp=fp) for fp in (1, 5))
+        ]
+
     with pytest.raises(ValueError, match="losses differ"):
-        compare(one, two)
+        compare(*pair(store_predictions=False))
+    one, five = pair()  # stored predictions let the first scorer judge both
+    found = compare(one, five)
+    assert (found.difference, found.a.value, found.b.value) == (0, one.risk, one.risk)
+    assert five.risk > one.risk
 
 
 @at_every_entry

@@ -19,6 +19,7 @@ from sklearn.metrics import (
     log_loss,
     make_scorer,
     mean_absolute_error,
+    mean_squared_error,
     roc_auc_score,
 )
 from sklearn.model_selection import (
@@ -27,7 +28,6 @@ from sklearn.model_selection import (
     KFold,
     LeaveOneOut,
     RandomizedSearchCV,
-    StratifiedKFold,
     cross_val_predict,
     cross_val_score,
 )
@@ -39,7 +39,7 @@ from sklearn.tree import DecisionTreeClassifier
 from sklearn.utils.metadata_routing import MetadataRequest
 
 from sklearn_cvrisk import CVRiskEstimator, RiskGridSearchCV, RiskRandomizedSearchCV, search_report
-from tests.data import NeverFitted, classification, codes, plain_loop, regression
+from tests.data import NeverFitted, classification, codes, dealt, plain_loop, regression
 
 X, Y = classification(200)
 AMOUNT = regression(200)[1]
@@ -181,27 +181,48 @@ def test_a_splitter_that_requests_more_than_groups():
 
 
 @either_way
-def test_plain_weights_weigh_the_scores_too_or_it_says_so(report_of):
+def test_plain_weights_weigh_the_scores_too_or_are_refused(report_of):
     params, scoring = {"sample_weight": WEIGHTS}, "neg_mean_absolute_error"
+    if sklearn.__version__.startswith("1.6"):  # whose searches give the scorer no weights
+        with pytest.raises(ValueError, match="enable metadata routing"):
+            report_of(Ridge(), {}, X, AMOUNT, params, scoring=scoring, cv=FOLDS)
+        return
     report = report_of(Ridge(), {}, X, AMOUNT, params, scoring=scoring, cv=FOLDS)
     errors = np.abs(AMOUNT - cross_val_predict(Ridge(), X, AMOUNT, cv=FOLDS, params=params))
-    is_unweighted = report.candidates["mean_test_score"][0] == pytest.approx(-errors.mean())
-    assert is_unweighted == sklearn.__version__.startswith("1.6")
+    by_fold = [np.average(errors[test], weights=WEIGHTS[test]) for _, test in FOLDS.split(X)]
+    assert report.candidates["mean_test_score"][0] == pytest.approx(-np.mean(by_fold))
     assert report.raw_risk == pytest.approx(np.average(errors, weights=WEIGHTS))
-    assert codes(report) == ["unweighted_scores"] * int(is_unweighted)
+    assert codes(report) == []
+
+
+def takes_no_weights(y_true, y_pred):
+    return np.mean(np.abs(y_true - y_pred))
+
+
+def ignores_weights(y_true, y_pred, **kwargs):
+    return np.mean(np.abs(y_true - y_pred))
 
 
 @pytest.mark.filterwarnings("ignore:The scoring")
 @pytest.mark.parametrize("loss", ["auto", "absolute_error"])
-def test_a_scorer_that_takes_no_weights(loss):
-    def miss(y_true, y_pred):
-        return np.mean(np.abs(y_true - y_pred))
+@pytest.mark.parametrize("is_alone", [True, False])
+@pytest.mark.parametrize("miss", [takes_no_weights, ignores_weights])
+def test_a_scorer_that_would_rank_without_the_weights_is_refused(miss, is_alone, loss):
+    scorer = make_scorer(miss, greater_is_better=False)
+    settings = {"scoring": scorer}
+    if not is_alone:
+        settings = {"scoring": {"r2": "r2", "miss": scorer}, "refit": "miss"}
+    with pytest.raises(ValueError, match="weight"):
+        by_ours(NeverFitted(), {}, X, AMOUNT, {"sample_weight": WEIGHTS}, loss=loss, **settings)
 
-    scoring = {"r2": "r2", "miss": make_scorer(miss, greater_is_better=False)}
-    data = X, AMOUNT, {"sample_weight": WEIGHTS}
-    report = assert_same_scores(Ridge(), {}, *data, loss, scoring=scoring, refit="miss")
-    assert "unweighted_scores" in codes(report)
-    assert report.context.is_weighted == (loss != "auto")
+
+@pytest.mark.parametrize("loss", ["auto", "squared_error"])
+def test_a_scorer_that_would_choose_the_worst_is_refused(loss):
+    scoring = make_scorer(mean_squared_error)
+    with pytest.raises(ValueError, match="greater_is_better=False"):
+        by_ours(NeverFitted(), {}, X, AMOUNT, scoring=scoring, loss=loss)
+    with pytest.raises(ValueError, match="greater_is_better=False"):
+        by_refits(Ridge(), {"alpha": [1, 1e4]}, X, AMOUNT, scoring=scoring, loss=loss)
 
 
 def two_scores(model, X, y):
@@ -222,13 +243,14 @@ def test_a_scorer_that_returns_a_dict(report_of, loss):
 
 def test_rows_sorted_by_y():
     order = np.argsort(AMOUNT)
-    report = by_ours(Ridge(), {"alpha": [1, 30]}, X[order], AMOUNT[order])
+    report = by_ours(Ridge(), {"alpha": [1, 30]}, X[order], AMOUNT[order], cv=KFold(5))
     assert report.candidates["mean_test_score"].max() < -5 < 0 < 1 - report.raw_risk
     assert "uneven_folds" in codes(report)
     [line] = [line for line in report.summary().splitlines() if "optimistic" in line] or [""]
     assert "-" not in line
-    shuffled = KFold(5, shuffle=True, random_state=0)  # the remedy
-    assert "uneven_folds" not in codes(by_ours(Ridge(), {}, X[order], AMOUNT[order], cv=shuffled))
+    assert "uneven_folds" not in codes(
+        by_ours(Ridge(), {}, X[order], AMOUNT[order], cv=5)
+    )  # the remedy
 
 
 def test_a_clearly_better_candidate_is_not_called_tied():
@@ -264,7 +286,7 @@ def own_auc(model, X, y):
 def test_the_test_rows_are_scaled_once(settings):
     X, y = load_breast_cancer(return_X_y=True)
     careful = make_pipeline(StandardScaler(), LogisticRegression())
-    expected = cross_val_score(careful, X, y, scoring="roc_auc").mean()
+    expected = cross_val_score(careful, X, y, scoring="roc_auc", cv=dealt(stratified=True)).mean()
     report = by_ours(in_place(), {}, X, y, **settings)
     assert -report.raw_risk % 1 == pytest.approx(expected)
     assert expected == pytest.approx(0.995, abs=0.001)
@@ -289,7 +311,7 @@ def test_scorers_share_one_prediction_as_in_scikit_learn():
     model = make_pipeline(StandardScaler(copy=False), Logged())
     settings = {"scoring": ["f1", "accuracy", "recall"], "refit": "accuracy", "cv": FOLDS}
     assert_same_scores(model, {}, 5 + X, Y, **settings)
-    assert calls == [50] * 8
+    assert sorted(calls) == [50] * 8 + [100] * 2  # both searches' folds, and the halves
 
 
 # Guards that the wrapper has
@@ -338,7 +360,8 @@ def test_a_halving_search_on_other_data(settings):
     search = HalvingGridSearchCV(TREE, grid, cv=2, factor=2, **{"random_state": 0} | settings)
     search.fit(X, Y)
     assert "scores_changed" not in codes(search_report(search, X, Y))
-    assert "scores_changed" in codes(search_report(search, *classification(200, seed=1)))
+    with pytest.raises(ValueError, match="not the data that it was fitted on"):
+        search_report(search, *classification(200, seed=1))
 
 
 @pytest.mark.parametrize("kind", [GridSearchCV, RandomizedSearchCV])
@@ -347,7 +370,8 @@ def test_very_small_scores_on_other_data(kind):
     search = kind(Ridge(), {"alpha": [1, 9]}, scoring="neg_mean_squared_error")
     search.fit(X, AMOUNT / 1e6)
     assert "scores_changed" not in codes(search_report(search, X, AMOUNT / 1e6))
-    assert "scores_changed" in codes(search_report(search, X, AMOUNT[::-1] / 1e6))
+    with pytest.raises(ValueError, match="not the data that it was fitted on"):
+        search_report(search, X, AMOUNT[::-1] / 1e6)
 
 
 class Offset(Ridge):
@@ -359,10 +383,8 @@ class Offset(Ridge):
 
 
 def test_an_offset_that_never_reaches_predict():
-    [doubt] = by_ours(Offset(), {}, X, AMOUNT, {"base_margin": X[:, 0] / 9}).diagnostics
-    assert doubt.code == "unrouted_parameter"
-    assert "base_margin" in doubt.cause
-    assert "rank_models" in doubt.remedy
+    with pytest.raises(ValueError, match=r"base_margin.*rank_models"):
+        by_ours(Offset(), {}, X, AMOUNT, {"base_margin": X[:, 0] / 9})
 
 
 def test_leaving_one_out_tips_the_class_shares():
@@ -374,7 +396,7 @@ def test_leaving_one_out_tips_the_class_shares():
 
 def test_several_scorers_as_one_object():
     scoring = check_scoring(TREE, ["f1", "accuracy"])
-    report = assert_same_scores(TREE, {}, X, Y, scoring=scoring, refit="accuracy")
+    report = assert_same_scores(TREE, {}, X, Y, scoring=scoring, refit="accuracy", cv=FOLDS)
     assert report.loss == "zero_one"
 
 
@@ -438,7 +460,11 @@ def test_a_method_that_only_the_candidates_have(settings):
     model = SGDClassifier(alpha=0.1, random_state=0)
     report = by_ours(model, {"loss": ["log_loss"]}, X, Y, **settings)
     chances = cross_val_predict(
-        clone(model).set_params(loss="log_loss"), X, Y, cv=StratifiedKFold(), method="predict_proba"
+        clone(model).set_params(loss="log_loss"),
+        X,
+        Y,
+        cv=dealt(stratified=True),
+        method="predict_proba",
     )
     assert report.raw_risk == pytest.approx(log_loss(Y, chances))
 

@@ -70,7 +70,9 @@ def check(model, y, cv, loss, formula, best):
     for train, test in cv.split(X):
         losses[test] = formula(y[test], best(y[train], WEIGHTS[train]))
     tested = ~np.isnan(losses)
-    fitted = CVRiskEstimator(model, loss=loss, cv=cv, interval="student", confidence_level=0.8)
+    fitted = CVRiskEstimator(
+        model, loss=loss, cv=cv, interval="student", widening=1.5, confidence_level=0.8
+    )
     found = fitted.fit(X, y, sample_weight=WEIGHTS).result_.baseline
     assert found.risk == close(mean(losses[tested], WEIGHTS[tested]))
     gaps = (fitted.oof_losses_ - losses)[tested]

@@ -89,9 +89,9 @@ def test_the_bootstrap_follows_the_level():
     assert tuple(found.risk_interval) == close(tuple(np.quantile(means, [0.1, 0.9])))
 
 
-def test_a_score_with_no_trial_could_be_anything():
-    found = holdout_risk(ROWS % 2, 0 * ROWS, loss="one_minus_precision", interval="student")
-    assert tuple(found.risk_interval) == (0, 1)
+def test_a_score_with_no_trial_is_refused():
+    with pytest.raises(ValueError, match="No row is called positive"):
+        holdout_risk(ROWS % 2, 0 * ROWS, loss="one_minus_precision", interval="student")
 
 
 def test_no_errors_in_a_few_groups_keep_korn_and_graubards_count():

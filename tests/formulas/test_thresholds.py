@@ -58,8 +58,9 @@ def test_heavy_tail(is_past, n, edge):
 @each_side
 def test_many_features(is_past):
     X, y = regression(60 - is_past, 12)
-    assert ("many_features" in codes(CVRiskEstimator(Ridge()).fit(X, y))) == is_past
-    assert "many_features" not in codes(CVRiskEstimator(Ridge(), widening="measured").fit(X, y))
+    assert ("many_features" in codes(CVRiskEstimator(Ridge(), widening=1.5).fit(X, y))) == is_past
+    for widening in ("auto", "measured"):
+        assert "many_features" not in codes(CVRiskEstimator(Ridge(), widening=widening).fit(X, y))
 
 
 @each_side
