@@ -226,6 +226,43 @@ def test_declared_groups_and_rows_that_cannot_be_compared():
         assert infer(X, np.sort(y)) is None
 
 
+def odd_tables():
+    rng = np.random.default_rng(0)
+    codes, gaps = np.repeat(rng.integers(50, size=40), 3), np.arange(120) % 7 == 0
+    numbers = np.where(gaps, np.inf, codes)
+    days = pd.Series(pd.to_datetime(codes, unit="D", utc=True)).mask(gaps)
+    columns = [
+        days,
+        days - days[1],
+        pd.cut(codes, 5),
+        pd.array(codes, "Int64"),
+        codes * 1j,
+        numbers,
+    ]
+    columns += [pd.arrays.SparseArray(codes), [[each] for each in codes], days.dt.date]
+    for column in columns:
+        yield pd.DataFrame({"a": column, "b": codes, "c": column}).set_axis(list("aba"), axis=1)
+    yield pl.DataFrame({"a": [[each, 1] for each in codes], "b": [{"c": each} for each in codes]})
+    yield pl.DataFrame({"a": np.c_[codes, codes], "b": codes.astype(bytes).tolist(), "c": None})
+    yield from (codes, numbers, pl.Series(codes), codes.astype(bytes), codes.astype("M8[D]"))
+    yield from (range(120), [None] * 120, [np.ones((1 + each, 2)) for each in codes])
+    yield np.rec.fromarrays([codes, codes.astype(str)])
+    yield np.ma.masked_array(np.c_[codes, numbers], np.c_[gaps, gaps])
+    yield np.where(np.eye(120), np.inf, np.abs(codes[:, None] - codes))
+    yield sparse.csr_array(np.c_[codes, codes] > 20)
+    yield sparse.csr_array((120, 500))
+
+
+@pytest.mark.filterwarnings("error")
+@pytest.mark.parametrize("X", list(odd_tables()), ids=lambda X: type(X).__name__)
+def test_no_kind_of_table_breaks_the_checks(X):
+    noise = np.random.default_rng(1).standard_normal(120)
+    for y in (noise.cumsum(), np.arange(120) // 60, np.c_[np.repeat(noise[:40], 3), noise]):
+        related = infer(X, y)
+        assert related is None or len(related.groups) == 120
+        assert is_merely_sorted(X, targets_of(y)) in (True, False)
+
+
 def checked(X, y, cv):
     return check_related(infer(X, y), as_splits(cv.split(X), targets_of(y)))
 

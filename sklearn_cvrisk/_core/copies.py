@@ -96,7 +96,7 @@ def _row_hashes(features: Features, rows: Ints, columns: Ints) -> Array:
     if features.is_plain:
         return np.concatenate([total(each, columns) for each in np.array_split(rows, n_parts)])
     parts = np.array_split(columns, min(len(columns), n_parts))
-    return functools.reduce(np.add, (total(rows, each) for each in parts))
+    return np.asarray(functools.reduce(np.add, (total(rows, each) for each in parts)))
 
 
 def _cell_hashes(values: Floats, columns: Ints) -> Array:
@@ -160,7 +160,7 @@ def _nearest(features: Features, rows: Ints, distinct: Ints) -> Ints:
     values /= np.maximum(values.std(axis=0), 1)
     distances = squared_distances(values[: len(rows)], values[len(rows) :])
     distances[rows[:, None] == others] = np.inf
-    return others[distances.argmin(axis=1)]
+    return np.asarray(others[distances.argmin(axis=1)])
 
 
 def squared_distances(points: Floats, others: Floats) -> Floats:

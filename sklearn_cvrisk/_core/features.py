@@ -13,11 +13,13 @@ from typing import Any
 import numpy as np
 from scipy import sparse
 
-from .columns import is_missing
+from .columns import is_frame, is_missing
 from .types import Array, Floats, Ints
 
 # A text is this many columns: its first words, and then all the rest.
 _WORDS = 8
+# Of rows that differ in length, such as recordings, only the start is read.
+_MOST_ITEMS = 100
 # A kernel's rows are told apart by this many of its columns.
 _LANDMARKS = 32
 _ISO_DATE = re.compile(r"\d{4}[-/]\d\d")
@@ -42,7 +44,7 @@ class Features:
                 self._columns = evenly_spaced(self.n_columns, _LANDMARKS)
                 self.n_columns = _LANDMARKS
                 # A row's distance from itself is set to 0, and that from its copy is near 1e-8.
-                self._step = 1e-6 * np.abs(corner).max()
+                self._step = 1e-6 * np.abs(corner[np.isfinite(corner)]).max(initial=0)
 
     @property
     def stored(self) -> Any:
@@ -159,12 +161,12 @@ def _as_table(X: Any) -> Any:
             table = table.copy()
             table.sum_duplicates()
         return table
-    if hasattr(X, "iloc") or hasattr(X, "get_columns") or hasattr(X, "to_frame"):
+    if is_frame(X) or hasattr(X, "get_columns"):
         frame = X.to_frame() if len(X.shape) == 1 else X
         # Taking a wide frame's columns one by one is slow, and one block needs no copy.
-        is_block = hasattr(frame, "iloc") and frame.shape[1] > 50 and len(set(frame.dtypes)) == 1
+        is_block = frame.shape[1] > 50 and len(set(frame.dtypes)) == 1
         return frame.to_numpy() if is_block else frame
-    if isinstance(X, Sequence):
+    if isinstance(X, list | tuple):
         X = _from_list(X)
     elif hasattr(X, "column_names"):  # an Arrow table
         X = np.array([column.to_pylist() for column in X.columns], dtype=object).T
@@ -187,5 +189,5 @@ def _from_list(rows: Sequence[Any]) -> Array:
                 return array
             return np.asarray(rows, dtype=object)
         except ValueError:  # their lengths differ, so they are read like the words of a text
-            rows = [" ".join(map(_spelled, row)) for row in rows]
+            rows = [" ".join(_spelled(each) for each in row[:_MOST_ITEMS]) for row in rows]
     return np.fromiter(rows, object, len(rows))

@@ -63,17 +63,19 @@ def is_sorted(features: Features, outcome: Floats) -> bool:
     """Return whether the order is a sort, by y or by columns that are no date or counter."""
     if not features.n_columns:
         return False
-    # A few rows show that a table is not sorted.
-    for rows in (evenly_spaced(features.n_rows, 100), _windows(features.n_rows)):
-        columns = features.most_filled(rows, _MOST_COLUMNS)
-        values = features.numbers(rows, columns)
-        if len(rows) < features.n_rows and len(rows) <= 100:
-            starts = _parts(np.c_[values, outcome[rows]])[1]
-        else:
-            starts = _sort_keys(features, columns, values, outcome[rows])[1]
-        if np.diff([0, *starts, len(rows)]).max() > 0.95 * len(rows):
-            return False
-    return True
+    # A few rows show that most tables are not sorted.
+    rows = evenly_spaced(features.n_rows, 100)
+    columns = features.most_filled(rows, _MOST_COLUMNS)
+    if not _divides(_parts(np.c_[features.numbers(rows, columns), outcome[rows]])[1], len(rows)):
+        return False
+    rows = _windows(features.n_rows)
+    starts = _sort_keys(features, columns, features.numbers(rows, columns), outcome[rows])[1]
+    return _divides(starts, len(rows))
+
+
+def _divides(starts: Ints, n_rows: int) -> bool:
+    """Return whether parts do more than cut off a few rows, as a rare value may by chance."""
+    return bool(np.diff(starts, prepend=0, append=n_rows).max() <= 0.95 * n_rows)
 
 
 def _windows(n_rows: int) -> Ints:
@@ -181,7 +183,7 @@ def _has_subjects(ranks: Floats) -> bool:
         np.count_nonzero(each) for each in (jumps < _CLOSE * apart, jumps > _APART * apart)
     )
     n_between = len(jumps) - n_close - n_apart
-    return bool(n_close > 0.4 * len(jumps) and n_apart >= max(_MANY_PARTS, 2 * n_between))
+    return bool(n_close > 0.4 * len(jumps) and n_apart >= _MANY_PARTS and n_apart >= 2 * n_between)
 
 
 def _stretches(features: Features, columns: Ints, has_subjects: bool) -> Ints:

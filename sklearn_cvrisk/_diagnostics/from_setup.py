@@ -57,7 +57,7 @@ def check_inner_splits(estimator: Any, n_trained: float = np.inf) -> None:
             if n_rows <= n_trained:
                 continue
             kind = "list of splits"
-        elif hasattr(cv, "test_fold") and len(cv.test_fold) > n_trained:
+        elif len(getattr(cv, "test_fold", ())) > n_trained:
             kind = type(cv).__name__
         elif isinstance(cv, Iterator):
             kind = "generator"

@@ -7,7 +7,6 @@ import pandas as pd
 import polars as pl
 import pytest
 import sklearn
-from scipy import stats
 from scipy.special import expit, softmax
 from sklearn.base import BaseEstimator, ClassifierMixin, RegressorMixin
 from sklearn.datasets import load_iris
@@ -116,15 +115,15 @@ def test_the_positive_class_is_ranked_by_its_own_column():
         out_of_fold_risk(y, chances, **asked),
     ):
         assert 1 - result.risk == pytest.approx(average_precision_score(y == 0, chances[:, 0]))
-    # Over several folds it pools each fold's ranks.
-    ranks = stats.rankdata(chances[:, 0].reshape(3, 40), axis=1).ravel()
+    # Over several folds only the order within each counts, and -x orders the rows alike.
+    plain = out_of_fold_risk(y, -X[:, 0], folds=np.arange(120) // 40, **asked)
     for result in (
         CVRiskEstimator(Saturated(), cv=KFold(3), **asked).fit(X, y).result_,
         cross_val_interval(
             Saturated(), X, y, scoring="average_precision", pos_label=0, cv=KFold(3)
         ),
     ):
-        assert 1 - result.risk == pytest.approx(average_precision_score(y == 0, ranks))
+        assert result.risk == pytest.approx(plain.risk)
 
 
 class Rate(RegressorMixin, BaseEstimator):

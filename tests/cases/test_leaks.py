@@ -254,3 +254,8 @@ def test_an_inner_cv_that_was_made_for_all_rows(build, make_cv):
         CVRiskEstimator(build(make_cv())).fit(X, Y)
     with pytest.raises(ValueError, match=r"The inner cv of (GridSearchCV|LassoCV)"):
         cross_val_interval(build(make_cv()), X, Y, scoring="r2")
+
+
+def test_the_summary_names_the_steps_that_were_left_outside():
+    fitted = make_pipeline(StandardScaler(), CVRiskEstimator(Ridge())).fit(X, Y)[-1]
+    assert "StandardScaler" in fitted.result_.summary() and not codes(fitted)
