@@ -445,3 +445,17 @@ def test_folds_change_sides_so_that_each_half_holds_every_class():
     halves = fit(RidgeClassifier(), regression(120)[0], y, cv=ms.PredefinedSplit(ROWS // 30))[1]
     assert np.ptp(halves.reshape(4, 30), axis=1).max() == 0
     assert set(y[halves == 0]) == set(y[halves == 1]) == {0, 1, 2}
+
+
+def test_least_squares_with_as_many_features_as_rows_is_open_wherever_it_is_used():
+    X, y = regression(108, 100)
+    saturated, steady = (
+        CVRiskEstimator(model, store_predictions=True).fit(X, y).result_
+        for model in (LinearRegression(), Ridge(100))
+    )
+    for result in (saturated, saturated.by(X[:, 0] > 0)[True]):
+        assert tuple(result.widened_interval) == (0, np.inf)
+        assert "penalty" in result.widening.note
+    assert not saturated.baseline.beaten
+    assert tuple(compare(saturated, steady).widened_interval) == (-np.inf, np.inf)
+    assert np.isfinite(steady.widened_interval.high)

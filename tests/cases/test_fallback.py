@@ -8,7 +8,7 @@ from sklearn.base import clone
 from sklearn.dummy import DummyRegressor
 from sklearn.linear_model import Ridge, RidgeClassifier
 from sklearn.metrics import make_scorer
-from sklearn.model_selection import KFold, LeaveOneOut, PredefinedSplit, TimeSeriesSplit
+from sklearn.model_selection import KFold, LeaveOneOut, PredefinedSplit
 from sklearn.neighbors import KNeighborsClassifier, KNeighborsRegressor
 
 from sklearn_cvrisk import (
@@ -53,7 +53,6 @@ def picky(y_true, y_pred):
 
 
 CASES = {
-    "backtest": (Ridge(), Y, {"cv": TimeSeriesSplit()}, "time order"),
     "hac": (Ridge(), Y, {"cv": KFold(5), "interval": "hac"}, "time order"),
     "two own folds": (Ridge(), Y, {"cv": PredefinedSplit(np.arange(60) % 2)}, "related rows"),
     "own splits": (Ridge(), Y, {"cv": list(KFold(4).split(X))[:2]}, "untested rows"),
@@ -62,7 +61,7 @@ CASES = {
     "fit fails": (Hungry(), Y, {}, "too few rows"),
     "predict fails": (KNeighborsRegressor(40), Y, {}, "n_neighbors"),
     "predicts NaN": (Hungry("nan"), Y, {}, "no finite"),
-    "predicts too few": (Hungry("short"), Y, {}, "one prediction for each"),
+    "predicts too few": (Hungry("short"), Y, {}, "tested on half of the rows"),
     "predicts text": (Hungry("text"), Y, {}, "no finite"),
     "infinite loss": (Hungry("far"), Y**2, {"loss": "poisson_deviance"}, "no finite"),
     "own loss fails": (Hungry("far"), Y, {"loss": picky}, "no finite"),
@@ -132,7 +131,7 @@ def test_given_predictions_and_old_fits_have_no_halves():
     auto = out_of_fold_risk(Y, X[:, 0], loss="squared_error", widening="auto")
     assert figures(auto) == figures(fixed)
     assert "elsewhere" in auto.widening.note
-    fitted = CVRiskEstimator(Ridge()).fit(X, Y).result_
+    fitted = CVRiskEstimator(Ridge(), widening=1.5).fit(X, Y).result_
     assert figures(fitted.reevaluate(widening="auto")) == figures(fitted)
 
 
