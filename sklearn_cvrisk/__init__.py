@@ -8,6 +8,7 @@ from ._core.version import __version__ as __version__
 from ._cross_val_interval import cross_val_interval
 from ._estimator import CVRiskEstimator
 from ._from_predictions import holdout_risk, out_of_fold_risk
+from ._importance import Importance, cross_val_importance
 from ._inference.estimates import Estimate
 from ._ranking import Ranking, rank_models
 from ._result import RiskResult
@@ -26,6 +27,7 @@ __all__ = [
     "Comparison",
     "CoverageStudy",
     "Estimate",
+    "Importance",
     "Interval",
     "Ranking",
     "RiskGridSearchCV",
@@ -35,6 +37,7 @@ __all__ = [
     "SimplestTied",
     "compare",
     "coverage_study",
+    "cross_val_importance",
     "cross_val_interval",
     "holdout_risk",
     "out_of_fold_risk",

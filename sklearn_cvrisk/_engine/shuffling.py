@@ -1,0 +1,162 @@
+"""Name sets of columns, and give rows other rows' values in them, keeping X's type and dtypes."""
+
+import difflib
+from collections.abc import Hashable, Iterable, Mapping, Sequence
+from dataclasses import dataclass
+from numbers import Integral
+from typing import Any
+
+import numpy as np
+from scipy import sparse
+
+from .._core.types import Ints
+from .data import Data, take
+
+MAX_FEATURES = 1_000
+_NAMES_SHOWN = 10
+
+
+def column_names(X: Any) -> list[Any]:
+    """Return the labels of a frame's columns, or the positions of an array's."""
+    shape: tuple[int, ...] = getattr(X, "shape", ())
+    if len(shape) == 2 and (hasattr(X, "iloc") or hasattr(X, "with_columns")):
+        return list(X.columns)
+    if len(shape) >= 2 and (isinstance(X, np.ndarray) or sparse.issparse(X)):
+        return list(range(shape[1]))
+    if isinstance(X, list | tuple) and all(isinstance(row, list | tuple | np.ndarray) for row in X):
+        widths = {len(row) for row in X}
+        return list(range(widths.pop())) if len(widths) == 1 else []
+    return []
+
+
+def read_features(features: Any, names: Sequence[Any]) -> dict[Any, Ints]:
+    """Return the positions of each feature's columns, under the feature's name."""
+    if not names:
+        raise ValueError(
+            "Importance is that of columns, and X has no columns. Pass a two-dimensional array, a "
+            "pandas or polars frame, or a sparse matrix. Texts can be a column of a frame, which "
+            "a ColumnTransformer hands to the vectoriser."
+        )
+    columns = _Columns(names)
+    if isinstance(features, Mapping):
+        sets = [(name, columns.find_all(each)) for name, each in features.items()]
+    else:
+        places = columns.find_all(names if features is None else features)
+        sets = [(names[place], [place]) for place in places]
+    if not sets or not all(places for _, places in sets):
+        raise ValueError("features is empty, or holds an empty set. Name at least one column.")
+    if len(sets) > MAX_FEATURES:
+        raise ValueError(
+            f"There are {len(sets):,} features, and the limit is {MAX_FEATURES:,}. Name fewer with "
+            "features=, or gather the columns into sets, as in features={'words': [...]}."
+        )
+    if len({str(name) for name, _ in sets}) < len(sets):
+        raise ValueError("features names the same feature twice. Each needs a name of its own.")
+    return {
+        name.item() if isinstance(name, np.generic) else name: np.unique(places)
+        for name, places in sets
+    }
+
+
+class _Columns:
+    """Finds columns by label, or by position where no label is an integer."""
+
+    def __init__(self, names: Sequence[Any]) -> None:
+        self.names = names
+        self.places: dict[Any, list[int]] = {}
+        for place, name in enumerate(names):
+            self.places.setdefault(name, []).append(place)
+        self.takes_positions = not any(isinstance(name, Integral) for name in names)
+
+    def find_all(self, given: Any) -> list[int]:
+        is_label = isinstance(given, str) or (
+            isinstance(given, tuple) and isinstance(self.names[0], tuple) and given in self.places
+        )
+        several = given if isinstance(given, Iterable) and not is_label else [given]
+        return [self._find(each) for each in several]
+
+    def _find(self, column: Any) -> int:
+        is_mask = isinstance(column, bool | np.bool_) and not isinstance(self.names[0], bool)
+        if is_mask or not isinstance(column, Hashable):
+            raise TypeError(
+                "features must be a list of columns, or a dict from a name to the columns that "
+                f"go together. A column is a label or a position; got {column!r}."
+            )
+        if len(places := self.places.get(column, [])) > 1:
+            raise ValueError(f"X has {len(places)} columns named {column!r}. Rename them.")
+        if places:
+            return places[0]
+        if self.takes_positions and isinstance(column, Integral) and 0 <= column < len(self.names):
+            return int(column)
+        texts = [name for name in self.names if isinstance(name, str)]
+        close = difflib.get_close_matches(str(column), texts, n=1)
+        hint = f" Did you mean {close[0]!r}?" if close else ""
+        shown = ", ".join(map(repr, self.names[:_NAMES_SHOWN]))
+        raise ValueError(
+            f"features names the unknown column {column!r}.{hint} X has {len(self.names):,} "
+            f"columns: {shown}{', ...' * (len(self.names) > _NAMES_SHOWN)}."
+        )
+
+
+@dataclass(frozen=True, eq=False, kw_only=True)
+class Permuted(Data):
+    """Data in which every row has its giver's values in some columns."""
+
+    columns: Ints
+    givers: Ints
+
+    def features(self, rows: Ints, train: Ints) -> Any:
+        return _mixed(self.X, rows, self.givers[rows], self.columns)
+
+
+@dataclass(frozen=True, eq=False, kw_only=True)
+class ShuffledApart(Data):
+    """Data whose training rows swap values only with each other, as do its test rows.
+
+    A row takes them from the one that is `step` places on by `ranks`, so training sets that share
+    most of their rows share most of their values, as those of any other column do.
+    """
+
+    columns: Ints
+    ranks: Ints
+    step: int
+
+    def features(self, rows: Ints, train: Ints) -> Any:
+        # A lone test row has nobody to swap with, and a training row's values tell nothing of it.
+        ring = rows if len(rows) > 1 else np.concatenate([rows, train])
+        order, givers = np.argsort(self.ranks[ring]), np.empty_like(ring)
+        givers[order] = places_on(ring[order], self.step)
+        return _mixed(self.X, rows, givers[: len(rows)], self.columns)
+
+
+def places_on(ring: Ints, step: int) -> Ints:
+    """Return for each entry the one that is `step` places on, from 1 up, and never itself."""
+    return np.roll(ring, -1 - (step - 1) % max(len(ring) - 1, 1))
+
+
+def _mixed(X: Any, rows: Ints, givers: Ints, columns: Ints) -> Any:
+    """Return a copy of some rows, with the givers' values in some columns."""
+    part = take(X, rows)
+    if sparse.issparse(X):
+        # Entries are moved and not added up, since some models tell a stored 0 from a missing one.
+        own, given = part.tocoo(), X[givers].tocoo()
+        stays, comes = ~np.isin(own.col, columns), np.isin(given.col, columns)
+        data, row, column = (
+            np.concatenate([getattr(own, name)[stays], getattr(given, name)[comes]])
+            for name in ("data", "row", "col")
+        )
+        return type(part)((data, (row, column)), shape=part.shape)
+    if hasattr(X, "iloc"):
+        for column in columns:
+            part.isetitem(column, X.iloc[:, column].take(givers).set_axis(part.index))
+        return part
+    if hasattr(X, "with_columns"):
+        return part.with_columns([X.to_series(int(column)).gather(givers) for column in columns])
+    if isinstance(X, np.ndarray):
+        part[:, columns] = X[givers[:, None], columns]
+        return part
+    moved = set(columns.tolist())
+    return [
+        [X[giver][column] if column in moved else value for column, value in enumerate(own)]
+        for own, giver in zip(part, givers, strict=True)
+    ]

@@ -1,0 +1,195 @@
+"""What an Importance says."""
+
+from collections.abc import Sequence
+from typing import Any
+
+from .._core.rounding import level
+from .._inference.estimates import Estimate
+from .._inference.importance import STRONG_CORRELATION, ImportanceFindings
+from ..plots._importance import ImportanceDisplay, label_of, worsening
+from .document import Document, Picture, Subject, Table
+from .parts import bearing_on, for_a_client, frame_rows, measures_by_name
+from .phrases import (
+    assumptions,
+    conditions,
+    counts,
+    explanation,
+    format_of,
+    listed,
+    positive_class,
+    quoted,
+    sentence_case,
+    why_open,
+    with_interval,
+)
+from .widening import for_a_paper, of_many
+
+_MOST_NAMED = 8
+_MOST_CLUSTERS = 3
+_MOST_ROWS = 30
+_SMALLEST_P_SHOWN = 0.001
+_MEANING = {
+    "permutation": "Each figure is the {} when that input is shuffled among the tested cases.",
+    "refit": "Each figure is the {} when the model is trained and tested with that input shuffled.",
+}
+_NO_CAUSE = (
+    "That is what the model relies on, and not a cause: changing an input need not change the "
+    "outcome."
+)
+_IF_RELATED = {
+    "permutation": "Shuffling one alone asks the model about rows that don't exist, so judge "
+    "them as a set.",
+    "refit": "One can stand in for another, so each alone may seem useless. Judge them as a set.",
+}
+
+
+def one_line(importance: ImportanceFindings) -> str:
+    """Return the repr."""
+    names = [repr(name) for name in importance.important]
+    shown = ", ".join(names[:_MOST_NAMED] + ["..."] * (len(names) > _MOST_NAMED))
+    size = f"{len(importance.estimates):,} feature{'s' * (len(importance.estimates) != 1)}"
+    return f"Importance({importance.name} by {importance.method}, {size}, important=[{shown}])"
+
+
+def describe(importance: ImportanceFindings) -> Document:
+    """Return the statement, the sorted table, the plot and the method."""
+    result, context, ranked = importance.result, importance.context, importance._largest_first()
+    found, shown = list(ranked.values()), dict(list(ranked.items())[:_MOST_ROWS])
+    measure, own = found[0].measure, for_a_client(result)[0]
+    meaning = _MEANING[importance.method].format(worsening(measure))
+    scope = [*positive_class(result.pos_label), *conditions(context)]
+    left_out = [f"The table shows the {len(shown)} largest of {len(ranked):,}."]
+    top = next(iter(ranked))
+    return Document(
+        title="Which inputs matter?",
+        subject=Subject(context, result.n_samples, result.n_groups, result.pos_label),
+        statement=[
+            *_verdict(importance, ranked),
+            f"Without {label_of(top)}, the {worsening(measure)} is "
+            f"{with_interval(found[0], is_difference=True)}.",
+            f"{meaning} With every input, the {own.measure.words} is {with_interval(own)}.",
+            _NO_CAUSE,
+            *_related(importance),
+            *why_open(found),
+            *scope,
+            *left_out * (len(shown) < len(ranked)),
+        ],
+        tables=[_table(importance, shown, is_for_client=True)],
+        details=[_table(importance, shown, is_for_client=False)],
+        pictures=[
+            Picture(
+                title="How much worse the model is without each input",
+                draw=ImportanceDisplay(shown).plot,
+                height=1.1 + 0.36 * len(shown),
+                is_wide=True,
+            )
+        ],
+        diagnostics=bearing_on([result.loss, own.name], importance.diagnostics),
+        measures=measures_by_name(result),
+        method=[
+            f"The losses with and without each feature were paired on the same "
+            f"{counts(result.n_samples, result.n_groups)}, over {_shuffles(importance)}.",
+            *of_many(found, "intervals"),
+            "Each interval is for its own feature. The p-values are one-sided, and a feature "
+            "counts as useful if it passes Holm's correction for their number.",
+            *_set_to_pass(importance.related),
+            *assumptions(context, result.n_groups),
+        ],
+        paper=[
+            *scope,
+            f"Importance was the {worsening(measure)} on held-out cases when a feature was "
+            + ("permuted" if importance.method == "permutation" else "permuted before refitting")
+            + f", averaged over {_shuffles(importance)}.",
+            for_a_paper(found),
+            "One-sided p-values were corrected by Holm's method.",
+            f"The largest importance was that of {label_of(top)}: "
+            f"{quoted(found[0], is_difference=True)}.",
+        ],
+        frame=[_frame_row(importance, name) for name in ranked],
+        index=["feature"],
+    )
+
+
+def _shuffles(importance: ImportanceFindings) -> str:
+    return f"{importance.n_repeats:,} shuffle{'s' * (importance.n_repeats != 1)}"
+
+
+def _some(names: Sequence[Any]) -> str:
+    labels = [label_of(name) for name in names]
+    if len(labels) > _MOST_NAMED:
+        labels[_MOST_NAMED - 1 :] = [f"{len(labels) - _MOST_NAMED + 1:,} more"]
+    return listed(labels)
+
+
+def _verdict(importance: ImportanceFindings, ranked: dict[Any, Estimate]) -> list[str]:
+    """Name the inputs that are shown to help. Not being shown to is no proof of the opposite."""
+    useful = [name for name in ranked if name in importance.important]
+    rest = [name for name in ranked if name not in useful]
+    verb = "relies on" if importance.method == "permutation" else "is worse without"
+    any_of = "any one of " * (importance.method == "refit" and len(useful) > 1)
+    said = [f"The model {verb} {any_of}{_some(useful)}."] if useful else []
+    if rest:
+        limit = "interval says how much it" if len(rest) == 1 else "intervals say how much they"
+        who = "it" if useful else "the model"
+        said.append(f"The data don't show that {who} {verb} {_some(rest)}; the {limit} may matter.")
+    return said
+
+
+def _related(importance: ImportanceFindings) -> list[str]:
+    if not (clusters := importance.related):
+        return []
+    named = "; ".join(_some(cluster) for cluster in clusters[:_MOST_CLUSTERS])
+    if (more := len(clusters) - _MOST_CLUSTERS) > 0:
+        named += f"; and {more:,} more such set{'s' * (more != 1)}"
+    return [f"Some inputs are strongly related: {named}. {_IF_RELATED[importance.method]}"]
+
+
+def _set_to_pass(clusters: Sequence[Sequence[Any]]) -> list[str]:
+    if not clusters:
+        return []
+    sets = ", ".join(
+        f"'set {place + 1}': "
+        + (repr(cluster) if len(cluster) <= _MOST_NAMED else f"importance.related[{place}]")
+        for place, cluster in enumerate(clusters[:_MOST_CLUSTERS])
+    )
+    rest = " The attribute related lists them all." * (len(clusters) > _MOST_CLUSTERS)
+    return [
+        f"To shuffle the related columns (rank correlation of {STRONG_CORRELATION} or more) "
+        f"together, pass features={{{sets}}}.{rest}"
+    ]
+
+
+def _table(
+    importance: ImportanceFindings, shown: dict[Any, Estimate], *, is_for_client: bool
+) -> Table:
+    first, rows = next(iter(shown.values())), []
+    for name, found in shown.items():
+        show, p = format_of(found, is_difference=True), importance.p_values[name]
+        p_text = f"< {_SMALLEST_P_SHOWN}" if p < _SMALLEST_P_SHOWN else f"{p:.2g}"
+        rows.append(
+            [
+                label_of(name),
+                show(found.value),
+                show.span(found.widened_interval),
+                *([] if is_for_client else [p_text]),
+                "yes" if name in importance.important else "not shown",
+            ]
+        )
+    header = [
+        "Input" if is_for_client else "Feature",
+        sentence_case(worsening(first.measure)),
+        f"{level(first.widened_interval.confidence_level)} interval",
+        *([] if is_for_client else ["p-value"]),
+        "Useful",
+    ]
+    caption = (
+        f"{explanation(first.measure)} Calling an input useful allows for how many were tried, "
+        "so an interval just above 0 may not be enough."
+    )
+    return Table(header, rows, caption=caption if is_for_client else "")
+
+
+def _frame_row(importance: ImportanceFindings, name: Any) -> dict[str, Any]:
+    [row] = frame_rows([importance.estimates[name]], feature=name)
+    del row["baseline"]
+    return row | {"p_value": importance.p_values[name], "important": name in importance.important}
