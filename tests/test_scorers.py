@@ -107,6 +107,17 @@ def test_resampling_a_mean_gives_the_formula(given, widening):
     assert tuple(ours.widened_interval) == pytest.approx(tuple(built_in.widened_interval), rel=0.03)
 
 
+@pytest.mark.parametrize("cv", [10, RepeatedKFold(n_splits=5, n_repeats=2, random_state=0)])
+def test_blocks_of_many_rows_give_the_factor_of_a_mean(cv):
+    scoring = {"resampled": MAE, "built_in": "neg_mean_absolute_error"}
+    X, y = regression(5000)
+    a, b = (cross_val_interval(Ridge(), each, y, scoring=scoring, cv=cv) for each in (X, X[:, :1]))
+    ours, built_in = a.metrics.values()
+    assert ours.widening.factor == pytest.approx(built_in.widening.factor, rel=0.05)
+    ours, built_in = (compare(a, b, metric=name).widened_interval.width for name in scoring)
+    assert ours == pytest.approx(built_in, rel=0.2)
+
+
 def test_blocks_of_many_rows_give_the_standard_error_of_a_mean_and_of_a_median():
     def errors(seed):
         y = np.random.default_rng(seed).exponential(size=2000)

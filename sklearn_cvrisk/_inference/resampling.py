@@ -35,6 +35,8 @@ _BLOCKS = 127
 _BLOCKS_IN_TIME_ORDER = 31
 _MOST_BLOCKS = 255
 _SAMPLES_A_TASK = 16
+# Shifting a fold adds about 2 / size to its rows' variance, so smaller folds are left as they are.
+_FEWEST_TO_SHIFT = 50
 # A heuristic: beyond this share, the samples that have a score understate its spread.
 _MOST_UNDEFINED = 0.1
 
@@ -169,7 +171,8 @@ class Resampler:
             value, deviations = self._linearise(
                 role, picks, folds[picks] if self.loss.within_folds else None
             )
-            return value + deviations[rows], None
+            values = value + deviations[rows]
+            return values + self._shifts_to_main_folds(role, values)[rows], None
         # Resampling many splits would cost too much. Each fold's mean is its own value, and the
         # rows borrow their spread about it from the main splits.
         values = self._with_own_means(role, self._main[1][rows], must_be_defined=True)
@@ -247,6 +250,33 @@ class Resampler:
         places, weights = np.unique(folds, return_inverse=True)[1], self._weights[rows]
         means = np.bincount(places, weights * values) / np.bincount(places, weights)
         return np.asarray(values + np.where(np.isfinite(own), own - means, 0)[places])
+
+    def _shifts_to_main_folds(self, role: str, values: Floats) -> Floats:
+        """Return shifts by row, after which the mean in each main fold is these models' score.
+
+        The halves are compared with the fold models fold by fold, and a block's contribution
+        lies in whichever fold holds its carrier.
+        """
+        rows, (main_rows, folds) = self._rows_and_folds(role)[0], self._rows_and_folds("main")
+        places = np.unique(folds, return_inverse=True)[1]
+        n_folds = int(places.max()) + 1
+        fold_size = self._n_units * len(main_rows) / len(self._tested) / n_folds
+        if self.loss.within_folds or n_folds > _MOST_BLOCKS or fold_size < _FEWEST_TO_SHIFT:
+            return np.zeros(self._n_rows)
+        pick_of = np.zeros(self._n_rows, np.intp)
+        pick_of[rows] = np.arange(len(rows))
+        parts = self._parts(role, pick_of[main_rows], folds)
+        own = np.array(_where_defined(lambda place: parts[place].value(), n_folds))
+        shape = n_folds, self._n_rows
+        holds = sparse.coo_array((np.ones(len(places)), (places, main_rows)), shape).tocsr()
+        weighted = sparse.coo_array((self._weights[main_rows], (places, main_rows)), shape).tocsr()
+        gaps = own * weighted.sum(axis=1) - weighted @ values[pick_of]
+        # Under repeats the folds overlap, so each one's shift must allow for the others'.
+        overlaps = (weighted @ holds.T).toarray()
+        by_fold = np.linalg.lstsq(overlaps, np.where(np.isfinite(gaps), gaps, 0), rcond=1e-9)[0]
+        shifts = holds.T @ by_fold
+        shifts -= np.average(shifts[self._tested], weights=self._weights[self._tested])
+        return np.asarray(shifts)
 
     @cached_property
     def _blocks(self) -> tuple[Ints, Ints]:

@@ -1,1 +1,1 @@
-"""scikit-learn's scorers as metrics: a built-in twin if there is one, or else resampled."""
+"""scikit-learn's scorers as metrics: a built-in one if there is one, or else resampled."""
