@@ -126,7 +126,8 @@ def test_values_follow_the_predictions_and_the_factor_follows_all_rows(more):
         }
         assert {name: found.metrics[name].value for name in expected} == pytest.approx(expected)
         for name, each in found.metrics.items():
-            assert each.widening.factor == whole.metrics[name].widening.factor
+            if not whole.context.is_backtest:  # there it rests on the subgroup's own periods
+                assert each.widening.factor == whole.metrics[name].widening.factor
             assert each.widened_interval.method == whole.metrics[name].widened_interval.method
             assert each.widened_interval.width > each.interval.width > 0
 

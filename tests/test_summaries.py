@@ -247,6 +247,12 @@ def test_an_open_interval_says_why_and_promises_nothing():
     assert result.to_html().count("A reason.") == 1
 
 
+def test_the_largest_error_has_no_upper_end():
+    X, y = regression()
+    text = said(holdout_risk(y, X[:, 0], scoring="neg_max_error"))
+    assert " or more, at 95%" in text and "The tested cases set no bound on it" in text
+
+
 def test_given_predictions_are_about_the_models_that_made_them():
     X, y = regression()
     a, b = (out_of_fold_risk(y, X[:, i], loss="rmse", store_predictions=True) for i in (0, 1))

@@ -1,5 +1,6 @@
 """Wording that the reports share."""
 
+import math
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from typing import Any
 
@@ -13,6 +14,7 @@ _OF_FOLD_MODELS = (
     "These figures are about the models that made the predictions, not about a model refitted "
     "on all the cases."
 )
+_NO_BOUND = "The tested cases set no bound on it: new ones may be more extreme."
 _KEPT_TOGETHER = (
     "Some cases are copies or close neighbours of others, so they were tested together."
 )
@@ -62,9 +64,14 @@ def why_open(estimates: Iterable[Estimate]) -> list[str]:
     by_reason: dict[str, dict[str, None]] = {}
     for found in estimates:
         if found.widening is not None and found.widening.is_open:
-            by_reason.setdefault(found.widening.note or "", {})[found.measure.words] = None
+            reason = found.widening.note or _NO_BOUND
+        elif math.isinf(found.widened_interval.width):
+            reason = _NO_BOUND
+        else:
+            continue
+        by_reason.setdefault(reason, {})[found.measure.words] = None
     return [
-        f"The interval of the {listed(list(words))} is left open. {reason}".strip()
+        f"The interval of the {listed(list(words))} is left open. {reason}"
         for reason, words in by_reason.items()
     ]
 

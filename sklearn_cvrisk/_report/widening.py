@@ -32,6 +32,7 @@ _INTERVALS = {
     "bonett_price": "Bonett–Price",
     "paired_t": "paired t on influence values, which for AUC is DeLong's method",
     "skew_adjusted": "Student's t, extended for skewness",
+    "log_ratio": "delta method on the log scale",
     "unseen_bound": "exact bound for a constant loss",
 }
 # A heuristic. Chance alone seldom takes an allowance past half a standard error.

@@ -155,7 +155,7 @@ def test_a_calibration_bin_is_a_ratio_of_two_means():
         assert (found.low[place], found.high[place]) == close(tuple(expected))
 
 
-@pytest.mark.parametrize("size", [5, 25, np.inf])
+@pytest.mark.parametrize("size", [5, 25])
 def test_the_calibration_intercept_of_extreme_probabilities(size):
     """It makes the expected events equal to the observed. Odds are clipped at 2⁵² to 1."""
     chances = special.expit(np.where(ROWS % 9, size, -size) + special.logit(CHANCES))
@@ -165,13 +165,19 @@ def test_the_calibration_intercept_of_extreme_probabilities(size):
     assert found.metrics["calibration_intercept"].value == close(expected, 1e-7)
 
 
+def test_a_certain_mistake_leaves_the_calibration_intercept_undefined():
+    chances = np.where(ROWS % 9, 1.0, 0.0)
+    found = holdout_risk(Y, chances, loss="brier", metrics=["calibration_intercept"])
+    assert not found.metrics and "undefined_metric" in [each.code for each in found.diagnostics]
+
+
 @pytest.mark.parametrize("sign", [1, -1])
 def test_rows_of_no_weight_do_not_hide_that_the_classes_are_separated(sign):
     chances = special.expit(sign * (2 * Y - 1) * (1 + CHANCES) * np.where(ROWS < 5, -1, 1) + 1)
-    with pytest.raises(ValueError, match="separate the classes"):
-        holdout_risk(
-            Y, chances, loss="brier", metrics=["calibration_slope"], sample_weight=ROWS >= 5
-        )
+    found = holdout_risk(
+        Y, chances, loss="brier", metrics=["calibration_slope"], sample_weight=ROWS >= 5
+    )
+    assert not found.metrics and "separate the classes" in found.summary().replace("\n", " ")
 
 
 def test_the_net_benefit_of_treating_no_one_may_be_anywhere_in_its_range():
