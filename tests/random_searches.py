@@ -228,6 +228,23 @@ def row_weights(case, rows):
     return weights / np.bincount(rows)[rows]
 
 
+def pooled_average_precision(case, stored, X, y, weights):
+    """Return the average precision of each row's rank within its fold, as in docs/methods.md."""
+    label = case.scorer._kwargs.get("pos_label", 1)
+    scores = stored.predict_proba(X)[:, list(stored.classes_).index(label)]
+    positive = y[np.concatenate(stored.tests)] == label
+    folds = np.repeat(np.arange(len(stored.tests)), [len(test) for test in stored.tests])
+    below = (scores[:, None] > scores) + (scores[:, None] == scores) / 2
+    ranks = np.zeros(len(scores))
+    for side in (positive, ~positive):
+        others = (folds[:, None] == folds) * side * weights
+        ranks += np.average(side, weights=weights) * np.average(below, axis=1, weights=others)
+    counted = weights > 0
+    tied = (scores[counted, None] == scores) * weights
+    ranks = (tied @ ranks / tied.sum(axis=1)).round(10)
+    return metrics.average_precision_score(positive[counted], ranks, sample_weight=weights[counted])
+
+
 def expected_score(case, params, splits):
     """Return the scorer's value on a plain loop's held-out predictions."""
     X, y = np.array(case.X), np.array(case.y)
@@ -248,6 +265,8 @@ def expected_score(case, params, splits):
         weights = row_weights(case, rows)
         is_plain = case.score_weights is None and not np.ptp(weights)
         given = {} if is_plain else {"sample_weight": weights}
+        if "average_precision" in repr(case.scorer):
+            return pooled_average_precision(case, Stored(models, tests), X, y, weights)
         if not any(name in repr(case.scorer) for name in WITHIN_FOLDS):
             return case.scorer(Stored(models, tests), X, y[rows], **given)
         by_fold = np.split(weights, np.cumsum([len(test) for test in tests])[:-1])

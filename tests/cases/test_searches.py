@@ -1,5 +1,7 @@
 """Inputs on which a search's report once described something else, misled, or failed."""
 
+import warnings
+
 import numpy as np
 import pytest
 import sklearn
@@ -28,6 +30,7 @@ from sklearn.model_selection import (
     KFold,
     LeaveOneOut,
     RandomizedSearchCV,
+    TimeSeriesSplit,
     cross_val_predict,
     cross_val_score,
 )
@@ -199,20 +202,24 @@ def takes_no_weights(y_true, y_pred):
     return np.mean(np.abs(y_true - y_pred))
 
 
-def ignores_weights(y_true, y_pred, **kwargs):
+def swallows_weights(y_true, y_pred, **kwargs):
+    return np.mean(np.abs(y_true - y_pred))
+
+
+def ignores_weights(y_true, y_pred, sample_weight=None):
     return np.mean(np.abs(y_true - y_pred))
 
 
 @pytest.mark.filterwarnings("ignore:The scoring")
 @pytest.mark.parametrize("loss", ["auto", "absolute_error"])
 @pytest.mark.parametrize("is_alone", [True, False])
-@pytest.mark.parametrize("miss", [takes_no_weights, ignores_weights])
+@pytest.mark.parametrize("miss", [takes_no_weights, swallows_weights, ignores_weights])
 def test_a_scorer_that_would_rank_without_the_weights_is_refused(miss, is_alone, loss):
     scorer = make_scorer(miss, greater_is_better=False)
     settings = {"scoring": scorer}
     if not is_alone:
         settings = {"scoring": {"r2": "r2", "miss": scorer}, "refit": "miss"}
-    with pytest.raises(ValueError, match="weight"):
+    with pytest.raises(ValueError, match=r"^(?!\s*All the).*weight"):  # and not failed fits
         by_ours(NeverFitted(), {}, X, AMOUNT, {"sample_weight": WEIGHTS}, loss=loss, **settings)
 
 
@@ -251,6 +258,18 @@ def test_rows_sorted_by_y():
     assert "uneven_folds" not in codes(
         by_ours(Ridge(), {}, X[order], AMOUNT[order], cv=5)
     )  # the remedy
+
+
+@either_way
+def test_shops_may_recur_in_a_backtest(report_of):
+    params, cv = {"groups": np.arange(200) % 10}, TimeSeriesSplit(4)
+    with warnings.catch_warnings():
+        warnings.filterwarnings("ignore", "The groups parameter is ignored")
+        report = report_of(Ridge(), {}, X, AMOUNT, params, cv=cv, scoring="neg_mean_squared_error")
+    errors = AMOUNT[40:] - plain_loop(Ridge(), X, AMOUNT, cv.split(X))
+    assert report.raw_risk == pytest.approx(np.mean(errors**2))
+    assert (report.selected.widened_interval.method, codes(report)) == ("backtest", [])
+    assert "GroupKFold" not in report.summary()
 
 
 def test_a_clearly_better_candidate_is_not_called_tied():
@@ -328,6 +347,16 @@ def test_a_frozen_candidate_of_a_stock_search_is_refused():
     grid = {"model": [TREE, FrozenEstimator(clone(TREE).fit(X, Y))]}
     with pytest.raises(ValueError, match="FrozenEstimator is not refitted"):
         by_refits(Pipeline([("model", TREE)]), grid, X, Y)
+
+
+@pytest.mark.filterwarnings("ignore")
+def test_another_librarys_search_is_refused_with_a_remedy():
+    optuna = pytest.importorskip("optuna")
+    grid = {"alpha": optuna.distributions.FloatDistribution(0.1, 1)}
+    kind = pytest.importorskip("optuna_integration").OptunaSearchCV
+    search = kind(Ridge(), grid, n_trials=2, cv=2, random_state=0).fit(X, AMOUNT)
+    with pytest.raises(TypeError, match=r"OptunaSearchCV.*rank_models"):
+        search_report(search, X, AMOUNT)
 
 
 def test_a_frozen_part_of_a_candidate_is_doubted():
