@@ -69,8 +69,8 @@ def result_of(model):
         (LogisticRegression, {"remove": ["C"], "alpha": 1.0}, {"C": 1.0}),
         (LogisticRegression, {"tol": None}, {"tol": 1e-4}),
         (Ridge, {"remove": ["copy_X"]}, {"copy_X": True}),
-        (Ridge, {"alpha": "auto"}, {"alpha": 1.0}),
-        (LinearRegression, {"fit_intercept": "deprecated"}, {"fit_intercept": True}),
+        (RidgeClassifier, {"alpha": "auto"}, {"alpha": 1.0}),
+        (RidgeClassifier, {"fit_intercept": "deprecated"}, {"fit_intercept": True}),
     ],
 )
 def test_a_changed_constructor_gets_real_fits(monkeypatch, kind, change, today):

@@ -102,6 +102,7 @@ STEPS = {
     },
     "most categories": {"labels": [MODE, one_hot(max_categories=5, drop="if_binary")]},
     "scaled dummies": {"labels": [MODE, one_hot(sparse_output=False), StandardScaler()]},
+    "columns used twice": {"columns": (NUMBERS, [*LABELS, "visits"]), "labels": [one_hot()]},
     "selectors": {"columns": (make_column_selector(dtype_include=float), [1, 3])},
 }
 
@@ -150,6 +151,22 @@ def polars_frame(X):
 def test_data_as_people_have_it(convert):
     X, y = mixed()
     assert runs_and_agrees(behind(Ridge(), columns=([0, 2], [1, 3])), convert(X), y)
+
+
+@pytest.mark.parametrize(("number", "label"), [(-1, "?"), (0, None)])
+def test_other_marks_of_a_missing_value(number, label):
+    X, y = mixed()
+    X[NUMBERS] = X[NUMBERS].fillna(number)
+    X[LABELS] = X[LABELS].where(X[LABELS].notna(), label)
+    numbers = [SimpleImputer(missing_values=number, strategy="median", add_indicator=True)]
+    labels = [clone(MODE).set_params(missing_values=label), one_hot()]
+    assert runs_and_agrees(behind(Ridge(), numbers=numbers, labels=labels), X, y)
+
+
+def test_many_outputs_and_steps_that_return_frames():
+    X, y = mixed()
+    model = behind(Ridge(), labels=[MODE, one_hot(sparse_output=False)])
+    assert runs_and_agrees(model.set_output(transform="pandas"), X, np.c_[y, y**2])
 
 
 @pytest.mark.parametrize(
@@ -225,6 +242,7 @@ def test_a_training_set_that_turns_sparse_raises_as_real_fits_do():
         numbers=[SimpleImputer(add_indicator=True)],
         sparse_threshold=0.73,  # between 5 / 7 and 6 / 8
     )
+    assert not clone(model).fit(X, y)[0].sparse_output_
     with pytest.raises(ValueError, match="center sparse"):
         cross_val_interval(model, X, y)
 
