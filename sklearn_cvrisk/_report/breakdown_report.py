@@ -41,7 +41,7 @@ from .phrases import (
     why_open,
     with_interval,
 )
-from .risk_report import baseline_note, paper
+from .risk_report import baseline_rule, paper
 from .widening import is_borrowed
 
 Findings = BreakdownFindings[RiskFindings]
@@ -265,7 +265,7 @@ def _method(overall: RiskFindings) -> Iterator[str]:
         how += ", widened in the same way as that of all rows"
     yield f"{how}."
     if overall.baseline is not None:
-        yield baseline_note(overall)
+        yield f"The baseline is {baseline_rule(overall.context)}."
     yield from assumptions(overall.context, overall.n_groups)
 
 

@@ -95,7 +95,7 @@ def describe(result: RiskFindings) -> Document:
 def _table(result: RiskFindings, shown: dict[str, Estimate]) -> Table:
     caption = interval_meaning(result.widened_interval.confidence_level)
     if any(found.baseline is not None for found in shown.values()):
-        caption += f" {baseline_note(result)}"
+        caption += f" The baseline is {baseline_rule(result.context)}."
     return replace(client_table(shown), caption=caption)
 
 
@@ -220,15 +220,6 @@ def baseline_rule(context: Context) -> str:
     if context.baseline_is_given:
         return "a rule that was given for comparison"
     return "a rule that ignores the inputs and makes a constant prediction"
-
-
-def baseline_note(result: RiskFindings) -> str:
-    """Say what the baseline is, and that one constant serves all the measures that are shown."""
-    said = f"The baseline is {baseline_rule(result.context)}"
-    first, *others = for_a_client(result)
-    if result.context.baseline_is_given or all(each.baseline is None for each in others):
-        return f"{said}."
-    return f"{said}. It was chosen for the {first.measure.words}, not for each measure."
 
 
 def _expected(result: RiskFindings) -> Iterator[str]:
