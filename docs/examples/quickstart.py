@@ -9,12 +9,12 @@ from sklearn_cvrisk import CVRiskEstimator
 
 cancer = load_breast_cancer()
 classifier = CVRiskEstimator(
-    make_pipeline(StandardScaler(), LogisticRegression()), metrics=["roc_auc"], widening="auto"
+    make_pipeline(StandardScaler(), LogisticRegression()), scoring=["accuracy", "roc_auc"]
 )
 classifier.fit(cancer.data, cancer.target_names[cancer.target])
 
 regressor = CVRiskEstimator(
-    make_pipeline(StandardScaler(), Ridge()), loss="absolute_error", metrics=["r2"], widening="auto"
+    make_pipeline(StandardScaler(), Ridge()), loss="absolute_error", metrics=["r2"]
 )
 regressor.fit(*load_diabetes(return_X_y=True))
 
