@@ -21,7 +21,7 @@ from ._inference.pairing import (
     count_shared,
     find_pair,
     shared_settings,
-    with_coarsest_groups,
+    with_coarsest_units,
 )
 from ._inference.row_losses import RowLosses
 from ._inference.spread import count_needed
@@ -174,13 +174,13 @@ def compare(
     first, second = with_one_measure([read_contender(a), read_contender(b)], metric)
     (record_a, settings_a), (record_b, settings_b) = record_of(first), record_of(second)
     if paired:
-        check_same_rows(record_a, record_b, names)
+        check_same_rows(record_a, record_b, metric, names)
     pair = find_pair(record_a, record_b, metric, names, same_rows=paired)
     check_same_level((settings_a, settings_b), names)
     each = estimate_of(first, metric), estimate_of(second, metric)
     level, note, new = settings_a.confidence_level, None, []
     if paired:
-        losses = RowLosses.minus(*with_coarsest_groups(pair))
+        losses = RowLosses.minus(*with_coarsest_units(pair))
         settings, note = shared_settings(pair, (settings_a, settings_b), losses, names)
         difference = at_any_level(losses, settings)
         if (detail := difference(level).widening) is not None and detail.is_fixed:

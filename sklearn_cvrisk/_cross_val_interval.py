@@ -17,7 +17,7 @@ from ._core.splits import index_pairs
 from ._core.workers import Workers
 from ._cross_validation import CrossValidation, Options, cross_validate_risk
 from ._engine.loop import Details
-from ._engine.models import check_model, final_step, kind_of
+from ._engine.models import check_model, final_step, kind_of, with_row_layout
 from ._engine.responses import offered_responses
 from ._engine.routing import Metadata, add_splitter, is_routing, with_routing, without_routing
 from ._inference.fold_scores import held_out_scores, training_scores
@@ -212,7 +212,8 @@ def read_call(
             estimator, cv, asked, own, dict(params or {}), groups, sample_weight
         )
     else:
-        metadata = without_routing(estimator, dict(params or {}), sample_weight, groups)
+        params = with_row_layout(estimator, dict(params or {}), groups=groups, time=time)
+        metadata = without_routing(estimator, params, sample_weight, groups)
     request = read_request(
         y,
         kind=kind_of(estimator),

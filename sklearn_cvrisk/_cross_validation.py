@@ -13,7 +13,7 @@ from ._core.design import Design
 from ._core.diagnostic import Diagnostic
 from ._core.periods import time_of_backtest
 from ._core.predictions import Predictions
-from ._core.related_rows import check_related, infer_groups
+from ._core.related_rows import check_related, infer_groups, is_merely_sorted
 from ._core.splits import Layout, Splits, in_row_order, is_backtest, row_means, training_share
 from ._core.targets import Targets
 from ._core.training import has_one_class_folds
@@ -145,6 +145,7 @@ def set_up(
             has_one_class_folds=has_one_class_folds(seen, main),
             notes=(*notes, *found.values()),
             inferred_groups=inferred,
+            is_sorted=is_merely_sorted(data.X, seen),
         ),
     )
 

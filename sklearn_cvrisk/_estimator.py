@@ -10,7 +10,7 @@ from sklearn.exceptions import NotFittedError
 from sklearn.utils import get_tags
 from sklearn.utils.metadata_routing import MetadataRouter, MethodMapping, process_routing
 from sklearn.utils.metaestimators import available_if
-from sklearn.utils.validation import check_is_fitted, has_fit_parameter
+from sklearn.utils.validation import check_is_fitted
 
 from ._core.alignment import check_aligned
 from ._core.columns import flattened
@@ -19,7 +19,7 @@ from ._core.upgradable import Upgradable
 from ._core.workers import Workers
 from ._cross_validation import Options, cross_validate_risk
 from ._diagnostics.leakage import check_earlier_steps
-from ._engine.models import check_model, kind_of, predicts_classes
+from ._engine.models import check_model, kind_of, predicts_classes, with_row_layout
 from ._engine.responses import offered_responses
 from ._engine.routing import Metadata, add_splitter, is_routing, with_routing, without_routing
 from ._request import Request, read_request
@@ -376,8 +376,7 @@ def route_fit(
     check_model(wrapper.estimator)
     groups, sample_weight = flattened(groups), flattened(sample_weight)
     if not is_routing():
-        if time is not None and has_fit_parameter(wrapper.estimator, "time"):
-            params = params | {"time": time}
+        params = with_row_layout(wrapper.estimator, params, groups=groups, time=time)
         return without_routing(wrapper.estimator, params, sample_weight, groups)
     own = {"groups": groups, "time": time, "sample_weight": sample_weight}
     given = {name: value for name, value in own.items() if value is not None}

@@ -10,6 +10,7 @@ from ._core.checks import check_flag
 from ._core.columns import as_array, as_codes, as_complete
 from ._core.diagnostic import announce
 from ._core.periods import why_not_periods
+from ._core.serial import is_in_order
 from ._core.splits import Layout, partition, whole_layout
 from ._core.targets import Targets
 from ._core.training import has_one_class_folds
@@ -189,7 +190,10 @@ def out_of_fold_risk(
         groups=groups,
         time=time,
         interval=interval,
-        widening=get_free_widening(widening, "out_of_fold_risk"),
+        # In time, the default factor is the backtest's, whose interval also heeds the periods.
+        widening=get_free_widening(
+            "auto" if time is not None and widening == 1.5 else widening, "out_of_fold_risk"
+        ),
         confidence_level=confidence_level,
     )
     announce(result.diagnostics)
@@ -246,7 +250,7 @@ def _assess(
     predictions = replace(
         waiting,
         responses={"main": responses},
-        is_backtest=targets.time is not None and folds is not None,
+        is_backtest=targets.time is not None and settings.widening is not None,
         given=y_pred,
         given_classes=None if classes is None else as_array(classes, "classes").copy(),
         fallback_reason="The predictions were made elsewhere, so no model was fitted on halves.",
@@ -257,6 +261,7 @@ def _assess(
         main,
         route="holdout" if settings.widening is None else "out_of_fold",
         has_one_class_folds=has_one_class_folds(targets, main),
+        is_sorted=is_in_order(truth) or is_in_order(y_pred),
     )
     record, _ = make_record(
         metrics, predictions, settings, origin, store_predictions=store_predictions

@@ -9,7 +9,7 @@ from ._contenders import read_contender, with_one_measure
 from ._diagnostics.inherited import inherited_doubts
 from ._inference.estimates import estimate, in_own_units
 from ._inference.findings import RankingFindings, RiskFindings
-from ._inference.pairing import check_same_rows, find_pair, with_coarsest_groups
+from ._inference.pairing import check_same_rows, find_pair, with_coarsest_units
 from ._inference.standings import Standings
 from ._reading import estimate_of, record_of
 from ._report import ranking_report
@@ -109,7 +109,7 @@ def rank_models(models: Mapping[Any, Any], *, metric: str | None = None) -> Rank
     first, losses = next(iter(records)), {}
     for name, record in records.items():
         names = str(first), str(name)
-        check_same_rows(records[first], record, names)
+        check_same_rows(records[first], record, metric, names)
         losses[name] = find_pair(records[first], record, metric, names)[1]
     shared = losses[first].metric
     if shared.measure.higher_is_better is None:
@@ -117,7 +117,7 @@ def rank_models(models: Mapping[Any, Any], *, metric: str | None = None) -> Rank
             f"{shared.name} has no better direction, so it can't rank models. Rank by another "
             "metric, and read this one in each result."
         )
-    losses = dict(zip(losses, with_coarsest_groups(list(losses.values())), strict=True))
+    losses = dict(zip(losses, with_coarsest_units(list(losses.values())), strict=True))
     standings = Standings(losses, {name: record_of(each)[1] for name, each in results.items()})
     best, order = standings.top, standings.order
     return Ranking(

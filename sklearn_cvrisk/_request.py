@@ -137,6 +137,12 @@ def read_request(
     bound = bind(asked[1:], targets, offered)
     risk = _as_risk(bound[0], targets) if scoring else bind(asked[:1], targets, offered)[0]
     bound = with_distinct_names([risk, *bound])
+    resampled = [metric.name for metric in bound[::-1] if metric.traits.is_resampled]
+    if resampled and widening is None and groups is not None and time is not None:
+        raise ValueError(
+            f"The scorer {resampled[0]} can be resampled by groups or by time, and not by both. "
+            "Make a result with each, and report the wider interval."
+        )
     settings = Settings(
         interval=get_interval(interval),
         widening=widening,

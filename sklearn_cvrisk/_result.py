@@ -266,7 +266,10 @@ class RiskResult(RiskFindings, Reportable):
         int
             The rows or groups, counting those already there, rounded up to two digits.
         """
-        interval = estimate_of(self, metric).widened_interval
+        found = estimate_of(self, metric)
+        # A test set's allowance for skew fades faster than its width.
+        is_plain = found.widening is None and not self.context.in_time_order
+        interval = found.interval if is_plain else found.widened_interval
         return count_needed(interval, self.n_groups or self.n_samples, half_width)
 
     def to_dict(self, *, flat: bool = False) -> dict[str, Any]:

@@ -140,7 +140,7 @@ def test_the_plain_interval_is_newey_west_on_each_stamps_total(panel):
     result = holdout_risk(y, 0 * y, loss="absolute_error", time=month)
     means = np.abs(y).reshape(MONTHS, SHOPS).mean(axis=1)
     expected = holdout_risk(means, 0 * means, loss="absolute_error", interval="hac")
-    assert tuple(result.widened_interval) == pytest.approx(tuple(expected.risk_interval))
+    assert tuple(result.risk_interval) == pytest.approx(tuple(expected.risk_interval))
 
 
 def test_every_entry_point_takes_time(panel, routing):
@@ -185,3 +185,43 @@ def test_given_folds_must_be_periods(panel):
         y, 0 * y, loss="absolute_error", folds=month // 6, time=month, groups=shop
     )
     assert found.next_period_interval().width > found.risk_interval.width
+
+
+def test_blank_text_is_a_missing_stamp(panel):
+    with pytest.raises(ValueError, match="time is missing in row 0"):
+        backtest(*panel[:2], time=["", *(f"{2000 + each}-01-01" for each in panel[2][1:])])
+
+
+def test_a_difference_takes_the_stamps_of_either_side(panel):
+    X, y, month, _ = panel
+    a, b = backtest(X[:, :1], y, cv=by_month(month)), backtest(X, y, cv=5, time=month)
+    assert compare(a, b).widened_interval.low == pytest.approx(-compare(b, a).widened_interval.high)
+
+
+def test_given_predictions_in_time_get_the_backtests_interval(panel):
+    X, y, month, _ = panel
+    result = backtest(X, y, cv=5, time=month)
+    table = result.predictions
+    columns = {"loss": "absolute_error", "time": month[table["row"]]}
+    given = out_of_fold_risk(table["y_true"], table["y_pred"], folds=table["fold"], **columns)
+    assert tuple(given.widened_interval) == pytest.approx(tuple(result.widened_interval))
+    tested = holdout_risk(table["y_true"], table["y_pred"], **columns)
+    assert tested.widened_interval.high == pytest.approx(result.widened_interval.high)
+    assert result.next_period_interval().high >= result.widened_interval.high
+
+
+def test_a_resampled_scorer_follows_time_and_not_recurring_groups(panel):
+    X, y, month, shop = panel
+    scoring = "neg_median_absolute_error"
+    assert not cross_val_interval(
+        Ridge(), X, y, scoring=scoring, time=month, groups=shop
+    ).diagnostics
+    with pytest.raises(ValueError, match="not by both"):
+        holdout_risk(y, 0 * y, scoring=scoring, time=month, groups=shop)
+
+
+def test_a_wrapped_search_tunes_in_time_too(panel, routing):
+    X, y, month, _ = panel
+    search = RiskGridSearchCV(Ridge(), {"alpha": [1]}, cv=2)
+    fitted = CVRiskEstimator(search, cv=2).fit(X, y, time=month).estimator_
+    assert fitted.report_.selected.widened_interval.method == "backtest"

@@ -153,3 +153,12 @@ def test_a_pickle_holds_no_index_labels_and_no_secret():
 
     report = RiskGridSearchCV(Remote(), {"api_key": ["hunter2"]}).fit(X, y).report_
     assert "hunter2" not in report.summary() + str(report.to_dict()) + str(pickle.dumps(report))
+
+
+def test_a_search_ranks_and_reports_by_one_class():
+    X, y = classification()
+    model = FixedThresholdClassifier(GaussianNB(), pos_label=0)
+    with pytest.raises(ValueError, match=r"make_scorer\(recall_score, pos_label=0\)"):
+        RiskGridSearchCV(model, {"threshold": [0.5, 0.8]}, scoring="recall").fit(X, y)
+    with pytest.raises(ValueError, match=r"make_scorer\(f1_score, pos_label='yes'\)"):
+        RiskGridSearchCV(GaussianNB(), {}, scoring="f1").fit(X, np.array(["no", "yes"])[y])

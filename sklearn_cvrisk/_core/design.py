@@ -69,7 +69,7 @@ class Design:
             raise ValueError(
                 "This widening needs a cv that tests every row and trains on all other folds, "
                 "such as an integer, KFold or GroupKFold. Splits in time order, random splits and "
-                "untested rows can't be honoured: use a fixed factor, such as widening=1.5."
+                'untested rows can\'t be honoured: leave widening at "auto".'
             )
         self._check(1, self.n_units)
         return np.concatenate([splits.blocks for splits in self._main])
@@ -145,7 +145,7 @@ class Design:
             if not self._exchangeable:
                 return (
                     "Random halves would ignore the time order or the untested rows that cv or "
-                    "interval implies. Use a fixed factor, such as widening=1.5."
+                    'interval implies. Leave widening at "auto".'
                 )
             return (
                 "The splits in cv may keep related rows together, and are not three or more folds "
@@ -220,8 +220,7 @@ class Design:
         if not self._exchangeable:
             raise ValueError(
                 "This widening makes splits of its own, which would not honour the time order "
-                "or the untested rows that cv or interval implies. Use a fixed factor, such as "
-                "widening=1.5."
+                'or the untested rows that cv or interval implies. Leave widening at "auto".'
             )
         if available < needed:
             units = "rows" if self._targets.groups is None else "groups"

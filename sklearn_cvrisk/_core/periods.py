@@ -21,6 +21,11 @@ def read_time(stamps: Any, n_rows: int) -> Ints:
     stamps = flattened(stamps)
     values = np.asarray(stamps, dtype=object if isinstance(stamps, list | tuple) else None)
     check_length(values, "time", n_rows)
+    if getattr(getattr(stamps, "dtype", None), "ordered", False):  # pandas' ordered categories
+        codes = np.asarray(getattr(stamps, "cat", stamps).codes)
+        values = np.where(codes < 0, np.nan, codes)
+    elif all(isinstance(each, str | bytes) for each in values):
+        values = _iso_dates(values)
     if values.dtype.kind in "fmM":
         missing = ~np.isfinite(values)
     else:
@@ -30,10 +35,6 @@ def read_time(stamps: Any, n_rows: int) -> Ints:
             f"time is missing in {name_rows(np.flatnonzero(missing))}. Every row needs a stamp: "
             "remove or fill in those rows."
         )
-    if getattr(getattr(stamps, "dtype", None), "ordered", False):  # pandas' ordered categories
-        values = np.asarray(getattr(stamps, "cat", stamps).codes)
-    elif isinstance(values[0], str | bytes):
-        values = _iso_dates(values)
     try:
         return compact(np.unique(values, return_inverse=True)[1])
     except TypeError as error:

@@ -51,7 +51,7 @@ class Layout:
             folds=None if self.folds is None else self.folds[mask],
         )
 
-    @property
+    @cached_property
     def is_shuffled(self) -> bool:
         """Whether folds are scattered over the rows, so that neighbours train each other."""
         if self.folds is None or (isinstance(self.rows, slice) and self.n_folds == len(self.folds)):

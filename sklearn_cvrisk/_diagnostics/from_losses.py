@@ -8,7 +8,7 @@ import numpy as np
 from .._core.diagnostic import Diagnostic
 from .._core.periods import why_not_periods
 from .._core.sample import LossSample
-from .._core.serial import serial_correlation
+from .._core.serial import order_effect
 from .._inference.backtest import Backtest
 from .._inference.estimates import Estimate, Settings, against_baseline, estimate
 from .._inference.recording import Record, by_code
@@ -40,11 +40,11 @@ def diagnose(
     found.append(_few_events(record.n_rare))
     if risk.widening is not None and risk.widening.is_fixed:
         found.append(_many_features(record, settings))
-    found.append(unstable_fits(main, record, settings, risk))
+    found.append(None if is_periodic else unstable_fits(main, record, settings, risk))
     if not in_order:
-        found.append(_row_order(main, record, settings))
+        found.append(_row_order(main, record))
     elif record.loss.time is None and record.loss.layouts["main"].is_shuffled:
-        found.append(_row_order(main, record, settings) or _shuffled_periods(record))
+        found.append(_row_order(main, record) or _shuffled_periods(record))
     found.append(_tipped_classes(record.whole or record, settings))
     everything = [
         (samples[each.metric.name], each.metric) for each in (record.loss, *record.metrics.values())
@@ -137,23 +137,20 @@ def _tipped_classes(record: Record, settings: Settings) -> Diagnostic | None:
     )
 
 
-def _row_order(sample: LossSample, record: Record, settings: Settings) -> Diagnostic | None:
-    if sample.groups is not None or record.is_sorted_by_class:
+def _row_order(sample: LossSample, record: Record) -> Diagnostic | None:
+    is_said = any(note.code == "related_rows" for note in record.origin.notes)
+    if is_said or sample.groups is not None or record.is_sorted_by_class or record.origin.is_sorted:
         return None
-    if not sample.standard_error:
+    if not sample.standard_error or record.loss.metric.traits.is_resampled:
         return None
-    correlation = record.residual_correlation
-    if correlation is None and not record.loss.metric.traits.is_resampled:
-        layout, traits = record.loss.layouts["main"], record.loss.metric.traits
-        correlation = serial_correlation(sample.values, layout, within_folds=traits.within_folds)
-    if correlation is None:
+    if (ratio := order_effect(sample.deviations())) is None:
         return None
     return Diagnostic(
         code="row_order",
-        cause=f"The errors of neighbouring rows are related (correlation {correlation:.2f}), so "
-        "the rows may not be independent and the interval may be far too narrow.",
+        cause="The errors of neighbouring rows are related, so the rows are not independent. "
+        f"Allowing for their order would make the standard error about {ratio:.1f} times as large.",
         remedy=remedies.for_row_order(record),
-        numbers={"correlation": correlation},
+        numbers={"standard_error_ratio": ratio},
     )
 
 

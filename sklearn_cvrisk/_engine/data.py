@@ -24,7 +24,8 @@ def count_rows(data: Any) -> int | None:
 def take(data: Any, rows: Ints, axis: int = 0) -> Any:
     """Return rows, or columns, by position."""
     if type(data) is np.ndarray and axis == 0:
-        return data[rows]  # telling the kinds of frame apart takes longer than a small fit
+        # Telling the kinds of frame apart takes longer than a small fit.
+        return data.take(rows, axis=0) if data.flags.c_contiguous else data[rows]
     return _safe_indexing(data, rows, axis=axis)
 
 

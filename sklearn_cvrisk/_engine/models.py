@@ -17,6 +17,7 @@ from sklearn.frozen import FrozenEstimator
 from sklearn.multiclass import OneVsOneClassifier, OneVsRestClassifier
 from sklearn.pipeline import Pipeline
 from sklearn.semi_supervised import LabelPropagation, LabelSpreading, SelfTrainingClassifier
+from sklearn.utils.validation import has_fit_parameter
 
 from .._core.columns import as_complete
 from .._core.types import Array
@@ -127,6 +128,17 @@ def passes_params_to(model: Any) -> Any:
 def is_search(model: Any) -> bool:
     """Return whether a model is a search, of scikit-learn or in its manner."""
     return all(hasattr(model, name) for name in ("estimator", "cv", "error_score"))
+
+
+def with_row_layout(estimator: Any, params: dict[str, Any], **columns: Any) -> dict[str, Any]:
+    """Add groups and time to the fit parameters of a model that splits its rows by them."""
+    prefix, model = final_step(estimator)
+    is_ours = is_search(model) and hasattr(model, "widening")
+    return {
+        prefix + name: column
+        for name, column in columns.items()
+        if column is not None and (is_ours or has_fit_parameter(model, name))
+    } | params
 
 
 def describe_model(estimator: Any) -> str:

@@ -9,6 +9,7 @@ from typing import Any
 
 import numpy as np
 from sklearn.model_selection import BaseShuffleSplit, LeaveOneGroupOut, LeaveOneOut
+from sklearn.utils.metadata_routing import get_routing_for_object
 
 from .._core.checks import check_budget, check_count, name_rows
 from .._core.columns import as_codes
@@ -53,6 +54,9 @@ def _draw(
     if type(cv) is LeaveOneOut:
         return [partition(np.arange(len(targets)), len(targets))], []
     params = {"groups": metadata.groups} | metadata.split
+    is_stock = type(cv).__module__.startswith("sklearn.")
+    if is_stock and not get_routing_for_object(cv).consumes("split", ["groups"]):
+        params["groups"] = None  # it would warn that it ignores them; they are checked after
     if type(cv) is LeaveOneGroupOut and (splits := _each_group(params["groups"], targets)):
         return [splits], []
     return as_splits(iterate(cv, X, y, params), targets), []

@@ -16,7 +16,6 @@ from ..intervals._auto import Auto
 from ..intervals._base import IntervalMethod
 from ..intervals._hac import HAC
 from ..widenings._base import Widening
-from ..widenings._fixed import FixedFactor
 from .row_losses import RowLosses
 
 # Shorter periods than a tenth of the tested time would be too like their neighbours.
@@ -50,7 +49,7 @@ def in_time(method: IntervalMethod, losses: RowLosses) -> IntervalMethod:
 
 
 class Backtest(Widening):
-    """The wider of Newey-West times 1.5, and the t interval on the periods' means.
+    """The wider of Newey-West times a factor, and the t interval on the periods' means.
 
     Newey-West sees only neighbouring rows or stamps, and misses a shock that lasts. The periods'
     own means need no layout (Ibragimov and Müller 2010).
@@ -58,19 +57,20 @@ class Backtest(Widening):
 
     name = "backtest"
 
-    def __init__(self, losses: RowLosses) -> None:
+    def __init__(self, losses: RowLosses, factor: float = 1.5) -> None:
         self.losses = losses
+        self.factor = factor
 
     def widen(self, interval: Interval, evidence: Evidence) -> Widened:
         sample, level, risk = evidence.sample, interval.confidence_level, evidence.risk
         ends = [*interval]
         if (stamps := _stamps(self.losses)) is not None and sample.standard_error:
             ends += OverStamps(stamps, HAC()).ends(sample, level)
-        ends = [risk + FixedFactor().factor * (end - risk) for end in ends]
+        ends = [risk + self.factor * (end - risk) for end in ends]
         if stamps is not None:
             ends += self._of_periods(sample, stamps, level)
         raw = replace(interval, low=min(ends), high=max(ends))
-        factor = raw.width / interval.width if interval.width else FixedFactor().factor
+        factor = raw.width / interval.width if interval.width else self.factor
         return Widened(raw_interval=raw, raw_estimate=risk, factor=factor)
 
     def _of_periods(self, sample: LossSample, stamps: Ints, level: float) -> Bounds:

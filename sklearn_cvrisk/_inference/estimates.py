@@ -151,13 +151,16 @@ def estimate(
                 widening = _across_splits(losses, settings, interval, evidence)
         widened, found = _widened(widening, interval, evidence, losses.metric.traits)
         found = found if note is None else replace(found, note=note)
+    elif losses.time is not None:  # a test set needs no factor, but its shocks may last too
+        widened = widen(Backtest(losses, 1), interval, _evidence(losses, sample, error))[0]
     elif type(method) is Auto and type(method.method_for(sample)) is Student:
         widened = allowing_for_skew(interval, sample)
     interval, widened, found = with_special_ends(
         interval, widened, found, sample=sample, standard_error=error, metric=losses.metric
     )
     if losses.selection is not None:
-        value, interval, widened = losses.selection.correct(value, interval, widened, sample.bounds)
+        value, interval, moved = losses.selection.correct(value, interval, widened, sample.bounds)
+        widened = widened if found is not None and found.is_open else moved
     metric = losses.metric
     result = Estimate(
         name=metric.name,

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import replace
+from typing import Any
 
 import numpy as np
 
@@ -20,9 +21,9 @@ from .row_losses import RowLosses
 Names = tuple[str, str]
 
 
-def check_same_rows(first: Record, second: Record, names: Names) -> None:
+def check_same_rows(first: Record, second: Record, metric: str | None, names: Names) -> None:
     """Refuse records that can't be paired row by row, saying what differs."""
-    a, b = first.loss, second.loss
+    a, b = (each.losses_of(metric) or each.loss for each in (first, second))
     if a.n_rows != b.n_rows:
         raise _other_rows(names, f"{names[0]} has {a.n_rows:,} and {names[1]} has {b.n_rows:,}")
     if first.targets_digest != second.targets_digest:
@@ -46,13 +47,13 @@ def check_same_rows(first: Record, second: Record, names: Names) -> None:
         raise _differ(names, "stamps", "pass the same time to both")
 
 
-def with_coarsest_groups(everyone: Sequence[RowLosses]) -> list[RowLosses]:
-    """Give all the losses one set of groups. They differ only where the library inferred them."""
-    grouped = [each.groups for each in everyone if each.groups is not None]
-    coarsest = min(grouped, key=np.max, default=None)
-    return [
-        each if each.groups is coarsest else replace(each, groups=coarsest) for each in everyone
-    ]
+def with_coarsest_units(everyone: Sequence[RowLosses]) -> list[RowLosses]:
+    """Give all the losses one set of groups and of stamps, which differ only if inferred."""
+    shared: dict[str, Any] = {}
+    for name in ("groups", "time"):
+        found = [units for each in everyone if (units := getattr(each, name)) is not None]
+        shared[name] = min(found, key=np.max, default=None)
+    return [replace(each, **shared) for each in everyone]
 
 
 def find_pair(

@@ -12,7 +12,6 @@ from .._core.context import Context
 from .._core.diagnostic import Diagnostic
 from .._core.periods import why_not_periods
 from .._core.predictions import Predictions
-from .._core.serial import serial_correlation
 from .._core.splits import Splits
 from .._core.targets import digest
 from .._core.types import Floats, Ints
@@ -42,6 +41,8 @@ class Origin:
     n_features: int | None = None
     can_halve: bool = False
     has_one_class_folds: bool = False
+    # Whether the rows are merely sorted, by y or by a column.
+    is_sorted: bool = False
     training_digest: str
     notes: tuple[Diagnostic, ...] = ()
     inferred_groups: str | None = None
@@ -75,7 +76,6 @@ class Record:
     # For the diagnostics: the rows of a rare class, and signs of the rows' order.
     n_rare: int | None = None
     is_sorted_by_class: bool = False
-    residual_correlation: float | None = None
     # If the model gives one answer on every row, the classes that it never gives.
     never_predicted: tuple[Any, ...] = ()
     predictions: Predictions | None = None
@@ -254,7 +254,7 @@ def _signs(metrics: Sequence[Metric], predictions: Predictions) -> dict[str, Any
     """Return what the diagnostics need to know of y, which the record may not keep."""
     targets = predictions.targets
     if targets.codes is None:
-        return {"residual_correlation": _residual_order(predictions)}
+        return {}
     codes = targets.codes[predictions.counted_layouts["main"].tested]
     counts = targets.class_counts()
     assert counts is not None
@@ -275,15 +275,3 @@ def _never_predicted(predictions: Predictions) -> tuple[Any, ...]:
     if classes is None or y_pred is None or y_pred.ndim > 1 or (y_pred != y_pred[0]).any():
         return ()
     return tuple(as_label(label) for label in classes[classes != y_pred[0]])
-
-
-def _residual_order(predictions: Predictions) -> float | None:
-    """Signed residuals show dependent rows sooner than their losses do."""
-    y, layout = predictions.targets.y, predictions.counted_layouts["main"]
-    y_pred = predictions.responses["main"].get("predict")
-    if y_pred is None or any(a.ndim > 1 or a.dtype.kind not in "iuf" for a in (y, y_pred)):
-        return None
-    y_pred = y_pred[predictions.counted["main"]]
-    if layout.repeats is not None:
-        y_pred = y_pred[np.cumsum(layout.repeats) - 1]
-    return serial_correlation(np.subtract(y[layout.tested], y_pred, dtype=float), layout)

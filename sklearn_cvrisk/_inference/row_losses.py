@@ -151,17 +151,18 @@ class RowLosses:
 
     def sample(self) -> LossSample:
         """Return one loss for each tested row."""
-        main = self.layouts["main"]
+        main, traits = self.layouts["main"], self.metric.traits
         weights = None if self.weights is None else self.weights[main.tested]
         sample = LossSample(
             values=self.values,
             weights=None if weights is None or weights.min() == weights.max() else weights,
-            groups=self._tested_groups(),
+            # A scorer in time is resampled by stretches of time, which show nothing of groups.
+            groups=None if self.time is not None and traits.is_resampled else self._tested_groups(),
             bounds=self.bounds,
             trials=self.trials,
-            is_error_rate=self.metric.traits.is_error_rate and not self.is_difference,
+            is_error_rate=traits.is_error_rate and not self.is_difference,
             is_difference=self.is_difference,
-            is_of_ranks=self.metric.traits.is_of_ranks,
+            is_of_ranks=traits.is_of_ranks,
             has_direction=self.metric.measure.higher_is_better is not None,
         )
         return sample if main.repeats is None else _one_value_a_row(sample, main.repeats)

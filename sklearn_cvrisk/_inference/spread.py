@@ -62,6 +62,8 @@ def _figures(record: Record, losses: RowLosses, units: Ints, unit: str) -> Float
     predictions = record.stored(f"The {metric.name} of each {unit}")
     loss_of(metric)
     places = np.arange(predictions.n_main)[predictions.counted["main"]]
+    if losses.weights is not None:  # a metric may have skipped some groups
+        places = places[losses.weights[predictions.main_rows[places]] > 0]
     figures = []
     for piece in pieces(units):
         try:
@@ -106,7 +108,9 @@ def _predict(
         low, high = _in_whole_errors(low, high, mean, round(losses.n_samples / k))
     method = "next_period" if may_drift else "new_group"
     found = Interval(low=low, high=high, confidence_level=level, method=method)
-    found = confine(found, holding=(mean, mean), within=(floor, ceiling))
+    # One period is no surer than the mean of many.
+    surest = estimate(losses.as_loss(), settings).widened_interval if may_drift else (mean, mean)
+    found = confine(found, holding=(surest[0], surest[1]), within=(floor, ceiling))
     low, high = sorted(map(losses.metric.reported, found))
     return replace(found, low=low, high=high)
 

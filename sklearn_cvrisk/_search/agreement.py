@@ -55,6 +55,8 @@ def other_scores(
 def uneven_folds(metric: Metric, top: float, score: float, risk: Interval) -> Diagnostic | None:
     """Return a doubt if the mean of the split scores is outside the interval of the pooled one."""
     slack = _TOLERANCE * max(abs(top), abs(score))
+    if metric.traits.is_maximum:
+        return None
     if not math.isfinite(score) or risk.low - slack <= top - score <= risk.high + slack:
         return None
     return Diagnostic(

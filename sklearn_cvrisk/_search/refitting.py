@@ -12,6 +12,7 @@ from sklearn.utils.validation import check_is_fitted
 
 from .._core.diagnostic import CVRiskWarning, Diagnostic, announce
 from .._core.quiet import quietly
+from .._engine.models import is_semi_supervised
 from .._engine.responses import offered_responses
 from .candidates import configured
 from .report import SearchReport
@@ -88,6 +89,15 @@ def search_report(
             "to rank_models."
         )
     check_is_fitted(search, "cv_results_")
+    if (
+        is_semi_supervised(search.estimator)
+        and not isinstance(search, _Reporting)
+        and -1 in np.asarray(y, dtype=object)
+    ):
+        raise ValueError(
+            "This search counted the unlabelled rows as errors, so its scores are not the "
+            "models'. Tune with RiskGridSearchCV, which tests only the labelled rows."
+        )
     candidates, chosen = _distinct_candidates(search)
     repeat = _Repeat(
         search.estimator,

@@ -210,6 +210,6 @@ class SearchRun:
             code="failed_candidates",
             cause=f"{len(self.failures)} of {n_candidates} candidates failed, and are left out of "
             f"the report.{lost} {next(iter(self.failures.values()))}",
-            remedy='Pass error_score="raise" to see why a fit fails.',
+            remedy='If a fit failed, pass error_score="raise" to see why.',
             numbers={"n_failed": len(self.failures)},
         )

@@ -183,6 +183,7 @@ def _identity(state: Fields) -> Fields:
 
 
 def _record(state: Fields) -> Fields:
+    del state["residual_correlation"]
     risk, route = state["loss"], state["origin"].route
     state["context"] = replace(state["context"], is_out_of_fold=route == "out_of_fold")
     if state["context"].is_backtest and (state["context"].n_folds or 0) > 1:
