@@ -18,6 +18,7 @@ from ._core.workers import Workers
 from ._cross_validation import CrossValidation, Options, cross_validate_risk
 from ._engine.loop import Details
 from ._engine.models import check_model, final_step, kind_of, with_row_layout
+from ._engine.out_of_bag import is_out_of_bag
 from ._engine.responses import offered_responses
 from ._engine.routing import Metadata, add_splitter, is_routing, with_routing, without_routing
 from ._inference.fold_scores import held_out_scores, training_scores
@@ -74,9 +75,10 @@ def cross_val_interval(
         `metrics`, and a lone scorer is under ``"score"``. None is ``"accuracy"`` or
         ``"r2"``, if that is the model's own score. The library's own metrics, such as
         ``"specificity"``, may be named too.
-    cv : int, splitter or iterable of (train, test), default=10
-        An integer shuffles, stratifies for classifiers and keeps groups whole.
-        Anything else is used as it is.
+    cv : int, "oob", splitter or iterable of (train, test), default=10
+        An integer shuffles, stratifies for classifiers and keeps groups whole. ``"oob"`` tests
+        a forest or a bagging model on its out-of-bag rows, from one fit. Anything else is used
+        as it is.
     groups : array-like of shape (n_samples,), optional
         Labels of rows that belong together, such as a patient's visits.
     time : array-like of shape (n_samples,), optional
@@ -148,6 +150,8 @@ def cross_val_interval(
             "no predictions, and leaving them out would bias the estimate."
         )
     check_flag(return_indices, "return_indices")
+    if is_out_of_bag(cv) and (return_train_score or return_estimator or return_indices):
+        raise ValueError('cv="oob" has no folds to return. Use cv=10.')
     request, metadata = read_call(
         estimator,
         X,
@@ -177,9 +181,7 @@ def cross_val_interval(
         ),
     )
     found = cross_validate_risk(estimator, X, y, request, metadata, options)
-    is_lone = len(request.metrics) == 2 and not isinstance(scoring, list | tuple | set | dict)
-    folds = _folds(found, is_lone=is_lone, with_indices=return_indices)
-    result = replace(found.results[0], folds=folds)
+    result = replace(found.results[0], folds=folds_of(found, scoring, with_indices=return_indices))
     announce(result.diagnostics)
     return result
 
@@ -228,9 +230,13 @@ def read_call(
     return request, metadata
 
 
-def _folds(found: CrossValidation, *, is_lone: bool, with_indices: bool) -> dict[str, Any]:
+def folds_of(found: CrossValidation, scoring: Any, *, with_indices: bool) -> dict[str, Any] | None:
     """Return what `cross_validate` would, which calls a lone scorer "score"."""
     fits, main, predictions = found.main_fits, found.experiment.main, found.predictions
+    if not main:
+        return None
+    metrics = found.experiment.request.metrics[1:]
+    is_lone = len(metrics) == 1 and not isinstance(scoring, list | tuple | set | dict)
     folds: dict[str, Any] = {
         "fit_time": np.concatenate([each.fit_times for each in fits]),
         "score_time": np.concatenate([each.score_times for each in fits]),
@@ -243,7 +249,7 @@ def _folds(found: CrossValidation, *, is_lone: bool, with_indices: bool) -> dict
         )
     trained = [responses for each in fits for responses in each.training_responses]
     scored = record_of(found.results[0])[0].metrics
-    for metric in found.experiment.request.metrics[1:]:
+    for metric in metrics:
         name = "score" if is_lone else metric.name
         folds[f"test_{name}"] = held_out_scores(metric, scored.get(metric.name), predictions)
         if trained:

@@ -1,11 +1,14 @@
 """One cross-validation from end to end: split, plan, fit, score."""
 
+import time
 from collections.abc import Sequence
+from copy import deepcopy
 from dataclasses import dataclass, field, replace
 from numbers import Integral
 from typing import Any
 
 import numpy as np
+from sklearn.pipeline import Pipeline
 from sklearn.utils import check_random_state
 
 from ._core.checks import check_count, check_flag
@@ -13,28 +16,41 @@ from ._core.design import Design
 from ._core.diagnostic import Diagnostic
 from ._core.periods import time_of_backtest
 from ._core.predictions import Predictions
-from ._core.related_rows import check_related, infer_groups, is_merely_sorted
-from ._core.splits import Layout, Splits, in_row_order, is_backtest, row_means, training_share
+from ._core.related_rows import Related, check_related, infer_groups, is_merely_sorted
+from ._core.splits import (
+    Layout,
+    Splits,
+    in_row_order,
+    is_backtest,
+    row_means,
+    training_share,
+    whole_layout,
+)
 from ._core.targets import Targets
 from ._core.training import has_one_class_folds
-from ._core.types import Array, Ints, Response, Responses
+from ._core.types import Array, Ints, Responses
 from ._core.workers import Workers
 from ._diagnostics.from_setup import doubts_of_setup
+from ._diagnostics.leakage import declares_y, leaves
 from ._engine.data import Data, with_rows
 from ._engine.loop import Details, Fits, Job
 from ._engine.models import check_outlier_labels, count_features, describe_model
-from ._engine.responses import STORED, Responder, check_methods, gather, methods_for
+from ._engine.out_of_bag import is_out_of_bag, predict_out_of_bag, why_no_bags
+from ._engine.responses import Responder, check_methods, gather, methods_for, responses_to_store
 from ._engine.routing import Metadata
 from ._engine.run import Engine
 from ._engine.saturation import is_saturated
 from ._engine.splitting import draw_splits, is_exchangeable
 from ._inference.planning import Plan, can_halve, check_cost, make_plan
 from ._inference.recording import Origin, make_record
+from ._inference.scoring import check_out_of_bag
 from ._inference.thresholds import threshold_of
 from ._request import Request
 from ._result import RiskResult, build_result
 from .widenings._base import Widening
 
+# From this long on, the summary of a forest mentions its out-of-bag rows.
+_SLOW_SECONDS = 5
 _OF_LABELS = ("labels", "classes", "binary")
 
 
@@ -75,16 +91,16 @@ class Experiment:
     seed: int
     origin: Origin
 
-    def plan(self, widening: Widening, more: Sequence[Response] = ()) -> tuple[Plan, Predictions]:
+    def plan(self, widening: Widening) -> tuple[Plan, Predictions]:
         """Return a widening's extra splits, and predictions that lack only the responses."""
         request, main = self.request, self.main
-        n_main = 0 if main[0].is_leave_one_out else sum(map(len, main))
+        n_main = sum(len(splits) for splits in main if not splits.is_leave_one_out)
         plan = make_plan(widening, self.design, len(request.targets), self.seed, n_main)
         try:
-            waiting = request.awaiting({"main": self.layout} | plan.layouts, main, more)
+            waiting = request.awaiting({"main": self.layout} | plan.layouts, main)
         except ValueError as error:  # a metric can't use the extra splits
             plan = plan.given_up(error)
-            waiting = request.awaiting({"main": self.layout}, main, more)
+            waiting = request.awaiting({"main": self.layout}, main)
         return plan, replace(waiting, is_backtest=request.targets.time is not None)
 
     def in_row_order(self, parts: Sequence[Responses]) -> Responses:
@@ -111,7 +127,12 @@ def set_up(
     is_dealt, inferred = isinstance(cv, Integral), None
     if related is not None and is_dealt:
         targets, inferred = replace(targets, groups=related.groups), related.sentence
-    main, notes = draw_splits(cv, data.X, data.y, metadata, _seen(targets), seed)
+    main: list[Splits] = []
+    notes: list[Diagnostic] = []
+    if not is_out_of_bag(cv):
+        main, notes = draw_splits(cv, data.X, data.y, metadata, _seen(targets), seed)
+    elif reason := why_not_out_of_bag(models[0], targets, related):
+        raise ValueError(f'cv="oob" can\'t be used, because {reason}. Use cv=10.')
     if not is_dealt:
         notes += check_related(related, main)
     if targets.time is None and is_backtest(main):
@@ -127,9 +148,9 @@ def set_up(
         np.random.default_rng(),
         _stratify=seen.classes is not None,
         _exchangeable=is_exchangeable(cv, main) and not in_time_order,
-        _splitter=None if is_dealt else cv,
+        _splitter=cv if main and not is_dealt else None,
     )
-    layout, order = in_row_order(main)
+    layout, order = in_row_order(main) if main else (whole_layout(), np.arange(len(targets)))
     return Experiment(
         request=replace(request, targets=targets),
         data=data,
@@ -148,6 +169,16 @@ def set_up(
             is_sorted=is_merely_sorted(data.X, seen),
         ),
     )
+
+
+def why_not_out_of_bag(estimator: Any, targets: Targets, related: Related | None) -> str | None:
+    """Return why a model's out-of-bag rows can't stand in for folds; None if they can."""
+    if related is not None:
+        return f"its trees would train on a tested row's {related.kind}"
+    for step in leaves(estimator)[:-1] if isinstance(estimator, Pipeline) else ():
+        if declares_y(step) or not type(step).__module__.startswith("sklearn."):
+            return f"{type(step).__name__} may learn from the y of all rows before the trees do"
+    return why_no_bags(estimator, targets)
 
 
 def _seen(targets: Targets) -> Targets:
@@ -205,8 +236,10 @@ def cross_validate_risk(
         check_cost(widening, cv, len(request.targets))
     experiment = set_up([estimator], X, y, request, metadata, cv, draw_seed(options.random_state))
     targets, data, main = experiment.request.targets, experiment.data, experiment.main
-    wanted = STORED if options.store_predictions else ()
-    planned = [experiment.plan(widening, wanted) for widening in widenings]
+    for metric in () if main else request.metrics:
+        check_out_of_bag(metric)
+    wanted = responses_to_store(estimator, targets.classes) if options.store_predictions else ()
+    planned = [experiment.plan(widening) for widening in widenings]
 
     # Widenings that plan the same splits share their fits.
     needed = {key for plan, _ in planned if not plan.is_optional for key in plan.splits}
@@ -224,30 +257,41 @@ def cross_validate_risk(
         closed_form=options.closed_form,
         workers=options.workers,
     )
-    outcome = engine.run(jobs, refit=options.refit)
-    responses = experiment.in_row_order([fits.responses for fits in outcome.fits[: len(main)]])
+    start, known = time.perf_counter(), dict[str, Any]()
+    if main:
+        outcome = engine.run(jobs, refit=options.refit)
+        responses = experiment.in_row_order([fits.responses for fits in outcome.fits[: len(main)]])
+    else:
+        rows = (
+            deepcopy(data.X) if isinstance(estimator, Pipeline) else data.X
+        )  # a step may change it
+        outcome = replace(engine.run(jobs, refit=True), route="out_of_bag")
+        responses, tree_sets = predict_out_of_bag(outcome.model, rows, targets)
+        known = {"tree_sets": tree_sets, "training_share": 1.0}
+    is_slow = bool(main) and time.perf_counter() - start > _SLOW_SECONDS
     fitted = dict(zip(extra, outcome.fits[len(main) :], strict=True))
 
     refit = outcome.model if options.refit else None
-    saturated = experiment.is_saturated(estimator, outcome.model)
+    known["is_saturated"] = experiment.is_saturated(estimator, outcome.model)
     origin = replace(
         experiment.origin,
         route=outcome.route,
         model=describe_model(estimator),
         n_features=None if data.is_pairwise else count_features(data.X, refit),
         steps_outside=steps_outside,
+        is_slow_forest=is_slow and why_not_out_of_bag(estimator, targets, None) is None,
         **threshold_of(estimator, refit, targets),
     )
     results = []
     for plan, waiting in planned:
-        predictions = plan.complete(replace(waiting, is_saturated=saturated), responses, fitted)
+        predictions = plan.complete(replace(waiting, **known), responses, fitted)
         n_extra = sum(len(s) for s in plan.splits.values() if s.role in predictions.layouts)
         chosen = replace(settings, widening=plan.widening)
         record, losses = make_record(
             request.metrics,
             predictions,
             chosen,
-            replace(origin, n_fits=sum(map(len, main)) + n_extra),
+            replace(origin, n_fits=(sum(map(len, main)) or 1) + n_extra),
             store_predictions=options.store_predictions,
             workers=options.workers,
         )

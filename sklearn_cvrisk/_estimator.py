@@ -55,9 +55,10 @@ class CVRiskEstimator(MetaEstimatorMixin, Upgradable):
     pos_label : object, default=None
         The positive class. None is the one that a scorer object or a threshold classifier
         was given; or else the label 1; or else the last of the sorted classes.
-    cv : int, splitter or iterable of (train, test), default=10
-        An integer shuffles, stratifies for classifiers and keeps groups whole.
-        Anything else is used as it is.
+    cv : int, "oob", splitter or iterable of (train, test), default=10
+        An integer shuffles, stratifies for classifiers and keeps groups whole. ``"oob"`` tests
+        a forest or a bagging model on its out-of-bag rows, from one fit. Anything else is used
+        as it is.
     interval : str or IntervalMethod, default="auto"
         The holdout interval: ``"student"``, ``"normal"``, ``"clopper_pearson"``,
         ``"wilson"``, ``"skew"``, ``"bootstrap"`` or ``"hac"``. ``"auto"`` is

@@ -246,7 +246,7 @@ def _assess(
             )
     elif settings.widening is not None:
         check_folds_known(metrics)
-    waiting = request.awaiting({"main": layout}, main, responses if store_predictions else ())
+    waiting = request.awaiting({"main": layout}, main)
     predictions = replace(
         waiting,
         responses={"main": responses},

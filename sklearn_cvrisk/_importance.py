@@ -15,10 +15,11 @@ from ._core.diagnostic import announce
 from ._core.predictions import Predictions
 from ._core.types import Ints, Responses
 from ._core.workers import Workers
-from ._cross_val_interval import _folds, read_call
+from ._cross_val_interval import folds_of, read_call
 from ._cross_validation import CrossValidation, Options, cross_validate_risk
 from ._engine.data import Data
 from ._engine.loop import Details, Fits, Job, predict_again, predict_in_loop
+from ._engine.out_of_bag import is_out_of_bag
 from ._engine.responses import Responder, gather
 from ._engine.shuffling import Permuted, ShuffledApart, column_names, read_features
 from ._inference.estimates import Estimate, Settings
@@ -199,6 +200,8 @@ def cross_val_importance(
     """
     if not (isinstance(error_score, str) and error_score == "raise"):
         raise ValueError(f'error_score must be "raise"; got {error_score!r}.')
+    if is_out_of_bag(cv):
+        raise ValueError('Importance needs the models of folds, which cv="oob" lacks. Use cv=10.')
     if not isinstance(method, str) or method not in _LIMITS:
         raise unknown_name("method", method, _LIMITS)
     n_repeats = check_count(n_repeats, "n_repeats", 1, _MAX_REPEATS)
@@ -244,9 +247,8 @@ def cross_val_importance(
     # Approximate algebra on one side alone would pass for a difference.
     options = replace(options, closed_form=False)
     found = cross_validate_risk(estimator, X, y, request, metadata, options)
-    is_lone = len(request.metrics) == 2 and not isinstance(scoring, list | tuple | set | dict)
-    folds = _folds(found, is_lone=is_lone, with_indices=return_indices)
-    if not return_estimator:
+    folds = folds_of(found, scoring, with_indices=return_indices)
+    if folds is not None and not return_estimator:
         folds.pop("estimator", None)
     result = replace(found.results[0], folds=folds)
     _check_cost(method, len(sets) * n_repeats, result.n_fits)

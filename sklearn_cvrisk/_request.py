@@ -44,20 +44,17 @@ class Request:
         """The distinct responses that the metrics need."""
         return list(dict.fromkeys(each for metric in self.metrics for each in metric.responses))
 
-    def awaiting(
-        self, layouts: dict[str, Layout], main: Sequence[Splits], more: Iterable[Response] = ()
-    ) -> Predictions:
+    def awaiting(self, layouts: dict[str, Layout], main: Sequence[Splits]) -> Predictions:
         """Return `Predictions` with all but the model's responses, having checked the splits.
 
-        `main` is empty if the training sets are unknown. `more` are responses that will
-        be stored though no metric needs them.
+        `main` is empty if the training sets are unknown.
         """
         empty = Predictions(targets=self.targets, layouts=layouts, responses={}, main=main)
         fold_names = check_splits(empty, self.metrics, self.groups)
-        responses = dict.fromkeys([*self.responses, *more])
+        risk = self.metrics[0]
         return replace(
             empty,
-            baseline=constant_responses(self.metrics[0], self.targets, main, responses),
+            baseline=constant_responses(risk, self.targets, main, risk.responses),
             baseline_index=layouts["main"].folds if main else None,
             training_share=training_share(main),
             fold_names=fold_names,

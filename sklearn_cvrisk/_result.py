@@ -62,7 +62,8 @@ class RiskResult(RiskFindings, Reportable):
         The number of splits, each a real fit or its closed form. The refit is not counted.
     route : str
         Where the predictions came from: ``"closed_form"``, ``"newton"``,
-        ``"cross_val_predict"``, ``"loop"``, ``"search"``, ``"out_of_fold"`` or ``"holdout"``.
+        ``"cross_val_predict"``, ``"loop"``, ``"out_of_bag"``, ``"search"``, ``"out_of_fold"``
+        or ``"holdout"``.
     measure : Measure
         The risk's words, direction and format.
     context : Context

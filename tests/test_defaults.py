@@ -162,3 +162,19 @@ def test_a_search_ranks_and_reports_by_one_class():
         RiskGridSearchCV(model, {"threshold": [0.5, 0.8]}, scoring="recall").fit(X, y)
     with pytest.raises(ValueError, match=r"make_scorer\(f1_score, pos_label='yes'\)"):
         RiskGridSearchCV(GaussianNB(), {}, scoring="f1").fit(X, np.array(["no", "yes"])[y])
+
+
+def test_with_many_classes_one_table_is_stored():
+    rng = np.random.default_rng(0)
+    y = np.arange(600) % 60
+    X = rng.standard_normal((60, 3))[y] + 0.3 * rng.standard_normal((600, 3))
+    result = cross_val_interval(GaussianNB(), X, y, cv=3)
+    assert len(pickle.dumps(result)) < 1.3 * 600 * 60 * 8
+    more = ["neg_brier_score", "roc_auc_ovr"]
+    direct, later = (
+        cross_val_interval(GaussianNB(), X, y, cv=3, scoring=more),
+        result.reevaluate(metrics=more),
+    )
+    for name in more:
+        assert later.metrics[name].interval == direct.metrics[name].interval
+        assert "Name it when you fit" in later.metrics[name].widening.note

@@ -1,6 +1,6 @@
 """The held-out responses, with their rows, folds and roles."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Collection, Iterable, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 
@@ -11,6 +11,26 @@ from .held_out import HeldOut
 from .splits import Layout, Splits
 from .targets import Targets
 from .types import Array, Floats, Ints, Response, Responses
+
+
+@dataclass(frozen=True, kw_only=True, eq=False)
+class TreeSets:
+    """For out-of-bag predictions: the responses of each half of a row's own trees.
+
+    `lacking` is the share of all the forest's trees that did not predict the row.
+    """
+
+    halves: tuple[Responses, ...]
+    lacking: Floats
+
+    def select(self, picks: Ints) -> "TreeSets":
+        """Return those of some predictions."""
+        halves = tuple(_picked(each, picks) for each in self.halves)
+        return TreeSets(halves=halves, lacking=self.lacking[picks])
+
+
+def _picked(responses: Responses, picks: Ints) -> Responses:
+    return {name: values[picks] for name, values in responses.items()}
 
 
 @dataclass(frozen=True, kw_only=True, eq=False)
@@ -49,6 +69,7 @@ class Predictions:
     # Whether each model trained only on rows that come before those that it predicts.
     is_backtest: bool = False
     is_saturated: bool = False
+    tree_sets: TreeSets | None = None
     # Words for the folds that lack a class, in terms of the user's own group labels.
     fold_names: dict[int, str] = field(default_factory=dict)
 
@@ -56,6 +77,11 @@ class Predictions:
         for responses in self.responses.values():
             for name, values in responses.items():
                 responses[name] = read_only(values)
+            # With several classes a score is a whole table, so it is kept only once.
+            table = responses.get("predict_proba", responses.get("decision_function"))
+            classes = self.targets.classes
+            if table is not None and classes is not None and len(classes) > 2:
+                responses["score"] = table
 
     def response(self, role: str, response: Response) -> Array:
         """Return one response of one family of splits. A widening's labels may be `packed`."""
@@ -99,7 +125,7 @@ class Predictions:
     def require(self, needed: Iterable[Response], purpose: str) -> None:
         """Refuse a question about a response that was not stored."""
         for response in needed:
-            if all(response in each for each in self.responses.values()):
+            if response in self.responses["main"]:
                 continue
             what = "probabilities" if response == "predict_proba" else "scores or probabilities"
             if self.given is not None:
@@ -121,12 +147,13 @@ class Predictions:
         return replace(
             self,
             layouts={"main": replace(layout, rows=self.main_rows[picks], folds=folds)},
-            responses={"main": {key: each[picks] for key, each in self.responses["main"].items()}},
+            responses={"main": _picked(self.responses["main"], picks)},
+            tree_sets=self.tree_sets and self.tree_sets.select(picks),
             baseline_index=None if index is None else index[picks],
             is_subgroup=True,
         )
 
-    def of_baseline(self) -> "Predictions":
+    def of_baseline(self, needed: Collection[Response]) -> "Predictions":
         """Return the baseline's answers for the main splits, in place of the model's."""
         main = self.responses["main"]
         answers = {
@@ -135,10 +162,14 @@ class Predictions:
             else values[self.baseline_index]
             for name, values in self.baseline.items()
             # A model's predictions need not look like y, from which constants are made.
-            if name in main and values.shape[1:] == main[name].shape[1:]
+            if name in needed and name in main and values.shape[1:] == main[name].shape[1:]
         }
         return replace(
-            self, layouts={"main": self.layouts["main"]}, responses={"main": answers}, planned=None
+            self,
+            layouts={"main": self.layouts["main"]},
+            responses={"main": answers},
+            planned=None,
+            tree_sets=None,
         )
 
     @cached_property

@@ -1,8 +1,8 @@
 """Real fits: through cross_val_predict where that is right, and otherwise a joblib loop."""
 
-import itertools
 import textwrap
 import time
+from collections import deque
 from collections.abc import Iterator, Sequence
 from concurrent.futures import BrokenExecutor, CancelledError
 from contextlib import contextmanager
@@ -123,8 +123,9 @@ def predict_in_loop(
         for job in jobs
         for number, split in enumerate(job.splits.each())
     )
-    outputs = iter(workers.run(tasks, sum(len(job.splits) for job in jobs), "fit"))
-    return [_joined(list(itertools.islice(outputs, len(j.splits))), j, responder) for j in jobs]
+    outputs = deque(workers.run(tasks, sum(len(job.splits) for job in jobs), "fit"))
+    # Each job's parts are let go as soon as they are joined.
+    return [_joined([outputs.popleft() for _ in range(len(j.splits))], j, responder) for j in jobs]
 
 
 def predict_again(fits: Fits, splits: Splits, data: Data, responder: Responder) -> Responses:
@@ -175,7 +176,7 @@ def _fit_one(job: Job, data: Data, number: int, responder: Responder) -> Fits:
             model.fit(data.features(train, train), take(data.y, train), **data.params(train))
         fitted = time.perf_counter()
         with _noting(f"in the prediction of {where}"):
-            found = _respond(model, data, train, test, responder)
+            found = _respond(model, data, train, test, responder.for_role(split.role))
     except Exception as error:
         if not job.may_fail:
             raise

@@ -2,7 +2,7 @@
 
 import contextlib
 from collections.abc import Callable, Iterable, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
@@ -11,7 +11,17 @@ from .._core.columns import as_array, find_labels, ranking_score
 from .._core.types import Array, Response, Responses
 from .models import final_step, innermost, is_search
 
-STORED: tuple[Response, ...] = ("predict", "predict_proba", "score", "decision_function")
+# Beyond this many classes, a table of rows by classes outweighs all else in a result.
+MANY_CLASSES = 20
+
+
+def responses_to_store(estimator: Any, classes: Array | None) -> tuple[Response, ...]:
+    """Return the responses that later questions may need, each table only once."""
+    if classes is None or len(classes) <= 2:
+        return "predict", "predict_proba", "score", "decision_function"
+    if len(classes) > MANY_CLASSES and hasattr(estimator, "predict_proba"):
+        return "predict", "predict_proba"
+    return "predict", "predict_proba", "decision_function"
 
 
 @dataclass(frozen=True)
@@ -52,6 +62,12 @@ class Responder:
                     raise
         return found
 
+    def for_role(self, role: str) -> "Responder":
+        """Return the responder for a role. A widening's keeps no large table unasked."""
+        if role == "main" or self.classes is None or len(self.classes) <= MANY_CLASSES:
+            return self
+        return replace(self, wanted=[each for each in self.wanted if each == "predict"])
+
     def align(self, output: Any, model: Any, method: str, response: Response) -> Array:
         """Give columns the order of all the classes, even if a fold's model lacks some."""
         classes = self.classes
@@ -77,6 +93,9 @@ class Responder:
                 )
             if output.ndim == 1:
                 return np.asarray(output if places[1] else -output)
+        is_whole = np.array_equal(places, np.arange(len(classes))) and len(classes) > MANY_CLASSES
+        if is_whole and isinstance(output, np.ndarray) and output.dtype.kind == "f":
+            return output  # a copy would be one more large table
         # Single precision is kept, since the log loss clips at each type's own epsilon.
         is_single = getattr(output, "dtype", None) == np.float32
         aligned = np.zeros((len(output), len(classes)), np.float32 if is_single else float)

@@ -40,6 +40,8 @@ class Engine:
 
     def run(self, jobs: Sequence[Job], *, refit: bool) -> Outcome:
         """Return the fits of every job. The main splits come first."""
+        if not jobs:
+            return Outcome([], self._refit(), "loop")
         batches = [jobs]
         if len(jobs) > 1 and jobs[0].splits.is_leave_one_out:
             # Leave-one-out has closed forms that other splits lack, and no limit on its size.
@@ -77,7 +79,7 @@ class Engine:
                 share = (time.perf_counter() - start) / n_fits
                 fits = [
                     Fits(
-                        responses={name: each[name] for name in asked},
+                        responses={name: each[name] for name in self._responses(job.splits.role)},
                         fit_times=[share] * len(job.splits) * job.details.times,
                         score_times=[0.0] * len(job.splits) * job.details.times,
                     )
@@ -96,10 +98,10 @@ class Engine:
             predict_in_loop(jobs, self.data, self.responder, self.workers), model, "loop"
         )
 
-    def _responses(self) -> list[Response]:
+    def _responses(self, role: str = "main") -> list[Response]:
         """Return the needed responses, and the wanted ones that the unfitted model has."""
         found = list(self.responder.needed)
-        for response in self.responder.wanted:
+        for response in self.responder.for_role(role).wanted:
             try:
                 choose_method(self.estimator, response, self.targets.classes)
             except ValueError:

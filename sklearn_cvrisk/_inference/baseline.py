@@ -62,7 +62,7 @@ def _usual(response: Response, targets: Targets, main: Sequence[Splits]) -> Arra
 
 def baseline_losses(risk: Metric, predictions: Predictions, settings: Settings) -> RowLosses | None:
     """Return the baseline's losses, if it has any that are finite."""
-    if _can_answer(baseline := predictions.of_baseline(), risk):
+    if _can_answer(baseline := predictions.of_baseline(risk.responses), risk):
         with _if_defined(risk):
             losses = score(risk, baseline, settings)
             if not _is_perfect(risk, losses.sample().mean, predictions):
@@ -77,7 +77,7 @@ def baseline_value(metric: Metric, predictions: Predictions) -> float | None:
     if predictions.rule is None and predictions.main is not None and metric.loss is not None:
         own = constant_responses(metric, predictions.targets, predictions.main, metric.responses)
         predictions = replace(predictions, baseline=own)
-    if _can_answer(baseline := predictions.of_baseline(), metric):
+    if _can_answer(baseline := predictions.of_baseline(metric.responses), metric):
         with _if_defined(metric):
             value = point_value(metric, baseline)
             # Rounding can take it just out of range, or leave a score of 0 at 1e-15.

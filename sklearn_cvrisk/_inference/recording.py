@@ -43,6 +43,8 @@ class Origin:
     has_one_class_folds: bool = False
     # Whether the rows are merely sorted, by y or by a column.
     is_sorted: bool = False
+    # Whether the fits took long, and cv="oob" could have stood in for them.
+    is_slow_forest: bool = False
     training_digest: str
     notes: tuple[Diagnostic, ...] = ()
     inferred_groups: str | None = None

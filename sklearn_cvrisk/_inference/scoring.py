@@ -12,13 +12,39 @@ from .._scorers.loss import ScorerLoss
 from ..losses._base import Loss, row_values
 from ..losses._cost_matrix import CostMatrix
 from ..losses._identity import is_users_code
+from ..losses._labels import OneMinusAccuracy, ZeroOne
 from ..losses._metric import Metric, targets_for
+from ..losses._probabilities import Brier
+from ..losses._ranking import OneMinusAUC, OneMinusAUCOfProbabilities
+from ..losses._regression import AbsoluteError, SquaredError
+from ..losses._regression_scores import OneMinusR2, RootMeanSquaredError
 from ..widenings._table import is_auto
 from .estimates import Settings
 from .fold_classes import without_skipped_folds
 from .guards import check_losses, check_predictions, check_range, check_shapes
 from .resampling import Resampler
 from .row_losses import RowLosses
+
+_NOT_KEPT = (
+    "The widening's models did not keep what this measure needs, as with many classes. Name it "
+    "when you fit."
+)
+# Half as many trees raise these by as much again as the lack of trees did. A few trees can give a
+# probability of 0, so that fails for the log loss; for others it has not been measured.
+_CORRECTABLE = (
+    *(SquaredError, RootMeanSquaredError, OneMinusR2, AbsoluteError),
+    *(ZeroOne, OneMinusAccuracy, Brier, OneMinusAUC, OneMinusAUCOfProbabilities),
+)
+
+
+def check_out_of_bag(metric: Metric) -> None:
+    """Refuse a measure that can't be corrected for the few trees that predict each row."""
+    if type(metric.loss) not in _CORRECTABLE:
+        raise ValueError(
+            f"Out-of-bag rows are predicted by only some of the trees, and {metric.name} can't be "
+            "corrected for that. Use cv=10; or squared or absolute error, R², accuracy, the Brier "
+            "score or ROC AUC."
+        )
 
 
 def score(
@@ -32,6 +58,8 @@ def score_every_row(
     metric: Metric, predictions: Predictions, settings: Settings, workers: Workers | None = None
 ) -> tuple[RowLosses, Floats]:
     """Return a metric's losses, and its values on all main predictions, whatever their weight."""
+    if predictions.tree_sets is not None:
+        check_out_of_bag(metric)
     predictions, skipped = without_skipped_folds(metric, predictions)
     asked, metric = metric, _adapted(metric, predictions)
     loss, counted = loss_of(metric), predictions.counted
@@ -42,7 +70,10 @@ def score_every_row(
     by_role = {"main": values if shifted is None else shifted}
     planned, reason = predictions.planned, predictions.fallback_reason
     for role in predictions.responses.keys() - {"main"}:
+        is_kept = set(metric.responses) <= predictions.responses[role].keys()
         try:
+            if not is_kept:
+                raise ValueError(_NOT_KEPT)
             extra = _held_out(metric, predictions, role)
             plain, shifted = _evaluate(metric, extra, predictions, role, resampler)
         except Exception:
@@ -50,6 +81,7 @@ def score_every_row(
             if widening and widening.needs_fits and not is_auto(widening):
                 raise
             planned, reason = None, f"The models fitted on the halves give no finite {metric.name}."
+            reason = reason if is_kept else _NOT_KEPT
         else:
             by_role[role] = plain[counted[role]] if shifted is None else shifted
     trials = None
@@ -85,7 +117,20 @@ def point_value(metric: Metric, predictions: Predictions) -> float:
     if (resampler := _resampler(metric, predictions)) is not None:
         return resampler.point_value()
     held_out, counted = _held_out(metric, predictions, "main"), predictions.counted["main"]
-    return float(held_out.weights[counted] @ row_values(loss_of(metric), held_out)[counted])
+    values = _row_values(metric, held_out, predictions, "main")
+    return float(held_out.weights[counted] @ values[counted])
+
+
+def _row_values(metric: Metric, held_out: HeldOut, predictions: Predictions, role: str) -> Floats:
+    """Return the loss of each prediction; if out of bag, less what its lack of trees costs."""
+    values, sets = row_values(loss_of(metric), held_out), predictions.tree_sets
+    if sets is None or role != "main":
+        return values
+    first, second = (
+        row_values(loss_of(metric), replace(held_out, y_pred=each[metric.response]))
+        for each in sets.halves
+    )
+    return values - ((first + second) / 2 - values) * sets.lacking
 
 
 def _adapted(metric: Metric, predictions: Predictions) -> Metric:
@@ -149,7 +194,7 @@ def _evaluate(
         all_values = np.full(len(held_out.y_pred), np.nan)
         all_values[counted], shifted = resampler.values(role)
         return all_values, shifted
-    all_values = row_values(loss, held_out)
+    all_values = _row_values(metric, held_out, predictions, role)
     values = all_values[counted]
     check_losses(metric.name, values, predictions.counted_layouts[role])
     if metric.traits.needs is None:

@@ -46,7 +46,11 @@ def at_threshold(predictions: Predictions, threshold: float) -> Predictions:
     responses = {role: relabelled(each, threshold) for role, each in predictions.responses.items()}
     for role in responses.keys() - {"main"}:
         responses[role]["predict"] = packed(responses[role]["predict"], classes)
-    return replace(predictions, responses=responses, baseline=baseline, threshold=threshold)
+    if (sets := predictions.tree_sets) is not None:
+        sets = replace(sets, halves=tuple(relabelled(each, threshold) for each in sets.halves))
+    return replace(
+        predictions, responses=responses, baseline=baseline, threshold=threshold, tree_sets=sets
+    )
 
 
 def positive_of(estimator: Any) -> Any:

@@ -104,6 +104,8 @@ def _curves(result: RiskFindings) -> list[Picture]:
     record, _ = record_of(result)
     if result.context.n_events in (None, 0, result.n_samples) or record.predictions is None:
         return []
+    if result.route == "out_of_bag":  # a curve can't be corrected for the lack of trees
+        return []
     metrics = [losses.metric for losses in (record.loss, *record.metrics.values())]
     responses = record.predictions.responses["main"]
     has_probabilities = "predict_proba" in responses
@@ -153,6 +155,11 @@ def _method(result: RiskFindings) -> list[str]:
     size = counts(result.n_samples, result.n_groups) + " (weighted)" * context.is_weighted
     if result.route == "holdout":
         source = f"Measured on a test set of {size}."
+    elif result.route == "out_of_bag":
+        source = (
+            f"The {risk.measure.words} was measured on {size}, each by the trees that had not "
+            "seen it, and corrected for their being fewer than the whole forest's."
+        )
     else:
         fits = f" with {result.n_fits:,} fits" if result.n_fits else ""
         route = _ROUTES.get(result.route, "")
@@ -162,6 +169,10 @@ def _method(result: RiskFindings) -> list[str]:
         sentences.append("The factor was measured on all rows, not on the subgroup alone.")
     sentences += widening.other_notes(for_a_client(result))
     sentences += assumptions(context, result.n_groups)
+    if record_of(result)[0].origin.is_slow_forest:
+        sentences.append(
+            'For a forest, cv="oob" gives an interval from one fit and two small ones.'
+        )
     return [*sentences, *_within_units(result), *sign_sentences(result)]
 
 
@@ -182,6 +193,8 @@ def _design(result: RiskFindings) -> str:
     splits = f" with {n_folds:,} split{'s' * (n_folds != 1)}" if n_folds else ""
     if result.route == "holdout":
         return "prediction of a test set"
+    if result.route == "out_of_bag":
+        return "prediction of each case by the trees that had not seen it"
     if result.context.is_backtest:
         return f"a backtest{splits}, in which earlier cases predict later ones"
     return f"cross-validation{splits}"

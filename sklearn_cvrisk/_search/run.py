@@ -20,6 +20,7 @@ from .._diagnostics.from_setup import check_inner_splits
 from .._diagnostics.leakage import check_earlier_steps
 from .._engine.loop import Fits, Job, predict_in_loop
 from .._engine.models import check_model, count_features, describe_model
+from .._engine.out_of_bag import is_out_of_bag
 from .._engine.responses import Responder, gather
 from .._engine.splitting import call_splitter
 from .._inference.recording import assemble
@@ -74,6 +75,11 @@ class SearchRun:
         self.workers, self.params = Workers(search.n_jobs), routed.rest
 
         cv = _FOLDS if search.cv is None else search.cv
+        if is_out_of_bag(cv):
+            raise ValueError(
+                'A search needs splits, so it can\'t take cv="oob". Pass each candidate to '
+                "cross_val_interval, and the results to rank_models."
+            )
         if hasattr(cv, "get_n_splits"):
             check_budget(
                 len(candidates) * call_splitter(cv.get_n_splits, X, y, routed.metadata.split)

@@ -19,7 +19,7 @@ from .._core.identity import is_built_in
 from .._core.interval import Interval
 from .._core.masking import holds_secret
 from .._core.measure import Measure
-from .._core.predictions import Predictions
+from .._core.predictions import Predictions, TreeSets
 from .._core.splits import Layout, Splits
 from .._core.targets import Targets
 from .._inference.estimates import Baseline, Estimate, Settings
@@ -46,7 +46,7 @@ RECORDS: dict[str, type[Any]] = {
         (RiskResult, Comparison, Ranking, SearchReport, Breakdown, Subgroup, CoverageStudy),
         (Estimate, Baseline, Interval, Widened, Measure, Context, Diagnostic),
         (Record, Origin, Settings, RowLosses, Metric, Identity, Traits),
-        (Predictions, Targets, Layout, Splits, Selection),
+        (Predictions, Targets, Layout, Splits, Selection, TreeSets),
     )
     for record in group
 }

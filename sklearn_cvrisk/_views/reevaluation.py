@@ -64,7 +64,7 @@ def _revise_whole(
 
     predictions = replace(old, targets=targets)
     check_splits(predictions, added)
-    if old.layouts["main"].folds is None and not record.is_holdout:
+    if old.layouts["main"].folds is None and record.origin.route == "out_of_fold":
         check_folds_known(added)
     if old.given is not None and asked:
         metrics, predictions = _read_again(metrics, predictions, threshold is not None)

@@ -97,7 +97,7 @@ def with_rule(predictions: Predictions, rule: Array, metrics: Sequence[Metric]) 
     if targets.is_classification and holds_labels(rule, targets) and _are_labels(rule, targets):
         responses = _of_labels(responses, metrics)
     found = replace(predictions, rule=rule, baseline=responses, baseline_index=np.arange(len(rule)))
-    if not set(risk.responses) <= found.of_baseline().responses["main"].keys():
+    if not set(risk.responses) <= found.of_baseline(risk.responses).responses["main"].keys():
         if not predictions.targets.is_classification:
             needs = "predictions of the same shape as the model's"
         else:

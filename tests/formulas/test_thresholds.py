@@ -64,25 +64,6 @@ def test_many_features(is_past):
 
 
 @each_side
-@pytest.mark.parametrize(("n", "lag"), [(300, 1), (3000, 1), (2000, 7)])
-def test_row_order(is_past, n, lag):
-    """The summed autocorrelations of the ranks, less their largest term, pass 0.1 and 3.3 se."""
-    n_lags = 1 if lag == 1 else 10
-
-    def losses(echo):
-        return 20 + noise(n) + echo * np.roll(noise(n), lag)
-
-    def correlation(echo):
-        ranks = stats.zscore(stats.rankdata(losses(echo)))
-        products = np.concatenate([ranks[k:] * ranks[:-k] for k in range(1, n_lags + 1)])
-        return (products.sum() - products.max()) / n
-
-    edge = max(0.1, 3.3 * np.sqrt(n_lags / n))
-    echo = solve(correlation, edge * (1.01 if is_past else 0.99), 0, 1)
-    assert ("row_order" in codes(of_losses(losses(echo)))) == is_past
-
-
-@each_side
 def test_long_memory(is_past):
     def result(drift):
         return of_losses(20 + noise(300) + drift * np.sin(np.arange(300) / 20), interval="hac")

@@ -1,0 +1,106 @@
+"""cv="oob": a forest's interval from one fit."""
+
+import pickle
+
+import numpy as np
+import pytest
+from sklearn.ensemble import (
+    BaggingClassifier,
+    BaggingRegressor,
+    ExtraTreesRegressor,
+    RandomForestClassifier,
+    RandomForestRegressor,
+)
+from sklearn.feature_selection import SelectKBest
+from sklearn.linear_model import Ridge
+from sklearn.pipeline import make_pipeline
+from sklearn.preprocessing import StandardScaler
+
+from sklearn_cvrisk import CVRiskEstimator, _cross_validation, compare, cross_val_interval
+from tests.data import classification, regression
+
+TREES = {"n_estimators": 40, "random_state": 0}
+FOREST = RandomForestRegressor(**TREES)
+
+
+def test_each_row_is_corrected_for_its_lack_of_trees():
+    X, y = regression(80)
+    found = CVRiskEstimator(FOREST, cv="oob").fit(X, y)
+    forest, expected = found.estimator_, []
+    answers = np.array([tree.predict(X) for tree in forest.estimators_])
+    for row, truth in enumerate(y):
+        own = answers[[row not in drawn for drawn in forest.estimators_samples_], row]
+        whole, first, second = ((truth - each.mean()) ** 2 for each in (own, own[::2], own[1::2]))
+        expected.append(whole - ((first + second) / 2 - whole) * (1 - len(own) / 40))
+    assert found.oof_losses_ == pytest.approx(expected)
+    result = found.result_
+    assert (result.route, result.n_fits, result.widening.allowance) == ("out_of_bag", 3, 0)
+    assert result.widened_interval.method == "halves"
+
+
+@pytest.mark.parametrize(
+    "model",
+    [
+        RandomForestRegressor(oob_score=True, **TREES),
+        BaggingRegressor(oob_score=True, max_features=2, **TREES),
+        RandomForestClassifier(oob_score=True, **TREES),
+        BaggingClassifier(oob_score=True, max_features=2, **TREES),
+    ],
+    ids=lambda model: type(model).__name__,
+)
+def test_the_predictions_are_scikit_learns_own(model):
+    X, y = (classification if hasattr(model, "predict_proba") else regression)(80)
+    pipeline = make_pipeline(StandardScaler(copy=False), model)
+    found = CVRiskEstimator(pipeline, cv="oob", store_predictions=True, widening=1.5).fit(X, y)
+    fitted, table = found.estimator_[-1], found.result_.predictions
+    if "y_proba" in table:
+        assert table["y_proba"] == pytest.approx(fitted.oob_decision_function_[:, 1])
+    else:
+        assert table["y_pred"] == pytest.approx(fitted.oob_prediction_)
+
+
+def test_the_result_answers_new_questions_and_pairs_with_folds():
+    X, y = classification(120)
+    forest = RandomForestClassifier(**TREES)
+    result = pickle.loads(pickle.dumps(cross_val_interval(forest, X, y, cv="oob")))
+    direct = cross_val_interval(forest, X, y, cv="oob", scoring="roc_auc")
+    assert result.reevaluate(metrics=["roc_auc"]).metrics["roc_auc"] == direct.metrics["roc_auc"]
+    parts = result.by(np.arange(120) % 2)
+    assert (parts[0].risk + parts[1].risk) / 2 == pytest.approx(result.risk)
+    assert result.reevaluate(threshold=0.5 + 1e-9).risk == pytest.approx(result.risk)
+    folds = cross_val_interval(forest, X, y, cv=3)
+    assert compare(result, folds).difference == pytest.approx(result.risk - folds.risk)
+    assert "trees that had not seen it" in result.to_html()
+    with pytest.raises(ValueError, match="cv=10"):
+        result.reevaluate(metrics=["log_loss"])
+
+
+@pytest.mark.parametrize(
+    ("model", "options", "reason"),
+    [
+        (Ridge(), {}, "not one of scikit-learn's forests"),
+        (ExtraTreesRegressor(), {}, "bootstrap=False"),
+        (make_pipeline(SelectKBest(k=2), FOREST), {}, "SelectKBest may learn from"),
+        (FOREST, {"groups": np.arange(80) // 2}, "own group"),
+        (FOREST, {"time": np.arange(80)}, "later rows"),
+        (FOREST, {"scoring": "neg_median_absolute_error"}, "can't be corrected"),
+        (RandomForestRegressor(3, random_state=0), {}, "needs two trees"),
+    ],
+)
+def test_anything_else_is_refused(model, options, reason):
+    with pytest.raises(ValueError, match=f"{reason}.*cv=10"):
+        cross_val_interval(model, *regression(80), cv="oob", **options)
+
+
+def test_copied_rows_are_refused():
+    X, y = (np.repeat(each, 2, axis=0) for each in regression(80))
+    with pytest.raises(ValueError, match="copies"):
+        cross_val_interval(FOREST, X, y, cv="oob")
+
+
+def test_a_slow_forest_is_told_of_it(monkeypatch):
+    small = RandomForestRegressor(2)
+    assert "oob" not in cross_val_interval(small, *regression(), cv=3).summary()
+    monkeypatch.setattr(_cross_validation, "_SLOW_SECONDS", 0)
+    assert "oob" in cross_val_interval(small, *regression(), cv=3).summary()
+    assert "oob" not in cross_val_interval(Ridge(), *regression()).summary()
