@@ -33,7 +33,9 @@ nav:
       - guide/compare-and-tune.md
       - guide/clinical.md
       - guide/sites.md
+      - guide/fairness.md
       - guide/forecast.md
+      - guide/importance.md
       - guide/rank-and-gate.md
       - guide/extend.md
       - guide/cluster.md

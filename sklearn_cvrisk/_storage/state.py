@@ -22,6 +22,7 @@ from .._core.measure import Measure
 from .._core.predictions import Predictions, TreeSets
 from .._core.splits import Layout, Splits
 from .._core.targets import Targets
+from .._importance import Importance
 from .._inference.estimates import Baseline, Estimate, Settings
 from .._inference.recording import Origin, Record
 from .._inference.row_losses import RowLosses
@@ -43,7 +44,16 @@ _STRATEGIES = (Loss, IntervalMethod, Widening)
 RECORDS: dict[str, type[Any]] = {
     record.__name__: record
     for group in (
-        (RiskResult, Comparison, Ranking, SearchReport, Breakdown, Subgroup, CoverageStudy),
+        (
+            RiskResult,
+            Comparison,
+            Ranking,
+            SearchReport,
+            Breakdown,
+            Subgroup,
+            CoverageStudy,
+            Importance,
+        ),
         (Estimate, Baseline, Interval, Widened, Measure, Context, Diagnostic),
         (Record, Origin, Settings, RowLosses, Metric, Identity, Traits),
         (Predictions, Targets, Layout, Splits, Selection, TreeSets),

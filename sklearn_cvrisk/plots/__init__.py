@@ -7,6 +7,7 @@ from ._bands import (
     RocBandDisplay,
 )
 from ._coverage import CoverageDisplay
+from ._importance import ImportanceDisplay
 from ._intervals import IntervalDisplay
 from ._losses import LossDisplay
 from ._search import SearchDisplay
@@ -14,6 +15,7 @@ from ._search import SearchDisplay
 __all__ = [
     "CalibrationBandDisplay",
     "CoverageDisplay",
+    "ImportanceDisplay",
     "IntervalDisplay",
     "LossDisplay",
     "NetBenefitDisplay",
