@@ -203,7 +203,8 @@ def test_intervals_are_clipped_to_the_range_of_the_loss():
 def test_rows_needed_follows_the_root_law(groups, count):
     low, high = plain.student(LOSSES, groups=groups)
     expected = np.ceil(count * ((high - low) / 2 / 0.05) ** 2)
-    assert of_losses(LOSSES, groups=groups, interval="student").rows_needed(0.05) == expected
+    step = 10 ** (len(str(int(expected))) - 2)  # rounded up to two digits
+    assert of_losses(LOSSES, groups=groups).rows_needed(0.05) == np.ceil(expected / step) * step
 
 
 def test_the_interval_to_report_holds_students_and_halls_and_the_upper_arm_of_the_log_scale():
