@@ -20,7 +20,7 @@ from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
 
 from sklearn_cvrisk import cross_val_interval
-from sklearn_cvrisk._core.related_rows import infer_groups
+from sklearn_cvrisk._core.related_rows import infer_groups, is_merely_sorted
 from sklearn_cvrisk._core.targets import read_targets
 
 MOST_ROWS = 3_000
@@ -142,6 +142,10 @@ def _targets(y):
     return read_targets(y, is_classification=y.dtype.kind != "f")
 
 
+def _guards(X, targets):
+    return infer_groups(X, targets, 0), is_merely_sorted(X, targets)
+
+
 def _seconds(call, *arguments, **named):
     start = time.process_time()
     call(*arguments, **named)
@@ -164,10 +168,10 @@ def cost():
             ("copies", X[thrice], y[thrice]),
             ("neighbours", X[subject] + 0.05 * X, y[subject]),
         ):
-            guards = min(_seconds(infer_groups, table, _targets(labels), 0) for _ in range(5))
+            guards = min(_seconds(_guards, table, _targets(labels)) for _ in range(5))
             share = ""
             if n_rows == 50_000 and labels is y:
-                asked = {"closed_form": False, "groups": None}
+                asked = {"closed_form": False}
                 whole = min(
                     _seconds(cross_val_interval, LogisticRegression(), table, y, **asked)
                     for _ in range(5)

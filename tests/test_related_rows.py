@@ -172,6 +172,8 @@ def test_a_sort_is_told_from_an_order_in_time():
     for key in (y, X[:, 2], -table[:, 5]):
         rows = np.argsort(key)
         assert is_merely_sorted(table[rows], targets_of(y[rows]))
+    pieces = np.sort(y.reshape(25, 20), axis=1).ravel()
+    assert is_merely_sorted(table, targets_of(pieces))
     for X, target in ((table, y), walk(), subjects()[:2]):
         assert not is_merely_sorted(X, targets_of(target))
 

@@ -63,14 +63,20 @@ def is_sorted(features: Features, outcome: Floats) -> bool:
     """Return whether the order is a sort, by y or by columns that are no date or counter."""
     if not features.n_columns:
         return False
+    rows, few = _windows(features.n_rows), evenly_spaced(features.n_rows, 100)
+    columns = features.most_filled(few, _MOST_COLUMNS)
+    # A table that was sorted by y in many pieces still steps one way nearly always.
+    steps = np.diff(outcome[rows])
+    fewer, more = sorted([int(np.count_nonzero(steps > 0)), int(np.count_nonzero(steps < 0))])
+    is_by_y = more > _MANY_PARTS * (fewer + 1)
     # A few rows show that most tables are not sorted.
-    rows = evenly_spaced(features.n_rows, 100)
-    columns = features.most_filled(rows, _MOST_COLUMNS)
-    if not _divides(_parts(np.c_[features.numbers(rows, columns), outcome[rows]])[1], len(rows)):
+    starts = _parts(np.c_[features.numbers(few, columns), outcome[few]])[1]
+    if not (is_by_y or _divides(starts, len(few))):
         return False
-    rows = _windows(features.n_rows)
-    starts = _sort_keys(features, columns, features.numbers(rows, columns), outcome[rows])[1]
-    return _divides(starts, len(rows))
+    _, starts, has_clock = _sort_keys(
+        features, columns, features.numbers(rows, columns), outcome[rows]
+    )
+    return _divides(starts, len(rows)) or (is_by_y and not has_clock)
 
 
 def _divides(starts: Ints, n_rows: int) -> bool:
