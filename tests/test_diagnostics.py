@@ -87,6 +87,15 @@ def test_rows_sorted_by_class_are_not_taken_for_a_series():
     assert "row_order" not in codes(model.fit(*load_iris(return_X_y=True)))
 
 
-def test_residuals_show_groups_that_the_losses_hide():
+def test_an_order_that_leaves_the_losses_independent_is_not_mentioned():
     y = np.repeat(np.tile([-1, 1], 10), 25) * np.abs(NOISE)
-    assert codes(holdout_risk(y, 0 * y, loss="absolute_error")) == ["row_order"]
+    assert codes(holdout_risk(y, 0 * y, loss="absolute_error")) == []
+
+
+def test_a_table_that_is_merely_sorted_is_not_mentioned():
+    y = X[:, 1] + np.sin(4 * X[:, 0]) + 0.05 * NOISE
+    for rows in (np.argsort(y), np.argsort(X[:, 0]), np.lexsort([X[:, 0], X[:, 2] > 0])):
+        table = np.c_[X, X[:, 2] > 0][rows]
+        assert codes(CVRiskEstimator(Ridge(), loss="absolute_error").fit(table, y[rows])) == []
+    for rows in (np.argsort(y), np.argsort(X[:, 1])):
+        assert codes(holdout_risk(y[rows], X[rows, 1], loss="absolute_error")) == []

@@ -85,7 +85,7 @@ def _row_hashes(features: Features, rows: Ints, columns: Ints) -> Array:
         part = features.stored[rows][:, columns[0] : columns[-1] + 1]
         cells = _cell_hashes(part.data.astype(float), part.indices + columns[0])
         totals = np.concatenate([np.zeros(1, dtype=np.uint64), np.cumsum(cells)])
-        return np.diff(totals[part.indptr])
+        return np.asarray(np.diff(totals[part.indptr]))
     n_parts = 1 + len(rows) * len(columns) // _MOST_CELLS
 
     def total(rows: Ints, columns: Ints) -> Array:

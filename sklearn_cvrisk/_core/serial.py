@@ -3,7 +3,7 @@
 import math
 
 import numpy as np
-from scipy import stats
+from scipy import fft, stats
 
 from .types import Array
 
@@ -32,7 +32,10 @@ def order_effect(values: Array) -> float | None:
         # For independent rows, its logarithm has a deviation of sqrt(size / 3n).
         if ratio > max(_LEAST_RATIO, math.exp(_LEAST_Z * math.sqrt(size / (3 * n_rows)))):
             found.append(ratio)
-    return max(found) if found and _wobbles(stats.rankdata(values)) else None
+    if not found:
+        return None
+    ranks = stats.rankdata(values)
+    return max(found) if _wobbles(ranks) or _is_even(ranks) else None
 
 
 def fourth_differences(values: Array, lag: int) -> Array:
@@ -67,8 +70,20 @@ def _wobbles(ranks: Array) -> bool:
     return False
 
 
+def _is_even(ranks: Array) -> bool:
+    """Return whether a slight excess of variance is spread over many slow waves.
+
+    Large groups that differ a little give that. A trend puts its excess in the slowest few.
+    """
+    power = fft.dct(ranks, norm="ortho")[1 : _BATCHES + 1] ** 2 / ranks.var()
+    slowest, others = power[: _BATCHES // 4].mean(), power[_BATCHES // 4 :].mean()
+    # For independent rows the others' mean is chi-squared over 30, under 1.7 in 99 of 100.
+    return bool(others > 1.7 and slowest < 4 * others and power.sum() < len(ranks) / 4)
+
+
 def is_in_order(values: Array) -> bool:
-    """Return whether one column of numbers only rises, or only falls."""
-    if values.ndim > 1 or values.dtype.kind not in "biuf":
+    """Return whether numbers, or their first column, only rise or only fall. Constants don't."""
+    if values.dtype.kind not in "biuf":
         return False
-    return bool((values[1:] >= values[:-1]).all() or (values[1:] <= values[:-1]).all())
+    values = values if values.ndim == 1 else values[:, 0]
+    return bool((values[1:] > values[:-1]).any() != (values[1:] < values[:-1]).any())
