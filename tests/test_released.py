@@ -19,6 +19,9 @@ each_model = pytest.mark.parametrize(("version", "name"), store.names("models"))
 # A stored result that is asked again gets today's intervals, from the losses that it kept.
 KEPT = ("risk", "value", "difference", "n_samples", "n_groups", "y_true", "y_pred", "y_proba")
 
+# New fits pool this by ranks within folds, where 0.1.0 and 0.2.0 pooled the scores.
+REDEFINED = ("average_precision",)
+
 
 def assert_holds(now, then, path=""):
     """Keys may be added."""
@@ -36,12 +39,12 @@ def assert_holds(now, then, path=""):
         assert now == then, path
 
 
-def estimates(answer):
+def estimates(answer, without=()):
     """Return the part of an answer that no method of finding intervals bears on."""
     found = {}
     for key, value in answer.items():
         if isinstance(value, dict):
-            if key != "baseline" and (inner := estimates(value)):
+            if key not in ("baseline", *without) and (inner := estimates(value, without)):
                 found[key] = inner
         elif key in KEPT:
             found[key] = value
@@ -76,7 +79,10 @@ def test_each_kind_of_stored_result_makes_a_page(version):
 def test_stored_results_answer_new_questions(version, name):
     # What was lost in opening the file, or in storing it again, is missing here.
     now = answers.of_result(name, repickled(store.load(version, "results", name)))
-    assert_holds(now, estimates(store.answers(version)["results"][name]))
+    then = dict(store.answers(version)["results"][name])
+    if "by_metric" in then:  # against a rival that is fitted today
+        then["by_metric"] = estimates(then["by_metric"], REDEFINED)
+    assert_holds(now, estimates(then))
 
 
 @pytest.mark.parametrize("version", store.VERSIONS)
@@ -113,7 +119,7 @@ def test_stored_models_predict_and_fit_again(version, name):
     earlier = recipes.result_of(model)
     for estimator in (clone(model), model.set_params(**model.get_params(deep=False))):
         assert recipes.result_of(recipe.fit(estimator)) is not earlier
-        assert_holds(answers.of_model(name, estimator), estimates(then))
+        assert_holds(answers.of_model(name, estimator), estimates(then, REDEFINED))
 
 
 @pytest.fixture

@@ -3,7 +3,7 @@
 import numpy as np
 import pytest
 from scipy import stats
-from sklearn.dummy import DummyRegressor
+from sklearn.dummy import DummyClassifier, DummyRegressor
 from sklearn.linear_model import LogisticRegression, Ridge
 from sklearn.model_selection import (
     GroupKFold,
@@ -193,6 +193,15 @@ def test_an_integer_cv_adapts_and_says_so(y, groups, n_folds, code):
     result = CVRiskEstimator(model).fit(regression(len(y))[0], y, groups=groups).result_
     assert (result.context.n_folds, result.n_fits) == (n_folds, n_folds + 2)
     assert code in codes(result)
+
+
+@pytest.mark.parametrize("widening", ["corrected_t", "conservative_z"])
+def test_a_widenings_own_splits_let_the_class_shares_vary(widening):
+    """A constant's error rate is the share of the rare class, whose error is binomial."""
+    y = np.random.default_rng(0).permutation(400) < 80
+    model = CVRiskEstimator(DummyClassifier(), widening=widening).fit(regression(400)[0], y)
+    found = model.result_.widening.raw_standard_error
+    assert found == pytest.approx(np.sqrt(0.2 * 0.8 / 400), rel=0.4)
 
 
 def test_one_row_or_one_group_is_refused():

@@ -42,7 +42,15 @@ from sklearn.tree import DecisionTreeClassifier
 from sklearn.utils.metadata_routing import MetadataRequest
 
 from sklearn_cvrisk import CVRiskEstimator, RiskGridSearchCV, RiskRandomizedSearchCV, search_report
-from tests.data import NeverFitted, classification, codes, dealt, plain_loop, regression
+from tests.data import (
+    NeverFitted,
+    NeverFittedClassifier,
+    classification,
+    codes,
+    dealt,
+    plain_loop,
+    regression,
+)
 
 X, Y = classification(200)
 AMOUNT = regression(200)[1]
@@ -98,11 +106,11 @@ def test_a_named_loss_takes_the_class_of_a_name_or_of_another_scorer():
     assert by_ours(LogisticRegression(), {}, X, Y + 1, **settings).pos_label == 1
 
 
-def test_another_positive_class_than_the_searchs_is_noticed():
+def test_another_positive_class_than_the_searchs_is_refused():
     y = (AMOUNT > 1).astype(int)
     assert codes(by_ours(LogisticRegression(), {}, X, y, scoring="f1")) == []
-    report = by_ours(LogisticRegression(), {}, X, y, scoring="f1", pos_label=0)
-    assert codes(report) == ["other_measure"]
+    with pytest.raises(ValueError, match=r"make_scorer\(f1_score, pos_label=0\)"):
+        by_ours(NeverFittedClassifier(), {}, X, y, scoring="f1", pos_label=0)
 
 
 @either_way
