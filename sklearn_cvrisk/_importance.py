@@ -294,7 +294,7 @@ def _test_features(
     """Return each feature's estimate and p-value."""
     experiment, (record, settings) = found.experiment, record_of(found.results[0])
     metric, targets = experiment.request.metrics[0], experiment.request.targets
-    cv, givers = options.cv, None
+    cv, givers, detail = options.cv, None, found.results[0].widening
     # Refits are shared out one by one, since there may be only a feature or two.
     outer, inner = replace(options.workers, n_jobs=1), replace(options.workers, verbose=0)
     if method == "permutation":
@@ -316,6 +316,7 @@ def _test_features(
         order=experiment.order,
         predictions=found.predictions,
         intact=record.loss,
+        is_open=detail is not None and detail.is_open,
         loss=loss_of(metric),
         settings=settings,
         givers=givers,
@@ -344,6 +345,7 @@ class _Trial:
     order: Ints
     predictions: Predictions
     intact: RowLosses
+    is_open: bool
     # A metric is pickled without a function that only cloudpickle can send.
     loss: Loss
     settings: Settings
@@ -368,8 +370,9 @@ class _Trial:
         ]
         rise = self.givers.with_credit(self._rise(parts), credited)
         # Half models that lean less on a feature lose less by its shuffle. That is no sign that
-        # more rows make the model worse, so only the intact model is searched for one.
-        return replace(rise, operands=(self.intact, self.intact) if rise.planned else ())
+        # more rows make the model worse, so only the intact model can leave the interval open.
+        is_open = self.is_open and rise.planned is not None
+        return replace(rise, operands=(self.intact, self.intact) if is_open else ())
 
     def _refitted(self, columns: Ints, step: int) -> RowLosses:
         ranks = np.random.default_rng([self.seed, 3]).permutation(self.intact.n_rows)

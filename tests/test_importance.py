@@ -285,6 +285,24 @@ def test_a_column_that_the_model_ignores():
     assert "don't show that the model relies on column 2" in found.summary()
 
 
+def test_only_a_model_that_more_rows_make_worse_leaves_the_interval_open():
+    class Slope(FirstColumn):
+        def __init__(self, of_halves, of_folds):
+            self.of_halves, self.of_folds = of_halves, of_folds
+
+        def fit(self, X, y):
+            self.slope_ = self.of_halves if len(X) <= 100 else self.of_folds
+            return self
+
+        def predict(self, X):
+            return self.slope_ * X[:, 0]
+
+    for model, is_open in (Slope(0, 1), False), (Slope(1, 4), True):
+        found = cross_val_importance(model, *table(), features=[0], scoring=MSE, cv=4)
+        assert found[0].widening.is_open == is_open
+        assert (found.important == []) == is_open == ("left open" in found.summary())
+
+
 def test_half_models_that_fail_on_shuffled_rows_leave_a_fixed_factor():
     class Fussy(FirstColumn):
         def fit(self, X, y):

@@ -136,6 +136,11 @@ def places_on(ring: Ints, step: int) -> Ints:
 
 def _mixed(X: Any, rows: Ints, givers: Ints, columns: Ints) -> Any:
     """Return a copy of some rows, with the givers' values in some columns."""
+    if type(X) is np.ndarray and X.flags.c_contiguous and len(columns) == 1:
+        # The usual case. `take` and a single column are each far quicker than general indexing.
+        part = X.take(rows, axis=0)
+        part[:, columns[0]] = X[:, columns[0]][givers]
+        return part
     part = take(X, rows)
     if sparse.issparse(X):
         # Entries are moved and not added up, since some models tell a stored 0 from a missing one.
