@@ -125,8 +125,8 @@ def compare(
     a, b : RiskResult, fitted CVRiskEstimator, or fitted risk search or its SearchReport
         The two models. A search stands for its winner, corrected for having been chosen.
     metric : str, optional
-        One of the `metrics` of either. By default the loss, or else a measure that both have
-        or can compute from stored predictions.
+        One of the `metrics` of either. By default the loss; if those differ, the first measure
+        that both have, or can compute from stored predictions.
     margin : float, default=0.0
         The largest difference that does not matter, in the same units.
     names : pair of str, default=("a", "b")

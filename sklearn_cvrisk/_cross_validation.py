@@ -146,7 +146,6 @@ def set_up(
         seen,
         main,
         np.random.default_rng(),
-        _stratify=seen.classes is not None,
         _exchangeable=is_exchangeable(cv, main) and not in_time_order,
         _splitter=cv if main and not is_dealt else None,
     )

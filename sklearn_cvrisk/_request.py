@@ -130,7 +130,7 @@ def read_request(
     )
     targets = replace(targets, is_inferred=is_inferred, is_clustered=kind == "clusters")
     if pos_label is None:
-        targets = with_scorers_positive(targets, asked, model)
+        targets = _with_positive(targets, asked, model)
     bound = bind(asked[1:], targets, offered)
     risk = _as_risk(bound[0], targets) if scoring else bind(asked[:1], targets, offered)[0]
     bound = with_distinct_names([risk, *bound])
@@ -173,7 +173,7 @@ def _metric_of(asked: Asked, targets: Targets) -> Metric:
     return replace(metric, identity=identity, also_needs=asked.loss.responses[1:])
 
 
-def with_scorers_positive(
+def _with_positive(
     targets: Targets, asked: Iterable[Asked | AskedScorer], model: Any = None
 ) -> Targets:
     """Take the positive class that a scorer object was given, or else the model.
@@ -182,7 +182,8 @@ def with_scorers_positive(
     """
     if targets.classes is None or not targets.is_binary:
         return targets
-    objects = (e for e in asked if isinstance(e, AskedScorer) and not isinstance(e.spec, str))
+    scorers = [each for each in asked if isinstance(each, AskedScorer)]
+    objects = (each for each in scorers if not isinstance(each.spec, str))
     given = {f"The scorer {each.name or ''}".strip(): each.pos_label for each in objects}
     given = {owner: label for owner, label in given.items() if label != 1}
     for owner, label in (given | {"The model": positive_of(model)}).items():
@@ -192,6 +193,12 @@ def with_scorers_positive(
             raise ValueError(
                 f"{owner} takes {label!r} as the positive class, which is not one of "
                 f"{targets.classes.tolist()}. Name it with pos_label=."
+            )
+        names = [e.spec for e in scorers if isinstance(e.spec, str) and e.pos_label is not None]
+        if names and owner in given and find_class(1, targets.classes) not in (None, positive):
+            raise ValueError(
+                f'"{names[0]}" is about the class 1, and another scorer about {label!r}. A result '
+                'has one positive class: make one for each, or use a name such as "specificity".'
             )
         return replace(targets, positive=positive, is_positive_named=True)
     return targets

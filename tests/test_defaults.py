@@ -20,6 +20,7 @@ from sklearn_cvrisk import (
     out_of_fold_risk,
     search_report,
 )
+from sklearn_cvrisk.widenings import ConservativeZ, NestedCV
 from tests.data import classification, regression
 
 
@@ -178,3 +179,21 @@ def test_with_many_classes_one_table_is_stored():
     for name in more:
         assert later.metrics[name].interval == direct.metrics[name].interval
         assert "Name it when you fit" in later.metrics[name].widening.note
+
+
+def test_a_name_is_not_turned_round_by_another_scorer():
+    scoring = {"sensitivity": "recall", "specificity": make_scorer(recall_score, pos_label=0)}
+    with pytest.raises(ValueError, match='"recall" is about the class 1'):
+        cross_val_interval(GaussianNB(), *classification(), scoring=scoring)
+
+
+@pytest.mark.parametrize("widening", ["corrected_t", NestedCV(5, 2), ConservativeZ(5, 2)])
+def test_asking_for_auc_changes_no_other_figure(widening):
+    X, _ = classification(150)
+    y = (X[:, 0] + np.random.default_rng(0).standard_normal(150) > 1.8).astype(int)
+    alone, both = (
+        cross_val_interval(GaussianNB(), X, y, scoring=scoring, widening=widening).metrics
+        for scoring in (["accuracy"], ["roc_auc", "accuracy"])
+    )
+    assert alone["accuracy"] == both["accuracy"]
+    assert both["roc_auc"].widening.raw_estimate == pytest.approx(both["roc_auc"].value, abs=0.1)

@@ -195,13 +195,17 @@ def test_an_integer_cv_adapts_and_says_so(y, groups, n_folds, code):
     assert code in codes(result)
 
 
-@pytest.mark.parametrize("widening", ["corrected_t", "conservative_z"])
-def test_a_widenings_own_splits_let_the_class_shares_vary(widening):
+@pytest.mark.parametrize(
+    ("widening", "rows"),
+    # The corrected t takes 1/25 + 1/9 of the variance of 40 rows drawn from the 400.
+    [("corrected_t", 40 / 0.9 / (1 / 25 + 1 / 9)), ("conservative_z", 400)],
+)
+def test_a_widenings_own_splits_let_the_class_shares_vary(widening, rows):
     """A constant's error rate is the share of the rare class, whose error is binomial."""
     y = np.random.default_rng(0).permutation(400) < 80
     model = CVRiskEstimator(DummyClassifier(), widening=widening).fit(regression(400)[0], y)
     found = model.result_.widening.raw_standard_error
-    assert found == pytest.approx(np.sqrt(0.2 * 0.8 / 400), rel=0.4)
+    assert found == pytest.approx(np.sqrt(0.2 * 0.8 / rows), rel=0.4)
 
 
 def test_one_row_or_one_group_is_refused():

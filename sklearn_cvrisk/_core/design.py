@@ -31,14 +31,15 @@ _PLAIN_SPLITTERS = (
 class Design:
     """The rows and the main splits, with ways to draw more splits that respect them.
 
-    The draws are seeded, keep groups whole, and put every class in every block
-    where a metric needs that. One that would leave a rare class out of a training
+    The draws are seeded, and keep groups whole. They let the class shares vary, as a new
+    sample's would. One that would leave a rare class out of a training
     set is made again. A *unit* is a group, or without groups a row.
     """
 
     _targets: Targets
     _main: Sequence[Splits]
     _rng: np.random.Generator
+    # Only the main folds of an integer cv are.
     _stratify: bool = False
     _exchangeable: bool = True
     # The user's cv; None for a number of folds.
@@ -185,21 +186,12 @@ class Design:
             units = np.flatnonzero(among) if groups is None else np.unique(groups[among])
         self._check(n_test + 1, len(units))
         for _ in range(_ATTEMPTS):
-            blocks = self._test_first(self._shuffled(units), n_test)
+            blocks = np.full(self.n_units, -1, dtype=np.int8)
+            blocks[units] = 1
+            blocks[self._shuffled(units)[:n_test]] = 0
             if all(blocks[members].max() == 1 for members in self._rare):
                 break
         return self._to_rows(blocks)
-
-    def _test_first(self, units: Ints, n_test: int) -> Ints:
-        blocks = np.full(self.n_units, -1, dtype=np.int8)
-        blocks[units] = 1
-        if self._stratify:
-            _, starts, sizes = np.unique(self._strata[units], return_index=True, return_counts=True)
-            for start, size in zip(starts, sizes, strict=True):
-                blocks[units[start : start + max(1, round(size * n_test / len(units)))]] = 0
-        else:
-            blocks[units[:n_test]] = 0
-        return blocks
 
     @cached_property
     def _rare(self) -> list[Ints]:

@@ -24,6 +24,8 @@ def read_time(stamps: Any, n_rows: int) -> Ints:
     if getattr(getattr(stamps, "dtype", None), "ordered", False):  # pandas' ordered categories
         codes = np.asarray(getattr(stamps, "cat", stamps).codes)
         values = np.where(codes < 0, np.nan, codes)
+    elif type(getattr(stamps, "dtype", None)).__name__ == "Enum":  # those of polars
+        values = np.asarray(stamps.to_physical())
     elif all(isinstance(each, str | bytes) for each in values):
         values = _iso_dates(values)
     if values.dtype.kind in "fmM":

@@ -16,7 +16,10 @@ def for_row_order(record: Record) -> str:
         grouped = "keep each subject in one fold, and pass groups="
     else:
         in_time, grouped = (f"pass {name}=, with a number as cv" for name in ("time", "groups"))
-    return f"For rows in time order {in_time}; for repeated measures {grouped}."
+    # Without X, a sort by one of its columns can't be told from dependence.
+    is_given = record.origin.route in ("holdout", "out_of_fold")
+    merely = " If the rows are merely sorted, shuffle them." if is_given else ""
+    return f"For rows in time order {in_time}; for repeated measures {grouped}.{merely}"
 
 
 def for_fixed_factor(record: Record, settings: Settings) -> str:

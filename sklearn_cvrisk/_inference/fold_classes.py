@@ -21,7 +21,7 @@ def check_classes_in_folds(metric: Metric, predictions: Predictions, groups: Any
     if not metric.traits.within_folds or predictions.targets.classes is None:
         return {}
     skipped, main = _folds_to_skip(metric, predictions), predictions.counted_layouts["main"]
-    kept = _without(skipped, predictions)
+    kept = _with_full_extra_folds(_without(skipped, predictions))
     for role, layout in kept.counted_layouts.items():
         _check_every_class(metric.name, role, layout, kept.targets, groups)
     return {fold: _name_of(fold, "main", main, groups) for fold in skipped}
@@ -31,6 +31,8 @@ def without_skipped_folds(
     metric: Metric, predictions: Predictions
 ) -> tuple[Predictions, list[Diagnostic]]:
     """Return the predictions with no weight on the sites that lack a class, and say which."""
+    if metric.traits.within_folds and predictions.targets.classes is not None:
+        predictions = _with_full_extra_folds(predictions)
     if not (skipped := _folds_to_skip(metric, predictions)):
         return predictions, []
     names = [predictions.fold_names.get(fold, f"fold {fold}") for fold in skipped]
@@ -71,6 +73,22 @@ def _without(folds: list[int], predictions: Predictions) -> Predictions:
     weights = np.ones(len(targets)) if targets.weights is None else targets.weights.copy()
     weights[predictions.main_rows[np.isin(np.asarray(layout.folds), folds)]] = 0
     return replace(predictions, targets=replace(targets, weights=weights))
+
+
+def _with_full_extra_folds(predictions: Predictions) -> Predictions:
+    """Leave out a widening's folds that lack a class, where some others have them all.
+
+    Stratifying those splits instead would hide the variation in class shares from other metrics.
+    """
+    layouts, responses = dict(predictions.layouts), dict(predictions.responses)
+    for role in layouts.keys() - {"main"}:
+        is_full = _class_counts(predictions.counted_layouts[role], predictions.targets).all(axis=1)
+        if is_full.any() and not is_full.all():
+            kept = is_full[np.asarray(layouts[role].folds)]
+            layouts[role] = layouts[role].select(kept)
+            if role in responses:
+                responses[role] = {name: each[kept] for name, each in responses[role].items()}
+    return replace(predictions, layouts=layouts, responses=responses)
 
 
 def _class_counts(layout: Layout, targets: Targets) -> Ints:

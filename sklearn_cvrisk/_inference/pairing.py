@@ -39,11 +39,11 @@ def check_same_rows(first: Record, second: Record, metric: str | None, names: Na
         raise _differ(names, "groups", "pass the same groups to both")
     if first.is_holdout != second.is_holdout:
         raise _differ(names, "splits", "one is a holdout and the other is cross-validated")
-    if a.is_backtest != b.is_backtest:
+    if a.is_backtest != b.is_backtest and not _has_same_splits(first, second):
         raise _differ(names, "splits", "only one is a backtest; give both the same cv and time")
     if not np.array_equal(_tested(a), _tested(b)):
         raise _differ(names, "splits", "they test different rows; give both the same cv")
-    if not a.is_backtest and not _same(a.time, b.time):
+    if not (a.is_backtest or b.is_backtest) and not _same(a.time, b.time):
         raise _differ(names, "stamps", "pass the same time to both")
 
 
@@ -64,9 +64,11 @@ def find_pair(
     for name, record in zip(names, (a, b), strict=True):
         if (losses := record.losses_of(metric)) is None:
             known = list(dict.fromkeys([record.loss.metric.name, *record.metrics]))
+            remedy = f"Fit it with metrics=[{metric!r}], or with that name in scoring=."
+            if record.origin.route == "search":
+                remedy = "A search keeps only its report's measure: name it with loss= or refit=."
             raise ValueError(
-                f"metric={metric!r} was not computed for {name}, which has {known}. "
-                f"Fit it with metrics=[{metric!r}], or with that name in scoring=."
+                f"metric={metric!r} was not computed for {name}, which has {known}. {remedy}"
             )
         pair.append(losses)
     first, second = (losses.metric for losses in pair)

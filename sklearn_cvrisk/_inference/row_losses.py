@@ -111,6 +111,7 @@ class RowLosses:
             planned=self.planned if shares_fits else None,
             fallback_reason=self.fallback_reason or other.fallback_reason,
             whole=whole,
+            is_backtest=self.is_backtest or other.is_backtest,
             is_saturated=self.is_saturated or other.is_saturated,
             selection=selection,
             operands=operands,

@@ -49,7 +49,7 @@ def install() -> None:
         module = sys.modules.setdefault(path, ModuleType(path))
         for name in names:
             setattr(module, name, SimpleNamespace)
-    for kind in (*_FROM_1, "Widened"):
+    for kind in (*_FROM_1, "Widened", "CoverageStudy"):
         class_of(kind).__setstate__ = _set_state
 
 
