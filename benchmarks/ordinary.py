@@ -20,8 +20,8 @@ from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
 
 from sklearn_cvrisk import cross_val_interval
-from sklearn_cvrisk._core.related_rows import infer_groups, is_merely_sorted
-from sklearn_cvrisk._core.targets import read_targets
+from sklearn_cvrisk._data.targets import read_targets
+from sklearn_cvrisk._diagnostics.related_rows import infer_groups, is_merely_sorted
 
 MOST_ROWS = 3_000
 

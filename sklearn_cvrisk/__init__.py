@@ -2,23 +2,21 @@
 
 from . import _storage as _storage
 from ._compare import Comparison, compare
-from ._core.diagnostic import CVRiskWarning
-from ._core.interval import Interval
-from ._core.version import __version__ as __version__
+from ._cross_val_importance import Importance, cross_val_importance
 from ._cross_val_interval import cross_val_interval
+from ._estimation.estimates import Estimate
 from ._estimator import CVRiskEstimator
 from ._from_predictions import holdout_risk, out_of_fold_risk
-from ._importance import Importance, cross_val_importance
-from ._inference.estimates import Estimate
-from ._ranking import Ranking, rank_models
-from ._result import RiskResult
+from ._rank_models import Ranking, rank_models
+from ._records.context import CVRiskWarning
+from ._records.figures import Interval
+from ._results.breakdown import Breakdown
+from ._results.risk import RiskResult
+from ._results.search_report import SearchReport
 from ._search.refitting import search_report
-from ._search.report import SearchReport
-from ._search.searches import RiskGridSearchCV, RiskRandomizedSearchCV
-from ._search.simplest import SimplestTied
-from ._study.result import CoverageStudy
-from ._study.study import coverage_study
-from ._views.breakdown import Breakdown
+from ._search.searches import RiskGridSearchCV, RiskRandomizedSearchCV, SimplestTied
+from ._study import CoverageStudy, coverage_study
+from ._version import __version__ as __version__
 
 __all__ = [
     "Breakdown",

@@ -1,20 +1,20 @@
-"""The comparison of two models."""
+"""The comparison of two models, which may be results, wrappers or fitted searches."""
 
 import math
 from collections.abc import Iterable, Sequence, Set
+from contextlib import suppress
 from dataclasses import replace
 from typing import Any
 
-from ._contenders import read_contender, with_one_measure
-from ._core.checks import check_flag, check_number
-from ._core.diagnostic import Diagnostic, announce
-from ._core.interval import Interval
-from ._diagnostics.from_losses import similar_models
-from ._diagnostics.inherited import inherited_doubts
-from ._inference.differences import at_any_level, p_value, unpaired
-from ._inference.estimates import Estimate, in_own_units
-from ._inference.findings import ComparisonFindings
-from ._inference.pairing import (
+from sklearn.pipeline import Pipeline
+from sklearn.utils.validation import check_is_fitted
+
+from ._diagnostics.after_fits import similar_models
+from ._diagnostics.several_results import inherited_doubts
+from ._estimation.differences import at_any_level, p_value, unpaired
+from ._estimation.estimates import Estimate, in_own_units
+from ._estimation.findings import ComparisonFindings, RiskFindings, SearchFindings
+from ._estimation.pairing import (
     Names,
     check_same_level,
     check_same_rows,
@@ -23,12 +23,20 @@ from ._inference.pairing import (
     shared_settings,
     with_coarsest_units,
 )
-from ._inference.row_losses import RowLosses
-from ._inference.spread import count_needed
-from ._reading import estimate_of, record_of
+from ._estimation.prediction_intervals import count_needed
+from ._estimation.reading import estimate_of, record_of, result_of
+from ._estimation.recording import Record
+from ._estimation.row_losses import RowLosses
+from ._records.context import Diagnostic, announce
+from ._records.figures import Interval
 from ._report import comparison_report
 from ._report.base import Reportable
 from ._report.document import Document
+from ._results.reevaluation import revise
+from ._results.risk import build_result
+from ._support.checks import check_flag, check_number
+from ._support.quiet import quietly
+from .losses._metric import Metric
 
 
 class Comparison(ComparisonFindings, Reportable):
@@ -273,3 +281,77 @@ def _read_names(names: Any) -> Names:
     if len(texts) != 2 or texts[0] == texts[1] or not all(texts):
         raise ValueError(f"names must be two different names; got {texts}.")
     return texts[0], texts[1]
+
+
+def read_contender(source: Any) -> RiskFindings:
+    """Return a model's result. That of a search is its winner's, corrected for the choice."""
+    while isinstance(source, Pipeline):
+        source = source[-1]
+    if hasattr(source, "param_grid") or hasattr(source, "param_distributions"):
+        check_is_fitted(source)
+        if not hasattr(source, "report_"):
+            raise TypeError(
+                f"A {type(source).__name__} keeps no predictions. Pass search_report(search, X, y)."
+            )
+    report = getattr(source, "report_", source)
+    if not isinstance(report, SearchFindings):
+        return result_of(source)
+    if report._result is None:
+        raise ValueError("This search was stored without its winner's losses. Fit it again.")
+    return report._result
+
+
+def with_one_measure(results: Sequence[RiskFindings], name: str | None) -> list[RiskFindings]:
+    """Return the results with one measure as their risk, or with the metric of this name.
+
+    With no name it is the first measure of any of them that all have, or can compute from
+    stored predictions. Where there is none, the results are returned as they are.
+    """
+    records = [record_of(each)[0] for each in results]
+    risks = [record.loss.metric for record in records]
+    if name is None and all(_is_same(each, risks[0]) for each in risks):
+        return list(results)
+    if name is None:
+        metrics = [*risks, *(each.metric for record in records for each in record.metrics.values())]
+    else:
+        metrics = [found.metric for each in records if (found := each.losses_of(name)) is not None]
+    # What all have already comes before what must be computed.
+    for metric in sorted(metrics, key=lambda m: not all(_find(each, m) for each in records)):
+        if name is not None or metric.measure.higher_is_better is not None:
+            with suppress(ValueError):
+                return [_with(result, metric, name) for result in results]
+    return list(results)
+
+
+def _is_same(first: Metric, second: Metric) -> bool:
+    return first.identity.matches(second.identity, same_rows=False)
+
+
+def _find(record: Record, metric: Metric) -> RowLosses | None:
+    everything = (record.loss, *record.metrics.values())
+    return next((each for each in everything if _is_same(each.metric, metric)), None)
+
+
+def _with(result: RiskFindings, metric: Metric, name: str | None) -> RiskFindings:
+    """Return a result that has a metric under this name, or without a name as its risk."""
+    record, settings = record_of(result)
+    if name is not None and record.losses_of(name) is not None:
+        return result
+    if (losses := _find(record, metric)) is record.loss and name is None:
+        return result
+    if losses is None:
+        if metric.loss is None:
+            raise ValueError(f"The function behind {metric.name} was not kept.")
+        asked = getattr(metric.loss, "scorer", metric.loss)
+        with quietly():
+            record = revise(
+                record, settings, metrics={"shared": asked}, threshold=None, baseline=None
+            )
+        if (losses := _find(record, metric)) is None:
+            raise ValueError(f"{metric.name} means something else for these predictions.")
+    if name is not None:
+        found = {name: replace(losses, metric=metric)}
+        return build_result(replace(record, metrics=found), settings)
+    name = metric.name if metric.loss is None or metric.top is None else metric.loss.name
+    risk = replace(losses, metric=replace(losses.metric, name=name, top=None))
+    return build_result(replace(record, loss=risk, metrics={}, baseline=None), settings)

@@ -9,25 +9,23 @@ import numpy as np
 from sklearn.metrics import check_scoring
 from sklearn.utils.metadata_routing import MetadataRequest, MetadataRouter, MethodMapping
 
-from ._core.alignment import check_aligned
-from ._core.checks import check_flag
-from ._core.columns import flattened
-from ._core.diagnostic import announce
-from ._core.splits import index_pairs
-from ._core.workers import Workers
 from ._cross_validation import CrossValidation, Options, cross_validate_risk
-from ._engine.loop import Details
+from ._data.columns import check_aligned, flattened
+from ._data.splits import index_pairs
+from ._engine.data import Metadata, add_splitter, is_routing, with_routing, without_routing
+from ._engine.fitting import Details
 from ._engine.models import check_model, final_step, kind_of, with_row_layout
 from ._engine.out_of_bag import is_out_of_bag
 from ._engine.responses import offered_responses
-from ._engine.routing import Metadata, add_splitter, is_routing, with_routing, without_routing
-from ._inference.fold_scores import held_out_scores, training_scores
-from ._reading import record_of
-from ._request import Request, read_request
-from ._result import RiskResult
-from ._scorers.default import default_scoring
-from ._scorers.reading import AskedScorer
-from ._scorers.specs import read_scoring
+from ._estimation.reading import record_of
+from ._estimation.scoring import held_out_scores, training_scores
+from ._inputs.request import Request, read_request
+from ._records.context import announce
+from ._results.risk import RiskResult
+from ._scorers.inspection import default_scoring
+from ._scorers.specs import AskedScorer, read_scoring
+from ._support.checks import check_flag
+from ._support.workers import Workers
 from .intervals._base import IntervalMethod
 from .losses._metric import Asked
 from .widenings._base import Widening

@@ -11,13 +11,10 @@ import numpy as np
 from sklearn.pipeline import Pipeline
 from sklearn.utils import check_random_state
 
-from ._core.checks import check_count, check_flag
-from ._core.design import Design
-from ._core.diagnostic import Diagnostic
-from ._core.periods import time_of_backtest
-from ._core.predictions import Predictions
-from ._core.related_rows import Related, check_related, infer_groups, is_merely_sorted
-from ._core.splits import (
+from ._data.design import Design
+from ._data.periods import time_of_backtest
+from ._data.predictions import Predictions
+from ._data.splits import (
     Layout,
     Splits,
     in_row_order,
@@ -26,27 +23,27 @@ from ._core.splits import (
     training_share,
     whole_layout,
 )
-from ._core.targets import Targets
-from ._core.training import has_one_class_folds
-from ._core.types import Array, Ints, Responses
-from ._core.workers import Workers
-from ._diagnostics.from_setup import doubts_of_setup
+from ._data.targets import Targets
+from ._data.training import has_one_class_folds
+from ._diagnostics.before_fits import doubts_of_setup
 from ._diagnostics.leakage import declares_y, leaves
-from ._engine.data import Data, with_rows
-from ._engine.loop import Details, Fits, Job
-from ._engine.models import check_outlier_labels, count_features, describe_model
+from ._diagnostics.related_rows import Related, check_related, infer_groups, is_merely_sorted
+from ._engine.data import Data, Metadata, with_rows
+from ._engine.fitting import Details, Engine, Fits, Job
+from ._engine.models import check_outlier_labels, count_features, describe_model, is_saturated
 from ._engine.out_of_bag import is_out_of_bag, predict_out_of_bag, why_no_bags
 from ._engine.responses import Responder, check_methods, gather, methods_for, responses_to_store
-from ._engine.routing import Metadata
-from ._engine.run import Engine
-from ._engine.saturation import is_saturated
 from ._engine.splitting import draw_splits, is_exchangeable
-from ._inference.planning import Plan, can_halve, check_cost, make_plan
-from ._inference.recording import Origin, make_record
-from ._inference.scoring import check_out_of_bag
-from ._inference.thresholds import threshold_of
-from ._request import Request
-from ._result import RiskResult, build_result
+from ._estimation.planning import Plan, can_halve, check_cost, make_plan
+from ._estimation.recording import Origin, make_record
+from ._estimation.scoring import check_out_of_bag
+from ._estimation.thresholds import threshold_of
+from ._inputs.request import Request
+from ._records.context import Diagnostic
+from ._results.risk import RiskResult, build_result
+from ._support.checks import check_count, check_flag
+from ._support.types import Array, Ints, Responses
+from ._support.workers import Workers
 from .widenings._base import Widening
 
 # From this long on, the summary of a forest mentions its out-of-bag rows.

@@ -12,18 +12,17 @@ from sklearn.utils.metadata_routing import MetadataRouter, MethodMapping, proces
 from sklearn.utils.metaestimators import available_if
 from sklearn.utils.validation import check_is_fitted
 
-from ._core.alignment import check_aligned
-from ._core.columns import flattened
-from ._core.diagnostic import announce
-from ._core.upgradable import Upgradable
-from ._core.workers import Workers
 from ._cross_validation import Options, cross_validate_risk
+from ._data.columns import check_aligned, flattened
 from ._diagnostics.leakage import check_earlier_steps
+from ._engine.data import Metadata, add_splitter, is_routing, with_routing, without_routing
 from ._engine.models import check_model, kind_of, predicts_classes, with_row_layout
 from ._engine.responses import offered_responses
-from ._engine.routing import Metadata, add_splitter, is_routing, with_routing, without_routing
-from ._request import Request, read_request
+from ._inputs.request import Request, read_request
+from ._records.context import announce
 from ._scorers.specs import read_scoring
+from ._support.strategies import Upgradable
+from ._support.workers import Workers
 from .widenings._table import get_widening
 
 _FORWARDED = ("predict", "predict_proba", "predict_log_proba", "decision_function", "score")

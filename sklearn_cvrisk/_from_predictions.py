@@ -5,24 +5,22 @@ from typing import Any
 
 import numpy as np
 
-from ._core.alignment import check_aligned
-from ._core.checks import check_flag
-from ._core.columns import as_array, as_codes, as_complete
-from ._core.diagnostic import announce
-from ._core.periods import why_not_periods
-from ._core.serial import is_in_order
-from ._core.splits import Layout, partition, whole_layout
-from ._core.targets import Targets
-from ._core.training import has_one_class_folds
-from ._diagnostics.from_setup import check_classes_trained
+from ._data.columns import as_array, as_codes, as_complete, check_aligned
+from ._data.periods import why_not_periods
+from ._data.splits import Layout, partition, whole_layout
+from ._data.targets import Targets
+from ._data.training import has_one_class_folds
+from ._diagnostics.before_fits import check_classes_trained
+from ._diagnostics.neighbours import is_in_order
 from ._engine.splitting import check_groups_whole, is_cut
-from ._inference.class_columns import check_given, classes_of_columns
-from ._inference.given import read_predictions, with_given_numbers
-from ._inference.guards import check_folds_known
-from ._inference.recording import Origin, make_record
-from ._request import read_request
-from ._result import RiskResult, build_result
+from ._estimation.recording import Origin, make_record
+from ._estimation.validity import check_folds_known
+from ._inputs.given import check_given, classes_of_columns, read_predictions, with_given_numbers
+from ._inputs.request import read_request
+from ._records.context import announce
+from ._results.risk import RiskResult, build_result
 from ._scorers.specs import read_scoring
+from ._support.checks import check_flag
 from .widenings._table import get_free_widening
 
 

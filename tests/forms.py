@@ -3,7 +3,7 @@
 import numpy as np
 from sklearn.base import clone, is_classifier
 
-from sklearn_cvrisk._core.targets import read_targets
+from sklearn_cvrisk._data.targets import read_targets
 from sklearn_cvrisk._engine.closed_form import find_closed_form
 from sklearn_cvrisk._engine.closed_form.problem import Problem
 from sklearn_cvrisk._engine.data import Data

@@ -11,9 +11,9 @@ from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
 
 from sklearn_cvrisk import CVRiskEstimator
-from sklearn_cvrisk._core.splits import Splits, partition
-from sklearn_cvrisk._core.targets import read_targets
-from sklearn_cvrisk._core.training import TrainingRows
+from sklearn_cvrisk._data.splits import Splits, partition
+from sklearn_cvrisk._data.targets import read_targets
+from sklearn_cvrisk._data.training import TrainingRows
 from sklearn_cvrisk._engine.closed_form.sums import Moments, batches
 from tests.data import classification, regression
 from tests.forms import real_responses, solved

@@ -14,7 +14,7 @@ from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import OneHotEncoder, StandardScaler
 
 from sklearn_cvrisk import CVRiskEstimator
-from sklearn_cvrisk._core.splits import partition
+from sklearn_cvrisk._data.splits import partition
 from sklearn_cvrisk._engine.closed_form import find_closed_form
 from tests.data import classification, regression
 from tests.forms import problem_of

@@ -16,9 +16,9 @@ from sklearn.neighbors import KNeighborsRegressor
 from statsmodels.stats.proportion import proportion_confint
 
 from sklearn_cvrisk import CVRiskEstimator, compare
-from sklearn_cvrisk._core.splits import Layout
+from sklearn_cvrisk._data.splits import Layout
 from sklearn_cvrisk.widenings import FoldLosses, Halves
-from sklearn_cvrisk.widenings._between_fits import FoldScatter
+from sklearn_cvrisk.widenings._halves import FoldScatter
 from tests.data import NeverFitted, classification, figures, regression
 from tests.formulas import plain
 

@@ -21,7 +21,7 @@ from sklearn.preprocessing import OneHotEncoder
 from sklearn.svm import SVR
 
 from sklearn_cvrisk import cross_val_importance, cross_val_interval
-from sklearn_cvrisk._inference.importance import shown_useful
+from sklearn_cvrisk._estimation.shuffled_losses import shown_useful
 from sklearn_cvrisk.plots._importance import ImportanceDisplay
 
 MSE = "neg_mean_squared_error"

@@ -11,7 +11,7 @@ from scipy import stats
 from sklearn.base import clone
 
 from sklearn_cvrisk import Interval, holdout_risk
-from sklearn_cvrisk._core.formulas import hall_ends
+from sklearn_cvrisk._data.sample import hall_ends
 from sklearn_cvrisk.intervals import HAC, Bootstrap, IntervalMethod
 from sklearn_cvrisk.intervals._table import INTERVALS
 

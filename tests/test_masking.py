@@ -6,7 +6,7 @@ import pytest
 from sklearn.metrics import make_scorer
 from sklearn.pipeline import Pipeline
 
-from sklearn_cvrisk._core.masking import holds_secret, masked
+from sklearn_cvrisk._support.strategies import holds_secret, masked
 from sklearn_cvrisk.losses import FunctionLoss
 
 

@@ -17,7 +17,7 @@ from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import MinMaxScaler, StandardScaler
 
 from sklearn_cvrisk import CVRiskEstimator, cross_val_interval
-from sklearn_cvrisk._core.splits import Splits, partition
+from sklearn_cvrisk._data.splits import Splits, partition
 from sklearn_cvrisk._engine.closed_form import logistic, newton, sums
 from sklearn_cvrisk._engine.closed_form.encoding import Encoding
 from sklearn_cvrisk._engine.closed_form.preprocessing import read_steps

@@ -14,7 +14,7 @@ from sklearn.linear_model import Ridge
 from sklearn.tree import DecisionTreeClassifier
 
 from sklearn_cvrisk import CVRiskEstimator, RiskGridSearchCV
-from sklearn_cvrisk._core import workers
+from sklearn_cvrisk._support import workers
 from tests.data import classification, regression
 
 TREE = DecisionTreeClassifier(random_state=0)

@@ -9,7 +9,7 @@ import pytest
 from sklearn.linear_model import Ridge
 
 from sklearn_cvrisk import cross_val_interval
-from sklearn_cvrisk._core.quiet import quietly
+from sklearn_cvrisk._support.quiet import quietly
 from tests.data import regression
 
 

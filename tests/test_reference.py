@@ -10,7 +10,7 @@ from sklearn.linear_model import LinearRegression, LogisticRegression
 from sklearn.model_selection import PredefinedSplit
 
 from sklearn_cvrisk import CVRiskEstimator, Interval, holdout_risk, out_of_fold_risk
-from sklearn_cvrisk._core.splits import Layout
+from sklearn_cvrisk._data.splits import Layout
 from sklearn_cvrisk.widenings import (
     ConservativeZ,
     CorrectedT,

@@ -10,7 +10,7 @@ from sklearn.linear_model import Lasso, LinearRegression, Ridge
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import PolynomialFeatures, StandardScaler
 
-from sklearn_cvrisk._engine.saturation import is_saturated
+from sklearn_cvrisk._engine.models import is_saturated
 
 OLS = LinearRegression()
 WIDE = np.random.default_rng(0).standard_normal((100, 400))

@@ -25,10 +25,9 @@ from sklearn_cvrisk import (
     out_of_fold_risk,
     rank_models,
 )
-from sklearn_cvrisk._core.diagnostic import Diagnostic
-from sklearn_cvrisk._core.rounding import Format
-from sklearn_cvrisk._scorers.parts import Parts
-from sklearn_cvrisk._scorers.wording import wording_of
+from sklearn_cvrisk._records.context import Diagnostic
+from sklearn_cvrisk._records.figures import Format
+from sklearn_cvrisk._scorers.inspection import Parts, wording_of
 from sklearn_cvrisk.losses import CostMatrix
 from sklearn_cvrisk.widenings import Widened, Widening
 from tests.data import classification, regression

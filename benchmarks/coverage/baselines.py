@@ -7,8 +7,7 @@ import numpy as np
 from scipy import stats
 
 from sklearn_cvrisk.widenings import Measured, Widening
-from sklearn_cvrisk.widenings._measured import _covariance
-from sklearn_cvrisk.widenings._pairs import as_matrices
+from sklearn_cvrisk.widenings._measured import _covariance, as_matrices
 
 
 class FoldSpread(Widening):

@@ -201,7 +201,9 @@ def one_draw(scenario, method, seed):
 
     with (
         mock.patch.object(_importance._Trial, "_rise", noting_folds),
-        mock.patch("sklearn_cvrisk._inference.importance.p_value", return_value=1.0),  # unused
+        mock.patch(
+            "sklearn_cvrisk._estimation.shuffled_losses.p_value", return_value=1.0
+        ),  # unused
     ):
         found = cross_val_importance(
             scenario.model,

@@ -4,7 +4,7 @@ import numpy as np
 import pandas as pd
 from scipy.stats import gmean
 
-from sklearn_cvrisk._study.statistics import summarise
+from sklearn_cvrisk._study import summarise
 
 from ..pages import markdown
 

@@ -16,9 +16,9 @@ from sklearn.pipeline import FeatureUnion, Pipeline
 from sklearn.preprocessing import TargetEncoder
 from sklearn.utils import get_tags
 
-from .._core.features import Features, evenly_spaced
-from .._core.quiet import quietly
+from .._data.features import Features, evenly_spaced
 from .._engine.data import count_rows, take
+from .._support.quiet import quietly
 
 _TRIAL_ROWS = 500
 

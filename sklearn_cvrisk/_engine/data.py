@@ -1,15 +1,25 @@
-"""Take rows of the user's data by position, without converting it."""
+"""What each fit is given: rows of the user's data by position, and the parameters routed to it."""
 
+import inspect
 import sys
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
 from dataclasses import dataclass, field
 from typing import Any
 
 import numpy as np
+from sklearn import get_config
 from sklearn.utils import _safe_indexing, get_tags, indexable
+from sklearn.utils.metadata_routing import MetadataRouter, MethodMapping, get_routing_for_object
+from sklearn.utils.validation import has_fit_parameter
 
-from .._core.columns import plain_strings
-from .._core.types import Ints
+from .._data.columns import flattened, plain_strings
+from .._support.types import Ints
+from .models import final_step, is_search, parts_of, passes_params_to
+
+PREDICTING = ("predict", "predict_proba", "decision_function")
+
+_TURN_ON = "Turn on metadata routing, with sklearn.set_config(enable_metadata_routing=True)"
 
 
 def count_rows(data: Any) -> int | None:
@@ -102,3 +112,159 @@ class Data:
     def __sizeof__(self) -> int:
         # joblib's dask backend sends an argument once only if it says that it is large.
         return max(sys.getsizeof(self.X), 2**20)
+
+
+@dataclass(frozen=True, kw_only=True)
+class Metadata:
+    """The risk's groups and weights, and the arguments of `fit`, `split` and each prediction."""
+
+    groups: Any = None
+    sample_weight: Any = None
+    fit: dict[str, Any] = field(default_factory=dict)
+    split: dict[str, Any] = field(default_factory=dict)
+    predict: dict[str, dict[str, Any]] = field(default_factory=dict)
+
+
+def is_routing() -> bool:
+    """Return whether scikit-learn's metadata routing is on."""
+    return bool(get_config()["enable_metadata_routing"])
+
+
+def add_splitter(router: MetadataRouter, cv: Any) -> MetadataRouter:
+    """Let a router's `fit` reach a splitter."""
+    if isinstance(cv, str | type) or not hasattr(cv, "split"):
+        return router
+    return router.add(splitter=cv, method_mapping=MethodMapping().add(caller="fit", callee="split"))
+
+
+def with_routing(router: MetadataRouter, estimator: Any, params: dict[str, Any]) -> Metadata:
+    """Return what the model and the splitter request of `fit`'s arguments."""
+    predict, only_predict = {}, set()
+    for method in PREDICTING:
+        mapping = MethodMapping().add(caller=method, callee=method)
+        predicting = MetadataRouter(owner="the folds").add(
+            estimator=estimator, method_mapping=mapping
+        )
+        if names := predicting.consumes(method, list(params)):
+            asked = {name: params[name] for name in names}
+            predict[method] = dict(
+                predicting.route_params(caller=method, params=asked).estimator[method]
+            )
+            only_predict |= names - router.consumes("fit", list(params))
+    rest = {name: value for name, value in params.items() if name not in only_predict}
+    router.validate_metadata(method="fit", params=rest)
+    routed = router.route_params(caller="fit", params=rest)
+    split = dict(routed.splitter.split) if "splitter" in routed else {}
+    if split.get("groups") is not None:
+        split["groups"] = flattened(split["groups"])
+    fit = dict(routed.estimator.fit)
+    return Metadata(groups=split.get("groups"), fit=fit, split=split, predict=predict)
+
+
+def without_routing(
+    estimator: Any, params: dict[str, Any], sample_weight: Any, groups: Any
+) -> Metadata:
+    """Send weights to the final step, groups to its splitter, and all else to `fit`.
+
+    A value for each row that the predictions take too, such as an offset, also goes to them.
+    """
+    params = dict(params)
+    prefix, model = final_step(estimator)
+    inner_cv = getattr(model, "cv", None)
+    splits_by_group = get_routing_for_object(inner_cv).consumes("split", ["groups"])
+    if groups is not None and (
+        has_fit_parameter(model, "groups") or (splits_by_group and _takes_any(model))
+    ):
+        params.setdefault(f"{prefix}groups", groups)
+    if sample_weight is not None:
+        prefix, model = fitted_last(estimator)
+        if not has_fit_parameter(model, "sample_weight") and not _takes_any(model):
+            raise TypeError(
+                "sample_weight weights the fits as well as the risk, and "
+                f"{type(model).__name__}.fit does not take it. To weight only the risk, call "
+                "sklearn.set_config(enable_metadata_routing=True) first."
+            )
+        params.setdefault(f"{prefix}sample_weight", sample_weight)
+    predict = _for_predictions(estimator, params)
+    return Metadata(groups=groups, sample_weight=sample_weight, fit=params, predict=predict)
+
+
+def fitted_last(estimator: Any) -> tuple[str, Any]:
+    """Return the innermost model that gets fit parameters, and the prefix that addresses it."""
+    prefix, model = final_step(estimator)
+    while (wrapped := passes_params_to(model)) is not None:
+        inner, model = final_step(wrapped)
+        prefix += inner
+    return prefix, model
+
+
+def takes(model: Any, method: str, name: str) -> bool:
+    """Return whether a model has a method with a parameter of this name."""
+    return hasattr(model, method) and name in inspect.signature(getattr(model, method)).parameters
+
+
+def _for_predictions(estimator: Any, params: dict[str, Any]) -> dict[str, dict[str, Any]]:
+    """Return, by method, the fit parameters that it takes too. A Pipeline needs no prefix here."""
+    outer = final_step(estimator)[1]
+    while (wrapped := passes_params_to(outer)) is not None:
+        if is_search(outer):
+            return {}  # its predict takes no parameters
+        outer = final_step(wrapped)[1]
+    prefix, model = fitted_last(estimator)
+    rows = {
+        key.removeprefix(prefix): value
+        for key, value in params.items()
+        if key.startswith(prefix) and count_rows(value) is not None
+    }
+    names = [name for name in rows if name not in ("sample_weight", "groups")]
+    found = {
+        method: {name: rows[name] for name in names if takes(model, method, name)}
+        for method in PREDICTING
+    }
+    return {method: taken for method, taken in found.items() if taken}
+
+
+def _takes_any(model: Any) -> bool:
+    parameters = inspect.signature(model.fit).parameters.values()
+    return any(parameter.kind is parameter.VAR_KEYWORD for parameter in parameters)
+
+
+@contextmanager
+def pointing_to_routing(estimator: Any, data: Data) -> Iterator[None]:
+    """Add a note to an error that weights or groups may have caused deep inside a model."""
+    try:
+        yield
+    except Exception as error:
+        parts = parts_of(estimator)
+        for note in (_resampled_weights(parts, data), _inner_groups(parts, error)):
+            if note is not None:
+                error.add_note(note)
+        raise
+
+
+def _resampled_weights(parts: list[Any], data: Data) -> str | None:
+    samplers = [
+        type(part).__name__
+        for part in parts
+        if hasattr(part, "fit_resample") and not hasattr(part, "steps")
+    ]
+    if not samplers or not any(name.endswith("sample_weight") for name in data.fit_params):
+        return None
+    start = "With metadata routing on" if is_routing() else _TURN_ON
+    return (
+        f"{samplers[0]} changes the number of rows, so sample_weight no longer fits the steps "
+        f"after it. {start}, and call set_fit_request(sample_weight=False) on those steps: the "
+        "weights then apply to the risk alone."
+    )
+
+
+def _inner_groups(parts: list[Any], error: Exception) -> str | None:
+    if is_routing() or "groups" not in str(error):
+        return None
+    for part in parts:
+        if get_routing_for_object(getattr(part, "cv", None)).consumes("split", ["groups"]):
+            return (
+                f"The {type(part).__name__} inside the model splits by group, and got no groups. "
+                f"{_TURN_ON}, and pass groups=: they then reach every splitter that needs them."
+            )
+    return None

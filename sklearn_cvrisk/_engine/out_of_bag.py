@@ -8,10 +8,10 @@ from sklearn.base import is_classifier
 from sklearn.pipeline import Pipeline
 from sklearn.utils import check_array
 
-from .._core.columns import ranking_score
-from .._core.predictions import TreeSets
-from .._core.targets import Targets
-from .._core.types import Array, Floats, Responses
+from .._data.columns import ranking_score
+from .._data.predictions import TreeSets
+from .._data.targets import Targets
+from .._support.types import Array, Floats, Responses
 from .models import final_step
 
 _BAGGING = (ensemble.BaggingClassifier, ensemble.BaggingRegressor)

@@ -7,8 +7,8 @@ from typing import Any
 
 import numpy as np
 
-from .._core.columns import as_array, find_labels, ranking_score
-from .._core.types import Array, Response, Responses
+from .._data.columns import as_array, find_labels, ranking_score
+from .._support.types import Array, Response, Responses
 from .models import final_step, innermost, is_search
 
 # Beyond this many classes, a table of rows by classes outweighs all else in a result.

@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 from scipy import sparse
 
-from .._core.types import Ints
+from .._support.types import Ints
 from .data import Data, take
 
 MAX_FEATURES = 1_000

@@ -9,7 +9,7 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import TYPE_CHECKING, Any, Self
 
-from .._core.checks import import_extra
+from .._support.checks import import_extra
 from .document import Document
 from .rendering import as_fragment, as_page, as_text
 from .serialise import as_dict, as_flat

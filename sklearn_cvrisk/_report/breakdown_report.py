@@ -5,19 +5,19 @@ from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from typing import Any
 
-from .._core.diagnostic import Diagnostic
-from .._core.rounding import level
-from .._inference.breakdowns import (
+from .._estimation.estimates import Estimate, as_measure
+from .._estimation.findings import (
     BreakdownFindings,
+    RiskFindings,
     diagnostics_in,
     gathered,
     labels_of,
     losses_by_place,
 )
-from .._inference.estimates import Estimate, as_measure
-from .._inference.findings import RiskFindings
-from .._inference.gaps import FEWEST_ROWS, FEWEST_TRIALS, Gaps
-from .._reading import estimate_of, estimates_by_place, record_of
+from .._estimation.gaps import FEWEST_ROWS, FEWEST_TRIALS, Gaps
+from .._estimation.reading import estimate_of, estimates_by_place, record_of
+from .._records.context import Diagnostic
+from .._records.figures import level
 from ..plots._intervals import draw_sorted
 from .document import Document, Picture, Subject, Table
 from .parts import (

@@ -4,11 +4,11 @@ from collections.abc import Sequence
 from dataclasses import replace
 from typing import Any
 
-from .._core.context import Context
-from .._core.rounding import compact, direction
-from .._inference.estimates import Estimate, as_measure
-from .._inference.findings import ComparisonFindings
-from .._reading import as_named
+from .._estimation.estimates import Estimate, as_measure
+from .._estimation.findings import ComparisonFindings
+from .._estimation.reading import as_named
+from .._records.context import Context
+from .._records.figures import compact, direction
 from .document import Document, Subject
 from .parts import bearing_on, client_table, detail_table, frame_rows, panel
 from .phrases import (

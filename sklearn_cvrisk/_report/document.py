@@ -23,9 +23,8 @@ from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
-from .._core.context import Context
-from .._core.diagnostic import Diagnostic
-from .._core.measure import Measure
+from .._records.context import Context, Diagnostic
+from .._records.figures import Measure
 
 
 @dataclass(frozen=True)

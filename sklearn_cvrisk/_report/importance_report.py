@@ -3,9 +3,9 @@
 from collections.abc import Sequence
 from typing import Any
 
-from .._core.rounding import level
-from .._inference.estimates import Estimate
-from .._inference.importance import STRONG_CORRELATION, ImportanceFindings
+from .._estimation.estimates import Estimate
+from .._estimation.shuffled_losses import STRONG_CORRELATION, ImportanceFindings
+from .._records.figures import level
 from ..plots._importance import ImportanceDisplay, label_of, worsening
 from .document import Document, Picture, Subject, Table
 from .parts import bearing_on, for_a_client, frame_rows, measures_by_name

@@ -6,12 +6,11 @@ from collections.abc import Collection, Container, Iterable, Mapping, Sequence
 from dataclasses import replace
 from typing import Any
 
-from .._core.diagnostic import Diagnostic
-from .._core.measure import Measure
-from .._core.rounding import level
-from .._inference.estimates import Estimate, as_measure
-from .._inference.findings import RiskFindings
-from .._reading import as_named, measures_of
+from .._estimation.estimates import Estimate, as_measure
+from .._estimation.findings import RiskFindings
+from .._estimation.reading import as_named, measures_of
+from .._records.context import Diagnostic
+from .._records.figures import Measure, level
 from ..plots._intervals import draw_panel
 from .document import Picture, Table
 from .phrases import explanation, format_of, sentence_case

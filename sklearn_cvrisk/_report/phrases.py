@@ -4,10 +4,9 @@ import math
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from typing import Any
 
-from .._core.context import Context
-from .._core.measure import Measure
-from .._core.rounding import Format, direction, level
-from .._inference.estimates import Estimate, as_measure, subtracted_from
+from .._estimation.estimates import Estimate, as_measure, subtracted_from
+from .._records.context import Context
+from .._records.figures import Format, Measure, direction, level
 
 _MOST_NAMED = 8
 _OF_FOLD_MODELS = (

@@ -8,15 +8,12 @@ from typing import Any
 
 import numpy as np
 
-from .._core.candidates import Columns, label_of, leading, status_of
-from .._core.context import Context
-from .._core.interval import Interval
-from .._core.measure import Measure
-from .._core.rounding import Format, level, named_figure
-from .._core.types import Ints
-from .._inference.estimates import Estimate
-from .._inference.findings import RankingFindings, SearchFindings
-from .._reading import as_named
+from .._estimation.estimates import Estimate
+from .._estimation.findings import RankingFindings, SearchFindings
+from .._estimation.reading import Columns, as_named, label_of, leading, status_of
+from .._records.context import Context
+from .._records.figures import Format, Interval, Measure, level, named_figure
+from .._support.types import Ints
 from ..plots._search import columns_of, draw_candidates
 from . import widening
 from .document import Document, Picture, Subject, Table

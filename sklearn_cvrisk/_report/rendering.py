@@ -10,9 +10,9 @@ from dataclasses import replace
 from importlib.resources import files
 from itertools import groupby
 
-from .._core.checks import import_extra
-from .._core.diagnostic import Diagnostic
-from .._core.rounding import stands_for_score
+from .._records.context import Diagnostic
+from .._records.figures import stands_for_score
+from .._support.checks import import_extra
 from .document import Document, Picture, Subject, Table
 
 _WIDTH = 92

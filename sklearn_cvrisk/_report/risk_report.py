@@ -5,16 +5,15 @@ from dataclasses import dataclass, replace
 from functools import partial
 from typing import Any
 
-from .._core.context import Context
-from .._core.interval import Interval
-from .._core.rounding import compact, level
-from .._inference import spread
-from .._inference.estimates import Estimate, Settings, as_measure
-from .._inference.findings import RiskFindings
-from .._inference.recording import Record
-from .._inference.row_losses import RowLosses
-from .._reading import as_named, estimate_of, measures_of, record_of
-from ..losses._net_benefit import NetBenefit
+from .._estimation import prediction_intervals
+from .._estimation.estimates import Estimate, Settings, as_measure
+from .._estimation.findings import RiskFindings
+from .._estimation.reading import as_named, estimate_of, measures_of, record_of
+from .._estimation.recording import Record
+from .._estimation.row_losses import RowLosses
+from .._records.context import Context
+from .._records.figures import Interval, compact, level
+from ..losses._probabilities import NetBenefit
 from ..plots._bands import (
     CalibrationBandDisplay,
     NetBenefitDisplay,
@@ -340,7 +339,7 @@ def next_period(result: RiskFindings) -> Unit | None:
         "In the next period",
         context.period_size,
         context.n_periods,
-        partial(_range, spread.next_period, result),
+        partial(_range, prediction_intervals.next_period, result),
     )
 
 
@@ -356,7 +355,7 @@ def new_group(result: RiskFindings) -> Unit | None:
         "In a single new group",
         size,
         result.n_groups,
-        partial(_range, spread.new_group, result),
+        partial(_range, prediction_intervals.new_group, result),
     )
 
 

@@ -9,9 +9,8 @@ from typing import Any
 
 import numpy as np
 
-from .._core.context import Context
-from .._core.diagnostic import Diagnostic
-from .._core.measure import Measure
+from .._records.context import Context, Diagnostic
+from .._records.figures import Measure
 
 FORMAT_VERSION = 1
 # MLflow takes keys of up to 250 letters, digits, and the characters _ - . / and space.

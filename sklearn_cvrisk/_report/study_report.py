@@ -3,9 +3,9 @@
 from collections.abc import Mapping
 from typing import Any
 
-from .._core.context import Context
-from .._core.rounding import level
-from .._inference.study_findings import StudyFindings, named_rows
+from .._estimation.findings import StudyFindings, named_rows
+from .._records.context import Context
+from .._records.figures import level
 from ..plots._coverage import CoverageDisplay
 from .document import Document, Picture, Subject, Table
 

@@ -3,10 +3,10 @@
 from collections.abc import Iterable, Sequence
 from dataclasses import replace
 
-from .._core.evidence import Widened
-from .._core.rounding import Format, level
-from .._inference.estimates import Estimate, as_measure
-from ..widenings._halves import MIN_FACTOR
+from .._estimation.estimates import Estimate, as_measure
+from .._records.figures import Format, level
+from ..widenings._ends import MIN_FACTOR
+from ..widenings._evidence import Widened
 from .phrases import format_of, is_open, listed
 
 _WHY_FIXED = "It is fixed because two more fits, on halves of the rows, could not be used. "

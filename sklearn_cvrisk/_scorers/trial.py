@@ -11,13 +11,12 @@ from typing import Any
 
 import numpy as np
 
-from .._core.quiet import quietly
-from .._core.targets import Targets
-from .._core.types import Array, Floats, Ints, Response
-from ..losses._identity import made_up, probe_rows
-from .loss import call_scorer
-from .parts import Parts
-from .stand_in import NeedsMore, StandIn
+from .._data.targets import Targets
+from .._support.quiet import quietly
+from .._support.types import Array, Floats, Ints, Response
+from ..losses._metric import made_up, probe_rows
+from .inspection import Parts
+from .scorer_loss import NeedsMore, StandIn, call_scorer
 
 RESPONSES: tuple[Response, ...] = ("predict", "predict_proba", "decision_function")
 

@@ -11,9 +11,9 @@ import numpy as np
 from sklearn.utils import get_tags
 from sklearn.utils.metadata_routing import get_routing_for_object
 
-from .._core.types import Responses
+from .._engine.data import PREDICTING
 from .._engine.responses import Responder
-from .._engine.routing import PREDICTING
+from .._support.types import Responses
 
 # By the id of a fold's model, while that lives: its test rows, and its outputs for them.
 _ANSWERS: dict[int, tuple[Any, dict[str, Any]]] = {}

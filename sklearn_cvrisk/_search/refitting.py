@@ -10,13 +10,12 @@ from sklearn.base import clone, is_classifier
 from sklearn.model_selection import check_cv
 from sklearn.utils.validation import check_is_fitted
 
-from .._core.diagnostic import CVRiskWarning, Diagnostic, announce
-from .._core.quiet import quietly
 from .._engine.models import is_semi_supervised
 from .._engine.responses import offered_responses
-from .candidates import configured
-from .report import SearchReport
-from .scoring import Routed, Scoring
+from .._records.context import CVRiskWarning, Diagnostic, announce
+from .._results.search_report import SearchReport
+from .._support.quiet import quietly
+from .arguments import Routed, Scoring, configured
 from .searches import RiskGridSearchCV, _Reporting
 
 

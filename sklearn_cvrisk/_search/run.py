@@ -9,32 +9,37 @@ from typing import Any
 import numpy as np
 from sklearn.metrics import get_scorer
 
-from .._core.alignment import check_aligned
-from .._core.checks import check_budget
-from .._core.diagnostic import Diagnostic
-from .._core.predictions import Predictions
-from .._core.splits import index_pairs
-from .._core.workers import Workers
 from .._cross_validation import set_up
-from .._diagnostics.from_setup import check_inner_splits
+from .._data.columns import check_aligned
+from .._data.predictions import Predictions
+from .._data.splits import index_pairs
+from .._diagnostics.before_fits import check_inner_splits
 from .._diagnostics.leakage import check_earlier_steps
-from .._engine.loop import Fits, Job, predict_in_loop
+from .._diagnostics.several_results import other_scores, uneven_folds
+from .._engine.fitting import Fits, Job, predict_in_loop
 from .._engine.models import check_model, count_features, describe_model
 from .._engine.out_of_bag import is_out_of_bag
 from .._engine.responses import Responder, gather
 from .._engine.splitting import call_splitter
-from .._inference.recording import assemble
-from .._inference.scoring import score
-from .._inference.standings import Standings
-from .._result import build_result
-from .._scorers.default import default_scoring
-from .._scorers.parts import Parts
-from .agreement import other_scores, uneven_folds
-from .candidates import Params, check_some_model_responds, configured, one_of_each_kind
+from .._estimation.differences import Standings
+from .._estimation.recording import assemble
+from .._estimation.scoring import score
+from .._records.context import Diagnostic
+from .._results.risk import build_result
+from .._results.search_report import SearchReport, build_report
+from .._scorers.inspection import Parts, default_scoring
+from .._support.checks import check_budget
+from .._support.workers import Workers
+from .arguments import (
+    Params,
+    Routed,
+    Scoring,
+    check_some_model_responds,
+    configured,
+    one_of_each_kind,
+    read_search,
+)
 from .capture import CapturingScorer, Replay
-from .report import SearchReport, build_report
-from .request import read_search
-from .scoring import Routed, Scoring
 
 # The wrapper's default. A search's own random_state, if it has one, is for its candidates.
 _SEED = 0

@@ -1,7 +1,8 @@
-"""scikit-learn's searches, with a report."""
+"""scikit-learn's searches with a report, and a refit rule that prefers simple models."""
 
 import copy
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from dataclasses import dataclass
 from numbers import Integral
 from typing import Any, Self
 
@@ -15,14 +16,13 @@ from sklearn.model_selection import (
 from sklearn.utils import check_random_state
 from sklearn.utils.metadata_routing import MetadataRequest, MetadataRouter, MethodMapping
 
-from .._core.checks import check_count
-from .._core.columns import plain_strings
-from .._core.diagnostic import announce
-from .._core.quiet import quietly
-from .._core.upgradable import Upgradable
-from .candidates import Params, listed
+from .._data.columns import plain_strings
+from .._records.context import announce
+from .._support.checks import check_count
+from .._support.quiet import quietly
+from .._support.strategies import Upgradable
+from .arguments import Params, listed
 from .run import SearchRun
-from .simplest import SimplestTied
 
 
 class _Reporting(Upgradable):
@@ -325,3 +325,36 @@ class RiskRandomizedSearchCV(_Reporting, RandomizedSearchCV):
         with quietly():  # the search will warn when it runs
             sampler = ParameterSampler(self.param_distributions, n_iter, random_state=source)
             return listed(sampler)
+
+
+@dataclass(frozen=True)
+class SimplestTied:
+    """As `refit=` of a risk search: choose the simplest candidate that ties with the best.
+
+    Parameters
+    ----------
+    complexity : str or callable
+        The name of a parameter that rises with complexity (None counts as unlimited),
+        or a function from a candidate's parameters to a number. Among equally simple
+        candidates, the lowest risk wins.
+
+    Examples
+    --------
+    >>> by_depth = SimplestTied("max_depth")
+    >>> by_penalty = SimplestTied(lambda params: -params["alpha"])
+    """
+
+    complexity: str | Callable[[Mapping[str, Any]], Any]
+
+    def _measure(self, params: Mapping[str, Any]) -> Any:
+        if callable(self.complexity):
+            return self.complexity(params)
+        if self.complexity not in params:
+            raise ValueError(
+                f"complexity={self.complexity!r} is not among a candidate's parameters, "
+                f"{list(params)}."
+            )
+        return float("inf") if params[self.complexity] is None else params[self.complexity]
+
+    def _choose(self, params: Sequence[Mapping[str, Any]], risks: Mapping[int, float]) -> int:
+        return min(risks, key=lambda index: (self._measure(params[index]), risks[index]))

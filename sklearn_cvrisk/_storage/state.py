@@ -7,36 +7,32 @@ record lacks takes its default. Any other change needs a step in `upgrades`.
 import pickle
 from collections.abc import Callable, Iterator
 from dataclasses import fields
+from functools import cache
 from typing import Any
 
 import numpy as np
 
 from .._compare import Comparison
-from .._core.context import Context
-from .._core.diagnostic import Diagnostic
-from .._core.evidence import Widened
-from .._core.identity import is_built_in
-from .._core.interval import Interval
-from .._core.masking import holds_secret
-from .._core.measure import Measure
-from .._core.predictions import Predictions, TreeSets
-from .._core.splits import Layout, Splits
-from .._core.targets import Targets
-from .._importance import Importance
-from .._inference.estimates import Baseline, Estimate, Settings
-from .._inference.recording import Origin, Record
-from .._inference.row_losses import RowLosses
-from .._inference.selection import Selection
-from .._ranking import Ranking
-from .._result import RiskResult
-from .._search.report import SearchReport
-from .._study.result import CoverageStudy
-from .._views.breakdown import Breakdown, Subgroup
+from .._cross_val_importance import Importance
+from .._data.predictions import Predictions, TreeSets
+from .._data.splits import Layout, Splits
+from .._data.targets import Targets
+from .._estimation.estimates import Baseline, Estimate, Settings
+from .._estimation.recording import Origin, Record
+from .._estimation.row_losses import RowLosses, Selection
+from .._rank_models import Ranking
+from .._records.context import Context, Diagnostic
+from .._records.figures import Interval, Measure
+from .._results.breakdown import Breakdown, Subgroup
+from .._results.risk import RiskResult
+from .._results.search_report import SearchReport
+from .._study import CoverageStudy
+from .._support.strategies import holds_secret, is_built_in
 from ..intervals._base import IntervalMethod
 from ..losses._base import Loss, Traits
-from ..losses._identity import Identity
-from ..losses._metric import Metric
+from ..losses._metric import Identity, Metric
 from ..widenings._base import Widening
+from ..widenings._evidence import Widened
 
 _MARK = "stored by sklearn_cvrisk"
 _STRATEGIES = (Loss, IntervalMethod, Widening)
@@ -116,11 +112,10 @@ def decode(stored: Any, build: Builder) -> Any:
     return visit(stored)
 
 
-def class_of(kind: str) -> type[Any]:
-    """Return the record or the built-in strategy of this name."""
-    if kind in RECORDS:
-        return RECORDS[kind]
-    return next(each for each in _built_in(_STRATEGIES) if each.__name__ == kind)
+@cache
+def known_classes() -> dict[str, type[Any]]:
+    """Return the records and the built-in strategies, by name."""
+    return {each.__name__: each for each in _built_in(_STRATEGIES)} | RECORDS
 
 
 def _built_in(bases: Any) -> Iterator[type]:

@@ -15,26 +15,37 @@ import joblib
 import numpy as np
 
 from .._compare import decide
-from .._core.alignment import index_digests
-from .._core.context import Context
-from .._core.measure import Measure
+from .._data.columns import index_digests
+from .._records.context import Context
+from .._records.figures import Measure
+from .._search.searches import SimplestTied
 from ..losses._base import Loss, Traits
 from ..losses._table import LOSSES, SCORES
 from ..widenings._table import plan_of
-from .state import Builder, Fields, class_of
+from .state import Builder, Fields, known_classes
 
 Step = Mapping[str, Callable[[Fields], Fields]]
 
-# Classes of format 1 that are gone. Each opens as a namespace, for the result around it to read.
-_GONE = {
-    "sklearn_cvrisk._inference.record": ("Record", "Rows", "Scored"),
-    "sklearn_cvrisk._diagnostics.from_losses": ("Facts",),
+# Modules that are gone, though released pickles name classes in them: those of estimators and
+# strategies, and in format 1 those of results too. The classes are found by their names.
+_OLD_MODULES = {
+    "": "_result",
+    "_core": "diagnostic evidence interval splits",
+    "_diagnostics": "from_losses",
+    "_inference": "estimates record",
+    "_search": "report simplest",
+    "_study": "result",
+    "intervals": "_auto _bootstrap _hac _skew _wald",
+    "losses": "_cost_matrix _function _net_benefit",
+    "widenings": "_auto _conservative_z _corrected_t _fixed _nested_cv",
 }
+# Classes of format 1 that open as namespaces, for the result around them to read.
+_GONE = dict.fromkeys(("Record", "Rows", "Scored", "Facts"), SimpleNamespace)
 
 
 def builder(version: int) -> Builder:
     """Return what makes today's record from its kind and its fields in this format."""
-    return lambda kind, fields: class_of(kind)(**_upgraded(kind, fields, version))
+    return lambda kind, fields: known_classes()[kind](**_upgraded(kind, fields, version))
 
 
 def _upgraded(kind: str, fields: Fields, version: int) -> Fields:
@@ -44,13 +55,16 @@ def _upgraded(kind: str, fields: Fields, version: int) -> Fields:
 
 
 def install() -> None:
-    """Let the pickles of format 1 open: they name each class, and set its state."""
-    for path, names in _GONE.items():
-        module = sys.modules.setdefault(path, ModuleType(path))
-        for name in names:
-            setattr(module, name, SimpleNamespace)
+    """Make the old modules resolve, and let the records of format 1 read their state."""
+    classes: dict[str, Any] = known_classes() | _GONE | {"SimplestTied": SimplestTied}
+    for package, names in _OLD_MODULES.items():
+        parent = f"sklearn_cvrisk.{package}".rstrip(".")
+        for path in (parent, *(f"{parent}.{name}" for name in names.split())):
+            if path not in sys.modules:
+                sys.modules[path] = ModuleType(path)
+                vars(sys.modules[path]).update(classes)
     for kind in (*_FROM_1, "Widened", "CoverageStudy"):
-        class_of(kind).__setstate__ = _set_state
+        classes[kind].__setstate__ = _set_state
 
 
 def _set_state(record: Any, state: Fields) -> None:

@@ -2,8 +2,8 @@
 
 from abc import ABC, abstractmethod
 
-from .._core.sample import LossSample
-from .._core.upgradable import Upgradable
+from .._data.sample import LossSample
+from .._support.strategies import Upgradable
 
 
 class IntervalMethod(Upgradable, ABC):

@@ -1,14 +1,16 @@
-"""Intervals for a proportion."""
+"""Intervals for a proportion, for a difference of two, and for a loss that never varied."""
 
+import math
 from abc import abstractmethod
 from dataclasses import replace
 
 import numpy as np
 from scipy import special
 
-from .._core.formulas import wilson_ends
-from .._core.sample import LossSample
+from .._data.sample import LossSample, t_quantile, wilson_ends, z_quantile
 from ._base import IntervalMethod
+
+_MANY_TRIALS = 100
 
 
 class _Binomial(IntervalMethod):
@@ -80,3 +82,63 @@ class Wilson(_Binomial):
 
     def _rate_ends(self, rate: float, trials: float, level: float) -> tuple[float, float]:
         return wilson_ends(rate, trials, level)
+
+
+class PairedProportions(IntervalMethod):
+    """Bonett and Price (2012): add one disagreement each way, then use the normal interval.
+
+    The number of disagreements is recovered from the variance, so that the same
+    formula serves for weights, groups and scores.
+    """
+
+    name = "bonett_price"
+
+    def ends(self, sample: LossSample, confidence_level: float) -> tuple[float, float]:
+        assert sample.trials is not None
+        n, span = sample.trials, sample.bounds[1]
+        difference, variance = sample.mean / span, (sample.standard_error / span) ** 2
+        if sample.groups is None:
+            variance *= 1 - 1 / len(sample.values)
+            quantile = z_quantile(confidence_level)
+        else:
+            quantile = t_quantile(confidence_level, sample.degrees_of_freedom)
+        disagreements = n * (n * variance + difference**2)
+        centre = difference * n / (n + 2)
+        arm = quantile * math.sqrt(((disagreements + 2) / (n + 2) - centre**2) / (n + 2))
+        return span * (centre - arm), span * (centre + arm)
+
+
+class PairedT(IntervalMethod):
+    """The t interval on the differences of influence values, for scores of how rows are ranked.
+
+    For AUC its standard error is that of DeLong et al. (1988). A few rows of a rare class can
+    agree under both models by chance. So below a hundred trials, a part of one disagreement
+    each way is added to the variance, which is a heuristic.
+    """
+
+    name = "paired_t"
+
+    def ends(self, sample: LossSample, confidence_level: float) -> tuple[float, float]:
+        assert sample.trials is not None
+        trials = max(sample.trials, 1)
+        unseen = sample.bounds[1] * math.sqrt(2) * max(0, 1 / trials - 1 / _MANY_TRIALS)
+        freedom = min(sample.degrees_of_freedom, max(trials - 1, 1))
+        arm = t_quantile(confidence_level, freedom) * math.hypot(sample.standard_error, unseen)
+        return sample.mean - arm, sample.mean + arm
+
+
+class Unseen(IntervalMethod):
+    """Let the rows of a kind that was never seen take the best or the worst possible loss.
+
+    Their share is bounded as in Clopper and Pearson's interval for no events.
+    """
+
+    name = "unseen_bound"
+
+    def ends(self, sample: LossSample, confidence_level: float) -> tuple[float, float]:
+        trials = sample.degrees_of_freedom + 1
+        if sample.trials is not None:
+            trials = min(trials, sample.trials)
+        share = 1 - ((1 - confidence_level) / 2) ** (1 / trials) if trials else 1.0
+        low, high = (sample.mean + share * (end - sample.mean) for end in sample.bounds)
+        return low, high

@@ -1,22 +1,39 @@
-"""Holdout intervals by name, and the one way in which they are applied."""
+"""Holdout intervals by name, the default's choice among them, and how one is applied."""
 
 import math
 from collections.abc import Callable
 from typing import Any
 
-from .._core.checks import resolve
-from .._core.identity import lent_to
-from .._core.interval import Interval, confine
-from .._core.sample import LossSample
-from ._auto import Auto
+from .._data.sample import LossSample
+from .._records.figures import Interval, confine
+from .._support.checks import resolve
+from .._support.strategies import lent_to
 from ._base import IntervalMethod
-from ._binomial import ClopperPearson, Wilson
-from ._bootstrap import Bootstrap
-from ._constant import Unseen
-from ._hac import HAC
-from ._paired import PairedProportions
-from ._skew import Skew
-from ._wald import Normal, Student
+from ._binomial import ClopperPearson, PairedProportions, PairedT, Unseen, Wilson
+from ._means import HAC, Bootstrap, Normal, Skew, Student
+
+# Below this many events a symmetric interval collapses; above it the two nearly agree.
+_MANY_EVENTS = 30
+
+
+class Auto(IntervalMethod):
+    """Clopper-Pearson for a plain error rate, Wilson for few events, and otherwise Student."""
+
+    name = "auto"
+
+    def ends(self, sample: LossSample, confidence_level: float) -> tuple[float, float]:
+        return self.method_for(sample).ends(sample, confidence_level)
+
+    def method_for(self, sample: LossSample) -> IntervalMethod:
+        if sample.trials is None:
+            return Student()
+        if sample.is_difference:
+            return PairedT() if sample.is_of_ranks else PairedProportions()
+        if sample.is_error_rate and sample.weights is None and sample.groups is None:
+            return ClopperPearson()
+        events = sample.trials * min(sample.rate, 1 - sample.rate)
+        return Wilson() if events < _MANY_EVENTS or not sample.standard_error else Student()
+
 
 INTERVALS: dict[str, Callable[[], IntervalMethod]] = {
     method.name: method

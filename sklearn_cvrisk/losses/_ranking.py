@@ -5,11 +5,11 @@ from typing import Any
 
 import numpy as np
 
-from .._core.columns import ranking_score
-from .._core.held_out import HeldOut
-from .._core.measure import complement
-from .._core.training import TrainingRows
-from .._core.types import Array, Floats, Ints, Response
+from .._data.columns import ranking_score
+from .._data.predictions import HeldOut
+from .._data.training import TrainingRows
+from .._records.figures import complement
+from .._support.types import Array, Floats, Ints, Response
 from ._base import Loss, Traits, Undefined, class_shares, need_two_classes
 
 # A heuristic: the ranks among fewer rows than this are too coarse to pool.

@@ -1,4 +1,4 @@
-"""Row losses for numeric targets."""
+"""Losses for numeric targets, and the scores that are smooth functions of their means."""
 
 import math
 from abc import abstractmethod
@@ -6,14 +6,14 @@ from abc import abstractmethod
 import numpy as np
 from scipy import special
 
-from .._core.checks import check_number, name_rows
-from .._core.columns import any_in_row
-from .._core.held_out import HeldOut
-from .._core.measure import Measure
-from .._core.targets import Targets
-from .._core.training import TrainingRows
-from .._core.types import Array, Floats
-from ._base import Loss, Traits, over_outputs
+from .._data.columns import any_in_row
+from .._data.predictions import HeldOut
+from .._data.targets import Targets
+from .._data.training import TrainingRows
+from .._records.figures import Measure, complement
+from .._support.checks import check_number, name_rows
+from .._support.types import Array, Floats
+from ._base import Loss, Traits, Undefined, over_outputs
 
 
 class NumericLoss(Loss):
@@ -141,3 +141,45 @@ class PoissonDeviance(NumericLoss):
 
     def _of(self, y_true: Floats, y_pred: Floats, held_out: HeldOut) -> Floats:
         return np.asarray(2 * special.kl_div(y_true, y_pred))
+
+
+def _mean(values: Floats, held_out: HeldOut) -> Floats:
+    # A row of weight 0 may hold anything, and 0 times infinity is NaN.
+    counted = held_out.weights > 0
+    if not counted.all():
+        return np.asarray(held_out.weights[counted] @ values[counted])
+    return np.asarray(held_out.weights @ values)
+
+
+class RootMeanSquaredError(NumericLoss):
+    name = "rmse"
+    traits = Traits(needs="numbers", is_row_mean=False)
+    wording = Measure(
+        name,
+        "root mean squared error",
+        "The size of a miss in the target's units, with large misses counting more.",
+    )
+
+    def _of(self, y_true: Floats, y_pred: Floats, held_out: HeldOut) -> Floats:
+        squares = (y_true - y_pred) ** 2
+        mean = _mean(squares, held_out)
+        return np.asarray((squares + mean) / (2 * np.sqrt(np.where(mean > 0, mean, 1))))
+
+
+class OneMinusR2(NumericLoss):
+    name = "one_minus_r2"
+    traits = Traits(needs="numbers", is_row_mean=False)
+    wording = complement(
+        "r2", "R²", "The share of the target's variance that the model accounts for."
+    )
+
+    def _of(self, y_true: Floats, y_pred: Floats, held_out: HeldOut) -> Floats:
+        squares = (y_true - y_pred) ** 2
+        shifted = y_true - y_true[held_out.weights.argmax()]  # exactly 0 for a constant y
+        spreads = (shifted - _mean(shifted, held_out)) ** 2
+        error, variance = _mean(squares, held_out), _mean(spreads, held_out)
+        if not variance.any():
+            raise Undefined("All the rows have the same y.")
+        ratio = error / variance
+        # As in scikit-learn, one constant output of several scores 1 if perfect, and else 0.
+        return np.where(variance > 0, ratio + (squares - ratio * spreads) / variance, error > 0)

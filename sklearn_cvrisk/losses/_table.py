@@ -3,11 +3,10 @@
 from collections.abc import Callable
 from typing import Any
 
-from .._core.checks import resolve, unknown_name
-from . import _calibration, _confusion, _labels, _probabilities, _ranking, _ratios, _regression
-from ._base import Loss
-from ._function import FunctionLoss
-from ._regression_scores import OneMinusR2, RootMeanSquaredError
+from .._support.checks import resolve, unknown_name
+from . import _confusion, _labels, _probabilities, _ranking, _regression
+from ._base import FunctionLoss, Loss
+from ._regression import OneMinusR2, RootMeanSquaredError
 
 _BUILT_IN: tuple[Callable[[], Loss], ...] = (
     _labels.ZeroOne,
@@ -21,13 +20,13 @@ _BUILT_IN: tuple[Callable[[], Loss], ...] = (
     RootMeanSquaredError,
     OneMinusR2,
     _labels.OneMinusAccuracy,
-    _ratios.OneMinusPrecision,
-    _ratios.OneMinusRecall,
-    _ratios.OneMinusSensitivity,
-    _ratios.OneMinusSpecificity,
-    _ratios.OneMinusNPV,
-    _ratios.OneMinusF1,
-    _ratios.SelectionRate,
+    _confusion.OneMinusPrecision,
+    _confusion.OneMinusRecall,
+    _confusion.OneMinusSensitivity,
+    _confusion.OneMinusSpecificity,
+    _confusion.OneMinusNPV,
+    _confusion.OneMinusF1,
+    _confusion.SelectionRate,
     _confusion.OneMinusBalancedAccuracy,
     _confusion.OneMinusMacroF1,
     _confusion.OneMinusWeightedF1,
@@ -35,8 +34,8 @@ _BUILT_IN: tuple[Callable[[], Loss], ...] = (
     _ranking.OneMinusAUC,
     _ranking.OneMinusOneVsRestAUC,
     _ranking.OneMinusAveragePrecision,
-    _calibration.CalibrationSlope,
-    _calibration.CalibrationIntercept,
+    _probabilities.CalibrationSlope,
+    _probabilities.CalibrationIntercept,
 )
 LOSSES = {build().name: build for build in _BUILT_IN}
 LOSSES["absolute_percentage_error"] = _regression.PercentageError

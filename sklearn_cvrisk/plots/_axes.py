@@ -11,8 +11,8 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike
 
-from .._core.checks import import_extra
-from .._core.types import Floats
+from .._support.checks import import_extra
+from .._support.types import Floats
 
 BLUE, GREEN, GREY, ORANGE = "#1f5fa8", "#2b7a4b", "#8a939d", "#c55a11"
 # For the results on one axis. Grey and orange are kept for reference lines.

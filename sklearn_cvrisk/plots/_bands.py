@@ -8,21 +8,20 @@ from typing import Any, Self
 import numpy as np
 from numpy.typing import ArrayLike
 
-from .._core.checks import check_count
-from .._core.held_out import HeldOut
-from .._core.predictions import Predictions
-from .._core.rounding import level
-from .._core.types import Floats
-from .._inference.curves import (
+from .._data.predictions import HeldOut, Predictions
+from .._estimation.curves import (
     FalseAtRecall,
     MissedAtRate,
     RateInBin,
     binary_predictions,
     estimate_points,
 )
-from .._inference.estimates import Estimate
-from .._reading import record_of, result_of
-from ..losses._net_benefit import NetBenefit
+from .._estimation.estimates import Estimate
+from .._estimation.reading import record_of, result_of
+from .._records.figures import level
+from .._support.checks import check_count
+from .._support.types import Floats
+from ..losses._probabilities import NetBenefit
 from ._axes import (
     GREY,
     ORANGE,

@@ -5,7 +5,7 @@ from typing import Any, Self
 
 import numpy as np
 
-from .._inference.study_findings import StudyFindings, named_rows
+from .._estimation.findings import StudyFindings, named_rows
 from ._axes import (
     GREY,
     ORANGE,

@@ -5,11 +5,10 @@ from typing import Any, Self
 
 import numpy as np
 
-from .._core.checks import check_count
-from .._core.measure import Measure
-from .._core.rounding import level
-from .._inference.estimates import Estimate
-from .._inference.importance import ImportanceFindings
+from .._estimation.estimates import Estimate
+from .._estimation.shuffled_losses import ImportanceFindings
+from .._records.figures import Measure, level
+from .._support.checks import check_count
 from ._axes import GREY, draw_intervals, get_axes, label_rows, named, rows_taken, style_for
 
 

@@ -5,11 +5,10 @@ from typing import Any, Self
 
 import numpy as np
 
-from .._core.rounding import direction, level
-from .._inference.breakdowns import BreakdownFindings, labels_of
-from .._inference.estimates import Estimate, as_measure
-from .._inference.findings import RiskFindings
-from .._reading import estimate_of, estimates_by_place, is_same_figure, result_of
+from .._estimation.estimates import Estimate, as_measure
+from .._estimation.findings import BreakdownFindings, RiskFindings, labels_of
+from .._estimation.reading import estimate_of, estimates_by_place, is_same_figure, result_of
+from .._records.figures import direction, level
 from ._axes import (
     BLUE,
     GREY,

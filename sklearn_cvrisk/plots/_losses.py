@@ -6,8 +6,8 @@ from typing import Any, Self
 import numpy as np
 from numpy.typing import ArrayLike
 
-from .._core.interval import Interval
-from .._reading import result_of, row_values_of
+from .._estimation.reading import result_of, row_values_of
+from .._records.figures import Interval
 from ._axes import (
     ORANGE,
     count_results,

@@ -6,11 +6,10 @@ from typing import Any, Self
 
 import numpy as np
 
-from .._core.candidates import Columns, label_of, leading, status_of
-from .._core.measure import Measure
-from .._core.rounding import direction
-from .._inference.estimates import Estimate, as_measure
-from .._inference.findings import RankingFindings, SearchFindings
+from .._estimation.estimates import Estimate, as_measure
+from .._estimation.findings import RankingFindings, SearchFindings
+from .._estimation.reading import Columns, label_of, leading, status_of
+from .._records.figures import Measure, direction
 from ._axes import (
     BLUE,
     GREEN,

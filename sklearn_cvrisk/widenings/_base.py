@@ -1,14 +1,15 @@
-"""The base class of widenings."""
+"""The base class of widenings, and the classic fixed factor."""
 
 from abc import ABC, abstractmethod
 from collections.abc import Iterable
 from dataclasses import replace
 
-from .._core.design import Design
-from .._core.evidence import Evidence, Widened
-from .._core.interval import Interval
-from .._core.splits import Splits
-from .._core.upgradable import Upgradable
+from .._data.design import Design
+from .._data.splits import Splits
+from .._records.figures import Interval
+from .._support.checks import check_number
+from .._support.strategies import Upgradable
+from ._evidence import Evidence, Widened
 
 
 class Widening(Upgradable, ABC):
@@ -68,3 +69,34 @@ def symmetric(interval: Interval, estimate: float, error: float, quantile: float
     """Return the finding of a method that gives its own estimate and standard error."""
     raw = replace(interval, low=estimate - quantile * error, high=estimate + quantile * error)
     return Widened(raw_interval=raw, raw_estimate=float(estimate), raw_standard_error=float(error))
+
+
+class FixedFactor(Widening):
+    """Multiply each arm of the holdout interval by a constant. It costs no fit.
+
+    Parameters
+    ----------
+    factor : float, default=1.5
+        1 or more. The default is a heuristic: too much for most models, and too
+        little when there are many features for the rows.
+    """
+
+    def __init__(self, factor: float = 1.5) -> None:
+        self.factor = factor
+
+    @property
+    def name(self) -> str:
+        return f"x{self.factor:g}"
+
+    def check(self) -> None:
+        check_number(self.factor, "widening", 1)
+
+    def widen(self, interval: Interval, evidence: Evidence) -> Widened:
+        if self.factor != 1:
+            interval = interval.stretched(self.factor, about=evidence.risk)
+        return Widened(
+            raw_interval=interval,
+            raw_estimate=evidence.risk,
+            factor=float(self.factor),
+            is_fixed=True,
+        )

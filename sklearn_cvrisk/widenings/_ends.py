@@ -1,13 +1,15 @@
-"""From a measured factor and an allowance to the ends of an interval."""
+"""From a factor and an allowance, measured now or beforehand, to the ends of an interval."""
 
 import math
 from dataclasses import replace
 
-from .._core.evidence import Evidence, Widened
-from .._core.formulas import hall_ends, t_quantile, wilson_ends
-from .._core.interval import Interval, confine
-from .._core.sample import LossSample, effective_count
-from .._core.types import Bounds
+from .._data.sample import LossSample, effective_count, hall_ends, t_quantile, wilson_ends
+from .._records.figures import Interval, confine
+from .._support.types import Bounds
+from ._base import FixedFactor, Widening
+from ._evidence import Evidence, Widened
+
+MIN_FACTOR = 1.05
 
 
 def can_only_gain(sample: LossSample) -> bool:
@@ -96,3 +98,41 @@ def _degrees_of_freedom(sample: LossSample) -> float:
     noise = float(squares @ squares) - sample.skewness**2 - 1 / len(squares)
     freedom = min(sample.degrees_of_freedom, 2 / noise if noise > 0 else math.inf)
     return max(1.0, min(freedom, effective_count(sample.shares()) - 1))
+
+
+class Known(Widening):
+    """Apply another widening's finding, under its name. With no allowance, stretch both arms."""
+
+    def __init__(self, source: str, factor: float, allowance: float | None = None) -> None:
+        self.source = source
+        self.factor = factor
+        self.allowance = allowance
+
+    @property
+    def name(self) -> str:
+        return self.source
+
+    def widen(self, interval: Interval, evidence: Evidence) -> Widened:
+        if self.allowance is None:
+            found = FixedFactor(self.factor).widen(interval, evidence)
+            error = self.factor * evidence.standard_error
+            return replace(found, raw_standard_error=error, is_fixed=False)
+        least = min(MIN_FACTOR, self.factor)
+        return widened_by(
+            interval, evidence, factor=self.factor, least=least, allowance=self.allowance
+        )
+
+
+class Opened(Widening):
+    """Open the interval to the loss's range, under the name of a widening that found the reason."""
+
+    def __init__(self, source: str, note: str | None) -> None:
+        self.source = source
+        self.note = note
+
+    @property
+    def name(self) -> str:
+        return self.source
+
+    def widen(self, interval: Interval, evidence: Evidence) -> Widened:
+        return opened(interval, evidence, self.note)

@@ -1,23 +1,38 @@
-"""The widening that two fits on half the rows measure."""
+"""The widening that two fits on half the rows measure, and what it adds to the variance."""
 
 import math
 from collections.abc import Iterator
-from dataclasses import replace
+from dataclasses import dataclass, replace
 
 import numpy as np
+from scipy import special
 
-from .._core.design import Design
-from .._core.evidence import Evidence, Widened
-from .._core.formulas import t_quantile, z_quantile
-from .._core.interval import Interval
-from .._core.sample import LossSample
-from .._core.splits import Splits
+from .._data.design import Design
+from .._data.sample import LossSample, t_quantile, z_quantile
+from .._data.splits import Splits
+from .._records.figures import Interval
+from .._support.types import Floats
 from ._base import Widening
-from ._between_fits import FoldScatter
-from ._ends import can_only_gain, opened, widened_by
-from ._peak import why_unbounded
+from ._ends import MIN_FACTOR, can_only_gain, opened, widened_by
+from ._evidence import Evidence, FoldLosses, Widened
 
-MIN_FACTOR = 1.05
+# With fewer rows, groups or trials in a fold, its mean is too far from normal for a test.
+_FEWEST_A_FOLD = 100
+
+SATURATED = (
+    "The model has about as many coefficients as rows, and no effective penalty. A few rows more "
+    "or less then change its risk many times over, so the folds set no bound on it. Add a penalty "
+    "or use fewer features."
+)
+_GETS_WORSE = (
+    "Both models fitted on half of the rows were much better than the fold models. More rows make "
+    "this model worse, so the folds set no bound on its risk. Regularise it more strongly."
+)
+# Heuristics. By chance, both half models of an unstable learner are a quarter better in up to 3%
+# of samples, and two fifths better in under 1%.
+_MUCH_BETTER = 0.6
+_CLEARLY = 3.0
+
 # The most that the covariance between folds may add, in units of the holdout's variance.
 _MAX_EXCESS = 2.0
 _MAX_EXCESS_OF_DIFFERENCE = 3.0
@@ -25,6 +40,133 @@ _MAX_EXCESS_OF_DIFFERENCE = 3.0
 # So it is limited to this share of a row's variance across training sets, plus what is clear.
 _USUALLY_SHARED = 0.001
 _CHANCE = 0.01
+
+_MAX_FACTOR = 10.0
+
+
+# The between-fit variance: an unstable model's fits differ on all rows at once. No variance over
+# rows can show that. The folds then differ by more than their rows explain.
+
+
+@dataclass(frozen=True)
+class FoldScatter:
+    """The variance of the mean that the folds show, and the part that their rows explain.
+
+    Both are in units of the holdout's variance. With K equal folds, `part` is 1 / K.
+    """
+
+    seen: float = 0.0
+    explained: float = 0.0
+    part: float = 1.0
+    freedom: float = 1.0
+    fold_size: int = 0
+
+    @classmethod
+    def of_losses(cls, sample: LossSample, main: FoldLosses) -> "FoldScatter":
+        """Measure it from the folds' mean losses alone."""
+        return cls._of(sample, main, main.means.ravel() - main.mean, sample.standard_error, 1)
+
+    @classmethod
+    def of_residuals(cls, evidence: Evidence, *, is_nested: bool) -> "FoldScatter":
+        """Measure it with the half models' losses regressed out, as a control variate.
+
+        They were tested on the same rows, and so show which folds are merely harder. If the
+        halves are whole folds, only folds of one half can be compared.
+        """
+        sample, rows = evidence.sample, evidence.rows
+        main, halves = evidence.losses["main"], evidence.losses["halves"]
+        # A fold of one row or group can't tell its model from its rows.
+        if np.count_nonzero(main.weights) == sample.n_units:
+            return cls()
+        sides = halves.row_folds(rows)
+        own, control = (
+            _centred(sample, values, sides) for values in (sample.values, halves.row_means(rows))
+        )
+        by_unit = control.deviations()
+        slope = float(own.deviations() @ by_unit) / (float(by_unit @ by_unit) or 1)
+        residuals = replace(own, values=own.values - slope * control.values)
+        means = (main.means - main.means_of(sample.values - residuals.values, rows)).ravel()
+        columns: list[Floats] = [np.ones(len(means))]
+        if is_nested:
+            columns.append(main.means_of(sides, rows).ravel())
+        design, roots = np.column_stack(columns), np.sqrt(main.weights.ravel())
+        fitted = design @ np.linalg.lstsq(design * roots[:, None], means * roots, rcond=None)[0]
+        return cls._of(sample, main, means - fitted, residuals.standard_error, len(columns))
+
+    @classmethod
+    def _of(
+        cls, sample: LossSample, main: FoldLosses, gaps: Floats, row_error: float, n_fitted: int
+    ) -> "FoldScatter":
+        error, total = sample.standard_error, float(main.weights.sum())
+        if not error or np.count_nonzero(main.weights) <= n_fitted:
+            return cls()
+        shares = main.weights.ravel() / total
+        part = float(shares @ shares)
+        once = float(len(sample.values) if sample.weights is None else sample.weights.sum())
+        n_passes = total / once
+        deviations = shares * gaps / error
+        count = min(sample.degrees_of_freedom + 1, sample.trials or math.inf)
+        return cls(
+            # Very unequal folds still leave some freedom beside their halves' means.
+            seen=float(deviations @ deviations)
+            / max(1 - n_fitted * part, (1 - part) / n_fitted, math.ulp(1)),
+            explained=(row_error / error) ** 2 / n_passes,
+            part=part,
+            freedom=max(1 / part - n_fitted, 1),
+            fold_size=round(count * n_passes * part),
+        )
+
+    def between_fits(self, chance: float | None = None) -> float:
+        """Return what the refit's own chance adds, in units of the holdout's variance.
+
+        With `chance`, return only what lies beyond a spread that rows alone would pass that often.
+        """
+        explained = self.explained
+        if chance is not None:
+            if self.fold_size < _FEWEST_A_FOLD:
+                return 0.0
+            explained *= float(special.chdtri(self.freedom, chance)) / self.freedom
+        # The refit is one more such fit, set against the mean of the others.
+        return max(0.0, self.seen - explained) / self.part * (1 + self.part)
+
+
+def _centred(sample: LossSample, values: Floats, sides: np.ndarray) -> LossSample:
+    """Return values on the sample's rows, less the mean of each row's half."""
+    weights = np.ones(len(values)) if sample.weights is None else sample.weights
+    totals = np.bincount(sides, weights)
+    means = np.bincount(sides, weights * values) / np.where(totals > 0, totals, 1)
+    return replace(sample, values=values - means[sides], bounds=(-math.inf, math.inf))
+
+
+# Signs that more rows make the model worse, so that the folds bound nothing. The risk of a model
+# that can just fit its rows exactly has a peak there (double descent). The fold models and the
+# refit then lie on different parts of that peak.
+
+
+def why_unbounded(evidence: Evidence, *, is_nested: bool) -> str | None:
+    """Return why the folds say nothing about the refit of one model, if that is so."""
+    if evidence.is_saturated:
+        return SATURATED
+    # Random halves have an easier task than folds that are stretches of the table.
+    is_comparable = (
+        is_nested or evidence.sample.groups is not None or evidence.losses["main"].is_shuffled
+    )
+    return _GETS_WORSE if is_comparable and _halves_are_better(evidence) else None
+
+
+def _halves_are_better(evidence: Evidence) -> bool:
+    """Return whether each half model is much better than the fold models, and clearly so."""
+    sample, halves = evidence.sample, evidence.losses["halves"]
+    floor = sample.bounds[0]
+    # Specificity and its like may rightly fall, as a model learns to call a rare class.
+    is_one_sided = sample.trials is not None and not sample.is_error_rate
+    if not can_only_gain(sample) or is_one_sided or math.isinf(floor):
+        return False
+    if halves.means.max() - floor >= _MUCH_BETTER * (sample.mean - floor):
+        return False
+    values = halves.row_means(evidence.rows) - sample.values
+    changes = replace(sample, values=values, bounds=(-math.inf, math.inf))
+    return changes.mean < -_CLEARLY * changes.standard_error
 
 
 class Halves(Widening):
@@ -172,3 +314,35 @@ def _allowance(sample: LossSample, changes: LossSample, share: float, half_share
         # A negated score can be near 0 with much left to gain; its spread then gives the scale.
         height = max(abs(sample.mean), sample.standard_error * math.sqrt(sample.n_units))
     return min(max(0.0, gain), 2 * (1 - share) * height)
+
+
+def factor_with_shift(factor: float, evidence: Evidence) -> float:
+    """Return the factor, raised for a shift of the whole measure from one fit to the next.
+
+    When a tree's leaf crosses the threshold, sensitivity rises and specificity falls for many
+    rows at once. That does not average out, and the refit may land on either side. Each half
+    model's mean change shows such a shift. It counts in full if a row's loss changes between
+    fits as much as it varies between rows, and in proportion for a steadier model.
+    """
+    sample, halves = evidence.sample, evidence.losses["halves"]
+    if not sample.standard_error:
+        return factor
+    changes = halves.row_means(evidence.rows) - sample.values
+    sides = halves.row_folds(evidence.rows)
+    weights = np.ones(len(changes)) if sample.weights is None else sample.weights
+    totals = np.bincount(sides, weights)
+    shifts = np.bincount(sides, weights * changes)[totals > 0] / totals[totals > 0]
+    spread = replace(sample, values=changes, bounds=(-math.inf, math.inf)).standard_error
+    unsteadiness = min(1.0, (spread / sample.standard_error) ** 2)
+    added = unsteadiness * float(np.mean(shifts**2)) / sample.standard_error**2
+    return max(factor, min(math.sqrt(factor**2 + added), _MAX_FACTOR))
+
+
+class AutoWidening(Halves):
+    """The halves where they can be planned, fitted and scored, and otherwise a factor of 1.5.
+
+    The caller catches the failure and keeps its reason, and `Settings.widening_for` then
+    says which of the two runs.
+    """
+
+    name = "auto"

@@ -1,4 +1,4 @@
-"""The measured widening."""
+"""The widening that one more fit for each pair of folds measures."""
 
 import math
 from collections.abc import Iterator
@@ -6,14 +6,14 @@ from dataclasses import replace
 
 import numpy as np
 
-from .._core.design import Design
-from .._core.evidence import Evidence, Widened
-from .._core.interval import Interval
-from .._core.splits import Splits
-from .._core.types import Floats
+from .._data.design import Design
+from .._data.splits import Splits
+from .._records.figures import Interval
+from .._support.checks import check_budget
+from .._support.types import Floats, Ints
 from ._base import Widening
 from ._ends import can_only_gain, widened_by
-from ._pairs import as_matrices, fold_pairs
+from ._evidence import Evidence, Widened
 
 _MIN_FOLDS = 4
 _MIN_FACTOR = 1.1
@@ -84,3 +84,19 @@ def _covariance(effects: Floats) -> float:
     symmetric = (even**2).sum() / (k * (k - 3) / 2)
     antisymmetric = (odd**2).sum() / ((k - 1) * (k - 2) / 2)
     return float(symmetric - antisymmetric) / 2 / len(effects)
+
+
+def fold_pairs(folds: Ints) -> Splits:
+    """Return one split for each pair of folds in each repeat, under the role "pairs"."""
+    n_folds = int(folds.max()) + 1
+    check_budget(len(folds) * n_folds * (n_folds - 1) // 2)
+    return Splits(role="pairs", blocks=folds, held_out=np.transpose(np.triu_indices(n_folds, 1)))
+
+
+def as_matrices(values: Floats, n_folds: int) -> Floats:
+    """Arrange the pairs' values so that [r, a, b] is fold a's, without folds a and b."""
+    first, second = np.triu_indices(n_folds, 1)
+    matrices = np.zeros((len(values), n_folds, n_folds))
+    matrices[:, first, second] = values[:, :, 0]
+    matrices[:, second, first] = values[:, :, 1]
+    return matrices

@@ -5,18 +5,14 @@ from dataclasses import replace
 from numbers import Real
 from typing import Any
 
-from .._core.checks import resolve
-from .._core.evidence import Evidence, Widened
-from .._core.identity import describe, lent_to
-from .._core.interval import Interval, confine
-from ._auto import AutoWidening
-from ._base import Widening
-from ._conservative_z import ConservativeZ
-from ._corrected_t import CorrectedT
-from ._fixed import FixedFactor
-from ._halves import Halves
+from .._records.figures import Interval, confine
+from .._support.checks import resolve
+from .._support.strategies import describe, lent_to
+from ._base import FixedFactor, Widening
+from ._evidence import Evidence, Widened
+from ._halves import AutoWidening, Halves
 from ._measured import Measured
-from ._nested_cv import NestedCV
+from ._published import ConservativeZ, CorrectedT, NestedCV
 
 WIDENINGS: dict[str, Callable[[], Widening]] = {
     method.name: method

@@ -16,7 +16,7 @@ from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import MinMaxScaler, OneHotEncoder, StandardScaler
 
 from sklearn_cvrisk import CVRiskEstimator, cross_val_interval
-from sklearn_cvrisk._core.splits import Splits, partition
+from sklearn_cvrisk._data.splits import Splits, partition
 from sklearn_cvrisk._engine.data import take
 from tests.forms import solved
 

@@ -7,10 +7,10 @@ import pytest
 from scipy import stats
 
 from sklearn_cvrisk import Interval
-from sklearn_cvrisk._core.splits import Layout
+from sklearn_cvrisk._data.splits import Layout
 from sklearn_cvrisk.intervals import LossSample
 from sklearn_cvrisk.widenings import Evidence, FoldLosses, Halves
-from sklearn_cvrisk.widenings._shift import factor_with_shift
+from sklearn_cvrisk.widenings._halves import factor_with_shift
 from tests.formulas import plain
 from tests.formulas.plain import close
 

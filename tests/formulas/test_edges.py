@@ -8,7 +8,7 @@ from scipy import stats
 
 from sklearn_cvrisk import CVRiskEstimator, compare, holdout_risk
 from sklearn_cvrisk.intervals import Bootstrap, ClopperPearson, LossSample, Student, Wilson
-from sklearn_cvrisk.intervals._paired import PairedProportions
+from sklearn_cvrisk.intervals._binomial import PairedProportions
 from sklearn_cvrisk.intervals._table import holdout_interval
 from sklearn_cvrisk.losses import FunctionLoss
 from sklearn_cvrisk.widenings import Evidence

@@ -8,7 +8,7 @@ from scipy import stats
 
 from sklearn_cvrisk import holdout_risk, out_of_fold_risk
 from sklearn_cvrisk.intervals import HAC, Bootstrap, LossSample
-from sklearn_cvrisk.intervals._paired import PairedT
+from sklearn_cvrisk.intervals._binomial import PairedT
 from sklearn_cvrisk.losses import FunctionLoss
 from sklearn_cvrisk.widenings._ends import allowing_for_skew
 from tests.formulas import plain

@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 
 from sklearn_cvrisk import Estimate, Interval, compare, holdout_risk
-from sklearn_cvrisk._inference.differences import unpaired
+from sklearn_cvrisk._estimation.differences import unpaired
 from sklearn_cvrisk.widenings import Widened
 from tests.formulas import plain
 from tests.formulas.plain import close

@@ -8,9 +8,9 @@ from typing import Any
 import numpy as np
 from sklearn.base import BaseEstimator
 
-from ..._core.splits import Splits
-from ..._core.targets import Targets
-from ..._core.types import Response, Responses
+from ..._data.splits import Splits
+from ..._data.targets import Targets
+from ..._support.types import Response, Responses
 from ..data import Data
 from . import linear, logistic, pairwise
 from .problem import Declined, Problem

@@ -14,8 +14,8 @@ from typing import Any
 import numpy as np
 from scipy import sparse
 
-from ..._core.checks import MAX_FITS
-from ..._core.types import Array, Floats, Ints
+from ..._support.checks import MAX_FITS
+from ..._support.types import Array, Floats, Ints
 from .preprocessing import Branch, Feature, Steps, Trains, read_features, read_numbers
 from .problem import FIT_CALL, Problem, require
 from .sums import Batch, Moments

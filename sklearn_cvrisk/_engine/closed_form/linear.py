@@ -10,9 +10,9 @@ from scipy import linalg
 from scipy.sparse.linalg import cg
 from sklearn.linear_model import LinearRegression, Ridge, RidgeClassifier
 
-from ..._core.checks import MAX_FITS
-from ..._core.splits import Splits
-from ..._core.types import Floats, Ints, Responses
+from ..._data.splits import Splits
+from ..._support.checks import MAX_FITS
+from ..._support.types import Floats, Ints, Responses
 from ..data import take
 from .encoding import Coordinates, Encoding
 from .parameters import is_matched

@@ -8,8 +8,8 @@ from scipy.special import expit
 from sklearn.linear_model import LogisticRegression
 from sklearn.utils.class_weight import compute_class_weight
 
-from ..._core.splits import Splits
-from ..._core.types import Array, Floats, Responses
+from ..._data.splits import Splits
+from ..._support.types import Array, Floats, Responses
 from ..data import take
 from .encoding import Encoding
 from .newton import Newton

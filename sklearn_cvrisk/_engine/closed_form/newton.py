@@ -10,9 +10,9 @@ from functools import cached_property
 
 import numpy as np
 
-from ..._core.checks import MAX_FITS
-from ..._core.splits import Splits
-from ..._core.types import Array, Floats, Ints
+from ..._data.splits import Splits
+from ..._support.checks import MAX_FITS
+from ..._support.types import Array, Floats, Ints
 from .encoding import Coordinates, Encoding
 from .problem import Declined, require
 from .sums import Batch, Moments, batches, by_family, pieces

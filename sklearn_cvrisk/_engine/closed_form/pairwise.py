@@ -8,7 +8,7 @@ from sklearn.kernel_ridge import KernelRidge
 from sklearn.metrics.pairwise import pairwise_kernels
 from sklearn.neighbors import KNeighborsClassifier, KNeighborsRegressor
 
-from ..._core.types import Responses
+from ..._support.types import Responses
 from ..data import take
 from ..responses import Responder
 from .parameters import is_matched

@@ -15,8 +15,8 @@ from sklearn.pipeline import Pipeline
 from sklearn.preprocessing import OneHotEncoder, StandardScaler
 from sklearn.utils import check_array
 
-from ..._core.checks import MAX_FITS
-from ..._core.types import Array, Floats, Ints
+from ..._support.checks import MAX_FITS
+from ..._support.types import Array, Floats, Ints
 from ..data import take
 from .parameters import is_matched
 from .problem import Declined, require

@@ -8,10 +8,10 @@ from typing import Any
 import numpy as np
 from scipy import sparse
 
-from ..._core.columns import packed
-from ..._core.splits import Splits
-from ..._core.targets import Targets
-from ..._core.types import Array, Floats, Ints, Response, Responses
+from ..._data.columns import packed
+from ..._data.splits import Splits
+from ..._data.targets import Targets
+from ..._support.types import Array, Floats, Ints, Response, Responses
 from ..data import Data, count_rows
 
 # Rough costs, in floating-point operations, by which a form declines if it would be slower.

@@ -12,8 +12,8 @@ from typing import Any
 import numpy as np
 from scipy import sparse
 
-from ..._core.splits import Splits, compact
-from ..._core.types import Array, Floats, Ints
+from ..._data.splits import Splits, compact
+from ..._support.types import Array, Floats, Ints
 
 PIECE = 2048
 BATCH_VALUES = 2**21

@@ -1,0 +1,395 @@
+"""Which inputs matter, give or take how much?"""
+
+from collections.abc import Hashable, Iterable, Iterator, Mapping
+from contextlib import suppress
+from dataclasses import dataclass, replace
+from numbers import Integral
+from typing import Any, Literal
+
+import numpy as np
+from sklearn.utils import get_tags
+from sklearn.utils.parallel import delayed
+
+from ._cross_val_interval import folds_of, read_call
+from ._cross_validation import CrossValidation, Options, cross_validate_risk
+from ._data.predictions import Predictions
+from ._engine.data import Data
+from ._engine.fitting import Details, Fits, Job, predict_again, predict_in_loop
+from ._engine.out_of_bag import is_out_of_bag
+from ._engine.responses import Responder, gather
+from ._engine.shuffling import Permuted, ShuffledApart, column_names, read_features
+from ._estimation.estimates import Estimate, Settings
+from ._estimation.reading import record_of
+from ._estimation.row_losses import RowLosses
+from ._estimation.scoring import loss_of, score
+from ._estimation.shuffled_losses import (
+    Givers,
+    ImportanceFindings,
+    Method,
+    estimate_and_test,
+    mean_of,
+    related_columns,
+    shown_useful,
+)
+from ._records.context import announce
+from ._report import importance_report
+from ._report.base import Reportable
+from ._report.document import Document
+from ._support.checks import MAX_FITS, check_count, check_flag, unknown_name
+from ._support.types import Ints, Responses
+from ._support.workers import Workers
+from .intervals._base import IntervalMethod
+from .losses._base import Loss
+from .widenings._base import Widening
+from .widenings._table import get_widening
+
+_MAX_REPEATS = 1_000
+# What each method does once for each feature, shuffle and split, and the limit on that.
+_LIMITS = {"permutation": ("predictions", 10 * MAX_FITS), "refit": ("fits", MAX_FITS)}
+
+
+@dataclass(frozen=True, kw_only=True, eq=False, repr=False)
+class Importance(ImportanceFindings, Reportable, Mapping[Any, Estimate]):
+    """A mapping from each feature to an `Estimate` of how much worse the model is without it.
+
+    `cross_val_importance` makes it. The figures are in the first measure's own units, and
+    positive means useful. The keys are in the order given; tables and plots are sorted.
+
+    Attributes
+    ----------
+    name : str
+        The measure.
+    method : {"permutation", "refit"}
+        How the features were taken away.
+    n_repeats : int
+        The number of shuffles of each.
+    estimates : dict of name to Estimate
+        The mapping itself. Each interval is for its own feature, not for all at once.
+    p_values : dict of name to float
+        One-sided, for a feature that is of no use, and not corrected for their number.
+    important : list
+        The features that are shown to be useful, after Holm's correction at one less the
+        confidence level. Their widened intervals all lie above 0.
+    related : list of list
+        Each cluster of strongly correlated columns that some feature holds only a part of.
+    result : RiskResult
+        The model's own result, with every feature in place.
+    diagnostics : tuple of Diagnostic
+        Those of `result`.
+    context : Context
+        What was evaluated, and how.
+    """
+
+    def __getitem__(self, name: Hashable) -> Estimate:
+        return self.estimates[name]
+
+    def __iter__(self) -> Iterator[Any]:
+        return iter(self.estimates)
+
+    def __len__(self) -> int:
+        return len(self.estimates)
+
+    def _document(self) -> Document:
+        return importance_report.describe(self)
+
+    def __repr__(self) -> str:
+        return importance_report.one_line(self)
+
+
+def cross_val_importance(
+    estimator: Any,
+    X: Any,
+    y: Any,
+    *,
+    features: Iterable[Any] | Mapping[Any, Any] | None = None,
+    method: Method = "permutation",
+    n_repeats: int = 5,
+    scoring: Any = None,
+    cv: Any = 10,
+    groups: Any = None,
+    time: Any = None,
+    sample_weight: Any = None,
+    params: Mapping[str, Any] | None = None,
+    pos_label: Any = None,
+    interval: str | IntervalMethod = "auto",
+    widening: float | str | Widening = "auto",
+    confidence_level: float = 0.95,
+    closed_form: bool | Literal["approximate"] = "approximate",
+    store_predictions: bool = True,
+    n_jobs: int | None = None,
+    verbose: int = 0,
+    random_state: Any = 0,
+    return_train_score: bool = False,
+    return_estimator: bool = False,
+    return_indices: bool = False,
+    pre_dispatch: int | str = "2*n_jobs",
+    error_score: Literal["raise"] = "raise",
+) -> Importance:
+    """Find how much worse a model gets without each feature, with a confidence interval.
+
+    That is what the model draws on. It does not show what causes the outcome.
+
+    Parameters
+    ----------
+    estimator : estimator
+        Any scikit-learn model. Put all preprocessing inside it, as a Pipeline.
+    X : array, pandas or polars frame, or sparse matrix, of shape (n_samples, n_columns)
+        It reaches the model with its own type and dtypes.
+    y : array-like of n_samples rows
+        The true values.
+    features : list or dict, default=None
+        A list of columns, or a dict from a name to the columns that are shuffled together; such
+        sets may overlap. None is every column. A column is a frame's label, or a position.
+        There may be up to 1,000 features.
+    method : {"permutation", "refit"}, default="permutation"
+        "permutation" shuffles a feature in the test rows: what the fitted model relies on, at no
+        extra fit. "refit" trains and tests with it shuffled: what the other columns can't make
+        up for. Features times shuffles times splits may be up to 1,000,000 for the first, and
+        100,000 for the second, which fits that many models.
+    n_repeats : int, default=5
+        The number of shuffles of each feature, up to 1,000.
+    scoring : str, scorer, or a list or dict of them, default=None
+        As for `cross_val_interval`. Importance is in the first measure; `result` has them all.
+    cv, groups, time, sample_weight, params, pos_label : object
+        As for `cross_val_interval`.
+    interval, widening, confidence_level : object
+        As for `cross_val_interval`.
+    closed_form : bool or "approximate", default="approximate"
+        It changes nothing here, since both methods need real fits.
+    store_predictions : bool, default=True
+        Whether `result` keeps y and the held-out predictions.
+    n_jobs : int, default=None
+        The number of parallel fits, and of features that are permuted at once.
+    verbose : int, default=0
+        1 shows progress bars. It needs tqdm.
+    random_state : int, RandomState or None, default=0
+        Seeds the splits and the shuffles.
+    return_train_score, return_estimator, return_indices : bool, default=False
+        As for `cross_val_interval`; what they add is in ``result.folds``.
+    pre_dispatch, error_score : object
+        As for `cross_val_interval`.
+
+    Returns
+    -------
+    Importance
+        A mapping from each feature to its `Estimate`.
+
+    See Also
+    --------
+    sklearn.inspection.permutation_importance : One fitted model's, with its spread over shuffles.
+
+    Notes
+    -----
+    The target is the importance, on new rows, to the model fitted on all rows. Under permutation
+    a row counts twice in the standard error, as one that receives values and as one that gives
+    them [1]_. The interval is then widened as that of a difference between two models is.
+
+    References
+    ----------
+    .. [1] W. Hoeffding (1948). A class of statistics with asymptotically normal distribution.
+       Annals of Mathematical Statistics 19.
+
+    Examples
+    --------
+    >>> from sklearn.datasets import load_diabetes
+    >>> from sklearn.linear_model import LinearRegression
+    >>> X, y = load_diabetes(return_X_y=True)
+    >>> features = {"age": [0], "body mass": [2], "blood tests": range(4, 10)}
+    >>> cross_val_importance(LinearRegression(), X, y, features=features).important
+    ['body mass', 'blood tests']
+    """
+    if not (isinstance(error_score, str) and error_score == "raise"):
+        raise ValueError(f'error_score must be "raise"; got {error_score!r}.')
+    if is_out_of_bag(cv):
+        raise ValueError('Importance needs the models of folds, which cv="oob" lacks. Use cv=10.')
+    if not isinstance(method, str) or method not in _LIMITS:
+        raise unknown_name("method", method, _LIMITS)
+    n_repeats = check_count(n_repeats, "n_repeats", 1, _MAX_REPEATS)
+    check_flag(return_indices, "return_indices")
+    request, metadata = read_call(
+        estimator,
+        X,
+        y,
+        scoring=scoring,
+        cv=cv,
+        groups=groups,
+        time=time,
+        sample_weight=sample_weight,
+        params=params,
+        pos_label=pos_label,
+        interval=interval,
+        widening=get_widening(widening),
+        confidence_level=confidence_level,
+    )
+    if get_tags(estimator).input_tags.pairwise:
+        raise ValueError(
+            "The columns of a precomputed kernel or distance are rows, not features. Pass the "
+            "features, and let the model compute the kernel."
+        )
+    names = column_names(X)
+    sets = read_features(features, names)
+    _check_cost(method, len(sets) * n_repeats, _count_splits(cv, X, y, metadata.groups))
+    keeps_models = method == "permutation"
+    options = Options(
+        cv=cv,
+        refit=False,
+        closed_form=closed_form,
+        store_predictions=store_predictions,
+        workers=Workers(n_jobs, verbose, pre_dispatch),
+        random_state=random_state,
+        details=Details(
+            times=True,
+            models=check_flag(return_estimator, "return_estimator") or keeps_models,
+            training_responses=check_flag(return_train_score, "return_train_score"),
+        ),
+        extra_details=Details(models=keeps_models),
+    )
+    # Approximate algebra on one side alone would pass for a difference.
+    options = replace(options, closed_form=False)
+    found = cross_validate_risk(estimator, X, y, request, metadata, options)
+    folds = folds_of(found, scoring, with_indices=return_indices)
+    if folds is not None and not return_estimator:
+        folds.pop("estimator", None)
+    result = replace(found.results[0], folds=folds)
+    _check_cost(method, len(sets) * n_repeats, result.n_fits)
+
+    estimates, p_values = _test_features(found, sets, method, n_repeats, options)
+    announce(result.diagnostics)
+    return Importance(
+        name=next(iter(estimates.values())).name,
+        method=method,
+        n_repeats=n_repeats,
+        estimates=estimates,
+        p_values=p_values,
+        important=shown_useful(p_values, request.settings.confidence_level),
+        related=related_columns(found.experiment.data.X, names, sets.values()),
+        result=result,
+        diagnostics=result.diagnostics,
+        context=result.context,
+    )
+
+
+def _count_splits(cv: Any, X: Any, y: Any, groups: Any) -> int:
+    """Return the number of main splits, or 1 if that shows only once they are drawn."""
+    if isinstance(cv, Integral):
+        return min(int(cv), X.shape[0] if hasattr(X, "shape") else len(X))
+    with suppress(Exception):  # whatever is wrong with cv is reported when it is used
+        return int(cv.get_n_splits(X, y, groups) if hasattr(cv, "get_n_splits") else len(cv))
+    return 1
+
+
+def _check_cost(method: Method, n_shuffles: int, n_splits: int) -> None:
+    what, limit = _LIMITS[method]
+    if n_shuffles * n_splits > limit:
+        raise ValueError(
+            f"This request plans {n_shuffles * n_splits:,} {what} or more, one for each feature, "
+            f"shuffle and split, and the limit is {limit:,}. Gather the columns into sets with "
+            "features=, or lower n_repeats or the number of folds."
+        )
+
+
+def _test_features(
+    found: CrossValidation, sets: dict[Any, Ints], method: Method, n_repeats: int, options: Options
+) -> tuple[dict[Any, Estimate], dict[Any, float]]:
+    """Return each feature's estimate and p-value."""
+    experiment, (record, settings) = found.experiment, record_of(found.results[0])
+    metric, targets = experiment.request.metrics[0], experiment.request.targets
+    cv, givers, detail = options.cv, None, found.results[0].widening
+    # Refits are shared out one by one, since there may be only a feature or two.
+    outer, inner = replace(options.workers, n_jobs=1), replace(options.workers, verbose=0)
+    if method == "permutation":
+        is_random = cv is None or isinstance(cv, Integral) or getattr(cv, "shuffle", None) is True
+        givers = Givers.of(
+            metric, found.predictions, settings, experiment.seed, has_random_folds=is_random
+        )
+        outer, inner = options.workers, Workers(1)
+    used = [
+        (replace(job, details=Details()), fits)
+        for job, fits in zip(found.jobs, found.fits, strict=True)
+        if job.splits.role in record.loss.by_role
+    ]
+    trial = _Trial(
+        data=experiment.data,
+        jobs=[job for job, _ in used],
+        fits=[fits for _, fits in used],
+        responder=Responder(metric.responses, targets.classes, targets.positive),
+        order=experiment.order,
+        predictions=found.predictions,
+        intact=record.loss,
+        is_open=detail is not None and detail.is_open,
+        loss=loss_of(metric),
+        settings=settings,
+        givers=givers,
+        n_repeats=n_repeats,
+        seed=experiment.seed,
+        workers=inner,
+    )
+    tests = outer.run(
+        (delayed(trial.test)(columns) for columns in sets.values()), len(sets), "feature"
+    )
+    # A rise in the loss is a fall in its score, so the figure needs no turning round.
+    measure = replace(experiment.request.metrics[1].measure, offset=0.0, sign=1.0)
+    estimates = [replace(each, name=measure.key, measure=measure) for each, _ in tests]
+    p_values = [p for _, p in tests]
+    return dict(zip(sets, estimates, strict=True)), dict(zip(sets, p_values, strict=True))
+
+
+@dataclass(frozen=True, kw_only=True, eq=False)
+class _Trial:
+    """All that a worker needs to test one feature. Without `givers`, the models are refitted."""
+
+    data: Data
+    jobs: list[Job]
+    fits: list[Fits]
+    responder: Responder
+    order: Ints
+    predictions: Predictions
+    intact: RowLosses
+    is_open: bool
+    # A metric is pickled without a function that only cloudpickle can send.
+    loss: Loss
+    settings: Settings
+    givers: Givers | None
+    n_repeats: int
+    seed: int
+    workers: Workers
+
+    def test(self, columns: Ints) -> tuple[Estimate, float]:
+        """Return the importance of some columns, and its p-value."""
+        shuffle = self._refitted if self.givers is None else self._permuted
+        rises = (shuffle(columns, step) for step in range(1, self.n_repeats + 1))
+        return estimate_and_test(mean_of(rises), self.settings)
+
+    def _permuted(self, columns: Ints, step: int) -> RowLosses:
+        assert self.givers is not None
+        givers, credited = self.givers.draw(step)
+        data = Permuted(**vars(self.data), columns=columns, givers=givers)
+        parts = [
+            predict_again(fits, job.splits, data, self.responder)
+            for job, fits in zip(self.jobs, self.fits, strict=True)
+        ]
+        rise = self.givers.with_credit(self._rise(parts), credited)
+        # Half models that lean less on a feature lose less by its shuffle. That is no sign that
+        # more rows make the model worse, so only the intact model can leave the interval open.
+        is_open = self.is_open and rise.planned is not None
+        return replace(rise, operands=(self.intact, self.intact) if is_open else ())
+
+    def _refitted(self, columns: Ints, step: int) -> RowLosses:
+        ranks = np.random.default_rng([self.seed, 3]).permutation(self.intact.n_rows)
+        data = ShuffledApart(**vars(self.data), columns=columns, ranks=ranks, step=step)
+        fits = predict_in_loop(self.jobs, data, self.responder, self.workers)
+        failure = next((each.failure for each in fits if each.failure), None)
+        return self._rise([each.responses for each in fits], failure)
+
+    def _rise(self, parts: list[Responses], failure: str | None = None) -> RowLosses:
+        """Return the losses of each job's responses, less those of the intact model."""
+        pairs = [(job.splits.role, part) for job, part in zip(self.jobs, parts, strict=True)]
+        main = gather([part for role, part in pairs if role == "main"], self.responder.needed)
+        responses = {} if failure else dict(pairs)
+        responses["main"] = {name: values[self.order] for name, values in main.items()}
+        predictions = replace(self.predictions, responses=responses)
+        if failure:
+            reason = f"The model could not be fitted on half of the shuffled rows ({failure})."
+            predictions = replace(predictions, planned=None, fallback_reason=reason)
+        metric = replace(self.intact.metric, loss=self.loss)
+        return score(metric, predictions, self.settings, self.workers).minus(self.intact)

@@ -1,0 +1,1 @@
+"""The rows: their true values, splits, held-out predictions and losses."""

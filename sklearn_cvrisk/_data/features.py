@@ -1,0 +1,193 @@
+"""Read any X as columns of numbers, for the checks that compare its rows.
+
+Equal values get equal numbers and order is kept, whatever holds them. No model sees these.
+"""
+
+import datetime
+import re
+from collections.abc import Sequence
+from decimal import Decimal
+from numbers import Real
+from typing import Any
+
+import numpy as np
+from scipy import sparse
+
+from .._support.types import Array, Floats, Ints
+from .columns import is_frame, is_missing
+
+# A text is this many columns: its first words, and then all the rest.
+_WORDS = 8
+# Of rows that differ in length, such as recordings, only the start is read.
+_MOST_ITEMS = 100
+# A kernel's rows are told apart by this many of its columns.
+_LANDMARKS = 32
+_ISO_DATE = re.compile(r"\d{4}[-/]\d\d")
+
+
+class Features:
+    """A view of X that converts only the rows and columns that are asked for.
+
+    It has no columns if the rows can't be compared, as with objects of a user's own class.
+    """
+
+    def __init__(self, X: Any) -> None:
+        self._table = table = _as_table(X)
+        self.n_rows, self.n_columns = table.shape
+        self._is_text = self.n_columns == 1 and _holds(self._column(0, slice(20)), str)
+        self._columns, self._step = np.arange(self.n_columns), 0.0
+        if self._is_text:
+            self.n_columns = _WORDS
+        elif self.n_rows == self.n_columns > _LANDMARKS:
+            corner = self.numbers(np.arange(_LANDMARKS), np.arange(_LANDMARKS))
+            if np.allclose(corner, corner.T) and len(np.unique(corner)) > 2:
+                self._columns = evenly_spaced(self.n_columns, _LANDMARKS)
+                self.n_columns = _LANDMARKS
+                # A row's distance from itself is set to 0, and that from its copy is near 1e-8.
+                self._step = 1e-6 * np.abs(corner[np.isfinite(corner)]).max(initial=0)
+
+    @property
+    def stored(self) -> Any:
+        """The CSR matrix, if X is sparse and all of its columns count."""
+        is_whole = sparse.issparse(self._table) and self.n_columns == self._table.shape[1]
+        return self._table if is_whole else None
+
+    @property
+    def is_plain(self) -> bool:
+        """Whether X is an array of numbers, whose rows can be read a few at a time."""
+        return isinstance(self._table, np.ndarray) and self._table.dtype.kind in "biuf"
+
+    def numbers(self, rows: Ints, columns: Ints) -> Floats:
+        """Return some rows and columns. Text is numbered by its order among these rows."""
+        table = self._table
+        if self._is_text:
+            words = [str(text).split(None, _WORDS - 1) for text in self._column(0, rows)]
+            padded = np.array([each + [""] * (_WORDS - len(each)) for each in words], dtype=object)
+            return np.column_stack([as_numbers(padded[:, column]) for column in columns])
+        columns = self._columns[columns]
+        if sparse.issparse(table):
+            found = np.asarray(table[rows][:, columns].toarray(), dtype=float)
+        elif self.is_plain:
+            is_run = len(columns) == columns[-1] - columns[0] + 1  # a slice is far quicker
+            part = (
+                table[rows, columns[0] : columns[-1] + 1]
+                if is_run
+                else table[np.ix_(rows, columns)]
+            )
+            found = np.asarray(part, dtype=float)
+        else:
+            found = np.column_stack([as_numbers(self._column(each, rows)) for each in columns])
+        return np.round(found / self._step) if self._step else found
+
+    def is_date(self, column: int) -> bool:
+        """Return whether a column holds dates or times, as such or as text like 2024-05-31."""
+        if self._is_text:
+            return False
+        values = self._column(self._columns[column], slice(20))
+        if values.dtype.kind in "mM" or _holds(values, datetime.date | datetime.timedelta):
+            return True
+        return values.dtype.kind in "OUT" and any(_ISO_DATE.match(str(each)) for each in values)
+
+    def most_filled(self, rows: Ints, count: int) -> Ints:
+        """Return at most `count` columns: those that are least often 0 in these rows."""
+        columns = np.arange(self.n_columns)
+        if self.n_columns <= count:
+            return columns
+        rows = rows[evenly_spaced(len(rows), 500)]
+        if self.stored is None:
+            filled = np.count_nonzero(self.numbers(rows, columns), axis=0)
+        else:
+            some = self.stored[rows]
+            filled = np.bincount(some.indices[some.data != 0], minlength=self.n_columns)
+        return np.sort(np.argsort(-filled, kind="stable")[:count])
+
+    def _column(self, column: int, rows: Ints | slice) -> Array:
+        table = self._table
+        if hasattr(table, "iloc"):
+            return np.asarray(table.iloc[:, column].array[rows])
+        if hasattr(table, "to_series"):
+            return np.asarray(table.to_series(int(column))[rows].to_numpy())
+        if sparse.issparse(table):
+            return np.asarray(table[rows][:, [column]].toarray()[:, 0])
+        return np.asarray(table[rows, column])
+
+
+def evenly_spaced(n_items: int, count: int) -> Ints:
+    """Return at most `count` positions, spread over all the items."""
+    count = min(count, n_items)
+    return np.arange(count) * n_items // max(count, 1)
+
+
+def as_numbers(values: Array) -> Floats:
+    """Return a column as floats, with NaN where it is missing and other values in their order."""
+    if values.ndim > 1:  # a polars column of arrays
+        values = np.array([repr(each) for each in values.tolist()], dtype=object)
+    if values.dtype.kind in "biuf":
+        return values.astype(float)
+    if values.dtype.kind in "mM":
+        known = ~np.isnat(values)
+        return np.where(known, np.unique(values, return_inverse=True)[1], np.nan)
+    seen: dict[Any, int] = {}
+    try:
+        codes = [seen.setdefault(each, len(seen)) for each in values.tolist()]
+    except TypeError:  # lists, dicts or arrays
+        seen = {}
+        codes = [seen.setdefault(_spelled(each), len(seen)) for each in values.tolist()]
+    levels = np.fromiter(seen, object, len(seen))
+    known = ~np.fromiter(map(is_missing, levels), bool, len(levels))
+    numbers = np.full(len(levels), np.nan)
+    if all(isinstance(each, Real | Decimal | np.bool_) for each in levels[known]):
+        numbers[known] = levels[known]
+    else:
+        texts = [str(each) for each in levels[known]]
+        numbers[known] = np.argsort(sorted(range(len(texts)), key=texts.__getitem__))
+    return numbers[codes]
+
+
+def _spelled(value: Any) -> str:
+    # NumPy's own repr would leave out the middle of a long array.
+    return repr(value.tolist() if isinstance(value, np.ndarray) else value)
+
+
+def _holds(values: Array, kind: Any) -> bool:
+    return values.dtype.kind in "OUT" and any(isinstance(each, kind) for each in values)
+
+
+def _as_table(X: Any) -> Any:
+    """Return a frame, a CSR matrix or an array, with two dimensions."""
+    if sparse.issparse(X):
+        table = sparse.csr_array(X.reshape(X.shape[0], -1) if X.ndim != 2 else X)
+        if not table.has_canonical_format:
+            table = table.copy()
+            table.sum_duplicates()
+        return table
+    if is_frame(X) or hasattr(X, "get_columns"):
+        frame = X.to_frame() if len(X.shape) == 1 else X
+        # Taking a wide frame's columns one by one is slow, and one block needs no copy.
+        is_block = frame.shape[1] > 50 and len(set(frame.dtypes)) == 1
+        return frame.to_numpy() if is_block else frame
+    if isinstance(X, list | tuple):
+        X = _from_list(X)
+    elif hasattr(X, "column_names"):  # an Arrow table
+        X = np.array([column.to_pylist() for column in X.columns], dtype=object).T
+    elif not isinstance(X, np.ndarray):
+        # It may be on another device or on disk, where converting it would be costly.
+        return np.empty((X.shape[0] if hasattr(X, "shape") else len(X), 0))
+    if X.dtype.names:
+        X = _from_list(X.tolist())
+    return np.asarray(X).reshape(len(X), X.size // max(len(X), 1))
+
+
+def _from_list(rows: Sequence[Any]) -> Array:
+    if all(isinstance(row, dict) for row in rows):
+        names = list(dict.fromkeys(name for row in rows for name in row))
+        if len(names) <= 1000:
+            rows = [[row.get(name) for name in names] for row in rows]
+    if all(isinstance(row, list | tuple | np.ndarray) for row in rows):
+        try:
+            if (array := np.asarray(rows)).dtype.kind in "biuf":
+                return array
+            return np.asarray(rows, dtype=object)
+        except ValueError:  # their lengths differ, so they are read like the words of a text
+            rows = [" ".join(_spelled(each) for each in row[:_MOST_ITEMS]) for row in rows]
+    return np.fromiter(rows, object, len(rows))

@@ -1,0 +1,287 @@
+"""Diagnostics that the losses and a few facts about the data show, and their remedies."""
+
+import math
+from collections.abc import Mapping
+
+import numpy as np
+
+from .._data.periods import why_not_periods
+from .._data.sample import LossSample
+from .._estimation.backtest import Backtest
+from .._estimation.estimates import Estimate, Settings, against_baseline, estimate
+from .._estimation.recording import Record, by_code
+from .._records.context import Diagnostic
+from ..intervals._means import Skew
+from ..losses._metric import Metric
+from ..widenings._halves import FoldScatter, Halves
+from .neighbours import order_effect
+
+_FEW_ROWS = 50
+_FEW_EVENTS = 20
+_FEW_GROUPS = 30
+_ROWS_PER_FEATURE = 5
+# Squared errors with normal noise have a skewness of 2.8, and their mean one of 2.8 / sqrt(n).
+_LOSS_SKEWNESS = 4.0
+_MEAN_SKEWNESS = 0.22
+_PAIRED_ERROR_RATIO = 0.5
+
+_CHANCE = 1e-4
+
+_ROUGH = "Treat the interval as rough, or use a larger fixed factor."
+
+
+def diagnose(
+    record: Record, settings: Settings, samples: Mapping[str, LossSample], risk: Estimate
+) -> list[Diagnostic]:
+    """Return the doubts about the risk and the metrics, whose samples are given by name."""
+    main = samples[risk.name]
+    widening, _ = settings.widening_for(record.loss)
+    in_order = settings.in_time_order(record.loss)
+    # In a backtest the periods carry the interval, however few the groups or long the memory.
+    is_periodic = isinstance(widening, Backtest)
+    found = [None if is_periodic and main.groups is not None else _few_units(main)]
+    found.append(_long_memory(main, risk.standard_error) if in_order and not is_periodic else None)
+    found.append(_few_events(record.n_rare))
+    if risk.widening is not None and risk.widening.is_fixed:
+        found.append(_many_features(record, settings))
+    found.append(None if is_periodic else unstable_fits(main, record, settings, risk))
+    if not in_order:
+        found.append(_row_order(main, record))
+    elif record.loss.time is None and record.loss.layouts["main"].is_shuffled:
+        found.append(_row_order(main, record) or _shuffled_periods(record))
+    found.append(_tipped_classes(record.whole or record, settings))
+    everything = [
+        (samples[each.metric.name], each.metric) for each in (record.loss, *record.metrics.values())
+    ]
+    found += by_code((metric, _heavy_tail(each, metric, settings)) for each, metric in everything)
+    found += by_code((metric, _zero_variance(each, metric, record)) for each, metric in everything)
+    return list(filter(None, found))
+
+
+def _few_units(sample: LossSample) -> Diagnostic | None:
+    count = sample.degrees_of_freedom + 1
+    if sample.groups is not None and count < _FEW_GROUPS:
+        return Diagnostic(
+            code="few_groups",
+            cause=f"The standard error rests on only {count:.0f} groups, "
+            "however many rows they hold.",
+            remedy=f"Treat the interval as rough, and collect {_FEW_GROUPS} groups or more.",
+            numbers={"n_groups": count},
+        )
+    if sample.groups is None and count < _FEW_ROWS:
+        basis = "only" if sample.weights is None else "weights that are worth only"
+        return Diagnostic(
+            code="few_rows",
+            cause=f"The interval rests on {basis} {count:.0f} rows.",
+            remedy="Treat it as rough, and collect more rows"
+            + (": rows_needed() says how many." if sample.standard_error else "."),
+            numbers={"effective_rows": count},
+        )
+    return None
+
+
+def _long_memory(sample: LossSample, ordered_error: float) -> Diagnostic | None:
+    if not ordered_error:
+        return None
+    count = sample.degrees_of_freedom + 1
+    worth = count * (sample.standard_error / ordered_error) ** 2
+    if not worth < _FEW_ROWS <= count:
+        return None
+    return Diagnostic(
+        code="long_memory",
+        cause=f"The errors change so slowly that {len(sample.values):,} rows are worth only "
+        f"{worth:.0f} independent ones, and the interval may be too narrow.",
+        remedy="Treat it as rough. Test a longer period, or give the model recent values of the "
+        "target as features.",
+        numbers={"effective_rows": worth},
+    )
+
+
+def _few_events(n_rare: int | None) -> Diagnostic | None:
+    if n_rare is None or n_rare >= _FEW_EVENTS:
+        return None
+    return Diagnostic(
+        code="few_events",
+        cause=f"A rare class has few rows ({n_rare}), so little is known of how it is predicted.",
+        remedy="Collect more cases of it, and read the risk beside the baseline.",
+        numbers={"n_events": n_rare},
+    )
+
+
+def _many_features(record: Record, settings: Settings) -> Diagnostic | None:
+    n_rows, n_features = (record.whole or record).loss.n_samples, record.origin.n_features or 0
+    if n_features * _ROWS_PER_FEATURE <= n_rows:
+        return None
+    return Diagnostic(
+        code="many_features",
+        cause=f"With {n_features:,} features for {n_rows:,} rows, "
+        "a fixed factor may widen too little.",
+        remedy=_remedy_for_fixed_factor(record, settings),
+        numbers={"n_features": n_features, "n_samples": n_rows},
+    )
+
+
+def _tipped_classes(record: Record, settings: Settings) -> Diagnostic | None:
+    """The bias is small beside a clear signal, so a model that beats the baseline is let be."""
+    if not record.origin.has_one_class_folds:
+        return None
+    baseline, risk = record.baseline, estimate(record.loss, settings)
+    if baseline and against_baseline(record.loss, baseline, record.constant, settings, risk).beaten:
+        return None
+    unit, splitter = "row", "StratifiedKFold"
+    if record.loss.groups is not None:
+        unit, splitter = "group", "StratifiedGroupKFold"
+    return Diagnostic(
+        code="class_shares",
+        cause=f"Many folds hold one class only, and leaving a {unit} out tips the class shares "
+        "against it. A model that leans on those shares then seems worse than it is, often worse "
+        "than chance.",
+        remedy=f"Cross-validate with folds that each hold every class, as {splitter}'s do.",
+        numbers={"n_folds": record.loss.layouts["main"].n_folds},
+    )
+
+
+def _row_order(sample: LossSample, record: Record) -> Diagnostic | None:
+    is_said = any(note.code == "related_rows" for note in record.origin.notes)
+    if is_said or sample.groups is not None or record.is_sorted_by_class or record.origin.is_sorted:
+        return None
+    if not sample.standard_error or record.loss.metric.traits.is_resampled:
+        return None
+    if (ratio := order_effect(sample.deviations())) is None:
+        return None
+    return Diagnostic(
+        code="row_order",
+        cause="The errors of neighbouring rows are related, so the rows are not independent. "
+        f"Allowing for their order would make the standard error about {ratio:.1f} times as large.",
+        remedy=_remedy_for_row_order(record),
+        numbers={"standard_error_ratio": ratio},
+    )
+
+
+def _shuffled_periods(record: Record) -> Diagnostic | None:
+    layout = (record.whole or record).loss.layouts["main"]
+    # Rows without weight leave gaps in a fold that is one stretch all the same.
+    if why_not_periods(layout, is_backtest=False) is None:
+        return None
+    return Diagnostic(
+        code="shuffled_periods",
+        cause="The interval is for rows in time order, but the folds are shuffled. Each row was "
+        "predicted with the help of later ones, so this is no test of a forecast.",
+        remedy="Predict each row from earlier rows only: pass each row's date as time=.",
+    )
+
+
+def _heavy_tail(sample: LossSample, metric: Metric, settings: Settings) -> Diagnostic | None:
+    if metric.traits.is_resampled or sample.trials is not None:
+        return None
+    skewness = abs(sample.skewness)
+    if skewness < max(_MEAN_SKEWNESS, _LOSS_SKEWNESS / math.sqrt(sample.n_units)):
+        return None
+    squares = sample.deviations() ** 2
+    count = math.ceil(len(squares) / 100)
+    share = float(np.partition(squares, -count)[-count:].sum() / squares.sum())
+    return Diagnostic(
+        code="heavy_tail",
+        cause=f"A few {'rows' if sample.groups is None else 'groups'} dominate {metric.name}: "
+        "the largest "
+        f"{count:,} of {len(squares):,} carry {share:.0%} of its variance. Rarer and larger losses "
+        "may be missing from the data, so the true risk may be worse than the interval says.",
+        remedy=_remedy_for_heavy_tail(settings),
+        numbers={"n_largest": count, "variance_share": share, "skewness_of_mean": skewness},
+    )
+
+
+def _zero_variance(sample: LossSample, metric: Metric, record: Record) -> Diagnostic | None:
+    if sample.standard_error:
+        return None
+    bounded = all(map(math.isfinite, sample.bounds))
+    outcome = "comes from the counts alone" if bounded else "has no width"
+    cause = f"The rows show zero variance in {metric.name}, so its interval {outcome}."
+    remedy = (
+        "Check that the target has not leaked into the features, and that the predictions are "
+        "not all the same."
+    )
+    if record.never_predicted and metric.response == "predict":
+        labels = " or ".join(map(repr, record.never_predicted[:5]))
+        cause = f"The model gives one answer, and never predicts the class {labels}. {cause}"
+        remedy = (
+            "Weight the classes or move the threshold, or judge the model's scores with a "
+            "measure such as log_loss."
+        )
+    return Diagnostic(
+        code="zero_variance", cause=cause, remedy=remedy, numbers={"loss": sample.mean}
+    )
+
+
+def similar_models(paired_error: float, unpaired_error: float, can_halve: bool) -> list[Diagnostic]:
+    """Return a doubt about a fixed factor on the difference between two near twins."""
+    if not 0 < paired_error < _PAIRED_ERROR_RATIO * unpaired_error:
+        return []
+    return [
+        Diagnostic(
+            code="similar_models",
+            cause="The two models make much the same errors, so their difference depends mostly on "
+            "the training rows, and a fixed factor may widen too little.",
+            remedy='Fit both with widening="auto".'
+            if can_halve
+            else "Treat a narrow verdict with caution, or use a larger fixed factor.",
+            numbers={"standard_error_ratio": paired_error / unpaired_error},
+        )
+    ]
+
+
+def unstable_fits(
+    sample: LossSample, record: Record, settings: Settings, risk: Estimate
+) -> Diagnostic | None:
+    """Return a diagnostic if the between-fit variance is clear, and the factor ignores it."""
+    losses, traits = record.loss, record.loss.metric.traits
+    factor = None if risk.widening is None else risk.widening.factor
+    if factor is None or record.whole is not None or traits.within_folds or traits.is_resampled:
+        return None
+    if isinstance(settings.widening_for(losses)[0], Halves):
+        return None
+    scatter = FoldScatter.of_losses(sample, losses.fold_losses()["main"])
+    needed = math.sqrt(1 + scatter.between_fits())
+    # Folds that are stretches of the table may differ because their rows do.
+    if (
+        needed <= factor
+        or not scatter.between_fits(_CHANCE)
+        or not losses.layouts["main"].is_shuffled
+    ):
+        return None
+    return Diagnostic(
+        code="unstable_fits",
+        cause="The folds' results differ by far more than their rows explain, so one fit of this "
+        "model is better or worse than the next. That calls for a factor of about "
+        f"{needed:.1f}, and the interval has {factor:.3g}.",
+        remedy=_remedy_for_fixed_factor(record, settings),
+        numbers={"needed_factor": needed},
+    )
+
+
+def _remedy_for_row_order(record: Record) -> str:
+    """Return how to allow for related rows."""
+    if record.is_holdout:
+        in_time, grouped = "pass time=", "pass groups="
+    elif record.origin.route == "out_of_fold":
+        in_time = "predict each from earlier rows only, and pass time="
+        grouped = "keep each subject in one fold, and pass groups="
+    else:
+        in_time, grouped = (f"pass {name}=, with a number as cv" for name in ("time", "groups"))
+    # Without X, a sort by one of its columns can't be told from dependence.
+    is_given = record.origin.route in ("holdout", "out_of_fold")
+    merely = " If the rows are merely sorted, shuffle them." if is_given else ""
+    return f"For rows in time order {in_time}; for repeated measures {grouped}.{merely}"
+
+
+def _remedy_for_fixed_factor(record: Record, settings: Settings) -> str:
+    """Return what to use where a fixed factor may be too small."""
+    can_halve = record.context.can_halve and not settings.interval.is_for_time_order
+    return 'Fit with widening="auto".' if can_halve else _ROUGH
+
+
+def _remedy_for_heavy_tail(settings: Settings) -> str:
+    """Return what to do about a few large losses."""
+    can_skew = not settings.interval.is_for_time_order and not isinstance(settings.interval, Skew)
+    skew = ' use interval="skew",' if can_skew else ""
+    return f"Check those rows,{skew} or prefer a loss that grows more slowly with the error."

@@ -1,0 +1,344 @@
+"""What the model, its fit parameters and the splits show before any fit."""
+
+import contextlib
+import math
+from collections import Counter
+from collections.abc import Hashable, Iterator, Mapping, Sequence
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+from scipy import sparse
+from sklearn.base import is_outlier_detector
+from sklearn.frozen import FrozenEstimator
+from sklearn.utils.metadata_routing import get_routing_for_object
+
+from .._data.splits import Splits, training_share
+from .._data.targets import Targets
+from .._data.training import TrainingRows
+from .._engine.data import PREDICTING, Data, count_rows, fitted_last, is_routing, takes
+from .._engine.models import parts_of
+from .._records.context import Diagnostic
+from .._support.types import Array
+from .leakage import declares_y, leaves
+
+# Of the tested rows: a rare class that fills a small fold only costs those rows.
+_MOST_UNTRAINED = 0.05
+
+# LightGBM's and CatBoost's offsets, which their predictions leave out and can't be given.
+_OFFSETS = ("init_score", "baseline")
+_LEAST_EXCESS = 0.1
+# Under these names, and their like, XGBoost, LightGBM, CatBoost and scikit-learn stop early.
+_STOPPING = (
+    "early_stopping",
+    "n_iter_no_change",
+    "od_type",
+    "od_wait",
+    "od_pval",
+    "use_best_model",
+)
+
+
+def doubts_of_setup(
+    estimator: Any,
+    data: Data,
+    targets: Targets,
+    main: Sequence[Splits],
+    methods: Sequence[str] = (),
+) -> list[Diagnostic]:
+    """Refuse a setup that would give a wrong number, and return the warnings that need no fit.
+
+    `methods` are those that will be asked for predictions, if they are known.
+    """
+    check_inner_splits(estimator, int((training_share(main) or 1) * len(targets)))
+    check_offsets(estimator, data, methods)
+    if not is_outlier_detector(estimator):
+        check_classes_trained(targets, main)
+    return [
+        *frozen_parts(estimator),
+        *leaking_params(estimator, data),
+        *_unseen_classes(targets, main),
+    ]
+
+
+def check_inner_splits(estimator: Any, n_trained: float = np.inf) -> None:
+    """Refuse a part of the model whose own `cv` can't serve a fold of so many training rows."""
+    parts = parts_of(estimator)
+    frozen = [
+        each for part in parts if isinstance(part, FrozenEstimator) for each in parts_of(part)
+    ]
+    for part in parts:
+        cv = None if any(part is each for each in frozen) else getattr(part, "cv", None)
+        if isinstance(cv, Sequence) and not isinstance(cv, str):
+            n_rows = max((_rows_needed(rows) for pair in cv for rows in pair), default=0)
+            if n_rows <= n_trained:
+                continue
+            kind = "list of splits"
+        elif len(getattr(cv, "test_fold", ())) > n_trained:
+            kind = type(cv).__name__
+        elif isinstance(cv, Iterator):
+            kind = "generator"
+        else:
+            continue
+        raise ValueError(
+            f"The inner cv of {type(part).__name__} is a {kind}, made for all the rows, but each "
+            "fold's model is fitted on only some of them. Give it a number of folds or a splitter, "
+            "such as cv=KFold(5), or cv=GroupKFold(5) with groups=."
+        )
+
+
+def _rows_needed(rows: Any) -> int:
+    rows = np.asarray(rows)
+    return len(rows) if rows.dtype == bool else int(rows.max(initial=-1)) + 1
+
+
+def check_classes_trained(targets: Targets, main: Sequence[Splits]) -> None:
+    """Refuse folds that test only classes which they never train on, as sorted rows give."""
+    if targets.classes is None or targets.codes is None or targets.is_clustered or not main:
+        return
+    is_trained = _trained_classes(targets, main)
+    if is_trained.all():
+        return
+    sizes, learnable, start = [], [], 0
+    for splits in main:
+        folds, codes = np.asarray(splits.layout.folds, np.intp), targets.codes[splits.layout.rows]
+        sizes.append(np.bincount(folds))
+        learnable.append(np.bincount(folds, is_trained[start + folds, codes]))
+        start += splits.layout.n_folds
+    n_tested = np.concatenate(sizes)
+    # One row, or one group, with a class of its own shows how often new classes turn up.
+    is_lost = (np.concatenate(learnable) == 0) & (n_tested > 1)
+    limit = _MOST_UNTRAINED if targets.groups is None else 0.5
+    if n_tested[is_lost].sum() > limit * n_tested.sum():
+        unseen = targets.classes[~is_trained[is_lost.argmax()]].tolist()
+        remedy = (
+            "The rows are probably sorted by class: use a number of folds as cv, which shuffles "
+            "and stratifies, or StratifiedKFold."
+            if targets.groups is None
+            else "Each class must be in several groups: check that groups is not y itself."
+        )
+        raise ValueError(
+            f"{is_lost.sum()} of the {len(is_lost)} folds test only classes that they never train "
+            f"on, such as {unseen[:5]}, so no model could be right there. {remedy}"
+        )
+
+
+def _trained_classes(targets: Targets, main: Sequence[Splits]) -> Array:
+    """Return whether each split trains on each class."""
+    return TrainingRows(replace(targets, weights=None), main).totals(by_class=True) > 0
+
+
+def _unseen_classes(targets: Targets, main: Sequence[Splits]) -> list[Diagnostic]:
+    """Return a note if some fold's model has not seen a class."""
+    if targets.classes is None:
+        return []
+    unseen = targets.classes[~_trained_classes(targets, main).all(axis=0)].tolist()
+    if not unseen:
+        return []
+    return [
+        Diagnostic(
+            code="unseen_class",
+            cause=f"Some folds' training rows lack a class ({unseen[:5]}). Those models can't "
+            "predict it, and its probability is taken as 0.",
+            remedy="Merge rare classes, or collect more rows of them.",
+            numbers={"n_classes": len(unseen)},
+        )
+    ]
+
+
+def frozen_parts(estimator: Any) -> list[Diagnostic]:
+    """Return a warning if a part that learned from some y is not refitted in each fold."""
+    count = sum(
+        hasattr(part, "predict") or any(map(declares_y, leaves(part.estimator)))
+        for part in parts_of(estimator)
+        if isinstance(part, FrozenEstimator)
+    )
+    if not count:
+        return []
+    return [
+        Diagnostic(
+            code="frozen_model",
+            cause="A FrozenEstimator inside the model is not refitted in each fold. If it was "
+            "trained on any of these rows, the risk is far too optimistic.",
+            remedy="Use only rows that it has never seen, or unfreeze it.",
+            numbers={"n_frozen": count},
+        )
+    ]
+
+
+def check_offsets(estimator: Any, data: Data, methods: Sequence[str]) -> None:
+    """Refuse a value for each row that reaches the fits, if the predictions need it and lack it."""
+    model = fitted_last(estimator)[1]
+    for key, value in data.fit_params.items():
+        name = key.rpartition("__")[2]
+        if name in ("sample_weight", "groups") or count_rows(value) != count_rows(data.X):
+            continue
+        taking = [method for method in PREDICTING if takes(model, method, name)]
+        lacking = [
+            method
+            for method in methods or taking[:1]
+            if method in taking
+            and name not in data.predict_params.get(method, {})
+            and not _is_declined(model, method, name)
+        ]
+        if lacking:
+            remedy = (
+                "A search can't pass it on: evaluate each candidate with cross_val_interval, and "
+                "give the results to rank_models."
+            )
+            if is_routing():
+                remedy = f"Call set_{lacking[0]}_request({name}=True) on the model. {remedy}"
+        elif name in _OFFSETS and not taking:
+            remedy = (
+                f"{type(model).__name__} can't be given it there. Add it to out-of-fold "
+                "predictions yourself, and pass those to out_of_fold_risk."
+            )
+        else:
+            continue
+        raise ValueError(
+            f"{name} reaches the model's fits and not its predictions, so the risk would be that "
+            f"of predictions made without it. {remedy}"
+        )
+
+
+def _is_declined(model: Any, method: str, name: str) -> bool:
+    """Return whether the user has said, through routing, that a method does without it."""
+    asked = getattr(get_routing_for_object(model), method, None) if is_routing() else None
+    return getattr(asked, "requests", {}).get(name) is False
+
+
+def leaking_params(estimator: Any, data: Data) -> list[Diagnostic]:
+    """Refuse early stopping on an argument, such as `eval_set`, that holds these rows.
+
+    Every fit gets it whole. If the model does not show what it does with it, return a warning.
+    """
+    whole = {
+        name: value
+        for name, value in data.fit_params.items()
+        if count_rows(value) != count_rows(data.X)
+    }
+    if not whole or (stops := _stops_early(estimator, data)) is False:
+        return []
+    for name, value in whole.items():
+        if (
+            name.endswith("eval_set")
+            and isinstance(value, list)
+            and _stops_on_last(estimator, data)
+        ):
+            value = value[-1:]
+        if not _holds_own_rows(value, data):
+            continue
+        cause = f"{name} holds rows of X or y, and every fold's model gets all of it."
+        remedy = (
+            "Give it rows that are not in X, or let the model set aside some of its own training "
+            "rows."
+        )
+        if stops:
+            raise ValueError(
+                f"{cause} The model would choose where to stop early on its own test rows, and "
+                f"that leak makes the risk too optimistic. {remedy}"
+            )
+        cause += " If the model learns from it or stops early on it, the risk is too optimistic."
+        return [Diagnostic(code="leakage", cause=cause, remedy=remedy, numbers={"n_steps": 1})]
+    return []
+
+
+def _settings(estimator: Any, data: Data) -> Iterator[tuple[str, Any]]:
+    """Yield the parameters of the model's parts and of its fit, and the values in any grid."""
+
+    def pairs(params: Mapping[Any, Any]) -> Iterator[tuple[str, Any]]:
+        for key, value in params.items():
+            for each in value if isinstance(value, list | tuple) else [value]:
+                if isinstance(each, Mapping):
+                    yield from pairs(each)
+                else:
+                    yield str(key).rpartition("__")[2], each
+
+    for part in parts_of(estimator):
+        yield from pairs(part.get_params(deep=False))
+    yield from pairs(data.fit_params)
+
+
+def _stops_early(estimator: Any, data: Data) -> bool | None:
+    """Return whether the model chooses its size on an evaluation set; None if it doesn't show."""
+    settings, library = list(_settings(estimator, data)), _library(estimator)
+    switches = [value for name, value in settings if name.startswith(_STOPPING)]
+    if any(switches) or any(map(_is_stopper, (v for name, v in settings if name == "callbacks"))):
+        return True
+    if library == "catboost":  # it keeps the best iteration unless it is told not to
+        return not any(name == "use_best_model" for name, _ in settings)
+    return False if switches or library in ("xgboost", "lightgbm") else None
+
+
+def _is_stopper(callback: Any) -> bool:
+    return "earlystop" in type(callback).__name__.lower().replace("_", "")
+
+
+def _stops_on_last(estimator: Any, data: Data) -> bool:
+    """Return whether all evaluation sets but the last only monitor."""
+    is_named = any(
+        getattr(value, "data", None) is not None
+        for _, value in _settings(estimator, data)
+        if _is_stopper(value)
+    )
+    return _library(estimator) in ("xgboost", "catboost") and not is_named
+
+
+def _library(estimator: Any) -> str | None:
+    modules = {
+        each.__module__.partition(".")[0] for each in type(fitted_last(estimator)[1]).__mro__
+    }
+    return min(modules & {"xgboost", "lightgbm", "catboost"}, default=None)
+
+
+def _holds_own_rows(value: Any, data: Data) -> bool:
+    with contextlib.suppress(Exception):  # a guess about others' objects must not break a fit
+        tables = (each.get_features() if _is_pool(each) else each for each in _tables(value))
+        return any(_is_drawn_from(table, own) for table in tables for own in (data.X, data.y))
+    return False
+
+
+def _is_pool(table: Any) -> bool:
+    return hasattr(table, "get_features") and hasattr(table, "get_label")
+
+
+def _tables(value: Any, depth: int = 0) -> Iterator[Any]:
+    """Yield the arrays and frames in a value such as [(X, y)]."""
+    if getattr(value, "shape", ()):
+        yield value
+    elif isinstance(value, list | tuple | Mapping) and depth < 2:
+        for each in value.values() if isinstance(value, Mapping) else value:
+            yield from _tables(each, depth + 1)
+    elif isinstance(value, list):
+        yield np.asarray(value)
+
+
+def _is_drawn_from(table: Any, own: Any) -> bool:
+    """Return whether more of a table's rows are among our own than chance explains."""
+    if table is own:
+        return True
+    own = own if hasattr(own, "shape") else np.asarray(own)
+    if table.shape[1:] != own.shape[1:]:
+        return False
+    theirs, ours = _rows(table), _rows(own)
+    if len(own.shape) > 1 and theirs == ours:
+        return True
+    counts = Counter(ours)
+    # Good and Turing: a new row is unseen about as often as one of our own is unique.
+    chance = 1 - sum(count == 1 for count in counts.values()) / len(ours)
+    if len(own.shape) == 1 and chance > 0.5:
+        return False  # labels are shared all the more if their shares differ
+    shared = sum(row in counts for row in theirs) / len(theirs)
+    noise = math.sqrt(chance * (1 - chance) * (1 / len(theirs) + 2 / len(ours)))
+    return shared - chance > max(_LEAST_EXCESS, 4 * noise)
+
+
+def _rows(table: Any) -> list[Hashable]:
+    if sparse.issparse(table):
+        rows = table.tolil()
+        return [(*at, *values) for at, values in zip(rows.rows, rows.data, strict=True)]
+    array = np.asarray(table).reshape(table.shape[0], -1)
+    if array.dtype.kind in "biuf":
+        # In single precision, which is how a CatBoost Pool stores its rows.
+        return [hash(row.tobytes()) for row in array.astype(np.float32)]
+    return [hash(repr(row.tolist())) for row in array]

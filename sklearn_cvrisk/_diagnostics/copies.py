@@ -1,0 +1,185 @@
+"""Find equal rows of X whose equality can't be chance. The thresholds are heuristics."""
+
+import functools
+from collections.abc import Iterator
+
+import numpy as np
+from scipy import stats
+
+from .._data.features import Features, evenly_spaced
+from .._support.types import Array, Floats, Ints
+
+MOST_ROWS = 8_000
+# Copies in a smaller share of the rows can't move a figure by much.
+LEAST_SHARE = 0.02
+# One or two repeated rows, such as an empty one, are common values and not copies.
+_FEWEST_ORIGINALS = 4
+# Fewer distinct rows look just like the settings of a designed experiment.
+_FEWEST_DISTINCT = 20
+_TIMES_CHANCE = 20
+_MOST_NEAR_TIES = 0.2
+_MOST_ALIKE = 0.02
+_MOST_CELLS = 2**15
+
+
+def find_copies(features: Features, outcome: Floats, is_class: bool) -> Ints | None:
+    """Return a code for each row, which its copies share; None if equal rows may be natural."""
+    rows, hashes = _tied_rows(features)
+    if not len(rows):
+        return None
+    _, first, tie = np.unique(hashes, return_index=True, return_inverse=True)
+    if len(first) < _FEWEST_ORIGINALS:
+        return None
+    originals = np.arange(features.n_rows)
+    originals[rows] = rows[first][tie]
+    is_original = originals == np.arange(features.n_rows)
+    distinct = np.flatnonzero(is_original)
+    if len(distinct) < _FEWEST_DISTINCT:
+        return None
+    has_near_ties = _near_ties(features, distinct, len(first))
+    if has_near_ties is None:
+        return None
+    repeats = np.flatnonzero(~is_original)
+    if has_near_ties or np.mean(outcome[repeats] == outcome[originals[repeats]]) < 0.98:
+        # Equal rows may be replicates at one setting, such as the powers of an age in years.
+        # Their y then differs about as much as that of the nearest other rows.
+        repeats = repeats[evenly_spaced(len(repeats), 500)]
+        tied, nearest = (
+            errors(outcome[repeats], outcome[rows], is_class)
+            for rows in (originals[repeats], _nearest(features, originals[repeats], distinct))
+        )
+        if not is_clearly_worse(nearest, tied, originals[repeats], 5 if has_near_ties else 1.5):
+            return None
+    codes: Ints = (np.cumsum(is_original) - 1)[originals]
+    return codes
+
+
+def _tied_rows(features: Features) -> tuple[Ints, Array]:
+    """Return the rows that equal another, and their hashes; none if they are few.
+
+    Rows drop out as columns are read, so one continuous column settles most tables.
+    """
+    rows, hashes = np.arange(features.n_rows), np.zeros(features.n_rows, dtype=np.uint64)
+    start = 0
+    while start < features.n_columns:
+        width = 7 * start + 1
+        if features.stored is not None:
+            width = features.n_columns
+        columns = np.arange(start, min(start + width, features.n_columns))
+        hashes += _row_hashes(features, rows, columns)
+        start += width
+        ordered = np.sort(hashes)
+        n_repeats = np.count_nonzero(ordered[1:] == ordered[:-1])
+        if 2 * n_repeats < LEAST_SHARE * features.n_rows:
+            return rows[:0], hashes[:0]
+        if 2 * n_repeats < len(rows) or start >= features.n_columns:
+            _, tie, sizes = np.unique(hashes, return_inverse=True, return_counts=True)
+            rows, hashes = rows[sizes[tie] > 1], hashes[sizes[tie] > 1]
+    is_enough = start > 0 and len(rows) >= LEAST_SHARE * features.n_rows
+    return (rows, hashes) if is_enough else (rows[:0], hashes[:0])
+
+
+def _row_hashes(features: Features, rows: Ints, columns: Ints) -> Array:
+    """Return the sum of the hashes of each row's cells, in a run of columns."""
+    if features.stored is not None:
+        part = features.stored[rows][:, columns[0] : columns[-1] + 1]
+        cells = _cell_hashes(part.data.astype(float), part.indices + columns[0])
+        totals = np.concatenate([np.zeros(1, dtype=np.uint64), np.cumsum(cells)])
+        return np.asarray(np.diff(totals[part.indptr]))
+    n_parts = 1 + len(rows) * len(columns) // _MOST_CELLS
+
+    def total(rows: Ints, columns: Ints) -> Array:
+        return np.asarray(
+            np.einsum("ij->i", _cell_hashes(features.numbers(rows, columns), columns))
+        )
+
+    if features.is_plain:
+        return np.concatenate([total(each, columns) for each in np.array_split(rows, n_parts)])
+    parts = np.array_split(columns, min(len(columns), n_parts))
+    return np.asarray(functools.reduce(np.add, (total(rows, each) for each in parts)))
+
+
+def _cell_hashes(values: Floats, columns: Ints) -> Array:
+    """Return a hash of each value and its column. That of 0 is 0, as a sparse matrix needs."""
+    values = values + 0.0  # which turns -0.0 into 0.0
+    values[np.isnan(values)] = np.nan
+    bits = values.view(np.uint64)
+    # Twelve digits count: a matrix product may round equal rows differently.
+    bits += np.uint64(2**11)
+    bits >>= np.uint64(12)
+    bits ^= bits >> np.uint64(26)
+    bits *= (2 * columns.astype(np.uint64) + np.uint64(1)) * np.uint64(0x9E3779B97F4A7C15)
+    bits ^= bits >> np.uint64(32)
+    bits *= np.uint64(0xBF58476D1CE4E5B9)
+    bits ^= bits >> np.uint64(29)
+    return bits
+
+
+def _near_ties(features: Features, distinct: Ints, n_repeated: int) -> bool | None:
+    """Return whether many rows differ in one column only; None if the repeats may be chance.
+
+    Divide the columns in two. If the parts vary independently, the chance that two rows
+    match is the product of the chances that they match on each.
+    """
+    rows = distinct[evenly_spaced(len(distinct), MOST_ROWS)]
+    n_pairs, are_many = len(distinct) * (len(distinct) - 1) / 2, False
+    for number, (first, rest) in enumerate(_divisions(features, rows)):
+        (on_first, _), (on_rest, share) = _matches(first), _matches(rest)
+        if number == 0 and (are_many := bool(share > _MOST_NEAR_TIES)) and on_rest > _MOST_ALIKE:
+            return None  # one column is nearly all there is, and it may be a category
+        if n_repeated < _TIMES_CHANCE * n_pairs * on_first * on_rest:
+            return None
+    return are_many
+
+
+def _divisions(features: Features, rows: Ints) -> Iterator[tuple[Array, Array]]:
+    """Yield the rows' hashes on two parts of the columns: first the most varied and the rest."""
+    runs = np.array_split(np.arange(features.n_columns), min(features.n_columns, 8))
+    sums = np.cumsum([_row_hashes(features, rows, run) for run in runs], axis=0)
+    some = rows[evenly_spaced(len(rows), 500)]
+    columns = features.most_filled(some, 200)
+    ordered = np.sort(np.nan_to_num(features.numbers(some, columns)), axis=0)
+    most_varied = columns[[np.count_nonzero(ordered[1:] != ordered[:-1], axis=0).argmax()]]
+    # The columns of one category, encoded one-hot, give each other away: so also cut in runs.
+    for first in (_row_hashes(features, rows, most_varied), *sums[:-1]):
+        yield first, sums[-1] - first
+
+
+def _matches(hashes: Array) -> tuple[float, float]:
+    """Return the share of pairs that match, and the share of rows that match another."""
+    sizes, n_rows = np.unique(hashes, return_counts=True)[1], len(hashes)
+    return float(sizes @ (sizes - 1)) / (n_rows * (n_rows - 1)), sizes[sizes > 1].sum() / n_rows
+
+
+def _nearest(features: Features, rows: Ints, distinct: Ints) -> Ints:
+    """Return, for each of some distinct rows, the nearest other one."""
+    others = distinct[evenly_spaced(len(distinct), 2000)]
+    both = np.concatenate([rows, others])
+    values = features.numbers(both, features.most_filled(both, 50))
+    values = stats.rankdata(np.nan_to_num(values), axis=0)
+    values /= np.maximum(values.std(axis=0), 1)
+    distances = squared_distances(values[: len(rows)], values[len(rows) :])
+    distances[rows[:, None] == others] = np.inf
+    return np.asarray(others[distances.argmin(axis=1)])
+
+
+def squared_distances(points: Floats, others: Floats) -> Floats:
+    """Return them less each point's own square, which has no say in which other is nearest."""
+    distances = (-2 * points) @ others.T
+    distances += (others**2).sum(axis=1)
+    return distances
+
+
+def errors(y: Floats, guesses: Floats, is_class: bool) -> Floats:
+    """Return each guess's error: 0 or 1 for classes, and otherwise the absolute one."""
+    return (y != guesses).astype(float) if is_class else np.abs(y - guesses)
+
+
+def is_clearly_worse(
+    losses: Floats, others: Floats, units: Ints, ratio: float, least_t: float = 4
+) -> bool:
+    """Return whether losses exceed others by a ratio, and by some standard errors over units."""
+    totals = np.bincount(np.unique(units, return_inverse=True)[1], losses - others)
+    if len(totals) < 3 or losses.sum() <= ratio * others.sum():
+        return False
+    return bool(totals.mean() * np.sqrt(len(totals)) > least_t * totals.std(ddof=1))

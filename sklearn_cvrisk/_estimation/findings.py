@@ -1,0 +1,252 @@
+"""The fields of the public results, as plain records that words and plots can read.
+
+Each public class inherits one of the records, documents its fields, and adds the methods.
+"""
+
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import dataclass, field, replace
+from typing import Any, Generic, Literal, TypeVar
+
+from .._records.context import Context, Diagnostic
+from .._records.figures import Interval, Measure, stands_for_score
+from .._support.types import Array
+from ..widenings._evidence import Widened
+from .estimates import Baseline, Estimate, Settings
+from .gaps import is_small
+from .pairing import Names
+from .recording import Record
+from .row_losses import RowLosses
+
+Verdict = Literal["a_better", "b_better", "equivalent", "undecided"]
+
+# For a score, these columns of its loss swap places.
+_MIRRORED = {"truth_below": "truth_above", "truth_above": "truth_below"}
+
+
+@dataclass(frozen=True, kw_only=True, eq=False, repr=False)
+class RiskFindings:
+    """What was found of one model, and the record that it was computed from."""
+
+    loss: str
+    risk: float
+    standard_error: float
+    risk_interval: Interval
+    widened_interval: Interval
+    widening: Widened | None
+    metrics: dict[str, Estimate]
+    baseline: Baseline | None
+    diagnostics: tuple[Diagnostic, ...]
+    pos_label: Any
+    n_samples: int
+    n_groups: int | None
+    n_fits: int
+    route: str
+    measure: Measure
+    context: Context
+    folds: dict[str, Any] | None = None
+    _record: Record
+    _settings: Settings
+
+
+@dataclass(frozen=True, kw_only=True, eq=False, repr=False)
+class ComparisonFindings:
+    """What was found of the difference between two models."""
+
+    name: str
+    higher_is_better: bool | None
+    difference: float
+    standard_error: float
+    interval: Interval
+    widened_interval: Interval
+    widening: Widened | None
+    margin: float
+    verdict: Verdict
+    p_value: float | None = None
+    a_not_worse: bool | None = None
+    b_not_worse: bool | None = None
+    names: Names = ("a", "b")
+    paired: bool = True
+    a: Estimate
+    b: Estimate
+    n_samples: int
+    n_groups: int | None
+    diagnostics: tuple[Diagnostic, ...]
+    context: Context
+    # For the words only: each side's context, and the class that the measure is about.
+    _contexts: tuple[Context, ...] = ()
+    _pos_label: Any = None
+
+
+@dataclass(frozen=True, kw_only=True, eq=False, repr=False)
+class RankingFindings:
+    """What was found of several named models."""
+
+    name: str
+    order: list[Any]
+    best: Any
+    tied: list[Any]
+    selected: Estimate
+    max_regret: float
+    estimates: dict[Any, Estimate]
+    differences: dict[Any, Estimate]
+    pos_label: Any
+    n_samples: int
+    n_groups: int | None
+    diagnostics: tuple[Diagnostic, ...]
+    context: Context
+    # For the words only: each model's context, in `order`.
+    _contexts: tuple[Context, ...] = ()
+
+
+@dataclass(frozen=True, kw_only=True, eq=False, repr=False)
+class SearchFindings:
+    """What was found of a search's candidates."""
+
+    loss: str
+    candidates: dict[str, Any]
+    best_index: int
+    tied: list[int]
+    selected: Estimate
+    max_regret: float | None = None
+    raw_risk: float
+    pos_label: Any
+    n_samples: int
+    n_groups: int | None
+    n_refits: int = 0
+    # The chosen candidate's own result, corrected for the choice; None if stored before 0.3.0.
+    _result: RiskFindings | None = None
+    diagnostics: tuple[Diagnostic, ...]
+    context: Context
+
+
+@dataclass(frozen=True, kw_only=True, eq=False, repr=False)
+class StudyFindings:
+    """What was found of the intervals' coverage."""
+
+    coverage: float
+    coverage_error: float
+    table: dict[str, Array]
+    draws: dict[str, Array]
+    n_samples: int
+    n_draws: int
+    n_failed: int
+    confidence_level: float
+    diagnostics: tuple[Diagnostic, ...]
+    # For the words only: the measure of each name in the table.
+    _measures: dict[str, Measure] = field(default_factory=dict)
+
+
+def named_rows(study: StudyFindings, *, in_words: bool = False) -> list[dict[str, Any]]:
+    """Return the table's rows with each measure once, and a score in place of its loss."""
+    rows: dict[tuple[str, str], dict[str, Any]] = {}
+    for values in zip(*study.table.values(), strict=True):
+        row = dict(zip(study.table, values, strict=True))
+        name = str(row["metric"])
+        measure = study._measures.get(name, Measure(name, name))
+        if stands_for_score(measure) or (in_words and measure.sign < 0):
+            row = {key: row[_MIRRORED.get(key, key)] for key in row} | {"bias": -row["bias"]}
+            name = measure.key
+        label = measure.words if in_words else name
+        rows.setdefault((name, row["widening"]), row | {"metric": label})
+    return list(rows.values())
+
+
+Result = TypeVar("Result", bound=RiskFindings, covariant=True)
+
+_NAMED = 5
+
+
+@dataclass(frozen=True, kw_only=True)
+class Subgroup(Generic[Result]):
+    """One entry of a `Breakdown`.
+
+    Attributes
+    ----------
+    label : object
+        Its key: None for a missing label, and a tuple for crossed ones.
+    n_samples : int
+        The number of its tested rows of positive weight.
+    result : RiskResult or None
+        None if the risk is undefined there.
+    reason : str or None
+        Why it has no result.
+    """
+
+    label: Any
+    n_samples: int
+    result: Result | None
+    reason: str | None = None
+    # Without a result: the losses of those metrics that are defined all the same.
+    _losses: dict[str, RowLosses] = field(default_factory=dict, repr=False, compare=False)
+
+
+@dataclass(frozen=True, kw_only=True, eq=False, repr=False)
+class BreakdownFindings(Generic[Result]):
+    """What was found in each subgroup."""
+
+    names: tuple[str, ...]
+    subgroups: tuple[Subgroup[Result], ...]
+    overall: Result
+    diagnostics: tuple[Diagnostic, ...]
+
+
+def losses_by_place(
+    breakdown: BreakdownFindings[RiskFindings], name: str, *, skip_small: bool = False
+) -> dict[int, RowLosses]:
+    """Return a measure's losses in each subgroup where it is defined, by the subgroup's place."""
+    found = {
+        place: each._losses.get(name)
+        if each.result is None
+        else each.result._record.losses_of(name)
+        for place, each in enumerate(breakdown.subgroups)
+    }
+    return {
+        place: losses
+        for place, losses in found.items()
+        if losses is not None and not (skip_small and is_small(losses))
+    }
+
+
+def describe_label(label: Any, names: Sequence[str] = ()) -> str:
+    """Return a label in words, each part after its column's name if there are names."""
+    parts = label if isinstance(label, tuple) else (label,)
+    words = ["(missing)" if part is None else str(part) for part in parts]
+    if len(names) == len(words):
+        words = [f"{name}: {part}" for name, part in zip(names, words, strict=True)]
+    return ", ".join(words)
+
+
+def diagnostics_in(subgroup: Subgroup[RiskFindings]) -> tuple[Diagnostic, ...]:
+    """Return a subgroup's own diagnostics, or why it has no result."""
+    if subgroup.result is not None:
+        return subgroup.result.diagnostics
+    other_way = ", or put first a measure of single rows, such as brier or absolute_error"
+    remedy = f"Merge it with another subgroup{other_way if subgroup.n_samples > 1 else ''}."
+    return (Diagnostic(code="undefined_risk", cause=str(subgroup.reason), remedy=remedy),)
+
+
+def gathered(
+    by_label: Iterable[tuple[Any, Iterable[Diagnostic]]], known: Iterable[Diagnostic]
+) -> Iterator[Diagnostic]:
+    """Yield one diagnostic of each kind that is not yet known, naming its subgroups."""
+    codes = {each.code for each in known}
+    by_code: dict[str, list[tuple[str, Diagnostic]]] = {}
+    for label, diagnostics in by_label:
+        for code, each in {each.code: each for each in diagnostics}.items():
+            if code not in codes:
+                by_code.setdefault(code, []).append((f"“{describe_label(label)}”", each))
+    for (first, each), *others in by_code.values():
+        cause = f"In the subgroup {first}: {each.cause}"
+        if len(others) > _NAMED:
+            cause += f" Likewise in {len(others)} others."
+        elif others:
+            cause += f" Likewise in {', '.join(words for words, _ in others)}."
+        yield replace(each, cause=cause, numbers={"n_subgroups": 1 + len(others)})
+
+
+def labels_of(breakdown: BreakdownFindings[RiskFindings]) -> list[str]:
+    """Return a text for each subgroup that no other has, nor all rows: 1 and "1" are two labels."""
+    words = [describe_label(each.label) for each in breakdown.subgroups]
+    if len(set(words) - {"All rows", "all rows"}) == len(words):
+        return words
+    return [repr(each.label) for each in breakdown.subgroups]

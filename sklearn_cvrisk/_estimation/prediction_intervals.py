@@ -1,0 +1,143 @@
+"""The figure for the next period or a new group, and the rows that a narrower interval needs."""
+
+import math
+from dataclasses import replace
+
+import numpy as np
+
+from .._data.periods import folds_in_time, pieces, why_not_periods
+from .._data.sample import t_quantile
+from .._records.figures import Interval, confine
+from .._support.checks import check_number
+from .._support.quiet import UNDEFINED, quietly
+from .._support.types import Bounds, Floats, Ints
+from .estimates import Settings, estimate
+from .recording import Record
+from .row_losses import RowLosses
+from .scoring import loss_of, point_value
+
+_FEWEST = 4
+
+
+def next_period(record: Record, settings: Settings, losses: RowLosses) -> Interval:
+    """Return the prediction interval for a period as long as a test fold."""
+    layout = (record.whole or record).loss.layouts["main"]
+    if (reason := why_not_periods(layout, losses.is_backtest, losses.time)) is not None:
+        raise ValueError(
+            f"There is no interval for the next period, because {reason}. Pass each row's date as "
+            "time=, or give out_of_fold_risk each row's period as folds=."
+        )
+    order, folds = folds_in_time(losses.layouts["main"], losses.time)
+    periods = np.empty(len(order), dtype=np.intp)
+    periods[order] = np.concatenate([[0], np.cumsum(folds[1:] != folds[:-1])])
+    figures = _figures(record, losses, periods, "period")
+    return _predict(figures, losses, settings, may_drift=True)
+
+
+def new_group(record: Record, settings: Settings, losses: RowLosses) -> Interval:
+    """Return the prediction interval for a group of about the size of those tested."""
+    if losses.groups is None:
+        raise ValueError(
+            "There is no interval for a new group, because this result has no groups. Fit again "
+            "with groups=, the site or the person of each row."
+        )
+    groups = np.unique(losses.groups[losses.layouts["main"].rows], return_inverse=True)[1]
+    return _predict(_figures(record, losses, groups, "group"), losses, settings, may_drift=False)
+
+
+def _figures(record: Record, losses: RowLosses, units: Ints, unit: str) -> Floats:
+    """Return the loss in each period or group that has one, given that of each prediction."""
+    metric, layout, n_units = losses.metric, losses.layouts["main"], int(units.max()) + 1
+    if n_units < _FEWEST:
+        raise ValueError(
+            f"The spread between {unit}s can be judged from {_FEWEST} or more, and only {n_units} "
+            f"{'was' if n_units == 1 else 'were'} tested. Test more {unit}s."
+        )
+    if metric.traits.is_row_mean:
+        weights = np.ones(len(units)) if losses.weights is None else losses.weights[layout.rows]
+        if layout.repeats is not None:
+            weights = weights / np.repeat(layout.repeats, layout.repeats)
+        return np.asarray(np.bincount(units, weights * losses.values) / np.bincount(units, weights))
+
+    predictions = record.stored(f"The {metric.name} of each {unit}")
+    loss_of(metric)
+    places = np.arange(predictions.n_main)[predictions.counted["main"]]
+    if losses.weights is not None:  # a metric may have skipped some groups
+        places = places[losses.weights[predictions.main_rows[places]] > 0]
+    figures = []
+    for piece in pieces(units):
+        try:
+            with quietly():
+                figures.append(point_value(metric, predictions.select(places[piece])))
+        except UNDEFINED:
+            continue
+    figures = list(filter(math.isfinite, figures))
+    if len(figures) < _FEWEST:
+        raise ValueError(
+            f"{metric.name} is defined in only {len(figures)} of the {n_units:,} {unit}s, and "
+            f"their spread can be judged from {_FEWEST} or more. Choose a measure of single rows, "
+            "such as brier or absolute_error."
+        )
+    return np.array(figures)
+
+
+def _predict(
+    figures: Floats, losses: RowLosses, settings: Settings, *, may_drift: bool
+) -> Interval:
+    """Return Student's prediction interval for one more figure, in the metric's own units."""
+    (floor, ceiling), k, level = losses.bounds, len(figures), settings.confidence_level
+    # A positive risk with no upper limit varies by ratios.
+    as_logs = math.isfinite(floor) and math.isinf(ceiling) and figures.min() > floor
+    u = np.log(figures - floor) if as_logs else figures
+    quantile = t_quantile(level, k - 1)
+    arm = quantile * u.std(ddof=1) * math.sqrt(1 + 1 / k)
+    low, high = u.mean() - arm, u.mean() + arm
+    if may_drift:
+        step = quantile * math.sqrt(np.mean(np.diff(u) ** 2))
+        low, high = min(low, u[-1] - step), max(high, u[-1] + step)
+    if as_logs:
+        with np.errstate(over="ignore"):
+            low, high = floor + np.exp([low, high])
+    mean = min(max(float(figures.mean()), floor), ceiling)
+    if np.ptp(figures) <= 1e-12 * abs(mean):
+        # Equal figures, such as no error anywhere, show no spread. The counts still bound it,
+        # and one period or group has a k-th of them.
+        plain = estimate(losses.as_loss(), replace(settings, widening=None))
+        low, high = plain.interval.stretched(k, about=plain.value)
+    elif losses.metric.traits.is_error_rate:
+        low, high = _in_whole_errors(low, high, mean, round(losses.n_samples / k))
+    method = "next_period" if may_drift else "new_group"
+    found = Interval(low=low, high=high, confidence_level=level, method=method)
+    # One period is no surer than the mean of many.
+    surest = estimate(losses.as_loss(), settings).widened_interval if may_drift else (mean, mean)
+    found = confine(found, holding=(surest[0], surest[1]), within=(floor, ceiling))
+    low, high = sorted(map(losses.metric.reported, found))
+    return replace(found, low=low, high=high)
+
+
+def _in_whole_errors(low: float, high: float, rate: float, size: int) -> Bounds:
+    """Round the ends outwards to whole errors, if `size` rows expect under one error or hit.
+
+    Such a count is far from normal: an end just short of one error would miss every error.
+    """
+    if size * min(rate, 1 - rate) >= 1:
+        return low, high
+    return math.floor(low * size) / size, math.ceil(high * size) / size
+
+
+def count_needed(interval: Interval, count: int, half_width: float) -> int:
+    """Return the rows or groups at which an interval from `count` of them would be this narrow.
+
+    A width is itself uncertain by a few percent, so the answer is rounded up to two digits.
+    """
+    half_width = check_number(half_width, "half_width", 0, strict=True)
+    if not interval.width:
+        raise ValueError(
+            "The losses have zero variance, so they don't show how many rows are needed."
+        )
+    ratio = interval.width / 2 / half_width
+    if not math.isfinite(needed := count * ratio * ratio):
+        raise ValueError(f"No number of rows gives half_width={half_width:g} from {interval}.")
+    whole = max(2, math.ceil(round(needed, 6)))
+    step: int = 10 ** max(0, len(str(whole)) - 2)
+    return -(-whole // step) * step

@@ -1,0 +1,299 @@
+"""What a result keeps, so that it can answer new questions: never X, and never a model."""
+
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass, field, replace
+from typing import Any
+
+import numpy as np
+import sklearn
+
+from .._data.columns import as_label
+from .._data.periods import why_not_periods
+from .._data.predictions import Predictions
+from .._data.splits import Splits, row_means
+from .._data.targets import Targets
+from .._records.context import Context, Diagnostic
+from .._support.strategies import digest
+from .._support.types import Floats, Ints
+from .._support.workers import Workers
+from .._version import __version__
+from ..losses._base import Undefined
+from ..losses._metric import Metric, is_users_code
+from .baseline import baseline_losses, baseline_value, typical_constant
+from .estimates import Settings
+from .row_losses import RowLosses
+from .scoring import score, score_every_row
+from .validity import undefined_metrics, why_undefined
+
+# A heuristic: a smaller group's figure is mostly the noise of its few rows.
+_LARGE_GROUP = 20
+
+# With more, the counts would come close to a list of the rows.
+_MOST_CLASSES = 100
+
+
+@dataclass(frozen=True, kw_only=True)
+class Origin:
+    """Where predictions came from: all that a record can't read from them."""
+
+    route: str
+    n_fits: int = 0
+    model: str | None = None
+    n_features: int | None = None
+    can_halve: bool = False
+    has_one_class_folds: bool = False
+    # Whether the rows are merely sorted, by y or by a column.
+    is_sorted: bool = False
+    # Whether the fits took long, and cv="oob" could have stood in for them.
+    is_slow_forest: bool = False
+    training_digest: str
+    notes: tuple[Diagnostic, ...] = ()
+    inferred_groups: str | None = None
+    steps_outside: tuple[str, ...] = ()
+    # Those of a threshold classifier; see `Context`.
+    threshold: float | None = None
+    threshold_source: str | None = None
+    threshold_is_probability: bool = True
+
+    @classmethod
+    def of(cls, main: Sequence[Splits], **known: Any) -> "Origin":
+        """Return the origin of predictions on these main splits."""
+        trains = (np.sort(splits.train) for splits in main if splits.train is not None)
+        return cls(training_digest=digest(*trains), **known)
+
+
+@dataclass(frozen=True, kw_only=True, eq=False)
+class Record:
+    """Everything that a result is computed from. `predictions` is None unless they are stored."""
+
+    loss: RowLosses
+    metrics: dict[str, RowLosses] = field(default_factory=dict)
+    baseline: RowLosses | None = None
+    baseline_values: dict[str, float | None] = field(default_factory=dict)
+    constant: Any = None
+    pos_label: Any = None
+    origin: Origin
+    context: Context
+    doubts: tuple[Diagnostic, ...] = ()
+    targets_digest: str
+    # For the diagnostics: the rows of a rare class, and signs of the rows' order.
+    n_rare: int | None = None
+    is_sorted_by_class: bool = False
+    # If the model gives one answer on every row, the classes that it never gives.
+    never_predicted: tuple[Any, ...] = ()
+    predictions: Predictions | None = None
+    # For a subgroup: the record of all rows, and its own rows, tested or not.
+    whole: "Record | None" = None
+    members: Ints | None = None
+
+    def stored(self, purpose: str) -> Predictions:
+        """Return the predictions, or say how to get them."""
+        if self.predictions is not None:
+            return self.predictions
+        remedy = "Make it again with store_predictions=True."
+        if self.origin.route == "search":
+            remedy = "Pass the chosen model to cross_val_interval, with store_predictions=True."
+        raise ValueError(
+            f"{purpose} needs the held-out predictions, which this result did not keep. {remedy}"
+        )
+
+    @property
+    def is_holdout(self) -> bool:
+        """Whether the predictions are one model's, on a test set."""
+        return self.origin.route == "holdout"
+
+    def losses_of(self, metric: str | None) -> RowLosses | None:
+        """Return the losses of a metric, or of the risk; None if there is no such metric."""
+        if metric is not None and metric in self.metrics:
+            return self.metrics[metric]
+        return self.loss if metric in (None, self.loss.metric.name) else None
+
+
+def make_record(
+    metrics: Sequence[Metric],
+    predictions: Predictions,
+    settings: Settings,
+    origin: Origin,
+    *,
+    store_predictions: bool = False,
+    workers: Workers | None = None,
+) -> tuple[Record, Floats]:
+    """Score the risk, which is the first metric, and the others.
+
+    Return the record, and the loss of every main prediction, whatever its weight.
+    """
+    risk = metrics[0]
+    first, all_values = score_every_row(risk, predictions, settings, workers)
+    others, reasons = [], {}
+    for metric in metrics[1:]:
+        try:
+            is_risk = is_same_loss(metric, risk)
+            others.append(
+                replace(first, metric=metric)
+                if is_risk
+                else score(metric, predictions, settings, workers)
+            )
+        except Undefined as error:
+            reasons[metric.name] = why_undefined(metric, error)
+    if reasons:
+        origin = replace(origin, notes=(*origin.notes, undefined_metrics(reasons, first.n_samples)))
+    record = assemble([first, *others], predictions, settings, origin, store_predictions)
+    return record, all_values
+
+
+def assemble(
+    scored: Sequence[RowLosses],
+    predictions: Predictions,
+    settings: Settings,
+    origin: Origin,
+    store_predictions: bool = True,
+) -> Record:
+    """Return the record of some losses, of which the first is the risk, with their baseline."""
+    metrics = [losses.metric for losses in scored]
+    risk = metrics[0]
+    doubts = by_code((losses.metric, each) for losses in scored for each in losses.doubts)
+    against = baseline_losses(risk, predictions, settings)
+
+    def kept(losses: RowLosses) -> RowLosses:
+        # A user's function may hold data. The library's own lets another result compute it too.
+        if store_predictions or (losses.metric.loss and not is_users_code(losses.metric.loss)):
+            return losses
+        return replace(losses, metric=replace(losses.metric, loss=None))
+
+    if any(losses.fallback_reason for losses in scored):
+        origin = replace(origin, can_halve=False)
+    targets = predictions.targets
+    has_positive = any(metric.traits.needs == "binary" for metric in metrics)
+    has_positive |= predictions.threshold is not None or origin.threshold_source is not None
+    return Record(
+        loss=kept(scored[0]),
+        metrics={losses.metric.name: kept(losses) for losses in scored[1:]},
+        baseline=None if against is None else kept(against),
+        baseline_values={each.name: baseline_value(each, predictions) for each in metrics[1:]},
+        constant=None if against is None else typical_constant(risk, predictions),
+        pos_label=targets.pos_label if has_positive else None,
+        origin=origin,
+        context=replace(
+            _context(metrics, predictions, origin),
+            errors_by_class=errors_by_class(scored[0], targets),
+        ),
+        doubts=tuple(doubts),
+        targets_digest=targets.fingerprint(),
+        predictions=predictions if store_predictions else None,
+        **_signs(metrics, predictions),
+    )
+
+
+def by_code(found: Iterable[tuple[Metric, Diagnostic | None]]) -> list[Diagnostic]:
+    """Return the first diagnostic of each kind, with the names of all the metrics that have it."""
+    firsts: dict[str, Diagnostic] = {}
+    for metric, each in found:
+        if each is not None:
+            first = firsts.get(each.code, replace(each, metrics=()))
+            firsts[each.code] = replace(first, metrics=(*first.metrics, metric.name))
+    return list(firsts.values())
+
+
+def is_same_loss(first: Metric, second: Metric) -> bool:
+    """Return whether two metrics of one request would be computed alike."""
+    if first.loss is not None and first.loss is second.loss:
+        return True
+    # Two functions that could not be probed may differ, though they share a name.
+    is_known = first.traits.needs is not None or first.identity.probe is not None
+    return is_known and first.response == second.response and first.identity == second.identity
+
+
+def _context(metrics: Sequence[Metric], predictions: Predictions, origin: Origin) -> Context:
+    targets, main = predictions.targets, predictions.counted_layouts["main"]
+    n_events, within_groups = None, False
+    if targets.codes is not None and targets.is_binary:
+        n_events = int(np.count_nonzero(targets.codes[main.tested] == targets.positive))
+    if targets.groups is not None and main.folds is not None:
+        within_groups = any(metric.traits.within_folds for metric in metrics)
+        groups, one_of_fold = targets.groups[main.rows], np.zeros(main.n_folds, dtype=np.intp)
+        one_of_fold[main.folds] = groups
+        within_groups &= bool((one_of_fold[main.folds] == groups).all())
+    is_given = predictions.threshold is not None
+    return Context(
+        model=origin.model,
+        target=targets.name,
+        is_classification=targets.is_classification and not targets.is_inferred,
+        n_events=n_events,
+        event=None if n_events is None else str(targets.pos_label),
+        is_weighted=targets.weights is not None,
+        n_folds=None if main.folds is None else main.n_folds,
+        is_backtest=predictions.is_backtest,
+        inferred_groups=origin.inferred_groups,
+        steps_outside=origin.steps_outside,
+        within_groups=within_groups,
+        is_out_of_fold=origin.route == "out_of_fold",
+        can_halve=origin.can_halve,
+        versions={"sklearn_cvrisk": __version__, "scikit-learn": sklearn.__version__},
+        threshold=predictions.threshold if is_given else origin.threshold,
+        threshold_source="given" if is_given else origin.threshold_source,
+        threshold_is_probability=is_given or origin.threshold_is_probability,
+        baseline_is_given=predictions.rule is not None,
+        **_sizes(predictions),
+    )
+
+
+def _sizes(predictions: Predictions) -> dict[str, Any]:
+    """Return the typical size of a period and of a group, where there are such."""
+    main, groups = predictions.counted_layouts["main"], predictions.targets.groups
+    found: dict[str, Any] = {}
+    reason = why_not_periods(main, predictions.is_backtest, predictions.targets.time)
+    if main.folds is not None and reason is None:
+        sizes = np.unique(main.folds, return_counts=True)[1]
+        found |= {"n_periods": len(sizes), "period_size": round(float(np.median(sizes)))}
+    if groups is not None:
+        sizes = np.bincount(groups[main.tested])
+        size = round(float(np.median(sizes[sizes > 0])))
+        is_large = size >= _LARGE_GROUP and np.count_nonzero(sizes) >= 4
+        found |= {"group_size": size, "has_large_groups": bool(is_large)}
+    return found
+
+
+def _signs(metrics: Sequence[Metric], predictions: Predictions) -> dict[str, Any]:
+    """Return what the diagnostics need to know of y, which the record may not keep."""
+    targets = predictions.targets
+    if targets.codes is None:
+        return {}
+    codes = targets.codes[predictions.counted_layouts["main"].tested]
+    counts = targets.class_counts()
+    assert counts is not None
+    if predictions.is_subgroup:
+        counts = np.bincount(codes, minlength=len(counts))
+    by_class = any(
+        m.traits.needs in ("binary", "classes") or m.traits.is_resampled for m in metrics
+    )
+    return {
+        "n_rare": int(counts.min() if by_class else counts.sum() - counts.max()),
+        "is_sorted_by_class": bool(np.count_nonzero(codes[1:] != codes[:-1]) < len(counts)),
+        "never_predicted": _never_predicted(predictions),
+    }
+
+
+def _never_predicted(predictions: Predictions) -> tuple[Any, ...]:
+    classes, y_pred = predictions.targets.classes, predictions.responses["main"].get("predict")
+    if classes is None or y_pred is None or y_pred.ndim > 1 or (y_pred != y_pred[0]).any():
+        return ()
+    return tuple(as_label(label) for label in classes[classes != y_pred[0]])
+
+
+def errors_by_class(losses: RowLosses, targets: Targets) -> dict[str, tuple[int, float]] | None:
+    """Return each class's tested rows and their error rate, weighted as the risk is."""
+    if targets.codes is None or targets.classes is None or len(targets.classes) > _MOST_CLASSES:
+        return None
+    if not losses.metric.traits.is_error_rate:
+        return None
+    main = losses.layouts["main"]
+    errors = row_means(losses.values, main.repeats)
+    codes = targets.codes[main.tested]
+    weights = None if losses.weights is None else losses.weights[main.tested]
+    sizes = np.bincount(codes)
+    totals = sizes if weights is None else np.bincount(codes, weights)
+    wrong = np.bincount(codes, errors if weights is None else errors * weights)
+    return {
+        str(targets.classes[code]): (int(sizes[code]), float(wrong[code] / totals[code]))
+        for code in np.flatnonzero(sizes)
+    }

@@ -1,0 +1,170 @@
+"""Score some rows of a result on their own. They borrow the widening of all rows."""
+
+from dataclasses import replace
+
+import numpy as np
+
+from .._data.periods import pieces
+from .._data.predictions import Predictions
+from .._records.context import Diagnostic
+from .._support.quiet import UNDEFINED, quietly
+from .._support.types import Ints
+from ..losses._base import Undefined
+from ..losses._metric import Metric
+from .estimates import Settings
+from .recording import Record, assemble
+from .row_losses import RowLosses
+from .scoring import loss_of, point_value, score
+from .validity import undefined_metrics, why_undefined
+
+
+def predictions_of(predictions: Predictions, members: Ints) -> Predictions:
+    """Return the main predictions of some rows, given in rising order."""
+    rows = predictions.main_rows
+    starts, stops = (rows.searchsorted(members, side) for side in ("left", "right"))
+    sizes = stops - starts
+    # Each member's predictions are one run of the layout; this lists the runs end to end.
+    picks = np.repeat(stops - np.cumsum(sizes), sizes) + np.arange(sizes.sum())
+    return predictions.select(picks)
+
+
+def count_tested(predictions: Predictions) -> int:
+    """Return the number of distinct rows of positive weight in a subgroup's predictions."""
+    return len(np.unique(predictions.main_rows[predictions.counted["main"]]))
+
+
+def subgroup_record(whole: Record, members: Ints, words: str, settings: Settings) -> Record:
+    """Return the record of some rows, without the metrics that are undefined there.
+
+    It raises `Undefined` if the risk is.
+    """
+    everything = [whole.loss, *whole.metrics.values()]
+    for losses in everything:
+        loss_of(losses.metric)
+    predictions = predictions_of(whole.stored("A subgroup"), members)
+    if (count := count_tested(predictions)) < 2:
+        raise Undefined(f"An interval needs two tested rows, and it has {count}.")
+
+    diagnostics, groups = [], predictions.targets.groups
+    if groups is not None and not np.ptp(groups[predictions.counted_layouts["main"].rows]):
+        predictions = replace(predictions, targets=replace(predictions.targets, groups=None))
+        diagnostics.append(_one_group(count))
+    scored, reasons = [], {}
+    for losses in everything:
+        try:
+            scored.append(score_subgroup(losses, predictions, settings))
+        except UNDEFINED as error:
+            reason = why_undefined(losses.metric, error)
+            if losses is whole.loss:
+                raise Undefined(reason) from error
+            reasons[losses.metric.name] = reason
+    diagnostics += _absent_classes(predictions, scored)
+    if reasons:
+        diagnostics.append(undefined_metrics(reasons, count, "Merge this subgroup with another"))
+    with quietly():
+        record = assemble(scored, predictions, settings, whole.origin)
+    context = replace(record.context, subgroup=words)
+    if whole.context.n_periods is None:
+        context = replace(context, n_periods=None, period_size=None)
+    return replace(
+        record,
+        context=context,
+        pos_label=whole.pos_label,
+        doubts=(*diagnostics, *record.doubts),
+        whole=whole,
+        members=members,
+    )
+
+
+def score_subgroup(whole: RowLosses, predictions: Predictions, settings: Settings) -> RowLosses:
+    """Return a metric's losses on a subgroup's predictions, given those on all of them."""
+    metric = whole.metric
+    with quietly():
+        if metric.traits.is_resampled and metric.traits.within_folds:
+            losses = _in_defined_folds(metric, predictions, settings)
+        else:
+            losses = score(metric, predictions, settings)
+    return replace(
+        losses, whole=whole, planned=whole.planned, fallback_reason=whole.fallback_reason
+    )
+
+
+def _in_defined_folds(metric: Metric, predictions: Predictions, settings: Settings) -> RowLosses:
+    """Score a mean over folds on those where it has a value; in others a class is missing."""
+    folds = predictions.layouts["main"].folds
+    if folds is None:
+        return score(metric, predictions, settings)
+    by_fold = pieces(np.unique(folds, return_inverse=True)[1])
+    kept = [picks for picks in by_fold if _is_defined(metric, predictions.select(picks))]
+    if len(kept) == len(by_fold):
+        return score(metric, predictions, settings)
+    if 2 * len(kept) < len(by_fold):
+        raise Undefined(
+            f"It is taken within folds, and has a value in only {len(kept)} of {len(by_fold)}."
+        )
+    some = score(metric, predictions.select(np.sort(np.concatenate(kept))), settings)
+
+    # The other rows have no influence, so these carry more each.
+    layout, sample = predictions.counted_layouts["main"], some.sample()
+    weights = np.ones(some.n_rows) if some.weights is None else some.weights
+    scale = weights[layout.tested].sum() / weights[some.layouts["main"].tested].sum()
+    deviations = np.zeros(some.n_rows)
+    deviations[some.layouts["main"].rows] = scale * (some.values - sample.mean)
+    values = sample.mean + deviations[layout.rows]
+    skipped = Diagnostic(
+        code="skipped_folds",
+        cause=f"{metric.name} is taken within folds, and has a value in only {len(kept)} of this "
+        f"subgroup's {len(by_fold)}. It is the mean of those.",
+        remedy="Use fewer folds, or merge this subgroup with another.",
+        numbers={"n_defined": len(kept), "n_folds": len(by_fold)},
+        metrics=(metric.name,),
+    )
+    return replace(
+        some,
+        values=values,
+        by_role={"main": values},
+        layouts={"main": layout},
+        doubts=(*some.doubts, skipped),
+    )
+
+
+def _is_defined(metric: Metric, predictions: Predictions) -> bool:
+    try:
+        return bool(np.isfinite(point_value(metric, predictions)))
+    except UNDEFINED:
+        return False
+
+
+def _absent_classes(predictions: Predictions, scored: list[RowLosses]) -> list[Diagnostic]:
+    """Return a diagnostic if a measure may average over classes that these rows lack."""
+    codes, classes = predictions.targets.codes, predictions.targets.classes
+    names = dict.fromkeys(
+        each.metric.measure.words
+        for each in scored
+        if each.metric.traits.needs == "classes" or each.metric.traits.is_resampled
+    )
+    if codes is None or classes is None or len(classes) < 3 or not names:
+        return []
+    n_present = len(np.unique(codes[predictions.counted_layouts["main"].rows]))
+    if n_present == len(classes):
+        return []
+    return [
+        Diagnostic(
+            code="absent_class",
+            cause=f"The rows hold only {n_present} of the {len(classes)} classes. An average over "
+            "classes leaves the others out, or counts one as 0 if it is ever predicted, so these "
+            f"may not compare with those of other rows: {', '.join(names)}.",
+            remedy="Compare subgroups by a measure of single rows, such as accuracy or log_loss.",
+            numbers={"n_present": n_present, "n_classes": len(classes)},
+        )
+    ]
+
+
+def _one_group(count: int) -> Diagnostic:
+    return Diagnostic(
+        code="one_group",
+        cause="The rows are all of one group, so they were taken as independent. The interval is "
+        "about more rows of that very group.",
+        remedy="For another group, read new_group_interval() of the whole result.",
+        numbers={"n_samples": count},
+    )

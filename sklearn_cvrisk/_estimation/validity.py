@@ -1,0 +1,253 @@
+"""Where a metric has a value: refuse predictions and folds that would give a wrong number."""
+
+import math
+from collections.abc import Mapping, Sequence
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+
+from .._data.columns import any_in_row, as_label, flattened
+from .._data.predictions import Predictions
+from .._data.splits import Layout
+from .._data.targets import Targets
+from .._records.context import Diagnostic
+from .._support.checks import name_rows
+from .._support.types import Array, Bounds, Floats, Ints
+from ..losses._base import Undefined
+from ..losses._metric import Metric
+
+_MOST_NAMED = 5
+
+# Beyond this a loss's square, and so its variance, overflows.
+_LARGEST_LOSS = 1e150
+
+
+def check_classes_in_folds(metric: Metric, predictions: Predictions, groups: Any) -> dict[int, str]:
+    """Refuse folds in which a metric is undefined, and return the names of those to skip."""
+    if not metric.traits.within_folds or predictions.targets.classes is None:
+        return {}
+    skipped, main = _folds_to_skip(metric, predictions), predictions.counted_layouts["main"]
+    kept = _with_full_extra_folds(_without(skipped, predictions))
+    for role, layout in kept.counted_layouts.items():
+        _check_every_class(metric.name, role, layout, kept.targets, groups)
+    return {fold: _name_of(fold, "main", main, groups) for fold in skipped}
+
+
+def without_skipped_folds(
+    metric: Metric, predictions: Predictions
+) -> tuple[Predictions, list[Diagnostic]]:
+    """Return the predictions with no weight on the sites that lack a class, and say which."""
+    if metric.traits.within_folds and predictions.targets.classes is not None:
+        predictions = _with_full_extra_folds(predictions)
+    if not (skipped := _folds_to_skip(metric, predictions)):
+        return predictions, []
+    names = [predictions.fold_names.get(fold, f"fold {fold}") for fold in skipped]
+    more = f", and {len(names) - _MOST_NAMED} more" if len(names) > _MOST_NAMED else ""
+    kept = _without(skipped, predictions)
+    n_kept = len(np.unique(np.asarray(kept.counted_layouts["main"].folds)))
+    diagnostic = Diagnostic(
+        code="skipped_folds",
+        cause=f"The {metric.measure.words} compares rows of different classes within each fold, "
+        f"so it is the mean of the {n_kept} folds that hold every class. "
+        f"Skipped: {'; '.join(names[:_MOST_NAMED])}{more}.",
+        remedy="It says nothing of groups like those. To count their rows, put several groups in "
+        "each fold, as an integer cv does, or use a measure of single rows, such as brier.",
+        numbers={"n_defined": n_kept, "n_folds": n_kept + len(skipped)},
+        metrics=(metric.name,),
+    )
+    return kept, [diagnostic]
+
+
+def _folds_to_skip(metric: Metric, predictions: Predictions) -> list[int]:
+    """Return the folds of groups that lack a class, provided that most folds remain."""
+    targets = predictions.targets
+    if not metric.traits.within_folds or targets.classes is None or predictions.is_subgroup:
+        return []
+    layout = predictions.counted_layouts["main"]
+    if targets.groups is None or targets.time is not None or layout.repeats is not None:
+        return []
+    counts = _class_counts(layout, targets)
+    is_full = counts.all(axis=1)
+    lacking = np.flatnonzero(counts.any(axis=1) & ~is_full)
+    return lacking.tolist() if np.count_nonzero(is_full) > len(lacking) else []
+
+
+def _without(folds: list[int], predictions: Predictions) -> Predictions:
+    if not folds:
+        return predictions
+    targets, layout = predictions.targets, predictions.layouts["main"]
+    weights = np.ones(len(targets)) if targets.weights is None else targets.weights.copy()
+    weights[predictions.main_rows[np.isin(np.asarray(layout.folds), folds)]] = 0
+    return replace(predictions, targets=replace(targets, weights=weights))
+
+
+def _with_full_extra_folds(predictions: Predictions) -> Predictions:
+    """Leave out a widening's folds that lack a class, where some others have them all.
+
+    Stratifying those splits instead would hide the variation in class shares from other metrics.
+    """
+    layouts, responses = dict(predictions.layouts), dict(predictions.responses)
+    for role in layouts.keys() - {"main"}:
+        is_full = _class_counts(predictions.counted_layouts[role], predictions.targets).all(axis=1)
+        if is_full.any() and not is_full.all():
+            kept = is_full[np.asarray(layouts[role].folds)]
+            layouts[role] = layouts[role].select(kept)
+            if role in responses:
+                responses[role] = {name: each[kept] for name, each in responses[role].items()}
+    return replace(predictions, layouts=layouts, responses=responses)
+
+
+def _class_counts(layout: Layout, targets: Targets) -> Ints:
+    """Return the number of predictions by fold and true class."""
+    assert targets.classes is not None and targets.codes is not None
+    cells, n_classes = targets.codes[layout.rows].astype(np.intp), len(targets.classes)
+    if layout.folds is not None:
+        cells += layout.folds.astype(np.intp) * n_classes
+    return np.bincount(cells, minlength=layout.n_folds * n_classes).reshape(-1, n_classes)
+
+
+def _name_of(fold: int, role: str, layout: Layout, groups: Any) -> str:
+    if groups is None or layout.folds is None:
+        return f"fold {fold} of the {role} splits"
+    labels = np.asarray(flattened(groups), dtype=object)[layout.positions(layout.folds == fold)]
+    names = list(dict.fromkeys(map(str, labels)))
+    return (
+        f"the fold of {'group' if len(names) == 1 else 'groups'} {', '.join(names[:_MOST_NAMED])}"
+    )
+
+
+def _check_every_class(name: str, role: str, layout: Layout, targets: Targets, groups: Any) -> None:
+    """Refuse folds in which a metric that compares classes is undefined."""
+    classes, counts = targets.classes, _class_counts(layout, targets)
+    assert classes is not None and targets.codes is not None
+    lacking = (counts == 0) & counts.any(axis=1, keepdims=True)
+    if len(classes) > 1 and not lacking.any():
+        return
+    fold, code = np.argwhere(lacking)[0] if lacking.any() else (0, 0)
+    label = as_label(classes[code])
+    if len(classes) == 1 or (role == "main" and not counts[:, code].any()):
+        lacks = f"have only the class {label!r}" if len(classes) == 1 else f"lack {label!r}"
+        raise ValueError(
+            f"{name} compares rows of different classes, and every fold lacks a class: the tested "
+            f"rows {lacks}. Test rows of every class, or use a measure of single rows, such as "
+            "brier."
+        )
+    where = _name_of(int(fold), role, layout, groups)
+    n_counted = len(targets) if targets.weights is None else np.count_nonzero(targets.weights)
+    if role != "main":
+        remedy = 'That fold is the widening\'s: use widening="auto".'
+    elif not isinstance(layout.rows, slice) and len(np.asarray(layout.tested)) < n_counted:
+        remedy = "Use fewer and larger test sets, or a measure of single rows, such as brier."
+    elif groups is not None:
+        remedy = (
+            "Put several groups in each fold: an integer cv deals them so that each fold has "
+            "every class, if two groups or more have it. Or use a measure of single rows, such "
+            "as brier."
+        )
+    else:
+        most = int(np.bincount(targets.codes[layout.tested], minlength=len(classes)).min())
+        remedy = "Leave-one-out and one-class folds can't give it: " + (
+            f"use fewer, stratified folds, such as cv={min(most, 10)}."
+            if most > 1
+            else "a class has one row, so use a measure of single rows, such as brier."
+        )
+    raise ValueError(
+        f"{name} compares rows of different classes within each fold, because scores from "
+        f"different models can't be pooled, and {where} lacks a class ({label!r}). {remedy}"
+    )
+
+
+class NotFinite(ValueError):
+    """A prediction or a loss is NaN or infinite."""
+
+
+def check_shapes(y_pred: Array, targets: Targets) -> None:
+    """Refuse predicted values that would broadcast against y, or can't equal its labels."""
+    y = targets.y
+    if y_pred.shape[1:] != y.shape[1:]:
+        raise ValueError(
+            f"The predictions have shape {y_pred.shape}, which does not match y's {y.shape}."
+        )
+    if (y.dtype.kind in "US") != (y_pred.dtype.kind in "US"):
+        raise TypeError(
+            f"y holds values like {y.flat[0].item()!r} and the predictions ones like "
+            f"{y_pred.flat[0].item()!r}. They must both be strings, or both be numbers."
+        )
+
+
+def check_splits(
+    predictions: Predictions, metrics: Sequence[Metric], groups: Any = None
+) -> dict[int, str]:
+    """Refuse splits on which a metric has no interval. It needs no response, and so no fit.
+
+    `groups` are the user's own labels. The folds that a metric will skip are returned, by them.
+    """
+    targets, layouts = predictions.targets, predictions.counted_layouts
+    tested = layouts["main"].tested
+    if not isinstance(tested, slice) and len(tested) < 2:
+        raise ValueError(f"An interval needs two tested rows; got n_samples={len(tested)}.")
+    if targets.groups is not None and not np.ptp(targets.groups[tested]):
+        raise ValueError("An interval needs at least two tested groups; got one.")
+    skipped: dict[int, str] = {}
+    for metric in metrics:
+        skipped |= check_classes_in_folds(metric, predictions, groups)
+    return skipped
+
+
+def check_folds_known(metrics: Sequence[Metric]) -> None:
+    """Refuse a metric that needs the folds, where several models predicted in unknown ones."""
+    if within := [metric.name for metric in metrics if metric.traits.within_folds]:
+        raise ValueError(
+            f"{within[0]} needs folds=, the fold of each row. Scores from different models are not "
+            "comparable, so pooling them would give a biased value."
+        )
+
+
+def check_predictions(y_pred: Array, layout: Layout) -> None:
+    """Refuse predictions that are not finite."""
+    if y_pred.dtype.kind == "f" and not np.isfinite(y_pred).all():
+        raise _not_finite("The prediction", any_in_row(~np.isfinite(y_pred)), layout)
+
+
+def check_losses(name: str, values: Floats, layout: Layout) -> None:
+    """Refuse losses that have no finite variance."""
+    low, high = float(values.min()), float(values.max())
+    if not math.isfinite(high - low):
+        bad = np.isinf(values) if np.isinf(values).any() else np.isnan(values)
+        raise _not_finite(f"The loss {name}", bad, layout)
+    if max(-low, high) > _LARGEST_LOSS:
+        raise _not_finite(f"The square of the loss {name}", np.abs(values) > _LARGEST_LOSS, layout)
+
+
+def check_range(name: str, risk: float, bounds: Bounds) -> None:
+    """Refuse a user's loss that breaks its own range, to which it would be clipped."""
+    slack = 1e-9 * (1 + abs(risk))
+    if not bounds[0] - slack <= risk <= bounds[1] + slack:
+        raise ValueError(f"The mean of the loss {name} is {risk:g}, outside its bounds {bounds}.")
+
+
+def why_undefined(metric: Metric, error: Exception) -> str:
+    """Return why a metric has no value: our own reason, or the first sentence of another's."""
+    text = str(error) if isinstance(error, Undefined) else str(error).partition(". ")[0]
+    reason = text.rstrip(".") or type(error).__name__
+    return f"The {metric.measure.words} is undefined here. {reason}."
+
+
+def undefined_metrics(
+    reasons: Mapping[str, str], n_samples: int, remedy: str = "Test more rows"
+) -> Diagnostic:
+    """Return the diagnostic for the metrics that are left out, given each one's reason."""
+    return Diagnostic(
+        code="undefined_metric",
+        cause=" ".join(reasons.values()),
+        remedy=f"Left out: {', '.join(reasons)}. {remedy}, or read the other measures.",
+        numbers={"n_metrics": len(reasons), "n_samples": n_samples},
+    )
+
+
+def _not_finite(what: str, bad: Array, layout: Layout) -> NotFinite:
+    return NotFinite(
+        f"{what} is not finite (NaN or infinite) in {name_rows(layout.positions(bad))}. "
+        "No row is dropped silently: mend the model or the data, or choose another loss."
+    )

@@ -1,0 +1,1 @@
+"""The plain records that users read from a result."""

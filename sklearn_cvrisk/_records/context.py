@@ -1,0 +1,133 @@
+"""What a result says beside its figures: how it was made, and its diagnostics."""
+
+import warnings
+from collections.abc import Iterable
+from dataclasses import dataclass, field
+
+
+@dataclass(frozen=True, kw_only=True)
+class Context:
+    """What was evaluated, and how. It holds no rows. What is unknown is None.
+
+    Attributes
+    ----------
+    model : str or None
+        The model's class, or the classes of a Pipeline's steps.
+    target : str or None
+        The name of y.
+    is_classification : bool
+        Whether y holds classes.
+    n_events : int or None
+        With two classes, the tested rows of the positive one.
+    event : str or None
+        That class's label, as text.
+    errors_by_class : dict of str to (int, float), or None
+        If the risk is an error rate of at most 100 classes: by label, the tested rows of
+        each class and their error rate.
+    is_weighted : bool
+        Whether the rows have unequal weights.
+    n_folds : int or None
+        The number of main splits.
+    is_backtest : bool
+        Whether every split trains only on rows that come before its test rows.
+    in_time_order : bool
+        Whether the interval allows for rows in time order.
+    within_groups : bool
+        Whether a measure compared rows only within a group, each fold being one group.
+    can_halve : bool
+        Whether ``widening="auto"`` could have fitted the model on halves of the rows.
+    threshold : float or None
+        The probability of the positive class from which a row is called positive, if one
+        was set. For a tuned one it is that of the refit, and None without a refit.
+    threshold_source : {"given", "fixed", "tuned"} or None
+        Whether it was given to `reevaluate`, is a FixedThresholdClassifier's, or was
+        tuned anew in each fold, whose labels then come from that fold's own.
+    threshold_is_probability : bool
+        False if the threshold applies to the decision function instead.
+    baseline_is_given : bool
+        Whether the baseline is the user's own rule, and not the best constant.
+    n_periods, period_size : int or None
+        If the folds are consecutive stretches of rows, their number and median size.
+    group_size : int or None
+        The median number of tested rows in a group.
+    has_large_groups : bool
+        Whether there are four groups or more with a median of at least 20 rows, so that
+        a single group's figure is worth stating.
+    is_out_of_fold : bool
+        Whether the predictions were made elsewhere by several models, so that the figures are
+        about those models and not about a refit.
+    inferred_groups : str or None
+        If the library itself kept copied or neighbouring rows together, a sentence on why.
+    steps_outside : tuple of str
+        The steps of a surrounding Pipeline, which were fitted once, on all rows.
+    subgroup : str or None
+        For a subgroup's result, which rows it is of.
+    versions : dict of str to str
+        The releases of this library and of scikit-learn.
+    """
+
+    model: str | None = None
+    target: str | None = None
+    is_classification: bool = False
+    n_events: int | None = None
+    event: str | None = None
+    errors_by_class: dict[str, tuple[int, float]] | None = None
+    is_weighted: bool = False
+    n_folds: int | None = None
+    is_backtest: bool = False
+    in_time_order: bool = False
+    within_groups: bool = False
+    can_halve: bool = False
+    threshold: float | None = None
+    threshold_source: str | None = None
+    threshold_is_probability: bool = True
+    baseline_is_given: bool = False
+    n_periods: int | None = None
+    period_size: int | None = None
+    group_size: int | None = None
+    has_large_groups: bool = False
+    is_out_of_fold: bool = False
+    inferred_groups: str | None = None
+    steps_outside: tuple[str, ...] = ()
+    subgroup: str | None = None
+    versions: dict[str, str] = field(default_factory=dict)
+
+
+class CVRiskWarning(UserWarning):
+    """An interval may not hold. The message names the cause and the remedy."""
+
+
+@dataclass(frozen=True, kw_only=True)
+class Diagnostic:
+    """One reason to doubt an interval.
+
+    Attributes
+    ----------
+    code : str
+        A stable name for the kind of doubt, such as ``"few_groups"``.
+    cause : str
+        What was seen.
+    remedy : str
+        What to do about it.
+    numbers : dict of str to float
+        The figures that raised the doubt.
+    metrics : tuple of str
+        The names of the loss or the metrics that it is about; empty if it is about all.
+    """
+
+    code: str
+    cause: str
+    remedy: str
+    numbers: dict[str, float] = field(default_factory=dict)
+    metrics: tuple[str, ...] = ()
+
+    @property
+    def message(self) -> str:
+        """The cause, then the remedy."""
+        return f"{self.cause} {self.remedy}"
+
+
+def announce(diagnostics: Iterable[Diagnostic]) -> None:
+    """Warn once for each diagnostic, at the line that called the public function."""
+    for diagnostic in diagnostics:
+        warnings.warn(f"[{diagnostic.code}] {diagnostic.message}", CVRiskWarning, stacklevel=3)

@@ -1,0 +1,1 @@
+"""The public results, and the new questions that they answer."""

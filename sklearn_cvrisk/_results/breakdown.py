@@ -1,0 +1,207 @@
+"""A result for each subgroup of the rows."""
+
+from collections.abc import Callable, Hashable, Iterator, Mapping
+from contextlib import suppress
+from dataclasses import dataclass, replace
+from functools import cached_property
+from typing import Any, TypeVar
+
+import numpy as np
+
+from .._data.columns import check_against
+from .._estimation.estimates import Estimate, Settings
+from .._estimation.findings import (
+    BreakdownFindings,
+    Result,
+    RiskFindings,
+    Subgroup,
+    describe_label,
+    diagnostics_in,
+    gathered,
+    losses_by_place,
+)
+from .._estimation.gaps import Gaps
+from .._estimation.reading import estimate_of, record_of
+from .._estimation.recording import Record
+from .._estimation.row_losses import RowLosses
+from .._estimation.subgroups import count_tested, predictions_of, subgroup_record
+from .._inputs.subgroup_labels import read_labels
+from .._report import breakdown_report
+from .._report.base import Reportable
+from .._report.document import Document
+from .._support.checks import check_flag
+from .._support.types import Ints
+from ..losses._base import Undefined
+
+__all__ = ["Breakdown", "Subgroup", "break_down", "has_own_rows_only"]
+
+Built = TypeVar("Built", bound=RiskFindings)
+
+
+@dataclass(frozen=True, kw_only=True, eq=False, repr=False)
+class Breakdown(BreakdownFindings[Result], Reportable, Mapping[Any, Result | None]):
+    """A mapping from each label to the `RiskResult` of its rows. `RiskResult.by` makes it.
+
+    Missing labels are under None, and crossed ones under tuples. A metric that is undefined
+    in a subgroup is left out of its `metrics`, with a diagnostic; if the risk is, the value
+    is None. ``plots.IntervalDisplay.from_results(breakdown)`` draws the forest plot.
+
+    Attributes
+    ----------
+    names : tuple of str
+        The names of the labels' columns, if they had any.
+    subgroups : tuple of Subgroup
+        Each subgroup with its count, in the order of the keys.
+    overall : RiskResult
+        The result that was broken down.
+    diagnostics : tuple of Diagnostic
+        Those of all rows, then one for each kind that only some subgroups have.
+    """
+
+    def gap(
+        self, metric: str | None = None, *, ratio: bool = False, skip_small: bool = False
+    ) -> Estimate:
+        """Return the largest figure less the smallest among the subgroups, with its interval.
+
+        It is a gap in the measure itself: in ROC AUC for one minus it, and in the log loss for
+        its negative. Subgroups where the measure is undefined are left out.
+
+        Parameters
+        ----------
+        metric : str, optional
+            A name in the result's `metrics`; by default, the risk.
+        ratio : bool, default=False
+            Return the smallest figure over the largest. No figure may be negative.
+        skip_small : bool, default=False
+            Leave out subgroups of under 20 rows, and those whose rate rests on under 10 cases,
+            such as the events for sensitivity. The summary and the page do that.
+
+        Returns
+        -------
+        Estimate
+            The subgroups are shown to differ if its `widened_interval` excludes 0, or for a
+            ratio 1. Chance makes the value itself too large a gap, above all with many or small
+            subgroups; the interval allows for that.
+
+        Notes
+        -----
+        Each pair of subgroups gets an interval from their own two [1]_ [2]_. The gap is at most
+        the largest upper end. It is at least the largest lower end, at a level that allows for
+        the number of pairs. The standard error is that of the two extreme subgroups alone.
+
+        References
+        ----------
+        .. [1] G. Y. Zou and A. Donner (2008). Construction of confidence limits about effect
+           measures: a general approach. Statistics in Medicine 27.
+        .. [2] A. Donner and G. Y. Zou (2012). Closed-form confidence intervals for functions of
+           the normal mean and standard deviation. Statistical Methods in Medical Research 21.
+
+        Examples
+        --------
+        >>> from sklearn_cvrisk import holdout_risk
+        >>> y_true, y_pred = [0, 1] * 100, [0, 1, 0, 1, 0, 1, 0, 1, 0, 0] * 20
+        >>> result = holdout_risk(y_true, y_pred, loss="zero_one", store_predictions=True)
+        >>> gap = result.by(y_true).gap()
+        >>> gap.value, 0 in gap.widened_interval
+        (0.2, False)
+        """
+        ratio, skip_small = check_flag(ratio, "ratio"), check_flag(skip_small, "skip_small")
+        whole = estimate_of(self.overall, metric)
+        losses = list(losses_by_place(self, whole.name, skip_small=skip_small).values())
+        if len(losses) < 2:
+            raise ValueError(
+                f"A gap needs the {whole.measure.words} of two subgroups, and only {len(losses)} "
+                f"of the {len(self)} can give it{' with skip_small=True' * skip_small}. Divide "
+                "the rows otherwise, or choose another measure."
+            )
+        gaps = Gaps(losses, record_of(self.overall)[1])
+        return gaps.ratio() if ratio else gaps.difference()
+
+    @cached_property
+    def _results(self) -> dict[Any, Result | None]:
+        return {each.label: each.result for each in self.subgroups}
+
+    def __getitem__(self, label: Hashable) -> Result | None:
+        return self._results[label]
+
+    def __iter__(self) -> Iterator[Any]:
+        return iter(self._results)
+
+    def __len__(self) -> int:
+        return len(self.subgroups)
+
+    def _document(self) -> Document:
+        return breakdown_report.describe(self)
+
+    def __repr__(self) -> str:
+        return breakdown_report.one_line(self)
+
+
+def break_down(
+    result: Built, labels: Any, build: Callable[[Record, Settings], Built]
+) -> Breakdown[Built]:
+    """Return the result of each subgroup, which `build` makes from its record."""
+    record, settings = record_of(result)
+    whole = record.whole or record
+    predictions = whole.stored("by()")
+    positions, names, length = read_labels(labels)
+    check_against(predictions.targets.index_digests, labels=labels)
+    is_own = has_own_rows_only(record, length, "labels")
+
+    subgroups: list[Subgroup[Built]] = []
+    for label, members in positions.items():
+        if record.members is not None:
+            own = record.members
+            members = own[members] if is_own else np.intersect1d(members, own, assume_unique=True)
+            if not len(members):
+                continue
+        words = describe_label(label, names)
+        if record.context.subgroup is not None:
+            words = f"{record.context.subgroup}, {words}"
+        try:
+            found = build(subgroup_record(whole, members, words, settings), settings)
+        except Undefined as error:
+            count = count_tested(predictions_of(predictions, members))
+            subgroups.append(
+                Subgroup(
+                    label=label,
+                    n_samples=count,
+                    result=None,
+                    reason=str(error),
+                    _losses=dict(_defined_metrics(whole, members, settings)),
+                )
+            )
+        else:
+            subgroups.append(Subgroup(label=label, n_samples=found.n_samples, result=found))
+    return Breakdown(
+        names=names,
+        subgroups=tuple(subgroups),
+        overall=result,
+        diagnostics=(
+            *result.diagnostics,
+            *gathered(((e.label, diagnostics_in(e)) for e in subgroups), result.diagnostics),
+        ),
+    )
+
+
+def _defined_metrics(
+    whole: Record, members: Ints, settings: Settings
+) -> Iterator[tuple[str, RowLosses]]:
+    """Yield the metrics that a subgroup has without the risk, so that no gap passes it over."""
+    for name, losses in whole.metrics.items():
+        with suppress(Undefined):
+            alone = replace(whole, loss=losses.as_loss(), metrics={})
+            found = subgroup_record(alone, members, "", settings).loss
+            yield name, replace(found, metric=losses.metric)
+
+
+def has_own_rows_only(record: Record, length: int, name: str) -> bool:
+    """Return whether a column is of a subgroup's rows and not of all; refuse any other length."""
+    n_rows, members = record.loss.n_rows, record.members
+    if length != n_rows and (members is None or length != len(members)):
+        own = "" if members is None else f", or for each of this subgroup's {len(members):,}"
+        raise ValueError(
+            f"{name} must have one entry for each of the {n_rows:,} rows of the data, in their "
+            f"order and tested or not{own}; got {length:,}."
+        )
+    return length != n_rows

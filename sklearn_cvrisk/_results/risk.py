@@ -1,0 +1,367 @@
+"""The result of estimating one model's risk."""
+
+from dataclasses import replace
+from typing import Any, NoReturn
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from .._data.predictions import Predictions
+from .._diagnostics.after_fits import diagnose
+from .._estimation.estimates import Settings, against_baseline, estimate
+from .._estimation.findings import RiskFindings
+from .._estimation.prediction_intervals import count_needed, new_group, next_period
+from .._estimation.reading import estimate_of
+from .._estimation.recording import Record
+from .._estimation.row_losses import RowLosses
+from .._inputs.request import check_settings
+from .._records.context import announce
+from .._records.figures import Interval
+from .._report import risk_report
+from .._report.base import Reportable
+from .._report.document import Document
+from .._support.checks import check_level
+from .._support.types import Array
+from ..intervals._table import get_interval
+from ..widenings._table import get_free_widening, get_widening, is_auto, plan_of
+from .breakdown import Breakdown, break_down
+from .reevaluation import revise
+
+
+class RiskResult(RiskFindings, Reportable):
+    """A model's risk with its intervals. It holds no X and no model.
+
+    It holds y only if it was asked to store its predictions.
+
+    Attributes
+    ----------
+    loss : str
+        The name of the loss.
+    risk : float
+        The estimated mean loss on new rows. Lower is better.
+    standard_error : float
+        Its standard error, not widened.
+    risk_interval : Interval
+        What a test set of as many rows would give.
+    widened_interval : Interval
+        The interval to report. It contains `risk_interval`, and for a holdout equals it.
+    widening : Widened or None
+        What the widening found, with its own raw interval; None for a holdout.
+    metrics : dict of str to Estimate
+        Each requested metric, in its own units.
+    baseline : Baseline or None
+        The best constant prediction; None if its loss is not finite.
+    diagnostics : tuple of Diagnostic
+        Reasons to doubt the intervals.
+    pos_label : object
+        The positive class, if the loss or a metric has one.
+    n_samples : int
+        The number of distinct tested rows of positive weight.
+    n_groups : int or None
+        The number of tested groups.
+    n_fits : int
+        The number of splits, each a real fit or its closed form. The refit is not counted.
+    route : str
+        Where the predictions came from: ``"closed_form"``, ``"newton"``,
+        ``"cross_val_predict"``, ``"loop"``, ``"out_of_bag"``, ``"search"``, ``"out_of_fold"``
+        or ``"holdout"``.
+    measure : Measure
+        The risk's words, direction and format.
+    context : Context
+        What was evaluated, and how.
+    folds : dict or None
+        From `cross_val_interval`, what `cross_validate` returns for the main splits. A score
+        that is undefined in a fold is NaN. The spread of the scores is no confidence interval.
+        A pickle leaves out the models, and JSON has only the scores.
+    """
+
+    @property
+    def predictions(self) -> dict[str, Array | list[Array]] | None:
+        """The held-out predictions of the main splits, as new columns; None if not stored.
+
+        The columns are `row` (its position in the data), `fold`, `y_true`, `y_pred`, and
+        `y_proba` or `y_score` where the model has them. With two classes these are the
+        positive class's. With more, or with several outputs, a column is a list of arrays.
+        ``pandas.DataFrame(result.predictions)`` makes a table of them.
+        """
+        stored = self._record.predictions
+        return None if stored is None else as_columns(stored)
+
+    def by(self, labels: Any) -> "Breakdown[RiskResult]":
+        """Return every measure for each subgroup of the rows, with no fit.
+
+        It needs stored predictions.
+
+        Parameters
+        ----------
+        labels : array-like of shape (n_rows,), or frame of shape (n_rows, n_columns)
+            A label for each row of the data, tested or not, matched by position. Several
+            columns, in a frame or a list of Series, are crossed. Missing labels are a subgroup.
+            There may be up to 200. A subgroup's result also takes labels for its own rows only.
+
+        Returns
+        -------
+        Breakdown
+            A mapping from each label to its `RiskResult`.
+
+        Notes
+        -----
+        A subgroup's plain interval is that of its own rows. It is widened by the factor
+        that all rows have for that measure, and by their allowance in proportion to its
+        risk. Its AUC counts all pairs within folds together. No interval allows for the
+        number of subgroups.
+
+        Examples
+        --------
+        >>> from sklearn_cvrisk import holdout_risk
+        >>> y_true, y_pred = [0, 1] * 100, [0, 1, 0, 1, 0, 1, 0, 1, 0, 0] * 20
+        >>> result = holdout_risk(y_true, y_pred, loss="zero_one", store_predictions=True)
+        >>> by_truth = result.by(y_true)
+        >>> by_truth[1].risk, by_truth[1].n_samples
+        (0.2, 100)
+        """
+        breakdown = break_down(self, labels, build_result)
+        announce(breakdown.diagnostics[len(self.diagnostics) :])
+        return breakdown
+
+    def reevaluate(
+        self,
+        *,
+        confidence_level: float | None = None,
+        interval: Any = None,
+        widening: Any = None,
+        metrics: Any = None,
+        threshold: float | None = None,
+        baseline: ArrayLike | None = None,
+    ) -> "RiskResult":
+        """Return a new result from the same fits. None keeps a setting.
+
+        The last three parameters need stored predictions.
+
+        Parameters
+        ----------
+        confidence_level : float, optional
+            The level of every interval.
+        interval : str or IntervalMethod, optional
+            The plain interval.
+        widening : float, str or Widening, optional
+            A fixed factor, or the widening whose extra fits were made.
+        metrics : list or dict, optional
+            Measures to add, as for `CVRiskEstimator`.
+        threshold : float, optional
+            With two classes, call a row positive from this probability up. It changes every
+            measure of labels, the risk included. Choose it before looking at the results.
+        baseline : array-like of n_rows rows, optional
+            In place of the best constant, each row's prediction by a rule that needed no
+            training, such as last week's value. It holds numbers, labels, or scores or
+            probabilities as for `holdout_risk`. It may be missing for untested rows.
+
+        Returns
+        -------
+        RiskResult
+            The new result. This one is unchanged.
+        """
+        settings, record = self._settings, self._record
+        if confidence_level is not None:
+            settings = replace(settings, confidence_level=check_level(confidence_level))
+        if interval is not None:
+            settings = replace(settings, interval=get_interval(interval))
+        if widening is not None:
+            if record.is_holdout:
+                raise ValueError("A holdout result is not widened: its interval already holds.")
+            chosen = get_widening(widening)
+            if plan_of(chosen) != record.loss.planned:
+                chosen = get_free_widening(chosen, "reevaluate")
+            elif not is_auto(chosen):
+                for each in record.metrics.values():
+                    if each.planned is None:
+                        raise ValueError(f'{each.fallback_reason} Keep widening="auto".')
+            settings = replace(settings, widening=chosen)
+        if settings.interval.is_for_time_order and settings.widening is not None:
+            get_free_widening(settings.widening, "an interval for rows in time order")
+        is_resampled = any(
+            e.metric.traits.is_resampled for e in (record.loss, *record.metrics.values())
+        )
+        if is_resampled and settings.interval.is_for_time_order and not self.context.in_time_order:
+            raise ValueError(
+                "A scorer was resampled with no regard to the order of the rows. Fit again with "
+                f'interval="{settings.interval.name}".'
+            )
+        has_groups = (record.whole or record).loss.groups is not None and record.loss.time is None
+        check_settings(settings, record.loss.metric, has_groups=has_groups)
+        record = revise(record, settings, metrics=metrics, threshold=threshold, baseline=baseline)
+        result = build_result(record, settings)
+        if threshold is None:
+            result = replace(result, folds=self.folds)
+        known = {diagnostic.code for diagnostic in self.diagnostics}
+        announce(diagnostic for diagnostic in result.diagnostics if diagnostic.code not in known)
+        return result
+
+    def next_period_interval(self, metric: str | None = None) -> Interval:
+        """Return the range of the figure in the next period, which is as long as a test fold.
+
+        The widened interval is about the long-run mean. This one is about a single period,
+        so it is much wider. It needs four folds or more, each a stretch of time.
+
+        Parameters
+        ----------
+        metric : str, optional
+            A name in `metrics`; by default, the risk. One that is no mean of row losses,
+            such as RMSE or AUC, needs stored predictions.
+
+        Returns
+        -------
+        Interval
+            A prediction interval, in the metric's own units.
+
+        Notes
+        -----
+        With u the k periods' figures, as logarithms for a positive risk with no upper limit,
+        it holds ``mean(u) ± t * sd(u) * sqrt(1 + 1 / k)`` and, to allow for drift,
+        ``u[-1] ± t * sqrt(mean(diff(u) ** 2))``. It can't foresee a kind of change that
+        the tested periods did not show. A period where the metric is undefined is skipped.
+        """
+        return next_period(self._record, self._settings, self._losses(metric))
+
+    def new_group_interval(self, metric: str | None = None) -> Interval:
+        """Return the range of the figure in a new group, such as the next site.
+
+        The widened interval is about the mean over many groups. This one is about a single
+        group of about ``context.group_size`` rows; a much smaller one varies more. It needs
+        four groups or more.
+
+        Parameters
+        ----------
+        metric : str, optional
+            A name in `metrics`; by default, the risk. One that is no mean of row losses,
+            such as RMSE or AUC, needs stored predictions.
+
+        Returns
+        -------
+        Interval
+            A prediction interval, in the metric's own units.
+
+        Notes
+        -----
+        With u the k groups' figures, as logarithms for a positive risk with no upper limit,
+        it is ``mean(u) ± t * sd(u) * sqrt(1 + 1 / k)``. A group where the metric is
+        undefined, as AUC is with one class, is skipped.
+        """
+        return new_group(self._record, self._settings, self._losses(metric))
+
+    def rows_needed(self, half_width: float, metric: str | None = None) -> int:
+        """Return the total number of rows at which the widened interval would be this narrow.
+
+        With groups it is the number of groups. This is a plan, not a promise: it takes
+        the width to shrink as one over the square root of the count, with the same
+        losses and the same widening.
+
+        Parameters
+        ----------
+        half_width : float
+            Half the wanted width, in the units of the risk or the metric.
+        metric : str, optional
+            A name in `metrics`; by default, the risk.
+
+        Returns
+        -------
+        int
+            The rows or groups, counting those already there, rounded up to two digits.
+        """
+        found = estimate_of(self, metric)
+        # A test set's allowance for skew fades faster than its width.
+        is_plain = found.widening is None and not self.context.in_time_order
+        interval = found.interval if is_plain else found.widened_interval
+        return count_needed(interval, self.n_groups or self.n_samples, half_width)
+
+    def to_dict(self, *, flat: bool = False) -> dict[str, Any]:
+        # Times differ from run to run, and the scores of single rows are rows.
+        scores = self.folds and {
+            key: each
+            for key, each in self.folds.items()
+            if key.startswith(("test_", "train_")) and len(each) < self.n_samples
+        }
+        return Reportable.to_dict(replace(self, folds=None if flat else scores), flat=flat)
+
+    to_dict.__doc__ = Reportable.to_dict.__doc__
+
+    def _losses(self, metric: str | None) -> RowLosses:
+        estimate_of(self, metric)  # it refuses an unknown name
+        losses = self._record.losses_of(metric)
+        assert losses is not None
+        return losses
+
+    def __getitem__(self, key: object) -> NoReturn:
+        raise TypeError(
+            f"What cross_validate returns is in result.folds, as in result.folds[{key!r}]. For a "
+            f"score with its interval, read result.metrics[name], with one of {list(self.metrics)}."
+        )
+
+    def _document(self) -> Document:
+        return risk_report.describe(self)
+
+    def __repr__(self) -> str:
+        return risk_report.one_line(self)
+
+
+def build_result(record: Record, settings: Settings) -> RiskResult:
+    """Compute every interval and diagnostic of a record."""
+    loss = record.loss
+    samples = {loss.metric.name: loss.sample()}
+    risk = estimate(loss, settings, samples[loss.metric.name], strict=True)
+    metrics = {}
+    for name, losses in record.metrics.items():
+        samples[name] = losses.sample()
+        found = estimate(losses, settings, samples[name])
+        metrics[name] = replace(found, baseline=record.baseline_values.get(name))
+    baseline = None
+    if record.baseline is not None:
+        baseline = against_baseline(loss, record.baseline, record.constant, settings, risk)
+    doubts = diagnose(record, settings, samples, risk)
+    return RiskResult(
+        loss=risk.name,
+        risk=risk.value,
+        standard_error=risk.standard_error,
+        risk_interval=risk.interval,
+        widened_interval=risk.widened_interval,
+        widening=risk.widening,
+        metrics=metrics,
+        baseline=baseline,
+        diagnostics=(*record.origin.notes, *record.doubts, *doubts),
+        pos_label=record.pos_label,
+        n_samples=loss.n_samples,
+        n_groups=loss.n_groups,
+        n_fits=record.origin.n_fits,
+        route=record.origin.route,
+        measure=risk.measure,
+        context=replace(record.context, in_time_order=settings.in_time_order(loss)),
+        _record=record,
+        _settings=settings,
+    )
+
+
+def as_columns(predictions: Predictions) -> dict[str, Array | list[Array]]:
+    """Return fresh columns, with one entry for each prediction of the main splits."""
+    targets, responses = predictions.targets, predictions.responses["main"]
+    rows, folds = predictions.main_rows, predictions.layouts["main"].folds
+    columns: dict[str, Array | None] = {
+        "row": rows.astype(np.intp),
+        "fold": np.zeros(len(rows), np.intp) if folds is None else folds.astype(np.intp),
+        "y_true": targets.y[rows],
+        "y_pred": responses.get("predict", responses.get("number")),
+    }
+    chances, scores = responses.get("predict_proba"), responses.get("decision_function")
+    if predictions.given is not None and chances is not None:
+        scores = None  # they were derived from the probabilities
+    if targets.is_binary:
+        chances = None if chances is None else chances[:, targets.positive]
+        scores = scores if scores is None or targets.positive else -scores
+    columns |= {"y_proba": chances, "y_score": scores}
+    if columns["y_pred"] is None:
+        columns["y_pred"] = scores
+    return {name: _column(values) for name, values in columns.items() if values is not None}
+
+
+def _column(values: Array) -> Array | list[Array]:
+    """Return a copy. A frame takes no array of two dimensions, but does take a list of its rows."""
+    return values.copy() if values.ndim == 1 else list(values.copy())

@@ -1,0 +1,407 @@
+"""Coverage studies: how often the intervals of small samples from a large table hold."""
+
+import math
+from collections import Counter
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, replace
+from typing import Any
+
+import numpy as np
+from sklearn.utils.parallel import delayed
+
+from ._cross_validation import cross_validate_risk, draw_seed
+from ._data.columns import as_array, check_aligned
+from ._data.predictions import Predictions
+from ._data.sample import LossSample
+from ._data.splits import whole_layout
+from ._data.targets import Targets
+from ._diagnostics.before_fits import check_inner_splits, frozen_parts
+from ._engine.data import Data, Metadata, take, with_rows
+from ._engine.models import check_model
+from ._engine.responses import Responder
+from ._estimation.findings import StudyFindings
+from ._estimation.reading import estimate_of
+from ._estimation.scoring import score
+from ._estimator import CVRiskEstimator, options_of, read_wrapper, route_fit
+from ._inputs.request import Request
+from ._records.context import Diagnostic, announce
+from ._report import study_report
+from ._report.base import Reportable
+from ._report.document import Document
+from ._results.risk import RiskResult
+from ._support.checks import check_budget, check_count
+from ._support.types import Array, Ints
+from ._support.workers import Workers
+from .widenings._base import Widening
+from .widenings._table import get_widening
+
+_MAX_DRAWS = 100_000
+_MAX_STUDY_FITS = 1_000_000
+
+Columns = dict[str, Array]
+
+
+@dataclass(frozen=True, kw_only=True, eq=False, repr=False)
+class CoverageStudy(StudyFindings, Reportable):
+    """How often the intervals held the truth.
+
+    Attributes
+    ----------
+    coverage, coverage_error : float
+        For the loss and the first widening: the share of draws whose widened interval
+        held the truth, and the Monte Carlo standard error of that share.
+    table : dict of str to ndarray
+        One row for each metric and widening, ready for a DataFrame. Beside `coverage`
+        and `coverage_error`: `truth_below` and `truth_above`, the misses on each side;
+        the median `width`, and `relative_width`, over the plain interval's;
+        `plain_coverage`; `raw_coverage` and `raw_relative_width`, of the method's own
+        interval; `warned` and `covered_or_warned`; `sufficient_factor`, the least fixed
+        factor that would have reached the level; `bias`; `n_fits`; and the variance of
+        the estimate in three parts: `fixed_model_variance` (of the loss under one
+        model), `across_models_variance` (of the true risk) and `remaining_variance`.
+    draws : dict of str to ndarray
+        The truth, the estimate and the intervals of each draw, metric and widening.
+    n_samples : int
+        The rows, or groups, in each draw.
+    n_draws : int
+        The draws that are counted.
+    n_failed : int
+        The draws whose fit was refused, for instance for lack of a class.
+    confidence_level : float
+        The nominal level.
+    diagnostics : tuple of Diagnostic
+        Reasons to doubt the study itself.
+    """
+
+    def _document(self) -> Document:
+        return study_report.describe(self)
+
+    def __repr__(self) -> str:
+        return (
+            f"CoverageStudy(coverage={self.coverage:.3f} ± {self.coverage_error:.3f}, "
+            f"n_samples={self.n_samples}, n_draws={self.n_draws})"
+        )
+
+
+def coverage_study(
+    model: Any,
+    X: Any,
+    y: Any,
+    *,
+    n_samples: int,
+    n_draws: int = 200,
+    widenings: Any = None,
+    groups: Any = None,
+    sample_weight: Any = None,
+    time: Any = None,
+    n_jobs: int | None = None,
+    verbose: int = 0,
+    random_state: Any = 0,
+) -> CoverageStudy:
+    """Measure how often the intervals hold, on small samples from a large table.
+
+    Each draw fits `model` on a random sample, and takes the refit's loss on all the
+    other rows as the truth.
+
+    Parameters
+    ----------
+    model : CVRiskEstimator or estimator
+        Its loss, metrics, splits and level are used. A bare model gets the defaults.
+    X, y : array-like
+        The large table: at least twice `n_samples`, and better twenty times.
+    n_samples : int
+        The rows in each draw; with `groups`, the number of whole groups.
+    n_draws : int, default=200
+        At most 100,000, and at most a million fits in all.
+    widenings : list, optional
+        Widenings to score on the same draws; by default, the model's own.
+    groups, sample_weight : array-like, optional
+        As for `CVRiskEstimator.fit`. The weights apply to the truth too.
+    time : array-like, optional
+        As for `CVRiskEstimator.fit`. A draw is then `n_samples` consecutive stamps, and the
+        truth is the loss on all later rows.
+    n_jobs : int, default=None
+        The number of draws run in parallel. It does not change the result.
+    verbose : int, default=0
+        1 shows a progress bar. It needs tqdm.
+    random_state : int, RandomState or None, default=0
+        Seeds the samples and their splits.
+
+    Returns
+    -------
+    CoverageStudy
+        The coverage of each metric and widening, and every draw.
+
+    Examples
+    --------
+    >>> from sklearn.datasets import make_regression
+    >>> from sklearn.linear_model import Ridge
+    >>> X, y = make_regression(5000, 5, noise=10, random_state=0)
+    >>> both = [1.5, "measured"]
+    >>> study = coverage_study(Ridge(), X, y, n_samples=100, n_draws=50, widenings=both)
+    >>> study.table["widening"].tolist()
+    ['x1.5', 'measured']
+    """
+    model = model if isinstance(model, CVRiskEstimator) else CVRiskEstimator(model)
+    check_model(model.estimator)
+    check_inner_splits(model.estimator)
+    n_samples = check_count(n_samples, "n_samples", 2)
+    n_draws = check_count(n_draws, "n_draws", 2, _MAX_DRAWS)
+    widenings = _read_widenings(model.widening if widenings is None else widenings)
+    check_aligned(X=X, y=y, groups=groups, time=time, sample_weight=sample_weight)
+    request = read_wrapper(
+        model, X, y, Metadata(groups=groups, sample_weight=sample_weight), time=time
+    )
+    risk, *others = request.metrics
+    request = replace(request, metrics=[risk, *(each for each in others if each.name != risk.name)])
+    targets, settings = request.targets, request.settings
+    data = Data.prepare(model.estimator, with_rows(X, len(targets)), y, {})
+    weights = None if sample_weight is None else as_array(sample_weight, "sample_weight")
+    population = Population(data.X, data.y, {}, data.is_pairwise, targets, weights)
+    units = targets.groups if targets.time is None else targets.time
+    notes = _check_size(n_samples, len(targets) if units is None else int(units.max()) + 1)
+    notes += frozen_parts(model.estimator)
+
+    arguments = model, request, population, n_samples, widenings
+    outputs = _run_draws(arguments, draw_seed(random_state), n_draws, Workers(n_jobs, verbose))
+    failures = [output for output in outputs if isinstance(output, ValueError)]
+    if n_draws - len(failures) < 2:
+        raise failures[0]
+    notes += _describe_failures(failures, n_draws)
+    draws = as_columns([row for output in outputs if isinstance(output, list) for row in output])
+    table = summarise(draws, settings.confidence_level)
+    announce(notes)
+    return CoverageStudy(
+        coverage=float(table["coverage"][0]),
+        coverage_error=float(table["coverage_error"][0]),
+        table=table,
+        draws=draws,
+        n_samples=n_samples,
+        n_draws=n_draws - len(failures),
+        n_failed=len(failures),
+        confidence_level=settings.confidence_level,
+        diagnostics=tuple(notes),
+        _measures={
+            each.name: each.measure if each.top is None else each.measure.subtracted_from(each.top)
+            for each in request.metrics
+        },
+    )
+
+
+def _run_draws(arguments: tuple[Any, ...], seed: int, n_draws: int, workers: Workers) -> list[Any]:
+    """Run draws here until one works, to show bad parameters and the cost; then the rest."""
+    outputs = [run_draw(*arguments, seed=(seed, 0))]
+    while isinstance(latest := outputs[-1], ValueError):
+        if len(outputs) == min(n_draws, 5):
+            raise latest
+        outputs.append(run_draw(*arguments, seed=(seed, len(outputs))))
+    fits = {row["widening"]: row["n_fits"] for row in latest}
+    check_budget(n_draws * sum(fits.values()), _MAX_STUDY_FITS)
+    tasks = (
+        delayed(run_draw)(*arguments, seed=(seed, draw)) for draw in range(len(outputs), n_draws)
+    )
+    return outputs + workers.run(tasks, n_draws, "draw", done=len(outputs))
+
+
+def _describe_failures(failures: list[ValueError], n_draws: int) -> list[Diagnostic]:
+    if not failures:
+        return []
+    said = " ".join([str(failures[0]), *getattr(failures[0], "__notes__", [])])
+    return [
+        Diagnostic(
+            code="failed_draws",
+            cause=f"{len(failures)} of {n_draws} draws gave no interval and are not counted. "
+            f"The first said: {said}",
+            remedy="Raise n_samples, or read the coverage as that of the samples that fit.",
+            numbers={"n_failed": len(failures)},
+        )
+    ]
+
+
+def _read_widenings(specs: Any) -> list[Any]:
+    widenings = [
+        get_widening(spec) for spec in (specs if isinstance(specs, list | tuple) else [specs])
+    ]
+    counts = Counter(widening.name for widening in widenings)
+    if not widenings or max(counts.values()) > 1:
+        raise ValueError(
+            f"widenings needs one or more, with different names; got {list(counts.elements())}."
+        )
+    return widenings
+
+
+def _check_size(n_samples: int, available: int) -> list[Diagnostic]:
+    if available < 2 * n_samples:
+        raise ValueError(
+            f"n_samples={n_samples:,} is too large for a table of {available:,} rows or groups. "
+            "The truth comes from those left over, so the table must be at least twice as large."
+        )
+    if available >= 10 * n_samples:
+        return []
+    return [
+        Diagnostic(
+            code="small_table",
+            cause=f"The table is only {available / n_samples:.1f} times the sample, so the truth "
+            "is itself noisy and the coverage is understated.",
+            remedy="Use a smaller n_samples or a larger table.",
+            numbers={"ratio": available / n_samples},
+        )
+    ]
+
+
+@dataclass(frozen=True, eq=False)
+class Population(Data):
+    """The large table. `weights` are as the user gave them."""
+
+    targets: Targets
+    weights: Array | None
+
+    def draw(self, n_units: int, rng: np.random.Generator) -> tuple[Ints, Ints]:
+        """Return the rows of a sample of rows or groups, and all the other rows."""
+        groups, time = self.targets.groups, self.targets.time
+        if time is not None:  # a stretch of stamps, and at least as many after it
+            stop = rng.integers(n_units, int(time.max()) + 2 - n_units)
+            return np.flatnonzero((stop - n_units <= time) & (time < stop)), np.flatnonzero(
+                time >= stop
+            )
+        if groups is None:
+            rows = rng.choice(len(self.targets), n_units, replace=False)
+        else:
+            chosen = rng.choice(int(groups.max()) + 1, n_units, replace=False)
+            rows = np.flatnonzero(np.isin(groups, chosen))
+        rest = np.ones(len(self.targets), dtype=bool)
+        rest[rows] = False
+        return rows, np.flatnonzero(rest)
+
+
+def fit_sample(
+    model: Any, population: Population, rows: Ints, widenings: Sequence[Widening], seed: int
+) -> tuple[list[RiskResult], Any]:
+    """Return a result for each widening, and the refit."""
+    targets, weights = population.targets, population.weights
+    metadata = route_fit(
+        model,
+        None if targets.groups is None else targets.groups[rows],
+        None if weights is None else weights[rows],
+        {},
+    )
+    X, y = population.features(rows, rows), take(population.y, rows)
+    # All draws have the table's classes, or a draw that lacks one would be on another scale.
+    classes = None if targets.is_inferred else targets.classes
+    time = None if targets.time is None else targets.time[rows]
+    request = read_wrapper(model, X, y, metadata, classes, time)
+    options = replace(
+        options_of(model), refit=True, store_predictions=False, workers=Workers(), random_state=seed
+    )
+    found = cross_validate_risk(
+        model.estimator, X, y, request, metadata, options, widenings=widenings
+    )
+    return found.results, found.model
+
+
+def true_losses(
+    refit: Any, request: Request, population: Population, rows: Ints, rest: Ints
+) -> list[LossSample]:
+    """Return the refit's losses on the rows that it has not seen, for each metric."""
+    targets = population.targets
+    if targets.weights is not None:
+        rest = rest[targets.weights[rest] > 0]
+    responder = Responder(request.responses, targets.classes, targets.positive)
+    predictions = Predictions(
+        targets=targets,
+        layouts={"main": whole_layout(rest)},
+        responses={"main": responder(refit, lambda: population.features(rest, rows))},
+    )
+    return [score(metric, predictions, request.settings).sample() for metric in request.metrics]
+
+
+def run_draw(
+    model: Any,
+    request: Request,
+    population: Population,
+    n_units: int,
+    widenings: Sequence[Widening],
+    *,
+    seed: tuple[int, int],
+) -> list[dict[str, Any]] | ValueError:
+    """Return one row of figures for each metric and widening, or the error that the fit gave."""
+    rng = np.random.default_rng(seed)
+    rows, rest = population.draw(n_units, rng)
+    try:
+        results, refit = fit_sample(model, population, rows, widenings, int(rng.integers(2**31)))
+        truths = true_losses(refit, request, population, rows, rest)
+    except ValueError as error:
+        return error
+    figures = []
+    for position, (metric, truth) in enumerate(zip(request.metrics, truths, strict=True)):
+        for widening, result in zip(widenings, results, strict=True):
+            found = estimate_of(result, metric.name if position else None)
+            assert found.widening is not None
+            figures.append(
+                {
+                    "draw": seed[1],
+                    "metric": metric.name,
+                    "widening": widening.name,
+                    "truth": metric.reported(truth.mean),
+                    "estimate": found.value,
+                    "plain_low": found.interval.low,
+                    "plain_high": found.interval.high,
+                    "low": found.widened_interval.low,
+                    "high": found.widened_interval.high,
+                    "raw_low": found.widening.raw_interval.low,
+                    "raw_high": found.widening.raw_interval.high,
+                    "fixed_model_variance": truth.standard_error**2 * truth.n_units / n_units,
+                    "warned": bool(result.diagnostics),
+                    "n_fits": result.n_fits,
+                }
+            )
+    return figures
+
+
+def as_columns(rows: Sequence[Mapping[str, Any]]) -> Columns:
+    """Return rows as a dict of columns."""
+    return {name: np.array([row[name] for row in rows]) for name in rows[0]}
+
+
+def summarise(draws: Columns, confidence_level: float) -> Columns:
+    """Return one row for each metric and widening."""
+    rows = []
+    for metric, widening in dict.fromkeys(zip(draws["metric"], draws["widening"], strict=True)):
+        chosen = (draws["metric"] == metric) & (draws["widening"] == widening)
+        figures = _figures(
+            {name: column[chosen] for name, column in draws.items()}, confidence_level
+        )
+        rows.append({"metric": metric, "widening": widening} | figures)
+    return as_columns(rows)
+
+
+def _figures(draws: Columns, confidence_level: float) -> dict[str, float]:
+    truth, estimate = draws["truth"], draws["estimate"]
+    covered, widths = {}, {}
+    for kind in ("", "plain_", "raw_"):
+        low, high = draws[f"{kind}low"], draws[f"{kind}high"]
+        covered[kind], widths[kind] = (low <= truth) & (truth <= high), high - low
+    coverage, plain_width = float(covered[""].mean()), np.median(widths["plain_"])
+    arms = np.where(truth < estimate, draws["plain_low"], draws["plain_high"]) - estimate
+    fixed, across = draws["fixed_model_variance"].mean(), truth.var(ddof=1)
+    with np.errstate(divide="ignore", invalid="ignore"):
+        needed = np.where(truth == estimate, 0, np.abs((truth - estimate) / arms))
+        return {
+            "coverage": coverage,
+            "coverage_error": math.sqrt(coverage * (1 - coverage) / len(truth)),
+            "truth_below": (truth < draws["low"]).mean(),
+            "truth_above": (truth > draws["high"]).mean(),
+            "width": np.median(widths[""]),
+            "relative_width": np.median(widths[""]) / plain_width,
+            "plain_coverage": covered["plain_"].mean(),
+            "raw_coverage": covered["raw_"].mean(),
+            "raw_relative_width": np.median(widths["raw_"]) / plain_width,
+            "warned": draws["warned"].mean(),
+            "covered_or_warned": (covered[""] | draws["warned"]).mean(),
+            "sufficient_factor": np.quantile(needed, confidence_level, method="higher"),
+            "bias": (estimate - truth).mean(),
+            "fixed_model_variance": fixed,
+            "across_models_variance": across,
+            "remaining_variance": estimate.var(ddof=1) - fixed - across,
+            "n_fits": draws["n_fits"].mean(),
+        }

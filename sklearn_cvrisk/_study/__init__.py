@@ -1,1 +1,0 @@
-"""Measure an interval's coverage on a large table."""

@@ -1,0 +1,1 @@
+"""Types, checks of parameters, workers and warnings. Nothing here knows of rows or risks."""

@@ -1,1 +1,0 @@
-"""New questions of stored predictions: other metrics, thresholds, baselines and subgroups."""
