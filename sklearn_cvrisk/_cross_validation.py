@@ -24,7 +24,6 @@ from ._data.splits import (
     whole_layout,
 )
 from ._data.targets import Targets
-from ._data.training import has_one_class_folds
 from ._diagnostics.before_fits import doubts_of_setup
 from ._diagnostics.leakage import declares_y, leaves
 from ._diagnostics.related_rows import Related, check_related, infer_groups, is_merely_sorted
@@ -35,11 +34,11 @@ from ._engine.out_of_bag import is_out_of_bag, predict_out_of_bag, why_no_bags
 from ._engine.responses import Responder, check_methods, gather, methods_for, responses_to_store
 from ._engine.splitting import draw_splits, is_exchangeable
 from ._estimation.planning import Plan, can_halve, check_cost, make_plan
-from ._estimation.recording import Origin, make_record
+from ._estimation.recording import context_of, make_record
 from ._estimation.scoring import check_out_of_bag
 from ._estimation.thresholds import threshold_of
 from ._inputs.request import Request
-from ._records.context import Diagnostic
+from ._records.context import Context, Diagnostic
 from ._results.risk import RiskResult, build_result
 from ._support.checks import check_count, check_flag
 from ._support.types import Array, Ints, Responses
@@ -86,7 +85,7 @@ class Experiment:
     order: Ints
     design: Design
     seed: int
-    origin: Origin
+    context: Context
 
     def plan(self, widening: Widening) -> tuple[Plan, Predictions]:
         """Return a widening's extra splits, and predictions that lack only the responses."""
@@ -155,11 +154,10 @@ def set_up(
         order=order,
         design=design,
         seed=seed,
-        origin=Origin.of(
+        context=context_of(
             main,
-            route="",
+            seen,
             can_halve=can_halve(design, seen),
-            has_one_class_folds=has_one_class_folds(seen, main),
             notes=(*notes, *found.values()),
             inferred_groups=inferred,
             is_sorted=is_merely_sorted(data.X, seen),
@@ -269,8 +267,8 @@ def cross_validate_risk(
 
     refit = outcome.model if options.refit else None
     known["is_saturated"] = experiment.is_saturated(estimator, outcome.model)
-    origin = replace(
-        experiment.origin,
+    context = replace(
+        experiment.context,
         route=outcome.route,
         model=describe_model(estimator),
         n_features=None if data.is_pairwise else count_features(data.X, refit),
@@ -287,7 +285,7 @@ def cross_validate_risk(
             request.metrics,
             predictions,
             chosen,
-            replace(origin, n_fits=(sum(map(len, main)) or 1) + n_extra),
+            replace(context, n_fits=(sum(map(len, main)) or 1) + n_extra),
             store_predictions=options.store_predictions,
             workers=options.workers,
         )

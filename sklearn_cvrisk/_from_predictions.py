@@ -9,11 +9,10 @@ from ._data.columns import as_array, as_codes, as_complete, check_aligned
 from ._data.periods import why_not_periods
 from ._data.splits import Layout, partition, whole_layout
 from ._data.targets import Targets
-from ._data.training import has_one_class_folds
 from ._diagnostics.before_fits import check_classes_trained
 from ._diagnostics.neighbours import is_in_order
 from ._engine.splitting import check_groups_whole, is_cut
-from ._estimation.recording import Origin, make_record
+from ._estimation.recording import context_of, make_record
 from ._estimation.validity import check_folds_known
 from ._inputs.given import check_given, classes_of_columns, read_predictions, with_given_numbers
 from ._inputs.request import read_request
@@ -255,14 +254,14 @@ def _assess(
     )
     if targets.time is None and not targets.is_inferred:
         check_classes_trained(targets, main)
-    origin = Origin.of(
+    context = context_of(
         main,
+        targets,
         route="holdout" if settings.widening is None else "out_of_fold",
-        has_one_class_folds=has_one_class_folds(targets, main),
         is_sorted=is_in_order(truth) or is_in_order(y_pred),
     )
     record, _ = make_record(
-        metrics, predictions, settings, origin, store_predictions=store_predictions
+        metrics, predictions, settings, context, store_predictions=store_predictions
     )
     return build_result(record, settings)
 

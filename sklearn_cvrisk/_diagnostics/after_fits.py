@@ -109,7 +109,7 @@ def _few_events(n_rare: int | None) -> Diagnostic | None:
 
 
 def _many_features(record: Record, settings: Settings) -> Diagnostic | None:
-    n_rows, n_features = (record.whole or record).loss.n_samples, record.origin.n_features or 0
+    n_rows, n_features = (record.whole or record).loss.n_samples, record.context.n_features or 0
     if n_features * _ROWS_PER_FEATURE <= n_rows:
         return None
     return Diagnostic(
@@ -123,7 +123,7 @@ def _many_features(record: Record, settings: Settings) -> Diagnostic | None:
 
 def _tipped_classes(record: Record, settings: Settings) -> Diagnostic | None:
     """The bias is small beside a clear signal, so a model that beats the baseline is let be."""
-    if not record.origin.has_one_class_folds:
+    if not record.context.has_one_class_folds:
         return None
     baseline, risk = record.baseline, estimate(record.loss, settings)
     if baseline and against_baseline(record.loss, baseline, record.constant, settings, risk).beaten:
@@ -142,8 +142,13 @@ def _tipped_classes(record: Record, settings: Settings) -> Diagnostic | None:
 
 
 def _row_order(sample: LossSample, record: Record) -> Diagnostic | None:
-    is_said = any(note.code == "related_rows" for note in record.origin.notes)
-    if is_said or sample.groups is not None or record.is_sorted_by_class or record.origin.is_sorted:
+    is_said = any(note.code == "related_rows" for note in record.context.notes)
+    if (
+        is_said
+        or sample.groups is not None
+        or record.is_sorted_by_class
+        or record.context.is_sorted
+    ):
         return None
     if not sample.standard_error or record.loss.metric.traits.is_resampled:
         return None
@@ -263,13 +268,13 @@ def _remedy_for_row_order(record: Record) -> str:
     """Return how to allow for related rows."""
     if record.is_holdout:
         in_time, grouped = "pass time=", "pass groups="
-    elif record.origin.route == "out_of_fold":
+    elif record.context.route == "out_of_fold":
         in_time = "predict each from earlier rows only, and pass time="
         grouped = "keep each subject in one fold, and pass groups="
     else:
         in_time, grouped = (f"pass {name}=, with a number as cv" for name in ("time", "groups"))
     # Without X, a sort by one of its columns can't be told from dependence.
-    is_given = record.origin.route in ("holdout", "out_of_fold")
+    is_given = record.context.route in ("holdout", "out_of_fold")
     merely = " If the rows are merely sorted, shuffle them." if is_given else ""
     return f"For rows in time order {in_time}; for repeated measures {grouped}.{merely}"
 

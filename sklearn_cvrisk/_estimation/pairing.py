@@ -64,7 +64,7 @@ def find_pair(
         if (losses := record.losses_of(metric)) is None:
             known = list(dict.fromkeys([record.loss.metric.name, *record.metrics]))
             remedy = f"Fit it with metrics=[{metric!r}], or with that name in scoring=."
-            if record.origin.route == "search":
+            if record.context.route == "search":
                 remedy = "A search keeps only its report's measure: name it with loss= or refit=."
             raise ValueError(
                 f"metric={metric!r} was not computed for {name}, which has {known}. {remedy}"
@@ -103,7 +103,7 @@ def _score_constants_alike(a: Record, b: Record) -> bool:
 
 
 def _has_same_splits(a: Record, b: Record) -> bool:
-    return a.origin.training_digest == b.origin.training_digest and has_same_folds(
+    return a.context.training_digest == b.context.training_digest and has_same_folds(
         a.loss.layouts["main"], b.loss.layouts["main"]
     )
 

@@ -12,6 +12,7 @@ from .._data.periods import why_not_periods
 from .._data.predictions import Predictions
 from .._data.splits import Splits, row_means
 from .._data.targets import Targets
+from .._data.training import has_one_class_folds
 from .._records.context import Context, Diagnostic
 from .._support.strategies import digest
 from .._support.types import Floats, Ints
@@ -32,34 +33,14 @@ _LARGE_GROUP = 20
 _MOST_CLASSES = 100
 
 
-@dataclass(frozen=True, kw_only=True)
-class Origin:
-    """Where predictions came from: all that a record can't read from them."""
-
-    route: str
-    n_fits: int = 0
-    model: str | None = None
-    n_features: int | None = None
-    can_halve: bool = False
-    has_one_class_folds: bool = False
-    # Whether the rows are merely sorted, by y or by a column.
-    is_sorted: bool = False
-    # Whether the fits took long, and cv="oob" could have stood in for them.
-    is_slow_forest: bool = False
-    training_digest: str
-    notes: tuple[Diagnostic, ...] = ()
-    inferred_groups: str | None = None
-    steps_outside: tuple[str, ...] = ()
-    # Those of a threshold classifier; see `Context`.
-    threshold: float | None = None
-    threshold_source: str | None = None
-    threshold_is_probability: bool = True
-
-    @classmethod
-    def of(cls, main: Sequence[Splits], **known: Any) -> "Origin":
-        """Return the origin of predictions on these main splits."""
-        trains = (np.sort(splits.train) for splits in main if splits.train is not None)
-        return cls(training_digest=digest(*trains), **known)
+def context_of(main: Sequence[Splits], targets: Targets, **known: Any) -> Context:
+    """Return the context of predictions on these splits. `assemble` adds what they show."""
+    trains = (np.sort(splits.train) for splits in main if splits.train is not None)
+    return Context(
+        training_digest=digest(*trains),
+        has_one_class_folds=has_one_class_folds(targets, main),
+        **known,
+    )
 
 
 @dataclass(frozen=True, kw_only=True, eq=False)
@@ -72,7 +53,6 @@ class Record:
     baseline_values: dict[str, float | None] = field(default_factory=dict)
     constant: Any = None
     pos_label: Any = None
-    origin: Origin
     context: Context
     doubts: tuple[Diagnostic, ...] = ()
     targets_digest: str
@@ -91,7 +71,7 @@ class Record:
         if self.predictions is not None:
             return self.predictions
         remedy = "Make it again with store_predictions=True."
-        if self.origin.route == "search":
+        if self.context.route == "search":
             remedy = "Pass the chosen model to cross_val_interval, with store_predictions=True."
         raise ValueError(
             f"{purpose} needs the held-out predictions, which this result did not keep. {remedy}"
@@ -100,7 +80,7 @@ class Record:
     @property
     def is_holdout(self) -> bool:
         """Whether the predictions are one model's, on a test set."""
-        return self.origin.route == "holdout"
+        return self.context.route == "holdout"
 
     def losses_of(self, metric: str | None) -> RowLosses | None:
         """Return the losses of a metric, or of the risk; None if there is no such metric."""
@@ -113,7 +93,7 @@ def make_record(
     metrics: Sequence[Metric],
     predictions: Predictions,
     settings: Settings,
-    origin: Origin,
+    context: Context,
     *,
     store_predictions: bool = False,
     workers: Workers | None = None,
@@ -136,8 +116,10 @@ def make_record(
         except Undefined as error:
             reasons[metric.name] = why_undefined(metric, error)
     if reasons:
-        origin = replace(origin, notes=(*origin.notes, undefined_metrics(reasons, first.n_samples)))
-    record = assemble([first, *others], predictions, settings, origin, store_predictions)
+        context = replace(
+            context, notes=(*context.notes, undefined_metrics(reasons, first.n_samples))
+        )
+    record = assemble([first, *others], predictions, settings, context, store_predictions)
     return record, all_values
 
 
@@ -145,7 +127,7 @@ def assemble(
     scored: Sequence[RowLosses],
     predictions: Predictions,
     settings: Settings,
-    origin: Origin,
+    context: Context,
     store_predictions: bool = True,
 ) -> Record:
     """Return the record of some losses, of which the first is the risk, with their baseline."""
@@ -161,10 +143,10 @@ def assemble(
         return replace(losses, metric=replace(losses.metric, loss=None))
 
     if any(losses.fallback_reason for losses in scored):
-        origin = replace(origin, can_halve=False)
+        context = replace(context, can_halve=False)
     targets = predictions.targets
     has_positive = any(metric.traits.needs == "binary" for metric in metrics)
-    has_positive |= predictions.threshold is not None or origin.threshold_source is not None
+    has_positive |= predictions.threshold is not None or context.threshold_source is not None
     return Record(
         loss=kept(scored[0]),
         metrics={losses.metric.name: kept(losses) for losses in scored[1:]},
@@ -172,11 +154,7 @@ def assemble(
         baseline_values={each.name: baseline_value(each, predictions) for each in metrics[1:]},
         constant=None if against is None else typical_constant(risk, predictions),
         pos_label=targets.pos_label if has_positive else None,
-        origin=origin,
-        context=replace(
-            _context(metrics, predictions, origin),
-            errors_by_class=errors_by_class(scored[0], targets),
-        ),
+        context=_completed(context, scored, predictions),
         doubts=tuple(doubts),
         targets_digest=targets.fingerprint(),
         predictions=predictions if store_predictions else None,
@@ -203,7 +181,9 @@ def is_same_loss(first: Metric, second: Metric) -> bool:
     return is_known and first.response == second.response and first.identity == second.identity
 
 
-def _context(metrics: Sequence[Metric], predictions: Predictions, origin: Origin) -> Context:
+def _completed(context: Context, scored: Sequence[RowLosses], predictions: Predictions) -> Context:
+    """Return the context with all that the predictions and their losses show."""
+    metrics = [losses.metric for losses in scored]
     targets, main = predictions.targets, predictions.counted_layouts["main"]
     n_events, within_groups = None, False
     if targets.codes is not None and targets.is_binary:
@@ -213,9 +193,16 @@ def _context(metrics: Sequence[Metric], predictions: Predictions, origin: Origin
         groups, one_of_fold = targets.groups[main.rows], np.zeros(main.n_folds, dtype=np.intp)
         one_of_fold[main.folds] = groups
         within_groups &= bool((one_of_fold[main.folds] == groups).all())
-    is_given = predictions.threshold is not None
-    return Context(
-        model=origin.model,
+    if predictions.threshold is not None:
+        context = replace(
+            context,
+            threshold=predictions.threshold,
+            threshold_source="given",
+            threshold_is_probability=True,
+        )
+    return replace(
+        context,
+        errors_by_class=_errors_by_class(scored[0], targets),
         target=targets.name,
         is_classification=targets.is_classification and not targets.is_inferred,
         n_events=n_events,
@@ -223,15 +210,9 @@ def _context(metrics: Sequence[Metric], predictions: Predictions, origin: Origin
         is_weighted=targets.weights is not None,
         n_folds=None if main.folds is None else main.n_folds,
         is_backtest=predictions.is_backtest,
-        inferred_groups=origin.inferred_groups,
-        steps_outside=origin.steps_outside,
         within_groups=within_groups,
-        is_out_of_fold=origin.route == "out_of_fold",
-        can_halve=origin.can_halve,
+        is_out_of_fold=context.route == "out_of_fold",
         versions={"sklearn_cvrisk": __version__, "scikit-learn": sklearn.__version__},
-        threshold=predictions.threshold if is_given else origin.threshold,
-        threshold_source="given" if is_given else origin.threshold_source,
-        threshold_is_probability=is_given or origin.threshold_is_probability,
         baseline_is_given=predictions.rule is not None,
         **_sizes(predictions),
     )
@@ -240,7 +221,8 @@ def _context(metrics: Sequence[Metric], predictions: Predictions, origin: Origin
 def _sizes(predictions: Predictions) -> dict[str, Any]:
     """Return the typical size of a period and of a group, where there are such."""
     main, groups = predictions.counted_layouts["main"], predictions.targets.groups
-    found: dict[str, Any] = {}
+    found: dict[str, Any] = dict.fromkeys(["n_periods", "period_size", "group_size"])
+    found["has_large_groups"] = False
     reason = why_not_periods(main, predictions.is_backtest, predictions.targets.time)
     if main.folds is not None and reason is None:
         sizes = np.unique(main.folds, return_counts=True)[1]
@@ -280,7 +262,7 @@ def _never_predicted(predictions: Predictions) -> tuple[Any, ...]:
     return tuple(as_label(label) for label in classes[classes != y_pred[0]])
 
 
-def errors_by_class(losses: RowLosses, targets: Targets) -> dict[str, tuple[int, float]] | None:
+def _errors_by_class(losses: RowLosses, targets: Targets) -> dict[str, tuple[int, float]] | None:
     """Return each class's tested rows and their error rate, weighted as the risk is."""
     if targets.codes is None or targets.classes is None or len(targets.classes) > _MOST_CLASSES:
         return None

@@ -62,7 +62,7 @@ def subgroup_record(whole: Record, members: Ints, words: str, settings: Settings
     if reasons:
         diagnostics.append(undefined_metrics(reasons, count, "Merge this subgroup with another"))
     with quietly():
-        record = assemble(scored, predictions, settings, whole.origin)
+        record = assemble(scored, predictions, settings, whole.context)
     context = replace(record.context, subgroup=words)
     if whole.context.n_periods is None:
         context = replace(context, n_periods=None, period_size=None)

@@ -64,7 +64,7 @@ def positive_of(estimator: Any) -> Any:
 
 
 def threshold_of(estimator: Any, refit: Any, targets: Targets) -> dict[str, Any]:
-    """Return the fields of `Origin` that describe a threshold classifier; none for other models."""
+    """Return the fields of `Context` that describe a threshold classifier, if it is one."""
     model, is_tuned = final_step(estimator if refit is None else refit)[1], False
     if is_search(model):
         is_tuned, model = True, final_step(getattr(model, "best_estimator_", model.estimator))[1]

@@ -3,6 +3,52 @@
 import warnings
 from collections.abc import Iterable
 from dataclasses import dataclass, field
+from typing import Any
+
+
+class CVRiskWarning(UserWarning):
+    """An interval may not hold. The message names the cause and the remedy."""
+
+
+@dataclass(frozen=True, kw_only=True)
+class Diagnostic:
+    """One reason to doubt an interval.
+
+    Attributes
+    ----------
+    code : str
+        A stable name for the kind of doubt, such as ``"few_groups"``.
+    cause : str
+        What was seen.
+    remedy : str
+        What to do about it.
+    numbers : dict of str to float
+        The figures that raised the doubt.
+    metrics : tuple of str
+        The names of the loss or the metrics that it is about; empty if it is about all.
+    """
+
+    code: str
+    cause: str
+    remedy: str
+    numbers: dict[str, float] = field(default_factory=dict)
+    metrics: tuple[str, ...] = ()
+
+    @property
+    def message(self) -> str:
+        """The cause, then the remedy."""
+        return f"{self.cause} {self.remedy}"
+
+
+def announce(diagnostics: Iterable[Diagnostic]) -> None:
+    """Warn once for each diagnostic, at the line that called the public function."""
+    for diagnostic in diagnostics:
+        warnings.warn(f"[{diagnostic.code}] {diagnostic.message}", CVRiskWarning, stacklevel=3)
+
+
+def _internal(default: Any) -> Any:
+    """Return a field that only the library reads, and that JSON leaves out."""
+    return field(default=default, repr=False, compare=False, metadata={"is_internal": True})
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -29,7 +75,7 @@ class Context:
     n_folds : int or None
         The number of main splits.
     is_backtest : bool
-        Whether every split trains only on rows that come before its test rows.
+        Whether every split trains only on rows that come before its test rows, in time.
     in_time_order : bool
         Whether the interval allows for rows in time order.
     within_groups : bool
@@ -92,42 +138,16 @@ class Context:
     subgroup: str | None = None
     versions: dict[str, str] = field(default_factory=dict)
 
-
-class CVRiskWarning(UserWarning):
-    """An interval may not hold. The message names the cause and the remedy."""
-
-
-@dataclass(frozen=True, kw_only=True)
-class Diagnostic:
-    """One reason to doubt an interval.
-
-    Attributes
-    ----------
-    code : str
-        A stable name for the kind of doubt, such as ``"few_groups"``.
-    cause : str
-        What was seen.
-    remedy : str
-        What to do about it.
-    numbers : dict of str to float
-        The figures that raised the doubt.
-    metrics : tuple of str
-        The names of the loss or the metrics that it is about; empty if it is about all.
-    """
-
-    code: str
-    cause: str
-    remedy: str
-    numbers: dict[str, float] = field(default_factory=dict)
-    metrics: tuple[str, ...] = ()
-
-    @property
-    def message(self) -> str:
-        """The cause, then the remedy."""
-        return f"{self.cause} {self.remedy}"
-
-
-def announce(diagnostics: Iterable[Diagnostic]) -> None:
-    """Warn once for each diagnostic, at the line that called the public function."""
-    for diagnostic in diagnostics:
-        warnings.warn(f"[{diagnostic.code}] {diagnostic.message}", CVRiskWarning, stacklevel=3)
+    # The first two are attributes of the result itself.
+    route: str = _internal("")
+    n_fits: int = _internal(0)
+    n_features: int | None = _internal(None)
+    # Tells apart splits that test the same rows and train on others.
+    training_digest: str = _internal("")
+    has_one_class_folds: bool = _internal(False)
+    # Whether the rows are merely sorted, by y or by a column.
+    is_sorted: bool = _internal(False)
+    # Whether the fits took long, and cv="oob" could have stood in for them.
+    is_slow_forest: bool = _internal(False)
+    # The diagnostics from before the losses were known.
+    notes: tuple[Diagnostic, ...] = _internal(())

@@ -168,7 +168,7 @@ def _method(result: RiskFindings) -> list[str]:
         sentences.append("The factor was measured on all rows, not on the subgroup alone.")
     sentences += widening.other_notes(for_a_client(result))
     sentences += assumptions(context, result.n_groups)
-    if record_of(result)[0].origin.is_slow_forest:
+    if record_of(result)[0].context.is_slow_forest:
         sentences.append(
             'For a forest, cv="oob" gives an interval from one fit and two small ones.'
         )

@@ -25,8 +25,12 @@ def as_dict(result: Any) -> dict[str, Any]:
 
 
 def public_fields(record: Any) -> dict[str, Any]:
-    """Return a dataclass's fields, less the private ones."""
-    names = [field.name for field in fields(record) if not field.name.startswith("_")]
+    """Return a dataclass's fields, less the private and the internal ones."""
+    names = [
+        field.name
+        for field in fields(record)
+        if not (field.name.startswith("_") or field.metadata.get("is_internal"))
+    ]
     if isinstance(record, Diagnostic):
         names.append("message")
     return {name: getattr(record, name) for name in names}

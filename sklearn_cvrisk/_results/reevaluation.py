@@ -72,7 +72,7 @@ def _revise_whole(
 
     predictions = replace(old, targets=targets)
     check_splits(predictions, added)
-    if old.layouts["main"].folds is None and record.origin.route == "out_of_fold":
+    if old.layouts["main"].folds is None and record.context.route == "out_of_fold":
         check_folds_known(added)
     if old.given is not None and asked:
         metrics, predictions = _read_again(metrics, predictions, threshold is not None)
@@ -99,10 +99,10 @@ def _revise_whole(
 
     # At another threshold, a metric that was left out may have been asked for again.
     is_renewed = bool(reasons) or (bool(asked) and threshold != old.threshold)
-    notes = [e for e in record.origin.notes if not (is_renewed and e.code == "undefined_metric")]
+    notes = [e for e in record.context.notes if not (is_renewed and e.code == "undefined_metric")]
     if reasons:
         notes.append(undefined_metrics(reasons, scored[0].n_samples))
-    new = assemble(scored, predictions, settings, replace(record.origin, notes=tuple(notes)))
+    new = assemble(scored, predictions, settings, replace(record.context, notes=tuple(notes)))
     if rule is None and (threshold is None or old.rule is None):
         return _with_lost_baselines(new, record)
     for metric in metrics:

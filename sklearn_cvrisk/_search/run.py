@@ -165,18 +165,18 @@ class SearchRun:
         notes = [self._failed(len(params), best)] if self.failures else []
         best = standings.top if best is None or best in self.failures else int(best)
         notes += self._disagreement(best, scores[best])
-        origin = replace(
-            self.experiment.origin,
+        context = replace(
+            self.experiment.context,
             route="search",
             n_fits=sum(len(each.fit_times) for each in self.halves),
             model=describe_model(configured(self.estimator, params[best])),
             n_features=count_features(self.experiment.data.X, model),
-            notes=(*notes, *self.experiment.origin.notes),
+            notes=(*notes, *self.experiment.context.notes),
             steps_outside=self.steps_outside,
         )
         losses = standings.as_chosen(best)
         scored = [replace(losses, metric=each) for each in self.experiment.request.metrics]
-        record = assemble(scored, self._predictions(best), self.settings, origin, False)
+        record = assemble(scored, self._predictions(best), self.settings, context, False)
         return build_report(standings, best, build_result(record, self.settings), params, scores)
 
     def _scores_of(self, index: int) -> list[Any]:

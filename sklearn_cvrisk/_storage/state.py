@@ -18,7 +18,7 @@ from .._data.predictions import Predictions, TreeSets
 from .._data.splits import Layout, Splits
 from .._data.targets import Targets
 from .._estimation.estimates import Baseline, Estimate, Settings
-from .._estimation.recording import Origin, Record
+from .._estimation.recording import Record
 from .._estimation.row_losses import RowLosses, Selection
 from .._rank_models import Ranking
 from .._records.context import Context, Diagnostic
@@ -51,7 +51,7 @@ RECORDS: dict[str, type[Any]] = {
             Importance,
         ),
         (Estimate, Baseline, Interval, Widened, Measure, Context, Diagnostic),
-        (Record, Origin, Settings, RowLosses, Metric, Identity, Traits),
+        (Record, Settings, RowLosses, Metric, Identity, Traits),
         (Predictions, Targets, Layout, Splits, Selection, TreeSets),
     )
     for record in group

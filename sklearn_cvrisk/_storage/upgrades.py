@@ -45,7 +45,8 @@ _GONE = dict.fromkeys(("Record", "Rows", "Scored", "Facts"), SimpleNamespace)
 
 def builder(version: int) -> Builder:
     """Return what makes today's record from its kind and its fields in this format."""
-    return lambda kind, fields: known_classes()[kind](**_upgraded(kind, fields, version))
+    classes = known_classes() | {"Origin": SimpleNamespace}
+    return lambda kind, fields: classes[kind](**_upgraded(kind, fields, version))
 
 
 def _upgraded(kind: str, fields: Fields, version: int) -> Fields:
@@ -198,8 +199,12 @@ def _identity(state: Fields) -> Fields:
 
 def _record(state: Fields) -> Fields:
     del state["residual_correlation"]
-    risk, route = state["loss"], state["origin"].route
-    state["context"] = replace(state["context"], is_out_of_fold=route == "out_of_fold")
+    risk, origin = state["loss"], vars(state.pop("origin"))
+    state["context"] = replace(
+        state["context"],
+        is_out_of_fold=origin["route"] == "out_of_fold",
+        **{name: origin[name] for name in _ONLY_IN_ORIGIN if name in origin},
+    )
     if state["context"].is_backtest and (state["context"].n_folds or 0) > 1:
         _put_in_time(state)
         risk = state["loss"]
@@ -225,10 +230,6 @@ def _put_in_time(state: Fields) -> None:
         state["predictions"] = replace(found, targets=targets, is_backtest=True)
 
 
-def _origin(state: Fields) -> Fields:
-    return {name: value for name, value in state.items() if name != "is_backtest"}
-
-
 def _targets(state: Fields) -> Fields:
     return state | {"index_digests": index_digests(state["frame"])}
 
@@ -245,9 +246,16 @@ def _widened(state: Fields) -> Fields:
 
 
 _DIGEST = "digest "
+_ONLY_IN_ORIGIN = (
+    "route",
+    "n_fits",
+    "n_features",
+    "training_digest",
+    "has_one_class_folds",
+    "notes",
+)
 _FROM_2: Step = {
     "Identity": _identity,
-    "Origin": _origin,
     "Targets": _targets,
     "Record": _record,
     "RiskResult": _result,
