@@ -9,8 +9,7 @@ from typing import Any
 from sklearn.pipeline import Pipeline
 from sklearn.utils.validation import check_is_fitted
 
-from ._diagnostics.after_fits import similar_models
-from ._diagnostics.several_results import inherited_doubts
+from ._diagnostics.several_results import inherited_doubts, shared_rows, similar_models
 from ._estimation.differences import at_any_level, p_value, unpaired
 from ._estimation.estimates import Estimate, in_own_units
 from ._estimation.findings import ComparisonFindings, RiskFindings, SearchFindings
@@ -27,7 +26,7 @@ from ._estimation.prediction_intervals import count_needed
 from ._estimation.reading import estimate_of, record_of, result_of
 from ._estimation.recording import Record
 from ._estimation.row_losses import RowLosses
-from ._records.context import Diagnostic, announce
+from ._records.context import announce
 from ._records.figures import Interval
 from ._report import comparison_report
 from ._report.base import Reportable
@@ -207,7 +206,7 @@ def compare(
                 "The two results are of the same rows, so they are not independent. Leave out "
                 "paired=False: pairing works on different folds too."
             )
-        new = _not_independent(rows, groups)
+        new = shared_rows(rows, groups)
         n_samples, n_groups = first.n_samples + second.n_samples - rows, None
         if first.n_groups and second.n_groups:
             n_groups = first.n_groups + second.n_groups - groups
@@ -255,23 +254,6 @@ def decide(interval: Interval, margin: float, higher_is_better: bool | None) -> 
     else:
         verdict = "equivalent" if a_not_worse and b_not_worse else "undecided"
     return {"verdict": verdict, "a_not_worse": a_not_worse, "b_not_worse": b_not_worse}
-
-
-def _not_independent(n_rows: int, n_groups: int) -> list[Diagnostic]:
-    if not n_rows and not n_groups:
-        return []
-    shared = f"{n_rows:,} of their rows" if n_rows else f"{n_groups:,} of their groups"
-    return [
-        Diagnostic(
-            code="shared_rows",
-            cause=f"The two results share {shared}, so they are not independent, and the interval "
-            "is probably too wide.",
-            remedy="Pair two models on the same rows, and compare a subgroup with the other rows."
-            if n_rows
-            else "Trust a difference that it shows, but don't read a lack of one as likeness.",
-            numbers={"n_samples": n_rows, "n_groups": n_groups},
-        )
-    ]
 
 
 def _read_names(names: Any) -> Names:

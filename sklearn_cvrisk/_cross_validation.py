@@ -24,7 +24,7 @@ from ._data.splits import (
     whole_layout,
 )
 from ._data.targets import Targets
-from ._diagnostics.before_fits import doubts_of_setup
+from ._diagnostics.before_fits import doubts_of_setup, fewer_folds
 from ._diagnostics.leakage import declares_y, leaves
 from ._diagnostics.related_rows import Related, check_related, infer_groups, is_merely_sorted
 from ._engine.data import Data, Metadata, with_rows
@@ -124,13 +124,14 @@ def set_up(
     if related is not None and is_dealt:
         targets, inferred = replace(targets, groups=related.groups), related.sentence
     main: list[Splits] = []
-    notes: list[Diagnostic] = []
     if not is_out_of_bag(cv):
-        main, notes = draw_splits(cv, data.X, data.y, metadata, _seen(targets), seed)
+        main = draw_splits(cv, data.X, data.y, metadata, _seen(targets), seed)
     elif reason := why_not_out_of_bag(models[0], targets, related):
         raise ValueError(f'cv="oob" can\'t be used, because {reason}. Use cv=10.')
-    if not is_dealt:
-        notes += check_related(related, main)
+    if is_dealt:
+        notes = fewer_folds(int(cv), _seen(targets), sum(map(len, main)))
+    else:
+        notes = check_related(related, main)
     if targets.time is None and is_backtest(main):
         targets = replace(targets, time=time_of_backtest(main, targets.groups))
     seen, found = _seen(targets), dict[str, Diagnostic]()

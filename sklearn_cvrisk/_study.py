@@ -16,6 +16,7 @@ from ._data.sample import LossSample
 from ._data.splits import whole_layout
 from ._data.targets import Targets
 from ._diagnostics.before_fits import check_inner_splits, frozen_parts
+from ._diagnostics.several_results import check_table_size, failed_draws
 from ._engine.data import Data, Metadata, take, with_rows
 from ._engine.models import check_model
 from ._engine.responses import Responder
@@ -24,7 +25,7 @@ from ._estimation.reading import estimate_of
 from ._estimation.scoring import score
 from ._estimator import CVRiskEstimator, options_of, read_wrapper, route_fit
 from ._inputs.request import Request
-from ._records.context import Diagnostic, announce
+from ._records.context import announce
 from ._report import study_report
 from ._report.base import Reportable
 from ._report.document import Document
@@ -159,7 +160,7 @@ def coverage_study(
     weights = None if sample_weight is None else as_array(sample_weight, "sample_weight")
     population = Population(data.X, data.y, {}, data.is_pairwise, targets, weights)
     units = targets.groups if targets.time is None else targets.time
-    notes = _check_size(n_samples, len(targets) if units is None else int(units.max()) + 1)
+    notes = check_table_size(n_samples, len(targets) if units is None else int(units.max()) + 1)
     notes += frozen_parts(model.estimator)
 
     arguments = model, request, population, n_samples, widenings
@@ -167,7 +168,7 @@ def coverage_study(
     failures = [output for output in outputs if isinstance(output, ValueError)]
     if n_draws - len(failures) < 2:
         raise failures[0]
-    notes += _describe_failures(failures, n_draws)
+    notes += failed_draws(failures, n_draws)
     draws = as_columns([row for output in outputs if isinstance(output, list) for row in output])
     table = summarise(draws, settings.confidence_level)
     announce(notes)
@@ -203,21 +204,6 @@ def _run_draws(arguments: tuple[Any, ...], seed: int, n_draws: int, workers: Wor
     return outputs + workers.run(tasks, n_draws, "draw", done=len(outputs))
 
 
-def _describe_failures(failures: list[ValueError], n_draws: int) -> list[Diagnostic]:
-    if not failures:
-        return []
-    said = " ".join([str(failures[0]), *getattr(failures[0], "__notes__", [])])
-    return [
-        Diagnostic(
-            code="failed_draws",
-            cause=f"{len(failures)} of {n_draws} draws gave no interval and are not counted. "
-            f"The first said: {said}",
-            remedy="Raise n_samples, or read the coverage as that of the samples that fit.",
-            numbers={"n_failed": len(failures)},
-        )
-    ]
-
-
 def _read_widenings(specs: Any) -> list[Any]:
     widenings = [
         get_widening(spec) for spec in (specs if isinstance(specs, list | tuple) else [specs])
@@ -228,25 +214,6 @@ def _read_widenings(specs: Any) -> list[Any]:
             f"widenings needs one or more, with different names; got {list(counts.elements())}."
         )
     return widenings
-
-
-def _check_size(n_samples: int, available: int) -> list[Diagnostic]:
-    if available < 2 * n_samples:
-        raise ValueError(
-            f"n_samples={n_samples:,} is too large for a table of {available:,} rows or groups. "
-            "The truth comes from those left over, so the table must be at least twice as large."
-        )
-    if available >= 10 * n_samples:
-        return []
-    return [
-        Diagnostic(
-            code="small_table",
-            cause=f"The table is only {available / n_samples:.1f} times the sample, so the truth "
-            "is itself noisy and the coverage is understated.",
-            remedy="Use a smaller n_samples or a larger table.",
-            numbers={"ratio": available / n_samples},
-        )
-    ]
 
 
 @dataclass(frozen=True, eq=False)

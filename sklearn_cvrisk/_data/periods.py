@@ -55,6 +55,12 @@ def _iso_dates(texts: Any) -> Any:
 def forward_splits(time: Ints, n_splits: int) -> Iterator[tuple[Ints, Ints]]:
     """Yield `TimeSeriesSplit`'s splits of the distinct stamps, as rows in time order."""
     order, n_stamps = np.argsort(time, kind="stable"), int(time.max()) + 1
+    if n_stamps < 3:
+        raise ValueError(
+            f"A backtest needs three distinct stamps in time or more; there are {n_stamps}. To "
+            "test on other rows of the same moments, leave out time."
+        )
+    n_splits = min(n_splits, n_stamps - 1)
     size = n_stamps // (n_splits + 1)
     edges = time[order].searchsorted(n_stamps - size * np.arange(n_splits, -1, -1))
     for start, stop in itertools.pairwise(edges):

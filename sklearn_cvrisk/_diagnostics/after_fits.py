@@ -15,6 +15,7 @@ from ..intervals._means import Skew
 from ..losses._metric import Metric
 from ..widenings._halves import FoldScatter, Halves
 from .neighbours import order_effect
+from .undefined import left_out
 
 _FEW_ROWS = 50
 _FEW_EVENTS = 20
@@ -23,7 +24,6 @@ _ROWS_PER_FEATURE = 5
 # Squared errors with normal noise have a skewness of 2.8, and their mean one of 2.8 / sqrt(n).
 _LOSS_SKEWNESS = 4.0
 _MEAN_SKEWNESS = 0.22
-_PAIRED_ERROR_RATIO = 0.5
 
 _CHANCE = 1e-4
 
@@ -33,7 +33,7 @@ _ROUGH = "Treat the interval as rough, or use a larger fixed factor."
 def diagnose(
     record: Record, settings: Settings, samples: Mapping[str, LossSample], risk: Estimate
 ) -> list[Diagnostic]:
-    """Return the doubts about the risk and the metrics, whose samples are given by name."""
+    """Return every diagnostic of the risk and the metrics, whose samples are given by name."""
     main = samples[risk.name]
     widening, _ = settings.widening_for(record.loss)
     in_order = settings.in_time_order(record.loss)
@@ -55,7 +55,12 @@ def diagnose(
     ]
     found += by_code((metric, _heavy_tail(each, metric, settings)) for each, metric in everything)
     found += by_code((metric, _zero_variance(each, metric, record)) for each, metric in everything)
-    return list(filter(None, found))
+    known = [*record.context.notes, *record.doubts]
+    codes = {each.code for each in known}  # a stored result may have kept some of these
+    return [
+        *known,
+        *(each for each in (*left_out(record), *found) if each and each.code not in codes),
+    ]
 
 
 def _few_units(sample: LossSample) -> Diagnostic | None:
@@ -216,23 +221,6 @@ def _zero_variance(sample: LossSample, metric: Metric, record: Record) -> Diagno
     return Diagnostic(
         code="zero_variance", cause=cause, remedy=remedy, numbers={"loss": sample.mean}
     )
-
-
-def similar_models(paired_error: float, unpaired_error: float, can_halve: bool) -> list[Diagnostic]:
-    """Return a doubt about a fixed factor on the difference between two near twins."""
-    if not 0 < paired_error < _PAIRED_ERROR_RATIO * unpaired_error:
-        return []
-    return [
-        Diagnostic(
-            code="similar_models",
-            cause="The two models make much the same errors, so their difference depends mostly on "
-            "the training rows, and a fixed factor may widen too little.",
-            remedy='Fit both with widening="auto".'
-            if can_halve
-            else "Treat a narrow verdict with caution, or use a larger fixed factor.",
-            numbers={"standard_error_ratio": paired_error / unpaired_error},
-        )
-    ]
 
 
 def unstable_fits(

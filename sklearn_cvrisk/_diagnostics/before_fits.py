@@ -18,6 +18,7 @@ from .._data.targets import Targets
 from .._data.training import TrainingRows
 from .._engine.data import PREDICTING, Data, count_rows, fitted_last, is_routing, takes
 from .._engine.models import parts_of
+from .._engine.splitting import count_rarest
 from .._records.context import Diagnostic
 from .._support.types import Array
 from .leakage import declares_y, leaves
@@ -342,3 +343,28 @@ def _rows(table: Any) -> list[Hashable]:
         # In single precision, which is how a CatBoost Pool stores its rows.
         return [hash(row.tobytes()) for row in array.astype(np.float32)]
     return [hash(repr(row.tolist())) for row in array]
+
+
+def fewer_folds(asked: int, targets: Targets, n_folds: int) -> list[Diagnostic]:
+    """Return a note if an integer cv gave fewer folds than asked, or unstratified ones."""
+    units = "rows" if targets.groups is None else "groups"
+    rarest = count_rarest(targets)
+    remedy = f"Collect more data, or pass cv={min(n_folds, rarest)}."
+    if targets.time is not None:
+        rarest = int(targets.time.max()) + 1
+        reason, remedy = f"time has only {rarest} stamps", f"Pass cv={n_folds}."
+    elif rarest == count_rarest(targets.without_classes()):
+        reason = f"there are only {rarest} {units}"
+    else:
+        reason = f"the rarest class is in only {rarest} of the {units}"
+        other = f"pass cv={min(n_folds, rarest)}" if rarest > 1 else "drop that class"
+        remedy = f"Collect more data, merge rare classes, or {other}."
+    if n_folds < asked:
+        code, outcome = "fewer_folds", f"{n_folds} folds were used, not {asked}"
+    elif rarest < n_folds:
+        code, outcome = "not_stratified", "the folds can't be fully stratified"
+    else:
+        return []
+    numbers: dict[str, float] = {"asked": asked, "n_folds": n_folds, "smallest_count": rarest}
+    cause = f"Because {reason}, {outcome}."
+    return [Diagnostic(code=code, cause=cause, remedy=remedy, numbers=numbers)]

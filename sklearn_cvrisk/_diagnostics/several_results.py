@@ -1,12 +1,18 @@
 """Diagnostics of comparisons, rankings, searches, breakdowns and studies."""
 
 import math
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import replace
+from typing import Any
 
 import numpy as np
 
 from .._data.predictions import Predictions
+from .._estimation.findings import (
+    RiskFindings,
+    Subgroup,
+    describe_label,
+)
 from .._estimation.scoring import score_of
 from .._records.context import Diagnostic
 from .._records.figures import Interval
@@ -17,6 +23,8 @@ from ..losses._metric import Metric
 _SPLITS_CHECKED = 20
 # Models and scorers may work in single precision.
 _TOLERANCE = 1e-4
+_NAMED = 5
+_PAIRED_ERROR_RATIO = 0.5
 
 
 def inherited_doubts(by_model: Mapping[str, Iterable[Diagnostic]]) -> tuple[Diagnostic, ...]:
@@ -79,3 +87,127 @@ def uneven_folds(metric: Metric, top: float, score: float, risk: Interval) -> Di
         "Otherwise use fewer, larger folds of equal size.",
         numbers={"search_score": float(score)},
     )
+
+
+def similar_models(paired_error: float, unpaired_error: float, can_halve: bool) -> list[Diagnostic]:
+    """Return a doubt about a fixed factor on the difference between two near twins."""
+    if not 0 < paired_error < _PAIRED_ERROR_RATIO * unpaired_error:
+        return []
+    return [
+        Diagnostic(
+            code="similar_models",
+            cause="The two models make much the same errors, so their difference depends mostly on "
+            "the training rows, and a fixed factor may widen too little.",
+            remedy='Fit both with widening="auto".'
+            if can_halve
+            else "Treat a narrow verdict with caution, or use a larger fixed factor.",
+            numbers={"standard_error_ratio": paired_error / unpaired_error},
+        )
+    ]
+
+
+def shared_rows(n_rows: int, n_groups: int) -> list[Diagnostic]:
+    if not n_rows and not n_groups:
+        return []
+    shared = f"{n_rows:,} of their rows" if n_rows else f"{n_groups:,} of their groups"
+    return [
+        Diagnostic(
+            code="shared_rows",
+            cause=f"The two results share {shared}, so they are not independent, and the interval "
+            "is probably too wide.",
+            remedy="Pair two models on the same rows, and compare a subgroup with the other rows."
+            if n_rows
+            else "Trust a difference that it shows, but don't read a lack of one as likeness.",
+            numbers={"n_samples": n_rows, "n_groups": n_groups},
+        )
+    ]
+
+
+def diagnostics_in(subgroup: Subgroup[RiskFindings]) -> tuple[Diagnostic, ...]:
+    """Return a subgroup's own diagnostics, or why it has no result."""
+    if subgroup.result is not None:
+        return subgroup.result.diagnostics
+    other_way = ", or put first a measure of single rows, such as brier or absolute_error"
+    remedy = f"Merge it with another subgroup{other_way if subgroup.n_samples > 1 else ''}."
+    return (Diagnostic(code="undefined_risk", cause=str(subgroup.reason), remedy=remedy),)
+
+
+def gathered(
+    by_label: Iterable[tuple[Any, Iterable[Diagnostic]]], known: Iterable[Diagnostic]
+) -> Iterator[Diagnostic]:
+    """Yield one diagnostic of each kind that is not yet known, naming its subgroups."""
+    codes = {each.code for each in known}
+    by_code: dict[str, list[tuple[str, Diagnostic]]] = {}
+    for label, diagnostics in by_label:
+        for code, each in {each.code: each for each in diagnostics}.items():
+            if code not in codes:
+                by_code.setdefault(code, []).append((f"“{describe_label(label)}”", each))
+    for (first, each), *others in by_code.values():
+        cause = f"In the subgroup {first}: {each.cause}"
+        if len(others) > _NAMED:
+            cause += f" Likewise in {len(others)} others."
+        elif others:
+            cause += f" Likewise in {', '.join(words for words, _ in others)}."
+        yield replace(each, cause=cause, numbers={"n_subgroups": 1 + len(others)})
+
+
+def scores_changed(n_candidates: int) -> Diagnostic:
+    return Diagnostic(
+        code="scores_changed",
+        cause="The refits gave other results than the search did, because the splits or "
+        "the models' random numbers differ from run to run.",
+        remedy="Seed its splitter and its model.",
+        numbers={"n_candidates": n_candidates},
+    )
+
+
+def failed_draws(failures: list[ValueError], n_draws: int) -> list[Diagnostic]:
+    if not failures:
+        return []
+    said = " ".join([str(failures[0]), *getattr(failures[0], "__notes__", [])])
+    return [
+        Diagnostic(
+            code="failed_draws",
+            cause=f"{len(failures)} of {n_draws} draws gave no interval and are not counted. "
+            f"The first said: {said}",
+            remedy="Raise n_samples, or read the coverage as that of the samples that fit.",
+            numbers={"n_failed": len(failures)},
+        )
+    ]
+
+
+def check_table_size(n_samples: int, available: int) -> list[Diagnostic]:
+    if available < 2 * n_samples:
+        raise ValueError(
+            f"n_samples={n_samples:,} is too large for a table of {available:,} rows or groups. "
+            "The truth comes from those left over, so the table must be at least twice as large."
+        )
+    if available >= 10 * n_samples:
+        return []
+    return [
+        Diagnostic(
+            code="small_table",
+            cause=f"The table is only {available / n_samples:.1f} times the sample, so the truth "
+            "is itself noisy and the coverage is understated.",
+            remedy="Use a smaller n_samples or a larger table.",
+            numbers={"ratio": available / n_samples},
+        )
+    ]
+
+
+def failed_candidates(
+    failures: Mapping[int, str], n_candidates: int, best: int | None
+) -> list[Diagnostic]:
+    """Return a note on the candidates of a search that have no losses, given each one's reason."""
+    if not failures:
+        return []
+    lost = " The search chose one of them." if best in failures else ""
+    return [
+        Diagnostic(
+            code="failed_candidates",
+            cause=f"{len(failures)} of {n_candidates} candidates failed, and are left out of "
+            f"the report.{lost} {next(iter(failures.values()))}",
+            remedy='If a fit failed, pass error_score="raise" to see why.',
+            numbers={"n_failed": len(failures)},
+        )
+    ]

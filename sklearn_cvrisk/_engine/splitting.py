@@ -16,7 +16,6 @@ from .._data.design import Design
 from .._data.periods import check_forward, forward_splits
 from .._data.splits import Splits, compact, index_pairs, is_backtest, partition
 from .._data.targets import Targets
-from .._records.context import Diagnostic
 from .._support.checks import check_budget, check_count, name_rows
 from .._support.types import Array, Ints
 from .data import Metadata, count_rows
@@ -27,9 +26,9 @@ _FEWEST_FOLDS = 4
 
 def draw_splits(
     cv: Any, X: Any, y: Any, metadata: Metadata, targets: Targets, seed: int
-) -> tuple[list[Splits], list[Diagnostic]]:
-    """Return the main splits, and notes on any departure from what was asked."""
-    main, notes = _draw(cv, X, y, metadata, targets, seed)
+) -> list[Splits]:
+    """Return the main splits, checked against the time and the groups."""
+    main = _draw(cv, X, y, metadata, targets, seed)
     if targets.time is not None:
         check_forward(main, targets.time)
     elif targets.groups is not None and not isinstance(cv, Integral) and not is_backtest(main):
@@ -40,28 +39,25 @@ def draw_splits(
             for train, test in index_pairs(main)
         )
         main = as_splits((pair for pair in pairs if len(pair[1])), targets)
-    return main, notes
+    return main
 
 
-def _draw(
-    cv: Any, X: Any, y: Any, metadata: Metadata, targets: Targets, seed: int
-) -> tuple[list[Splits], list[Diagnostic]]:
+def _draw(cv: Any, X: Any, y: Any, metadata: Metadata, targets: Targets, seed: int) -> list[Splits]:
     if isinstance(cv, Integral):
         n_folds = check_count(cv, "cv", 2)
         check_budget(min(n_folds, len(targets)))
         if targets.time is None:
-            return shuffled_folds(n_folds, targets, seed)
-        n_folds, notes = count_periods(n_folds, targets.time)
-        return as_splits(forward_splits(targets.time, n_folds), targets), notes
+            return [shuffled_folds(n_folds, targets, seed)]
+        return as_splits(forward_splits(targets.time, n_folds), targets)
     if type(cv) is LeaveOneOut:
-        return [partition(np.arange(len(targets)), len(targets))], []
+        return [partition(np.arange(len(targets)), len(targets))]
     params = {"groups": metadata.groups} | metadata.split
     is_stock = type(cv).__module__.startswith("sklearn.")
     if is_stock and not get_routing_for_object(cv).consumes("split", ["groups"]):
         params["groups"] = None  # it would warn that it ignores them; they are checked after
     if type(cv) is LeaveOneGroupOut and (splits := _each_group(params["groups"], targets)):
-        return [splits], []
-    return as_splits(iterate(cv, X, y, params), targets), []
+        return [splits]
+    return as_splits(iterate(cv, X, y, params), targets)
 
 
 def _check_groups(main: list[Splits], groups: Ints) -> None:
@@ -216,72 +212,28 @@ def _check_split(pair: Any, number: int, targets: Targets) -> tuple[Ints, Ints, 
     return train, test, len(train) + len(test) == len(targets) and bool(seen.all())
 
 
-def shuffled_folds(
-    asked: int, targets: Targets, seed: int
-) -> tuple[list[Splits], list[Diagnostic]]:
-    """Return the folds, and a note if there are fewer than asked or they aren't stratified."""
+def shuffled_folds(asked: int, targets: Targets, seed: int) -> Splits:
+    """Return what an integer cv means: fewer folds than asked, if the rows call for that."""
     if targets.labelled is not None and targets.codes is not None:
         targets = replace(targets, codes=np.where(targets.labelled, targets.codes + 1, 0))
     codes, groups = targets.codes, targets.groups
     design = Design(targets, (), np.random.default_rng(seed), _stratify=codes is not None)
-    units = "rows" if groups is None else "groups"
     if design.n_units < 2:
         raise ValueError("Cross-validation needs at least two groups; groups has one.")
-    n_folds, reason = min(asked, design.n_units), f"there are only {design.n_units} {units}"
-    rarest = design.n_units
-    if codes is not None:
-        n = len(codes)
-        members = codes if groups is None else np.unique(codes.astype(np.intp) * n + groups) // n
-        rarest = int(np.bincount(members).min())
-    if rarest < n_folds:
-        reason = f"the rarest class is in only {rarest} of the {units}"
-        if rarest >= _FEWEST_FOLDS:
-            n_folds = rarest
-
-    if groups is not None or (codes is not None and rarest < n_folds):
-        blocks = design.random_folds(n_folds)
-    else:
-        blocks = fold_of_each_row(len(targets), n_folds, codes, seed)
-
-    notes = []
-    if n_folds < asked or rarest < n_folds:
-        fewer = n_folds < asked
-        outcome = (
-            f"{n_folds} folds were used, not {asked}"
-            if fewer
-            else "the folds can't be fully stratified"
-        )
-        remedy = "Collect more data" + ("" if rarest == design.n_units else ", merge rare classes")
-        remedy += f", or pass cv={min(n_folds, rarest)}." if rarest > 1 else ", or drop that class."
-        notes.append(
-            Diagnostic(
-                code="fewer_folds" if fewer else "not_stratified",
-                cause=f"Because {reason}, {outcome}.",
-                remedy=remedy,
-                numbers={"asked": asked, "n_folds": n_folds, "smallest_count": rarest},
-            )
-        )
-    return [partition(blocks, n_folds)], notes
+    n_folds, rarest = min(asked, design.n_units), count_rarest(targets)
+    if _FEWEST_FOLDS <= rarest < n_folds:
+        n_folds = rarest
+    if groups is not None or rarest < n_folds:
+        return partition(design.random_folds(n_folds), n_folds)
+    return partition(fold_of_each_row(len(targets), n_folds, codes, seed), n_folds)
 
 
-def count_periods(asked: int, time: Ints) -> tuple[int, list[Diagnostic]]:
-    """Return the number of forward splits, and a note if there are too few stamps for more."""
-    n_stamps = int(time.max()) + 1
-    if n_stamps < 3:
-        raise ValueError(
-            f"A backtest needs three distinct stamps in time or more; there are {n_stamps}. To "
-            "test on other rows of the same moments, leave out time."
-        )
-    if asked < n_stamps:
-        return asked, []
-    note = Diagnostic(
-        code="fewer_folds",
-        cause=f"Because time has only {n_stamps} stamps, {n_stamps - 1} splits were used, not "
-        f"{asked}.",
-        remedy=f"Collect more periods, or pass cv={n_stamps - 1}.",
-        numbers={"asked": asked, "n_folds": n_stamps - 1, "smallest_count": n_stamps},
-    )
-    return n_stamps - 1, [note]
+def count_rarest(targets: Targets) -> int:
+    """Return the number of rows, or of groups, that hold the rarest class; without classes, all."""
+    n, groups = len(targets), targets.groups
+    codes = np.zeros(n, np.intp) if targets.codes is None else targets.codes.astype(np.intp)
+    members = codes if groups is None else np.unique(codes * n + groups) // n
+    return int(np.bincount(members).min())
 
 
 def fold_of_each_row(n_rows: int, n_folds: int, codes: Ints | None, seed: int) -> Ints:

@@ -3,8 +3,8 @@
 Each public class inherits one of the records, documents its fields, and adds the methods.
 """
 
-from collections.abc import Iterable, Iterator, Sequence
-from dataclasses import dataclass, field, replace
+from collections.abc import Sequence
+from dataclasses import dataclass, field
 from typing import Any, Generic, Literal, TypeVar
 
 from .._records.context import Context, Diagnostic
@@ -153,8 +153,6 @@ def named_rows(study: StudyFindings, *, in_words: bool = False) -> list[dict[str
 
 Result = TypeVar("Result", bound=RiskFindings, covariant=True)
 
-_NAMED = 5
-
 
 @dataclass(frozen=True, kw_only=True)
 class Subgroup(Generic[Result]):
@@ -214,34 +212,6 @@ def describe_label(label: Any, names: Sequence[str] = ()) -> str:
     if len(names) == len(words):
         words = [f"{name}: {part}" for name, part in zip(names, words, strict=True)]
     return ", ".join(words)
-
-
-def diagnostics_in(subgroup: Subgroup[RiskFindings]) -> tuple[Diagnostic, ...]:
-    """Return a subgroup's own diagnostics, or why it has no result."""
-    if subgroup.result is not None:
-        return subgroup.result.diagnostics
-    other_way = ", or put first a measure of single rows, such as brier or absolute_error"
-    remedy = f"Merge it with another subgroup{other_way if subgroup.n_samples > 1 else ''}."
-    return (Diagnostic(code="undefined_risk", cause=str(subgroup.reason), remedy=remedy),)
-
-
-def gathered(
-    by_label: Iterable[tuple[Any, Iterable[Diagnostic]]], known: Iterable[Diagnostic]
-) -> Iterator[Diagnostic]:
-    """Yield one diagnostic of each kind that is not yet known, naming its subgroups."""
-    codes = {each.code for each in known}
-    by_code: dict[str, list[tuple[str, Diagnostic]]] = {}
-    for label, diagnostics in by_label:
-        for code, each in {each.code: each for each in diagnostics}.items():
-            if code not in codes:
-                by_code.setdefault(code, []).append((f"“{describe_label(label)}”", each))
-    for (first, each), *others in by_code.values():
-        cause = f"In the subgroup {first}: {each.cause}"
-        if len(others) > _NAMED:
-            cause += f" Likewise in {len(others)} others."
-        elif others:
-            cause += f" Likewise in {', '.join(words for words, _ in others)}."
-        yield replace(each, cause=cause, numbers={"n_subgroups": 1 + len(others)})
 
 
 def labels_of(breakdown: BreakdownFindings[RiskFindings]) -> list[str]:

@@ -24,7 +24,7 @@ from .baseline import baseline_losses, baseline_value, typical_constant
 from .estimates import Settings
 from .row_losses import RowLosses
 from .scoring import score, score_every_row
-from .validity import undefined_metrics, why_undefined
+from .validity import why_undefined
 
 # A heuristic: a smaller group's figure is mostly the noise of its few rows.
 _LARGE_GROUP = 20
@@ -55,6 +55,8 @@ class Record:
     pos_label: Any = None
     context: Context
     doubts: tuple[Diagnostic, ...] = ()
+    # By name, why a metric has no value and is left out.
+    undefined: dict[str, str] = field(default_factory=dict)
     targets_digest: str
     # For the diagnostics: the rows of a rare class, and signs of the rows' order.
     n_rare: int | None = None
@@ -115,12 +117,8 @@ def make_record(
             )
         except Undefined as error:
             reasons[metric.name] = why_undefined(metric, error)
-    if reasons:
-        context = replace(
-            context, notes=(*context.notes, undefined_metrics(reasons, first.n_samples))
-        )
     record = assemble([first, *others], predictions, settings, context, store_predictions)
-    return record, all_values
+    return replace(record, undefined=reasons), all_values
 
 
 def assemble(

@@ -108,6 +108,8 @@ class RowLosses:
     planned: str | None = None
     fallback_reason: str | None = None
     doubts: tuple[Diagnostic, ...] = ()
+    # Words for each fold in which the metric has no value.
+    skipped_folds: tuple[str, ...] = ()
     whole: "RowLosses | None" = None
     time: Ints | None = None
     is_backtest: bool = False

@@ -6,7 +6,6 @@ import numpy as np
 
 from .._data.periods import pieces
 from .._data.predictions import Predictions
-from .._records.context import Diagnostic
 from .._support.quiet import UNDEFINED, quietly
 from .._support.types import Ints
 from ..losses._base import Undefined
@@ -15,7 +14,7 @@ from .estimates import Settings
 from .recording import Record, assemble
 from .row_losses import RowLosses
 from .scoring import loss_of, point_value, score
-from .validity import undefined_metrics, why_undefined
+from .validity import why_undefined
 
 
 def predictions_of(predictions: Predictions, members: Ints) -> Predictions:
@@ -45,10 +44,9 @@ def subgroup_record(whole: Record, members: Ints, words: str, settings: Settings
     if (count := count_tested(predictions)) < 2:
         raise Undefined(f"An interval needs two tested rows, and it has {count}.")
 
-    diagnostics, groups = [], predictions.targets.groups
+    groups = predictions.targets.groups
     if groups is not None and not np.ptp(groups[predictions.counted_layouts["main"].rows]):
         predictions = replace(predictions, targets=replace(predictions.targets, groups=None))
-        diagnostics.append(_one_group(count))
     scored, reasons = [], {}
     for losses in everything:
         try:
@@ -58,9 +56,6 @@ def subgroup_record(whole: Record, members: Ints, words: str, settings: Settings
             if losses is whole.loss:
                 raise Undefined(reason) from error
             reasons[losses.metric.name] = reason
-    diagnostics += _absent_classes(predictions, scored)
-    if reasons:
-        diagnostics.append(undefined_metrics(reasons, count, "Merge this subgroup with another"))
     with quietly():
         record = assemble(scored, predictions, settings, whole.context)
     context = replace(record.context, subgroup=words)
@@ -70,7 +65,7 @@ def subgroup_record(whole: Record, members: Ints, words: str, settings: Settings
         record,
         context=context,
         pos_label=whole.pos_label,
-        doubts=(*diagnostics, *record.doubts),
+        undefined=reasons,
         whole=whole,
         members=members,
     )
@@ -111,20 +106,12 @@ def _in_defined_folds(metric: Metric, predictions: Predictions, settings: Settin
     deviations = np.zeros(some.n_rows)
     deviations[some.layouts["main"].rows] = scale * (some.values - sample.mean)
     values = sample.mean + deviations[layout.rows]
-    skipped = Diagnostic(
-        code="skipped_folds",
-        cause=f"{metric.name} is taken within folds, and has a value in only {len(kept)} of this "
-        f"subgroup's {len(by_fold)}. It is the mean of those.",
-        remedy="Use fewer folds, or merge this subgroup with another.",
-        numbers={"n_defined": len(kept), "n_folds": len(by_fold)},
-        metrics=(metric.name,),
-    )
     return replace(
         some,
         values=values,
         by_role={"main": values},
         layouts={"main": layout},
-        doubts=(*some.doubts, skipped),
+        skipped_folds=("a fold",) * (len(by_fold) - len(kept)),
     )
 
 
@@ -133,38 +120,3 @@ def _is_defined(metric: Metric, predictions: Predictions) -> bool:
         return bool(np.isfinite(point_value(metric, predictions)))
     except UNDEFINED:
         return False
-
-
-def _absent_classes(predictions: Predictions, scored: list[RowLosses]) -> list[Diagnostic]:
-    """Return a diagnostic if a measure may average over classes that these rows lack."""
-    codes, classes = predictions.targets.codes, predictions.targets.classes
-    names = dict.fromkeys(
-        each.metric.measure.words
-        for each in scored
-        if each.metric.traits.needs == "classes" or each.metric.traits.is_resampled
-    )
-    if codes is None or classes is None or len(classes) < 3 or not names:
-        return []
-    n_present = len(np.unique(codes[predictions.counted_layouts["main"].rows]))
-    if n_present == len(classes):
-        return []
-    return [
-        Diagnostic(
-            code="absent_class",
-            cause=f"The rows hold only {n_present} of the {len(classes)} classes. An average over "
-            "classes leaves the others out, or counts one as 0 if it is ever predicted, so these "
-            f"may not compare with those of other rows: {', '.join(names)}.",
-            remedy="Compare subgroups by a measure of single rows, such as accuracy or log_loss.",
-            numbers={"n_present": n_present, "n_classes": len(classes)},
-        )
-    ]
-
-
-def _one_group(count: int) -> Diagnostic:
-    return Diagnostic(
-        code="one_group",
-        cause="The rows are all of one group, so they were taken as independent. The interval is "
-        "about more rows of that very group.",
-        remedy="For another group, read new_group_interval() of the whole result.",
-        numbers={"n_samples": count},
-    )

@@ -1,7 +1,7 @@
 """Where a metric has a value: refuse predictions and folds that would give a wrong number."""
 
 import math
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from dataclasses import replace
 from typing import Any
 
@@ -11,7 +11,6 @@ from .._data.columns import any_in_row, as_label, flattened
 from .._data.predictions import Predictions
 from .._data.splits import Layout
 from .._data.targets import Targets
-from .._records.context import Diagnostic
 from .._support.checks import name_rows
 from .._support.types import Array, Bounds, Floats, Ints
 from ..losses._base import Undefined
@@ -36,27 +35,13 @@ def check_classes_in_folds(metric: Metric, predictions: Predictions, groups: Any
 
 def without_skipped_folds(
     metric: Metric, predictions: Predictions
-) -> tuple[Predictions, list[Diagnostic]]:
-    """Return the predictions with no weight on the sites that lack a class, and say which."""
+) -> tuple[Predictions, list[str]]:
+    """Return the predictions with no weight on the sites that lack a class, and name those."""
     if metric.traits.within_folds and predictions.targets.classes is not None:
         predictions = _with_full_extra_folds(predictions)
-    if not (skipped := _folds_to_skip(metric, predictions)):
-        return predictions, []
+    skipped = _folds_to_skip(metric, predictions)
     names = [predictions.fold_names.get(fold, f"fold {fold}") for fold in skipped]
-    more = f", and {len(names) - _MOST_NAMED} more" if len(names) > _MOST_NAMED else ""
-    kept = _without(skipped, predictions)
-    n_kept = len(np.unique(np.asarray(kept.counted_layouts["main"].folds)))
-    diagnostic = Diagnostic(
-        code="skipped_folds",
-        cause=f"The {metric.measure.words} compares rows of different classes within each fold, "
-        f"so it is the mean of the {n_kept} folds that hold every class. "
-        f"Skipped: {'; '.join(names[:_MOST_NAMED])}{more}.",
-        remedy="It says nothing of groups like those. To count their rows, put several groups in "
-        "each fold, as an integer cv does, or use a measure of single rows, such as brier.",
-        numbers={"n_defined": n_kept, "n_folds": n_kept + len(skipped)},
-        metrics=(metric.name,),
-    )
-    return kept, [diagnostic]
+    return _without(skipped, predictions), names
 
 
 def _folds_to_skip(metric: Metric, predictions: Predictions) -> list[int]:
@@ -232,18 +217,6 @@ def why_undefined(metric: Metric, error: Exception) -> str:
     text = str(error) if isinstance(error, Undefined) else str(error).partition(". ")[0]
     reason = text.rstrip(".") or type(error).__name__
     return f"The {metric.measure.words} is undefined here. {reason}."
-
-
-def undefined_metrics(
-    reasons: Mapping[str, str], n_samples: int, remedy: str = "Test more rows"
-) -> Diagnostic:
-    """Return the diagnostic for the metrics that are left out, given each one's reason."""
-    return Diagnostic(
-        code="undefined_metric",
-        cause=" ".join(reasons.values()),
-        remedy=f"Left out: {', '.join(reasons)}. {remedy}, or read the other measures.",
-        numbers={"n_metrics": len(reasons), "n_samples": n_samples},
-    )
 
 
 def _not_finite(what: str, bad: Array, layout: Layout) -> NotFinite:

@@ -5,15 +5,9 @@ from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from typing import Any
 
+from .._diagnostics.several_results import diagnostics_in, gathered
 from .._estimation.estimates import Estimate, as_measure
-from .._estimation.findings import (
-    BreakdownFindings,
-    RiskFindings,
-    diagnostics_in,
-    gathered,
-    labels_of,
-    losses_by_place,
-)
+from .._estimation.findings import BreakdownFindings, RiskFindings, labels_of, losses_by_place
 from .._estimation.gaps import FEWEST_ROWS, FEWEST_TRIALS, Gaps
 from .._estimation.reading import estimate_of, estimates_by_place, record_of
 from .._records.context import Diagnostic

@@ -9,6 +9,7 @@ from typing import Any, TypeVar
 import numpy as np
 
 from .._data.columns import check_against
+from .._diagnostics.several_results import diagnostics_in, gathered
 from .._estimation.estimates import Estimate, Settings
 from .._estimation.findings import (
     BreakdownFindings,
@@ -16,8 +17,6 @@ from .._estimation.findings import (
     RiskFindings,
     Subgroup,
     describe_label,
-    diagnostics_in,
-    gathered,
     losses_by_place,
 )
 from .._estimation.gaps import Gaps

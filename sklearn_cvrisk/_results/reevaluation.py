@@ -18,7 +18,7 @@ from .._estimation.row_losses import RowLosses
 from .._estimation.scoring import loss_of, score
 from .._estimation.subgroups import subgroup_record
 from .._estimation.thresholds import at_threshold
-from .._estimation.validity import check_folds_known, check_splits, undefined_metrics, why_undefined
+from .._estimation.validity import check_folds_known, check_splits, why_undefined
 from .._inputs.given import (
     check_columns,
     check_given,
@@ -82,7 +82,7 @@ def _revise_whole(
         predictions = at_threshold(predictions, threshold)
 
     scored: list[RowLosses] = []
-    reasons = {}
+    reasons: dict[str, str] = {}
     for place, metric in enumerate(metrics):
         predictions.require(metric.responses, metric.name)
         if place < len(before) and _is_unchanged(metric, old, predictions):
@@ -98,11 +98,9 @@ def _revise_whole(
                 reasons[metric.name] = why_undefined(metric, error)
 
     # At another threshold, a metric that was left out may have been asked for again.
-    is_renewed = bool(reasons) or (bool(asked) and threshold != old.threshold)
-    notes = [e for e in record.context.notes if not (is_renewed and e.code == "undefined_metric")]
-    if reasons:
-        notes.append(undefined_metrics(reasons, scored[0].n_samples))
-    new = assemble(scored, predictions, settings, replace(record.context, notes=tuple(notes)))
+    if not (asked and threshold != old.threshold):
+        reasons = record.undefined | reasons
+    new = replace(assemble(scored, predictions, settings, record.context), undefined=reasons)
     if rule is None and (threshold is None or old.rule is None):
         return _with_lost_baselines(new, record)
     for metric in metrics:

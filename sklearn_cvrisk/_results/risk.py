@@ -317,7 +317,6 @@ def build_result(record: Record, settings: Settings) -> RiskResult:
     baseline = None
     if record.baseline is not None:
         baseline = against_baseline(loss, record.baseline, record.constant, settings, risk)
-    doubts = diagnose(record, settings, samples, risk)
     return RiskResult(
         loss=risk.name,
         risk=risk.value,
@@ -327,7 +326,7 @@ def build_result(record: Record, settings: Settings) -> RiskResult:
         widening=risk.widening,
         metrics=metrics,
         baseline=baseline,
-        diagnostics=(*record.context.notes, *record.doubts, *doubts),
+        diagnostics=tuple(diagnose(record, settings, samples, risk)),
         pos_label=record.pos_label,
         n_samples=loss.n_samples,
         n_groups=loss.n_groups,

@@ -10,9 +10,10 @@ from sklearn.base import clone, is_classifier
 from sklearn.model_selection import check_cv
 from sklearn.utils.validation import check_is_fitted
 
+from .._diagnostics.several_results import scores_changed
 from .._engine.models import is_semi_supervised
 from .._engine.responses import offered_responses
-from .._records.context import CVRiskWarning, Diagnostic, announce
+from .._records.context import CVRiskWarning, announce
 from .._results.search_report import SearchReport
 from .._support.quiet import quietly
 from .arguments import Routed, Scoring, configured
@@ -120,7 +121,7 @@ def search_report(
             _check_same_data(search, repeat, X, y, params)
     report: SearchReport = repeat.report_
     n_refits = report.n_refits + len(candidates) * repeat.n_splits_ + n_checks
-    doubts = () if is_same else (_scores_changed(len(candidates)),)
+    doubts = () if is_same else (scores_changed(len(candidates)),)
     report = replace(report, n_refits=n_refits, diagnostics=(*doubts, *report.diagnostics))
     announce(report.diagnostics)
     return report
@@ -191,16 +192,6 @@ def _close(first: Any, second: Any) -> bool:
     sizes = np.abs(second[np.isfinite(second)])
     slack = 1e-9 * np.median(sizes) if sizes.size else 0
     return np.allclose(first, second, rtol=1e-5, atol=slack, equal_nan=True)
-
-
-def _scores_changed(n_candidates: int) -> Diagnostic:
-    return Diagnostic(
-        code="scores_changed",
-        cause="The refits gave other results than the search did, because the splits or "
-        "the models' random numbers differ from run to run.",
-        remedy="Seed its splitter and its model.",
-        numbers={"n_candidates": n_candidates},
-    )
 
 
 def _distinct_candidates(search: Any) -> tuple[list[dict[str, Any]], int | None]:

@@ -15,7 +15,7 @@ from .._data.predictions import Predictions
 from .._data.splits import index_pairs
 from .._diagnostics.before_fits import check_inner_splits
 from .._diagnostics.leakage import check_earlier_steps
-from .._diagnostics.several_results import other_scores, uneven_folds
+from .._diagnostics.several_results import failed_candidates, other_scores, uneven_folds
 from .._engine.fitting import Fits, Job, predict_in_loop
 from .._engine.models import check_model, count_features, describe_model
 from .._engine.out_of_bag import is_out_of_bag
@@ -162,7 +162,7 @@ class SearchRun:
     def report(self, results: dict[str, Any], best: int | None, model: Any) -> SearchReport:
         """Return the report on the search's choice; without one, on the lowest risk."""
         standings, params, scores = self.standings, results["params"], results[self.column]
-        notes = [self._failed(len(params), best)] if self.failures else []
+        notes = failed_candidates(self.failures, len(params), best)
         best = standings.top if best is None or best in self.failures else int(best)
         notes += self._disagreement(best, scores[best])
         context = replace(
@@ -214,13 +214,3 @@ class SearchRun:
         risk = self.standings.estimates[best].widened_interval
         doubt = uneven_folds(self.metric, self.top, mean_score, risk)
         return [] if doubt is None else [doubt]
-
-    def _failed(self, n_candidates: int, best: int | None) -> Diagnostic:
-        lost = " The search chose one of them." if best in self.failures else ""
-        return Diagnostic(
-            code="failed_candidates",
-            cause=f"{len(self.failures)} of {n_candidates} candidates failed, and are left out of "
-            f"the report.{lost} {next(iter(self.failures.values()))}",
-            remedy='If a fit failed, pass error_score="raise" to see why.',
-            numbers={"n_failed": len(self.failures)},
-        )
