@@ -4,11 +4,11 @@ from . import _storage as _storage
 from ._compare import Comparison, compare
 from ._cross_val_importance import Importance, cross_val_importance
 from ._cross_val_interval import cross_val_interval
-from ._estimation.estimates import Estimate
 from ._estimator import CVRiskEstimator
 from ._from_predictions import holdout_risk, out_of_fold_risk
 from ._rank_models import Ranking, rank_models
 from ._records.context import CVRiskWarning
+from ._records.estimate import Estimate
 from ._records.figures import Interval
 from ._results.breakdown import Breakdown
 from ._results.risk import RiskResult

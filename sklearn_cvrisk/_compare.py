@@ -9,9 +9,8 @@ from typing import Any
 from sklearn.pipeline import Pipeline
 from sklearn.utils.validation import check_is_fitted
 
-from ._diagnostics.several_results import inherited_doubts, shared_rows, similar_models
+from ._diagnostics.several_results import inherited_diagnostics, shared_rows, similar_models
 from ._estimation.differences import at_any_level, p_value, unpaired
-from ._estimation.estimates import Estimate, in_own_units
 from ._estimation.findings import ComparisonFindings, RiskFindings, SearchFindings
 from ._estimation.pairing import (
     Names,
@@ -27,6 +26,7 @@ from ._estimation.reading import estimate_of, record_of, result_of
 from ._estimation.recording import Record
 from ._estimation.row_losses import RowLosses
 from ._records.context import announce
+from ._records.estimate import Estimate, in_own_units
 from ._records.figures import Interval
 from ._report import comparison_report
 from ._report.base import Reportable
@@ -214,7 +214,7 @@ def compare(
     shared = pair[0].metric
     found = in_own_units(difference(level), shared.top, is_difference=True)
     higher_is_better = None if shared.measure.higher_is_better is None else shared.top is not None
-    doubts = inherited_doubts({names[0]: first.diagnostics, names[1]: second.diagnostics})
+    diagnostics = inherited_diagnostics({names[0]: first.diagnostics, names[1]: second.diagnostics})
     announce(new)
     return Comparison(
         name=found.name,
@@ -233,7 +233,7 @@ def compare(
         b=each[1],
         n_samples=n_samples,
         n_groups=n_groups,
-        diagnostics=(*new, *doubts),
+        diagnostics=(*new, *diagnostics),
         context=first.context,
         _contexts=(first.context, second.context),
         _pos_label=first.pos_label if shared.traits.needs == "binary" else None,

@@ -18,7 +18,7 @@ from ._engine.fitting import Details, Fits, Job, predict_again, predict_in_loop
 from ._engine.out_of_bag import is_out_of_bag
 from ._engine.responses import Responder, gather
 from ._engine.shuffling import Permuted, ShuffledApart, column_names, read_features
-from ._estimation.estimates import Estimate, Settings
+from ._estimation.estimates import Settings
 from ._estimation.reading import record_of
 from ._estimation.row_losses import RowLosses
 from ._estimation.scoring import loss_of, score
@@ -32,6 +32,7 @@ from ._estimation.shuffled_losses import (
     shown_useful,
 )
 from ._records.context import announce
+from ._records.estimate import Estimate
 from ._report import importance_report
 from ._report.base import Reportable
 from ._report.document import Document

@@ -24,7 +24,7 @@ from ._data.splits import (
     whole_layout,
 )
 from ._data.targets import Targets
-from ._diagnostics.before_fits import doubts_of_setup, fewer_folds
+from ._diagnostics.before_fits import diagnose_setup, fewer_folds
 from ._diagnostics.leakage import declares_y, leaves
 from ._diagnostics.related_rows import Related, check_related, infer_groups, is_merely_sorted
 from ._engine.data import Data, Metadata, with_rows
@@ -93,11 +93,11 @@ class Experiment:
         n_main = sum(len(splits) for splits in main if not splits.is_leave_one_out)
         plan = make_plan(widening, self.design, len(request.targets), self.seed, n_main)
         try:
-            waiting = request.awaiting({"main": self.layout} | plan.layouts, main)
+            empty = request.empty_predictions({"main": self.layout} | plan.layouts, main)
         except ValueError as error:  # a metric can't use the extra splits
             plan = plan.given_up(error)
-            waiting = request.awaiting({"main": self.layout}, main)
-        return plan, replace(waiting, is_backtest=request.targets.time is not None)
+            empty = request.empty_predictions({"main": self.layout}, main)
+        return plan, replace(empty, is_backtest=request.targets.time is not None)
 
     def in_row_order(self, parts: Sequence[Responses]) -> Responses:
         """Return the responses of the main splits as one set, sorted by row."""
@@ -137,7 +137,7 @@ def set_up(
     seen, found = _seen(targets), dict[str, Diagnostic]()
     for model in models:
         methods = methods_for(model, request.responses, targets.classes)
-        found |= {each.code: each for each in doubts_of_setup(model, data, seen, main, methods)}
+        found |= {each.code: each for each in diagnose_setup(model, data, seen, main, methods)}
     in_time_order = targets.time is not None or request.settings.interval.is_for_time_order
     design = Design(
         seen,
@@ -278,8 +278,8 @@ def cross_validate_risk(
         **threshold_of(estimator, refit, targets),
     )
     results = []
-    for plan, waiting in planned:
-        predictions = plan.complete(replace(waiting, **known), responses, fitted)
+    for plan, empty in planned:
+        predictions = plan.complete(replace(empty, **known), responses, fitted)
         n_extra = sum(len(s) for s in plan.splits.values() if s.role in predictions.layouts)
         chosen = replace(settings, widening=plan.widening)
         record, losses = make_record(

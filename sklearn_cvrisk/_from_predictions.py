@@ -243,9 +243,9 @@ def _assess(
             )
     elif settings.widening is not None:
         check_folds_known(metrics)
-    waiting = request.awaiting({"main": layout}, main)
+    empty = request.empty_predictions({"main": layout}, main)
     predictions = replace(
-        waiting,
+        empty,
         responses={"main": responses},
         is_backtest=targets.time is not None and settings.widening is not None,
         given=y_pred,

@@ -6,12 +6,13 @@ from typing import Any
 from sklearn.exceptions import NotFittedError
 
 from ._compare import read_contender, with_one_measure
-from ._diagnostics.several_results import inherited_doubts
+from ._diagnostics.several_results import inherited_diagnostics
 from ._estimation.differences import Standings
-from ._estimation.estimates import estimate, in_own_units
+from ._estimation.estimates import estimate
 from ._estimation.findings import RankingFindings, RiskFindings
 from ._estimation.pairing import check_same_rows, find_pair, with_coarsest_units
 from ._estimation.reading import estimate_of, record_of
+from ._records.estimate import in_own_units
 from ._report import ranking_report
 from ._report.base import Reportable
 from ._report.document import Document
@@ -135,7 +136,7 @@ def rank_models(models: Mapping[Any, Any], *, metric: str | None = None) -> Rank
         pos_label=results[best].pos_label,
         n_samples=results[best].n_samples,
         n_groups=losses[best].n_groups,
-        diagnostics=inherited_doubts({str(name): results[name].diagnostics for name in order}),
+        diagnostics=inherited_diagnostics({str(name): results[name].diagnostics for name in order}),
         context=results[best].context,
         _contexts=tuple(results[name].context for name in order),
     )

@@ -182,10 +182,7 @@ def coverage_study(
         n_failed=len(failures),
         confidence_level=settings.confidence_level,
         diagnostics=tuple(notes),
-        _measures={
-            each.name: each.measure if each.top is None else each.measure.subtracted_from(each.top)
-            for each in request.metrics
-        },
+        _measures={each.name: each.reported_measure for each in request.metrics},
     )
 
 

@@ -8,9 +8,10 @@ import numpy as np
 from .._data.periods import why_not_periods
 from .._data.sample import LossSample
 from .._estimation.backtest import Backtest
-from .._estimation.estimates import Estimate, Settings, against_baseline, estimate
+from .._estimation.estimates import Settings, against_baseline, estimate
 from .._estimation.recording import Record, by_code
 from .._records.context import Diagnostic
+from .._records.estimate import Estimate
 from ..intervals._means import Skew
 from ..losses._metric import Metric
 from ..widenings._halves import FoldScatter, Halves
@@ -55,7 +56,7 @@ def diagnose(
     ]
     found += by_code((metric, _heavy_tail(each, metric, settings)) for each, metric in everything)
     found += by_code((metric, _zero_variance(each, metric, record)) for each, metric in everything)
-    known = [*record.context.notes, *record.doubts]
+    known = [*record.context.notes, *record.diagnostics]
     codes = {each.code for each in known}  # a stored result may have kept some of these
     return [
         *known,

@@ -40,7 +40,7 @@ _STOPPING = (
 )
 
 
-def doubts_of_setup(
+def diagnose_setup(
     estimator: Any,
     data: Data,
     targets: Targets,

@@ -27,32 +27,34 @@ _NAMED = 5
 _PAIRED_ERROR_RATIO = 0.5
 
 
-def inherited_doubts(by_model: Mapping[str, Iterable[Diagnostic]]) -> tuple[Diagnostic, ...]:
-    """Return each kind of doubt once, under the name of the first model that has it."""
+def inherited_diagnostics(by_model: Mapping[str, Iterable[Diagnostic]]) -> tuple[Diagnostic, ...]:
+    """Return each kind of diagnostic once, under the name of the first model that has it."""
     found: dict[str, Diagnostic] = {}
-    for name, doubts in by_model.items():
-        for doubt in doubts:
-            found.setdefault(doubt.code, replace(doubt, cause=f"For {name}: {doubt.cause}"))
+    for name, diagnostics in by_model.items():
+        for diagnostic in diagnostics:
+            found.setdefault(
+                diagnostic.code, replace(diagnostic, cause=f"For {name}: {diagnostic.cause}")
+            )
     return tuple(found.values())
 
 
 def other_scores(
     metric: Metric,
     top: float,
-    waiting: Predictions,
+    empty: Predictions,
     splits: Sequence[tuple[Ints, Responses, float]],
 ) -> Diagnostic | None:
-    """Return a doubt if `top` less the loss is not the score, on some (rows, responses, score)."""
-    compared, counts = 0, waiting.targets.class_counts()
+    """Check that `top` less the loss is the score, on some (rows, responses, score)."""
+    compared, counts = 0, empty.targets.class_counts()
     for rows, responses, score in splits:
         # scikit-learn averages some scores over the classes that a fold happens to hold.
         if counts is not None and not metric.traits.is_row_mean:
-            codes, weights = waiting.targets.codes, waiting.targets.weights
+            codes, weights = empty.targets.codes, empty.targets.weights
             assert codes is not None
             held = np.bincount(codes[rows], None if weights is None else weights[rows], len(counts))
             if not held.all():
                 continue
-        loss = score_of(metric, waiting, rows, responses)
+        loss = score_of(metric, empty, rows, responses)
         if not (math.isfinite(loss) and math.isfinite(score)):
             continue
         if not math.isclose(loss, top - score, rel_tol=_TOLERANCE, abs_tol=1e-6 * abs(top)):
@@ -71,7 +73,7 @@ def other_scores(
 
 
 def uneven_folds(metric: Metric, top: float, score: float, risk: Interval) -> Diagnostic | None:
-    """Return a doubt if the mean of the split scores is outside the interval of the pooled one."""
+    """Check that the mean of the split scores lies in the interval of the pooled one."""
     slack = _TOLERANCE * max(abs(top), abs(score))
     if metric.traits.is_maximum:
         return None
@@ -90,7 +92,7 @@ def uneven_folds(metric: Metric, top: float, score: float, risk: Interval) -> Di
 
 
 def similar_models(paired_error: float, unpaired_error: float, can_halve: bool) -> list[Diagnostic]:
-    """Return a doubt about a fixed factor on the difference between two near twins."""
+    """Return a diagnostic about a fixed factor on the difference of nearly equal models."""
     if not 0 < paired_error < _PAIRED_ERROR_RATIO * unpaired_error:
         return []
     return [

@@ -7,13 +7,14 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from .._data.predictions import HeldOut, Predictions
+from .._records.estimate import Estimate, as_measure
 from .._records.figures import Measure
 from .._support.types import Floats, Response
 from ..losses._base import Loss, Traits, Undefined, need_two_classes
 from ..losses._metric import Identity, Metric
 from ..losses._ranking import rank_levels
 from ..widenings._base import FixedFactor
-from .estimates import Estimate, Settings, as_measure, estimate
+from .estimates import Settings, estimate
 from .recording import Record
 from .scoring import score
 from .subgroups import score_subgroup

@@ -11,11 +11,11 @@ from scipy import optimize, special
 
 from .._data.sample import z_quantile
 from .._data.splits import row_means
+from .._records.estimate import Estimate, Widened
 from .._records.figures import Interval
 from .._support.types import Bounds
 from ..intervals._means import Bootstrap
-from ..widenings._evidence import Widened
-from .estimates import Estimate, Settings, estimate
+from .estimates import Settings, estimate
 from .pairing import shared_settings
 from .row_losses import RowLosses, Selection
 

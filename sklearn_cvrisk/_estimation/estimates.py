@@ -1,11 +1,17 @@
 """From one loss's values to an estimate with both intervals."""
 
 import math
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, replace
 from typing import Any
 
 from .._data.sample import LossSample, t_quantile
-from .._records.figures import Interval, Measure, confine, named_figure
+from .._records.estimate import (
+    Baseline,
+    Estimate,
+    Widened,
+    in_own_units,
+)
+from .._records.figures import Interval, confine
 from ..intervals._base import IntervalMethod
 from ..intervals._means import Student
 from ..intervals._table import Auto, holdout_interval
@@ -13,84 +19,16 @@ from ..losses._base import Traits
 from ..losses._metric import Metric
 from ..widenings._base import FixedFactor, Widening
 from ..widenings._ends import MIN_FACTOR, Known, Opened, allowing_for_skew, can_only_gain
-from ..widenings._evidence import Evidence, Widened
+from ..widenings._evidence import Evidence
 from ..widenings._halves import SATURATED, Halves, factor_with_shift
 from ..widenings._table import HALVES, is_auto, widen
 from .backtest import Backtest, in_time
 from .row_losses import RowLosses
 
-_UNNAMED = Measure("", "")
-
 _MAXIMUM = "A maximum grows with the number of rows, so new rows may exceed any bound."
 _NO_EVENT = "A ratio of 0 rests on no event, so the rows don't bound it."
 
 Found = tuple[Interval, Interval, Widened | None]
-
-
-@dataclass(frozen=True, kw_only=True, repr=False)
-class Estimate:
-    """A risk or a metric, in its own units.
-
-    Attributes
-    ----------
-    name : str
-        The loss or the metric.
-    value : float
-        The estimate.
-    standard_error : float
-        Its standard error, not widened.
-    interval : Interval
-        What a test set of as many rows would give: too narrow for cross-validation.
-    widened_interval : Interval
-        The interval to report.
-    widening : Widened or None
-        What the widening found; None for a holdout.
-    baseline : float or None
-        The same figure for the result's baseline, if it has one.
-    measure : Measure
-        The figure's words, direction and format.
-    """
-
-    name: str
-    value: float
-    standard_error: float
-    interval: Interval
-    widened_interval: Interval
-    widening: Widened | None = None
-    baseline: float | None = None
-    measure: Measure = field(default=_UNNAMED, repr=False, compare=False)
-
-    def __post_init__(self) -> None:
-        if self.measure is _UNNAMED:
-            object.__setattr__(self, "measure", Measure(self.name, self.name))
-
-    def __repr__(self) -> str:
-        figure = named_figure(self.name, self.value, self.widened_interval, self.measure)
-        return f"Estimate({figure})"
-
-
-@dataclass(frozen=True, kw_only=True)
-class Baseline:
-    """Always predicting the best constant, on the same splits and with the same loss.
-
-    After ``reevaluate(baseline=)`` it is the user's own rule instead.
-
-    Attributes
-    ----------
-    risk : float
-        Its risk.
-    constant : object
-        The label or number that it typically predicts; None if that is no single value.
-    difference : Estimate
-        The model's risk less the baseline's, from row-paired losses.
-    beaten : bool
-        Whether the widened interval of the difference lies wholly below 0.
-    """
-
-    risk: float
-    constant: Any
-    difference: Estimate
-    beaten: bool
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -243,38 +181,6 @@ def _borrowed(whole: RowLosses, settings: Settings, sample: LossSample) -> Widen
     if can_only_gain(sample) and 0 < found.value - floor < math.inf:
         share = (sample.mean - floor) / (found.value - floor)
     return Known(name, detail.factor, detail.allowance * share)
-
-
-def in_own_units(found: Estimate, top: float | None, *, is_difference: bool = False) -> Estimate:
-    """Return an estimate of a loss as its metric reports it, given the metric's `top`."""
-    return found if top is None else subtracted_from(0 if is_difference else top, found)
-
-
-def subtracted_from(top: float, loss: Estimate) -> Estimate:
-    """Return the estimate of `top` less the loss, which is how a score is shown."""
-
-    def mirror(interval: Interval) -> Interval:
-        return replace(interval, low=top - interval.high, high=top - interval.low)
-
-    found = loss.widening
-    if found is not None:
-        found = replace(
-            found, raw_interval=mirror(found.raw_interval), raw_estimate=top - found.raw_estimate
-        )
-    return replace(
-        loss,
-        value=top - loss.value,
-        interval=mirror(loss.interval),
-        widened_interval=mirror(loss.widened_interval),
-        widening=found,
-        baseline=None if loss.baseline is None else top - loss.baseline,
-        measure=loss.measure.subtracted_from(top),
-    )
-
-
-def as_measure(found: Estimate) -> Estimate:
-    """Return an estimate of the measure itself, such as ROC AUC for one minus it."""
-    return found if found.measure.sign > 0 else subtracted_from(found.measure.offset, found)
 
 
 def against_baseline(

@@ -8,10 +8,10 @@ from dataclasses import dataclass, field
 from typing import Any, Generic, Literal, TypeVar
 
 from .._records.context import Context, Diagnostic
+from .._records.estimate import Baseline, Estimate, Widened
 from .._records.figures import Interval, Measure, stands_for_score
 from .._support.types import Array
-from ..widenings._evidence import Widened
-from .estimates import Baseline, Estimate, Settings
+from .estimates import Settings
 from .gaps import is_small
 from .pairing import Names
 from .recording import Record

@@ -13,12 +13,12 @@ import numpy as np
 from scipy import sparse
 
 from .._data.sample import LossSample
+from .._records.estimate import Estimate, Widened, as_measure
 from .._records.figures import Interval, Measure
 from .._support.types import Bounds, Floats, Ints
 from ..intervals._means import Bootstrap
 from ..intervals._table import Auto
-from ..widenings._evidence import Widened
-from .estimates import Estimate, Settings, as_measure, estimate
+from .estimates import Settings, estimate
 from .row_losses import RowLosses
 
 # Heuristics: with fewer, a subgroup's interval takes up half of a proportion's range.

@@ -15,7 +15,7 @@ from .._data.splits import Layout, Splits
 from .._data.targets import Targets
 from .._engine.fitting import Fits
 from .._support.checks import check_budget
-from .._support.strategies import digest, lent_to
+from .._support.strategies import copy_for, digest
 from .._support.types import Responses
 from ..widenings._base import Widening
 from ..widenings._measured import Measured
@@ -48,7 +48,7 @@ class Plan:
         return Plan(self.widening, {}, str(error).partition(". ")[0].rstrip(".") + ".")
 
     def complete(
-        self, waiting: Predictions, main: Responses, fitted: Mapping[str, Fits]
+        self, empty: Predictions, main: Responses, fitted: Mapping[str, Fits]
     ) -> Predictions:
         """Return the predictions, given each family's fits."""
         responses, reason = {"main": dict(main)}, self.fallback_reason
@@ -60,8 +60,8 @@ class Plan:
             if not self.is_optional:
                 raise ValueError(reason)
         return replace(
-            waiting,
-            layouts={role: waiting.layouts[role] for role in responses},
+            empty,
+            layouts={role: empty.layouts[role] for role in responses},
             responses=responses,
             planned=plan_of(self.widening) if len(responses) > 1 else None,
             fallback_reason=reason,
@@ -90,7 +90,7 @@ def make_plan(widening: Widening, design: Design, n_rows: int, seed: int, n_main
     try:
         for extra in widening.plan(replace(design, _rng=np.random.default_rng([seed, 1]))):
             _check(extra, n_rows, [earlier.role for earlier in families.values()])
-            families[_key(extra)] = lent_to(widening, extra)
+            families[_key(extra)] = copy_for(widening, extra)
             check_budget(n_main + sum(map(len, families.values())))
     except ValueError as error:
         return Plan(widening, families).given_up(error)

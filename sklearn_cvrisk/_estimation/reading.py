@@ -9,10 +9,11 @@ import numpy as np
 from sklearn.pipeline import Pipeline
 from sklearn.utils.validation import check_is_fitted
 
+from .._records.estimate import Estimate, as_measure
 from .._records.figures import stands_for_score
 from .._support.checks import check_count
 from .._support.types import Array, Floats, Ints
-from .estimates import Estimate, Settings, as_measure, estimate
+from .estimates import Settings, estimate
 from .findings import BreakdownFindings, RiskFindings, losses_by_place
 from .recording import Record
 
@@ -59,10 +60,10 @@ def estimate_of(result: RiskFindings, metric: str | None = None) -> Estimate:
 def measures_of(result: RiskFindings) -> list[Estimate]:
     """Return the risk, then the metrics. A metric that is the risk again stands in its place."""
     risk, metrics = estimate_of(result), list(result.metrics.values())
-    twin = next((found for found in metrics if is_same_figure(found, risk)), None)
-    if twin is None:
+    same = next((found for found in metrics if is_same_figure(found, risk)), None)
+    if same is None:
         return [risk, *metrics]
-    return [twin, *(found for found in metrics if found is not twin)]
+    return [same, *(found for found in metrics if found is not same)]
 
 
 def is_same_figure(first: Estimate, second: Estimate) -> bool:

@@ -54,7 +54,7 @@ class Record:
     constant: Any = None
     pos_label: Any = None
     context: Context
-    doubts: tuple[Diagnostic, ...] = ()
+    diagnostics: tuple[Diagnostic, ...] = ()
     # By name, why a metric has no value and is left out.
     undefined: dict[str, str] = field(default_factory=dict)
     targets_digest: str
@@ -131,7 +131,7 @@ def assemble(
     """Return the record of some losses, of which the first is the risk, with their baseline."""
     metrics = [losses.metric for losses in scored]
     risk = metrics[0]
-    doubts = by_code((losses.metric, each) for losses in scored for each in losses.doubts)
+    diagnostics = by_code((losses.metric, each) for losses in scored for each in losses.diagnostics)
     against = baseline_losses(risk, predictions, settings)
 
     def kept(losses: RowLosses) -> RowLosses:
@@ -153,7 +153,7 @@ def assemble(
         constant=None if against is None else typical_constant(risk, predictions),
         pos_label=targets.pos_label if has_positive else None,
         context=_completed(context, scored, predictions),
-        doubts=tuple(doubts),
+        diagnostics=tuple(diagnostics),
         targets_digest=targets.fingerprint(),
         predictions=predictions if store_predictions else None,
         **_signs(metrics, predictions),

@@ -107,7 +107,7 @@ class RowLosses:
     training_share: float | None = None
     planned: str | None = None
     fallback_reason: str | None = None
-    doubts: tuple[Diagnostic, ...] = ()
+    diagnostics: tuple[Diagnostic, ...] = ()
     # Words for each fold in which the metric has no value.
     skipped_folds: tuple[str, ...] = ()
     whole: "RowLosses | None" = None

@@ -109,7 +109,7 @@ def score_every_row(
         training_share=predictions.training_share,
         planned=planned,
         fallback_reason=reason,
-        doubts=tuple(loss.find_doubts(held_out)),
+        diagnostics=tuple(loss.find_doubts(held_out)),
         skipped_folds=tuple(skipped),
         time=targets.time,
         is_backtest=predictions.is_backtest,
@@ -218,7 +218,7 @@ def held_out_scores(metric: Metric, losses: RowLosses | None, predictions: Predi
     if losses is not None and metric.traits.is_row_mean:
         folds = losses.fold_losses()["main"]
         means = np.where(folds.weights > 0, folds.means, np.nan).ravel()
-        return means if metric.top is None else metric.top - means
+        return metric.reported(means)
     if layout.n_folds > MAX_FITS:  # leave-one-out in closed form: a single row has no such score
         return np.full(layout.n_folds, np.nan)
     return np.array([_value(metric, predictions.select(picks)) for picks in pieces(layout.folds)])

@@ -12,12 +12,13 @@ from .._data.features import Features, evenly_spaced
 from .._data.predictions import Predictions
 from .._engine.shuffling import MAX_FEATURES, places_on
 from .._records.context import Context, Diagnostic
+from .._records.estimate import Estimate
 from .._scorers.scorer_loss import ScorerLoss
 from .._support.types import Floats, Ints
 from .._support.workers import Workers
 from ..losses._metric import Metric
 from .differences import at_any_level, p_value
-from .estimates import Estimate, Settings
+from .estimates import Settings
 from .findings import RiskFindings
 from .resampling import Resampler
 from .row_losses import RowLosses

@@ -43,7 +43,7 @@ class Request:
         """The distinct responses that the metrics need."""
         return list(dict.fromkeys(each for metric in self.metrics for each in metric.responses))
 
-    def awaiting(self, layouts: dict[str, Layout], main: Sequence[Splits]) -> Predictions:
+    def empty_predictions(self, layouts: dict[str, Layout], main: Sequence[Splits]) -> Predictions:
         """Return `Predictions` with all but the model's responses, having checked the splits.
 
         `main` is empty if the training sets are unknown.

@@ -17,13 +17,13 @@ class Diagnostic:
     Attributes
     ----------
     code : str
-        A stable name for the kind of doubt, such as ``"few_groups"``.
+        A stable name for the kind of diagnostic, such as ``"few_groups"``.
     cause : str
         What was seen.
     remedy : str
         What to do about it.
     numbers : dict of str to float
-        The figures that raised the doubt.
+        The figures that raised the diagnostic.
     metrics : tuple of str
         The names of the loss or the metrics that it is about; empty if it is about all.
     """

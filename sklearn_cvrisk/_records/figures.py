@@ -3,6 +3,7 @@
 import math
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
+from typing import Any
 
 from .._support.types import Bounds
 
@@ -124,6 +125,23 @@ class Measure:
     offset: float = 0.0
     sign: float = 1.0
 
+    def of(self, figure: Any, *, is_difference: bool = False) -> Any:
+        """Return the measure itself, such as ROC AUC for one minus it.
+
+        Parameters
+        ----------
+        figure : float or ndarray
+            A value or an end of an interval.
+        is_difference : bool, default=False
+            Whether it is a difference between two figures.
+
+        Returns
+        -------
+        float or ndarray
+            In the measure's own units.
+        """
+        return (0 if is_difference else self.offset) + self.sign * figure
+
     def subtracted_from(self, top: float) -> "Measure":
         """Return the same measure, for a figure that is `top` less the present one.
 
@@ -238,7 +256,6 @@ def compact(value: float, interval: Interval) -> str:
 def named_figure(name: str, value: float, interval: Interval, measure: Measure) -> str:
     """Return ``name=value [low, high] at 95%``, with a score in place of the loss made of it."""
     if stands_for_score(measure):
-        top = measure.offset
-        interval = replace(interval, low=top - interval.high, high=top - interval.low)
-        name, value = measure.key, top - value
+        interval = replace(interval, low=measure.of(interval.high), high=measure.of(interval.low))
+        name, value = measure.key, measure.of(value)
     return f"{name}={compact(value, interval)}"

@@ -6,11 +6,11 @@ from dataclasses import replace
 from typing import Any
 
 from .._diagnostics.several_results import diagnostics_in, gathered
-from .._estimation.estimates import Estimate, as_measure
 from .._estimation.findings import BreakdownFindings, RiskFindings, labels_of, losses_by_place
 from .._estimation.gaps import FEWEST_ROWS, FEWEST_TRIALS, Gaps
 from .._estimation.reading import estimate_of, estimates_by_place, record_of
 from .._records.context import Diagnostic
+from .._records.estimate import Estimate, as_measure
 from .._records.figures import level
 from ..plots._intervals import draw_sorted
 from .document import Document, Picture, Subject, Table

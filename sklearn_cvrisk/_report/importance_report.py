@@ -3,8 +3,8 @@
 from collections.abc import Sequence
 from typing import Any
 
-from .._estimation.estimates import Estimate
 from .._estimation.shuffled_losses import STRONG_CORRELATION, ImportanceFindings
+from .._records.estimate import Estimate
 from .._records.figures import level
 from ..plots._importance import ImportanceDisplay, label_of, worsening
 from .document import Document, Picture, Subject, Table

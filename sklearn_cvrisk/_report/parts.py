@@ -6,10 +6,10 @@ from collections.abc import Collection, Container, Iterable, Mapping, Sequence
 from dataclasses import replace
 from typing import Any
 
-from .._estimation.estimates import Estimate, as_measure
 from .._estimation.findings import RiskFindings
 from .._estimation.reading import as_named, measures_of
 from .._records.context import Diagnostic
+from .._records.estimate import Estimate, as_measure
 from .._records.figures import Measure, level
 from ..plots._intervals import draw_panel
 from .document import Picture, Table

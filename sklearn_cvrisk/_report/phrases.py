@@ -4,8 +4,8 @@ import math
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from typing import Any
 
-from .._estimation.estimates import Estimate, as_measure, subtracted_from
 from .._records.context import Context
+from .._records.estimate import Estimate, as_measure, subtracted_from
 from .._records.figures import Format, Measure, direction, level
 
 _MOST_NAMED = 8
@@ -35,7 +35,7 @@ def expectation(found: Estimate) -> tuple[str, Callable[[float], str]]:
     interval, show = itself.widened_interval, format_of(itself)
 
     def figure(value: float) -> str:
-        value = measure.offset + measure.sign * value
+        value = measure.of(value)
         return show(1 - value if _counts_errors(found) else value)
 
     value, span = show(itself.value), show.span(interval)

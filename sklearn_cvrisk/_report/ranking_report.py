@@ -8,10 +8,10 @@ from typing import Any
 
 import numpy as np
 
-from .._estimation.estimates import Estimate
 from .._estimation.findings import RankingFindings, SearchFindings
 from .._estimation.reading import Columns, as_named, label_of, leading, status_of
 from .._records.context import Context
+from .._records.estimate import Estimate
 from .._records.figures import Format, Interval, Measure, level, named_figure
 from .._support.types import Ints
 from ..plots._search import columns_of, draw_candidates
@@ -118,7 +118,7 @@ def _search_frame(report: SearchFindings) -> dict[str, Any]:
         return table
     columns = {"": "risk", "_low": "widened_high", "_high": "widened_low"}
     return table | {
-        measure.key + suffix: measure.offset - np.asarray(table[column])
+        measure.key + suffix: measure.of(np.asarray(table[column]))
         for suffix, column in columns.items()
     }
 
@@ -328,9 +328,8 @@ class Choice:
         return [label, status + "*" * self._is_marked(index), own, gap]
 
     def _figures(self, index: int, column: str, ends: str, *, is_difference: bool) -> str:
-        offset = 0 if is_difference else self.measure.offset
         value, *both = (
-            offset + self.measure.sign * self.table[name][index]
+            self.measure.of(self.table[name][index], is_difference=is_difference)
             for name in (column, f"{ends}_low", f"{ends}_high")
         )
         interval = Interval(low=min(both), high=max(both), confidence_level=0.5, method="")

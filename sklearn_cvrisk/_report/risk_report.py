@@ -6,12 +6,13 @@ from functools import partial
 from typing import Any
 
 from .._estimation import prediction_intervals
-from .._estimation.estimates import Estimate, Settings, as_measure
+from .._estimation.estimates import Settings
 from .._estimation.findings import RiskFindings
 from .._estimation.reading import as_named, estimate_of, measures_of, record_of
 from .._estimation.recording import Record
 from .._estimation.row_losses import RowLosses
 from .._records.context import Context
+from .._records.estimate import Estimate, as_measure
 from .._records.figures import Interval, compact, level
 from ..losses._probabilities import NetBenefit
 from ..plots._bands import (

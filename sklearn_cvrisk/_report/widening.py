@@ -3,10 +3,9 @@
 from collections.abc import Iterable, Sequence
 from dataclasses import replace
 
-from .._estimation.estimates import Estimate, as_measure
+from .._records.estimate import Estimate, Widened, as_measure
 from .._records.figures import Format, level
 from ..widenings._ends import MIN_FACTOR
-from ..widenings._evidence import Widened
 from .phrases import format_of, is_open, listed
 
 _WHY_FIXED = "It is fixed because two more fits, on halves of the rows, could not be used. "

@@ -10,7 +10,7 @@ import numpy as np
 
 from .._data.columns import check_against
 from .._diagnostics.several_results import diagnostics_in, gathered
-from .._estimation.estimates import Estimate, Settings
+from .._estimation.estimates import Settings
 from .._estimation.findings import (
     BreakdownFindings,
     Result,
@@ -25,6 +25,7 @@ from .._estimation.recording import Record
 from .._estimation.row_losses import RowLosses
 from .._estimation.subgroups import count_tested, predictions_of, subgroup_record
 from .._inputs.subgroup_labels import read_labels
+from .._records.estimate import Estimate
 from .._report import breakdown_report
 from .._report.base import Reportable
 from .._report.document import Document

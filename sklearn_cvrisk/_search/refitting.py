@@ -121,8 +121,8 @@ def search_report(
             _check_same_data(search, repeat, X, y, params)
     report: SearchReport = repeat.report_
     n_refits = report.n_refits + len(candidates) * repeat.n_splits_ + n_checks
-    doubts = () if is_same else (scores_changed(len(candidates)),)
-    report = replace(report, n_refits=n_refits, diagnostics=(*doubts, *report.diagnostics))
+    diagnostics = () if is_same else (scores_changed(len(candidates)),)
+    report = replace(report, n_refits=n_refits, diagnostics=(*diagnostics, *report.diagnostics))
     announce(report.diagnostics)
     return report
 

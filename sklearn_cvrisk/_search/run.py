@@ -98,7 +98,7 @@ class SearchRun:
         # Sorting by row, then by split, puts the scorer's predictions in the layout's order.
         self.order = np.argsort(np.concatenate([test for _, test in pairs]), kind="stable")
         assert self.settings.widening is not None
-        self.plan, self.waiting = self.experiment.plan(self.settings.widening)
+        self.plan, self.empty = self.experiment.plan(self.settings.widening)
         self.column = "mean_test_score"
         self.scores: list[Any] = []
         self.halves: list[Fits] = []
@@ -196,7 +196,7 @@ class SearchRun:
         )
         fits = self.halves[index * len(self.plan.splits) :]
         return self.plan.complete(
-            replace(self.waiting, is_saturated=is_saturated),
+            replace(self.empty, is_saturated=is_saturated),
             main,
             dict(zip(self.plan.splits, fits, strict=False)),
         )
@@ -209,8 +209,8 @@ class SearchRun:
             if index in self.standings.losses:
                 scored = zip(self.cv.pairs, self._scores_of(index), strict=True)
                 splits = [(test, each.responses, float(each)) for (_, test), each in scored]
-                if doubt := other_scores(self.metric, self.top, self.waiting, splits):
-                    return [doubt]
+                if diagnostic := other_scores(self.metric, self.top, self.empty, splits):
+                    return [diagnostic]
         risk = self.standings.estimates[best].widened_interval
-        doubt = uneven_folds(self.metric, self.top, mean_score, risk)
-        return [] if doubt is None else [doubt]
+        diagnostic = uneven_folds(self.metric, self.top, mean_score, risk)
+        return [] if diagnostic is None else [diagnostic]

@@ -17,11 +17,12 @@ from .._cross_val_importance import Importance
 from .._data.predictions import Predictions, TreeSets
 from .._data.splits import Layout, Splits
 from .._data.targets import Targets
-from .._estimation.estimates import Baseline, Estimate, Settings
+from .._estimation.estimates import Settings
 from .._estimation.recording import Record
 from .._estimation.row_losses import RowLosses, Selection
 from .._rank_models import Ranking
 from .._records.context import Context, Diagnostic
+from .._records.estimate import Baseline, Estimate, Widened
 from .._records.figures import Interval, Measure
 from .._results.breakdown import Breakdown, Subgroup
 from .._results.risk import RiskResult
@@ -32,7 +33,6 @@ from ..intervals._base import IntervalMethod
 from ..losses._base import Loss, Traits
 from ..losses._metric import Identity, Metric
 from ..widenings._base import Widening
-from ..widenings._evidence import Widened
 
 _MARK = "stored by sklearn_cvrisk"
 _STRATEGIES = (Loss, IntervalMethod, Widening)

@@ -230,6 +230,11 @@ def _put_in_time(state: Fields) -> None:
         state["predictions"] = replace(found, targets=targets, is_backtest=True)
 
 
+def _with_diagnostics(state: Fields) -> Fields:
+    state["diagnostics"] = state.pop("doubts", ())
+    return state
+
+
 def _targets(state: Fields) -> Fields:
     return state | {"index_digests": index_digests(state["frame"])}
 
@@ -257,7 +262,8 @@ _ONLY_IN_ORIGIN = (
 _FROM_2: Step = {
     "Identity": _identity,
     "Targets": _targets,
-    "Record": _record,
+    "RowLosses": _with_diagnostics,
+    "Record": lambda state: _record(_with_diagnostics(state)),
     "RiskResult": _result,
     "Widened": _widened,
 }

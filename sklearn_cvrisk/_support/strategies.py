@@ -75,7 +75,7 @@ def is_built_in(strategy: object) -> bool:
     return type(strategy).__module__.startswith("sklearn_cvrisk.")
 
 
-def lent_to(strategy: object, value: T) -> T:
+def copy_for(strategy: object, value: T) -> T:
     """Return a value; for a user's strategy, which may change it in place, a copy."""
     return value if is_built_in(strategy) else copy.deepcopy(value)
 

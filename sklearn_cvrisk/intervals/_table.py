@@ -7,7 +7,7 @@ from typing import Any
 from .._data.sample import LossSample
 from .._records.figures import Interval, confine
 from .._support.checks import resolve
-from .._support.strategies import lent_to
+from .._support.strategies import copy_for
 from ._base import IntervalMethod
 from ._binomial import ClopperPearson, PairedProportions, PairedT, Unseen, Wilson
 from ._means import HAC, Bootstrap, Normal, Skew, Student
@@ -52,11 +52,11 @@ def holdout_interval(
     method: IntervalMethod, sample: LossSample, confidence_level: float
 ) -> tuple[Interval, float]:
     """Return the interval, within the loss's range, and its standard error."""
-    method = method.method_for(lent_to(method, sample))
+    method = method.method_for(copy_for(method, sample))
     exact = method.is_for_proportions or isinstance(method, PairedProportions)
     if not sample.standard_error and not exact and all(map(math.isfinite, sample.bounds)):
         method = ClopperPearson() if sample.is_error_rate else Unseen()
-    low, high = method.ends(lent_to(method, sample), confidence_level)
+    low, high = method.ends(copy_for(method, sample), confidence_level)
     interval = Interval(low=low, high=high, confidence_level=confidence_level, method=method.name)
     interval = confine(interval, holding=(sample.mean, sample.mean), within=sample.bounds)
-    return interval, float(method.standard_error(lent_to(method, sample)))
+    return interval, float(method.standard_error(copy_for(method, sample)))

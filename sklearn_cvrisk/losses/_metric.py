@@ -2,7 +2,7 @@
 
 import math
 from dataclasses import dataclass, replace
-from typing import Literal, NamedTuple
+from typing import Literal, NamedTuple, TypeVar
 
 import numpy as np
 
@@ -12,12 +12,15 @@ from .._data.targets import Targets
 from .._records.figures import Measure
 from .._support.quiet import quietly
 from .._support.strategies import describe, is_built_in
-from .._support.types import Array, Bounds, Ints, Response
+from .._support.types import Array, Bounds, Floats, Ints, Response
 from ._base import Loss, Traits, is_for_classes, row_values
 from ._labels import CostMatrix, sorted_costs
 
 _PROBE_ROWS = 400
 _PROBE_ROWS_A_CLASS = 10
+
+
+Figure = TypeVar("Figure", float, Floats)
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -132,7 +135,12 @@ class Metric:
         """Every response that it needs."""
         return self.response, *self.also_needs
 
-    def reported(self, risk: float) -> float:
+    @property
+    def reported_measure(self) -> Measure:
+        """How to speak of a figure in the metric's own units."""
+        return self.measure if self.top is None else self.measure.subtracted_from(self.top)
+
+    def reported(self, risk: Figure) -> Figure:
         """Return a value of the loss in the metric's own units."""
         return risk if self.top is None else self.top - risk
 

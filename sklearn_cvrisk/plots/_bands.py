@@ -16,8 +16,8 @@ from .._estimation.curves import (
     binary_predictions,
     estimate_points,
 )
-from .._estimation.estimates import Estimate
 from .._estimation.reading import record_of, result_of
+from .._records.estimate import Estimate
 from .._records.figures import level
 from .._support.checks import check_count
 from .._support.types import Floats

@@ -5,8 +5,8 @@ from typing import Any, Self
 
 import numpy as np
 
-from .._estimation.estimates import Estimate
 from .._estimation.shuffled_losses import ImportanceFindings
+from .._records.estimate import Estimate
 from .._records.figures import Measure, level
 from .._support.checks import check_count
 from ._axes import GREY, draw_intervals, get_axes, label_rows, named, rows_taken, style_for

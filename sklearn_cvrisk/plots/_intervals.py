@@ -5,9 +5,9 @@ from typing import Any, Self
 
 import numpy as np
 
-from .._estimation.estimates import Estimate, as_measure
 from .._estimation.findings import BreakdownFindings, RiskFindings, labels_of
 from .._estimation.reading import estimate_of, estimates_by_place, is_same_figure, result_of
+from .._records.estimate import Estimate, as_measure
 from .._records.figures import direction, level
 from ._axes import (
     BLUE,

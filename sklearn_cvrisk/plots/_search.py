@@ -6,9 +6,9 @@ from typing import Any, Self
 
 import numpy as np
 
-from .._estimation.estimates import Estimate, as_measure
 from .._estimation.findings import RankingFindings, SearchFindings
 from .._estimation.reading import Columns, label_of, leading, status_of
+from .._records.estimate import Estimate, as_measure
 from .._records.figures import Measure, direction
 from ._axes import (
     BLUE,
@@ -75,7 +75,7 @@ def draw_candidates(
 
     def figures(*columns: str) -> Any:
         risks = np.column_stack([np.asarray(table[column])[shown] for column in columns])
-        return np.sort(measure.offset + measure.sign * risks)
+        return np.sort(measure.of(risks))
 
     values, plain = figures("risk")[:, 0], figures("low", "high")
     widened, above = figures("widened_low", "widened_high"), rows_taken(ax)

@@ -6,10 +6,11 @@ from dataclasses import replace
 
 from .._data.design import Design
 from .._data.splits import Splits
+from .._records.estimate import Widened
 from .._records.figures import Interval
 from .._support.checks import check_number
 from .._support.strategies import Upgradable
-from ._evidence import Evidence, Widened
+from ._evidence import Evidence
 
 
 class Widening(Upgradable, ABC):

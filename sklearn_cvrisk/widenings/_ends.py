@@ -4,10 +4,11 @@ import math
 from dataclasses import replace
 
 from .._data.sample import LossSample, effective_count, hall_ends, t_quantile, wilson_ends
+from .._records.estimate import Widened
 from .._records.figures import Interval, confine
 from .._support.types import Bounds
 from ._base import FixedFactor, Widening
-from ._evidence import Evidence, Widened
+from ._evidence import Evidence
 
 MIN_FACTOR = 1.05
 

@@ -9,7 +9,6 @@ import numpy as np
 
 from .._data.sample import LossSample
 from .._data.splits import Layout
-from .._records.figures import Interval
 from .._support.types import Floats, Ints
 
 
@@ -225,45 +224,3 @@ class Evidence:
     training_share: float | None = None
     is_saturated: bool = False
     operands: tuple["Evidence", ...] = ()
-
-
-@dataclass(frozen=True, kw_only=True)
-class Widened:
-    """What a widening found. Fields that a method does not produce are None.
-
-    Attributes
-    ----------
-    raw_interval : Interval
-        The method's own interval, before it is clipped to the loss's range and
-        extended to contain the holdout interval.
-    raw_estimate : float
-        The method's own point estimate.
-    raw_standard_error : float or None
-        The method's own standard error.
-    factor : float or None
-        The factor on the holdout interval, fixed or measured.
-    allowance : float or None
-        How much lower the refit's risk is expected to be than that of the fold
-        models, which saw fewer rows.
-    fixed_model_variance : float or None
-        The part of the estimate's variance that a test set would have too.
-    between_fold_variance : float or None
-        The part that comes from the covariance between folds.
-    note : str or None
-        Why this widening ran, if another was asked for, or why the interval is open.
-    is_fixed : bool
-        Whether the factor is a constant that was chosen, and not measured.
-    is_open : bool
-        Whether nothing bounds the risk, so that the interval reaches the ends of its range.
-    """
-
-    raw_interval: Interval
-    raw_estimate: float
-    raw_standard_error: float | None = None
-    factor: float | None = None
-    allowance: float | None = None
-    fixed_model_variance: float | None = None
-    between_fold_variance: float | None = None
-    note: str | None = None
-    is_fixed: bool = False
-    is_open: bool = False

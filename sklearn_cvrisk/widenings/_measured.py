@@ -8,12 +8,13 @@ import numpy as np
 
 from .._data.design import Design
 from .._data.splits import Splits
+from .._records.estimate import Widened
 from .._records.figures import Interval
 from .._support.checks import check_budget
 from .._support.types import Floats, Ints
 from ._base import Widening
 from ._ends import can_only_gain, widened_by
-from ._evidence import Evidence, Widened
+from ._evidence import Evidence
 
 _MIN_FOLDS = 4
 _MIN_FACTOR = 1.1

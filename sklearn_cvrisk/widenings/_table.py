@@ -5,11 +5,12 @@ from dataclasses import replace
 from numbers import Real
 from typing import Any
 
+from .._records.estimate import Widened
 from .._records.figures import Interval, confine
 from .._support.checks import resolve
-from .._support.strategies import describe, lent_to
+from .._support.strategies import copy_for, describe
 from ._base import FixedFactor, Widening
-from ._evidence import Evidence, Widened
+from ._evidence import Evidence
 from ._halves import AutoWidening, Halves
 from ._measured import Measured
 from ._published import ConservativeZ, CorrectedT, NestedCV
@@ -56,7 +57,7 @@ def plan_of(widening: Widening) -> str:
 
 def widen(widening: Widening, interval: Interval, evidence: Evidence) -> tuple[Interval, Widened]:
     """Return the interval to report, which holds the holdout floor, and the raw finding."""
-    found = widening.widen(interval, lent_to(widening, evidence))
+    found = widening.widen(interval, copy_for(widening, evidence))
     if isinstance(found, Interval):
         found = Widened(raw_interval=found, raw_estimate=evidence.risk)
     raw = replace(found.raw_interval, method=widening.name)
