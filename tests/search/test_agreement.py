@@ -1,4 +1,4 @@
-"""Inputs on which a search's report once described something else, misled, or failed."""
+"""A search's report describes what the search itself ranked, or refuses."""
 
 import warnings
 

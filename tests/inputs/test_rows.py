@@ -17,7 +17,7 @@ from sklearn_cvrisk import (
     out_of_fold_risk,
 )
 from tests.data import classification, codes
-from tests.test_related_rows import copied, subjects, walk
+from tests.diagnostics.test_related_rows import copied, subjects, walk
 
 TREE = DecisionTreeClassifier(random_state=0)
 X, Y = classification()

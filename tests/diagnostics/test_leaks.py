@@ -22,8 +22,8 @@ from sklearn.tree import DecisionTreeClassifier
 
 from sklearn_cvrisk import CVRiskEstimator, RiskGridSearchCV, cross_val_interval
 from sklearn_cvrisk._diagnostics.leakage import check_earlier_steps
-from tests.cases.entries import doubt
 from tests.data import classification, codes, regression
+from tests.entries import doubt
 
 X, Y = classification()
 FRESH = classification(seed=1)

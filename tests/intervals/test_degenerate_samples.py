@@ -25,8 +25,8 @@ from sklearn_cvrisk import (
     holdout_risk,
     out_of_fold_risk,
 )
-from tests.cases.entries import at_every_entry, doubt, wrapper
 from tests.data import classification, codes
+from tests.entries import at_every_entry, doubt, wrapper
 
 NOISE, BALANCED = np.random.default_rng(0).standard_normal((60, 3)), np.tile([0, 1], 30)
 TIMID = RidgeClassifier(alpha=1e4)

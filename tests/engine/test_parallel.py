@@ -21,7 +21,7 @@ TREE = DecisionTreeClassifier(random_state=0)
 
 
 def run_script(name, *arguments):
-    here = Path(__file__).parent
+    here = Path(__file__).parents[1]
     finished = subprocess.run(
         [sys.executable, here / "scripts" / name, *arguments],
         env=os.environ | {"PYTHONPATH": str(here.parent)},

@@ -25,8 +25,8 @@ from sklearn_cvrisk import (
     holdout_risk,
     out_of_fold_risk,
 )
-from tests.cases.entries import at_every_entry, doubt, notes, wrapper
 from tests.data import classification, codes, regression
+from tests.entries import at_every_entry, doubt, notes, wrapper
 
 X, Y = classification()
 FEATURES = regression(500)[0]

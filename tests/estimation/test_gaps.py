@@ -15,7 +15,7 @@ from statsmodels.stats.proportion import confint_proportions_2indep, proportion_
 
 from sklearn_cvrisk import compare, cross_val_interval, holdout_risk
 from tests.data import classification
-from tests.test_pages import text_of
+from tests.report.test_pages import text_of
 
 
 def rates(*counts, **options):

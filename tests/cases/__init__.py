@@ -1,1 +1,0 @@
-"""Inputs that once gave a wrong or misleading answer, one file for each kind of fault."""
