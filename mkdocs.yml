@@ -42,6 +42,7 @@ nav:
   - Methods:
       - choosing.md
       - methods.md
+      - measures.md
       - losses.md
       - diagnostics.md
   - Benchmarks:

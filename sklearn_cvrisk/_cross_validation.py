@@ -28,7 +28,7 @@ from ._diagnostics.before_fits import diagnose_setup, fewer_folds
 from ._diagnostics.leakage import declares_y, leaves
 from ._diagnostics.related_rows import Related, check_related, infer_groups, is_merely_sorted
 from ._engine.data import Data, Metadata, with_rows
-from ._engine.fitting import Details, Engine, Fits, Job
+from ._engine.fitting import Details, Engine, Fits, Job, Outcome
 from ._engine.models import check_outlier_labels, count_features, describe_model, is_saturated
 from ._engine.out_of_bag import is_out_of_bag, predict_out_of_bag, why_no_bags
 from ._engine.responses import Responder, check_methods, gather, methods_for, responses_to_store
@@ -257,12 +257,7 @@ def cross_validate_risk(
         outcome = engine.run(jobs, refit=options.refit)
         responses = experiment.in_row_order([fits.responses for fits in outcome.fits[: len(main)]])
     else:
-        rows = (
-            deepcopy(data.X) if isinstance(estimator, Pipeline) else data.X
-        )  # a step may change it
-        outcome = replace(engine.run(jobs, refit=True), route="out_of_bag")
-        responses, tree_sets = predict_out_of_bag(outcome.model, rows, targets)
-        known = {"tree_sets": tree_sets, "training_share": 1.0}
+        outcome, responses, known = _out_of_bag(engine, jobs)
     is_slow = bool(main) and time.perf_counter() - start > _SLOW_SECONDS
     fitted = dict(zip(extra, outcome.fits[len(main) :], strict=True))
 
@@ -300,6 +295,16 @@ def cross_validate_risk(
         predictions=predictions,
         losses=losses,
     )
+
+
+def _out_of_bag(engine: Engine, jobs: list[Job]) -> tuple[Outcome, Responses, dict[str, Any]]:
+    """Fit all rows and the halves. Also return the fields that only these predictions have."""
+    X = engine.data.X
+    if isinstance(engine.estimator, Pipeline):
+        X = deepcopy(X)  # a step may change it in place
+    outcome = replace(engine.run(jobs, refit=True), route="out_of_bag")
+    responses, tree_sets = predict_out_of_bag(outcome.model, X, engine.targets)
+    return outcome, responses, {"tree_sets": tree_sets, "training_share": 1.0}
 
 
 def draw_seed(random_state: Any) -> int:

@@ -7,6 +7,7 @@ from pathlib import Path
 
 import pytest
 
+from sklearn_cvrisk._diagnostics.codes import CODES
 from sklearn_cvrisk.losses._table import LOSSES
 
 ROOT = Path(__file__).parents[1]
@@ -41,10 +42,15 @@ def test_the_scripts(capsys, tmp_path, monkeypatch):
     assert (tmp_path / "picture.png").read_bytes().startswith(b"\x89PNG")
 
 
-def test_every_loss_and_diagnostic_is_documented():
-    losses, diagnostics = read(ROOT / "docs/losses.md"), read(ROOT / "docs/diagnostics.md")
+def test_every_loss_is_documented():
+    losses = read(ROOT / "docs/losses.md")
     assert [name for name in LOSSES if f"`{name.removeprefix('one_minus_')}`" not in losses] == []
+
+
+def test_the_table_of_codes_is_that_of_the_manual_and_of_the_source():
+    sections = (part.split("\n", 1) for part in read(ROOT / "docs/diagnostics.md").split("\n## "))
+    listed = {title: tuple(re.findall(r"^\| `(\w+)`", text, re.M)) for title, text in sections}
+    assert {title: codes for title, codes in listed.items() if codes} == CODES
     source = "".join(map(read, ROOT.glob("sklearn_cvrisk/**/*.py")))
-    codes = re.findall(r'code="(\w+)"', source)
-    assert len(codes) > 10
-    assert [code for code in codes if f"`{code}`" not in diagnostics] == []
+    raised = set(re.findall(r'code(?:=|, outcome = )"(\w+)"', source))
+    assert raised == {code for codes in CODES.values() for code in codes}

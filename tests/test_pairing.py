@@ -84,6 +84,7 @@ def test_a_search_competes_with_its_corrected_risk(lottery):
         found = compare(tuned, fixed)
         assert found.difference == pytest.approx(report.selected.value - fixed.risk_)
         assert found.verdict == "undecided"
+        assert "The figure for a is corrected" in found.summary()
     ranking = rank_models({"tuned": search, "fixed": fixed})
     assert ranking.estimates["tuned"].value == report.selected.value
     assert len(ranking.tied) == 2

@@ -186,9 +186,10 @@ def is_saturated(
     last = final_step(model)[1]
     if (penalty := _penalty(last)) is None:
         return False
+    has_intercept = bool(getattr(last, "fit_intercept", True))
 
     def is_near(n_features: int) -> bool:
-        count = n_features + last.fit_intercept
+        count = n_features + has_intercept
         return bool(n_training_rows <= _REACH * count and count <= _REACH * n_rows)
 
     def may_be_near(width: int) -> bool:
@@ -208,8 +209,8 @@ def is_saturated(
         return False
     if n_rows > _MOST_ROWS:
         return not penalty and is_near(width)
-    rank, freedom = _degrees_of_freedom(X, penalty, centre=last.fit_intercept)
-    fills_rows = rank + last.fit_intercept >= n_rows
+    rank, freedom = _degrees_of_freedom(X, penalty, centre=has_intercept)
+    fills_rows = rank + has_intercept >= n_rows
     return freedom >= (1 - _SHRINKAGE) * rank and is_near(width if fills_rows else rank)
 
 
@@ -228,9 +229,11 @@ def _unwrapped(model: Any) -> Any:
 
 def _penalty(model: Any) -> float | None:
     """Return the ridge penalty of least squares, and None for any other model."""
-    if not isinstance(model, LinearRegression | Ridge) or model.positive:
+    if not isinstance(model, LinearRegression | Ridge) or getattr(model, "positive", False):
         return None
-    return float(np.min(model.alpha)) if isinstance(model, Ridge) else 0.0
+    # A later scikit-learn may rename the penalty, or choose it itself.
+    alpha = np.asarray(getattr(model, "alpha", None) if isinstance(model, Ridge) else 0)
+    return float(alpha.min()) if alpha.dtype.kind in "iuf" else None
 
 
 def _width(X: Any) -> int:

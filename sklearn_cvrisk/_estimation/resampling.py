@@ -278,7 +278,7 @@ class Resampler:
         return np.asarray(shifts)
 
     @cached_property
-    def _blocks(self) -> tuple[Ints, Ints]:
+    def blocks(self) -> tuple[Ints, Ints]:
         """Each tested row's block, and the unit that carries each block's contribution."""
         units, firsts = np.unique(self._units[self._tested], return_index=True)
         rows, folds = self._rows_and_folds("main")
@@ -303,7 +303,7 @@ class Resampler:
         """Return the value of one prediction for each tested row, and each row's deviation."""
         parts = self._parts(role, picks, folds)
         value, own = self._mean_of(parts)
-        block_of, carriers = self._blocks
+        block_of, carriers = self.blocks
         # A fold may hold only a row or two of a class, which half-samples would lose.
         scheme = HalfSamples if len(parts) == 1 else Jackknife
         designs, tasks = [], []

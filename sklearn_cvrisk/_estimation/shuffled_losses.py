@@ -86,7 +86,7 @@ class Givers:
         units = every if units is None else units.astype(np.intp)
         if isinstance(loss := metric.loss, ScorerLoss):
             in_order = settings.interval.is_for_time_order
-            blocks, own = Resampler(metric, loss, predictions, targets, in_order, Workers())._blocks
+            blocks, own = Resampler(metric, loss, predictions, targets, in_order, Workers()).blocks
             present, firsts = np.unique(units[tested], return_index=True)
             units, carriers = blocks, tested[firsts[present.searchsorted(own)]]
         if not np.ptp(units[tested]):

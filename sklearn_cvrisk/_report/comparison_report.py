@@ -44,6 +44,11 @@ def describe(
     label, detail = f"Difference, {a} minus {b}", f"difference: {a} - {b}"
     details = {f"{measure.words}: {side}": own for side, own in each.items()}
     scope = positive_class(pos_label) + scope_sentences(dict(zip((a, b), contexts, strict=False)))
+    scope += [
+        f"The figure for {side} is corrected for its search's choice among candidates."
+        for side, context in zip((a, b), contexts, strict=False)
+        if context.route == "search"
+    ]
     is_contest = comparison.paired and comparison.higher_is_better is not None
     better = f"; {direction(measure)}" * is_contest
     p_value = _p_value(comparison)
