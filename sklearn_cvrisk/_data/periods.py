@@ -21,6 +21,11 @@ def read_time(stamps: Any, n_rows: int) -> Ints:
     stamps = flattened(stamps)
     values = np.asarray(stamps, dtype=object if isinstance(stamps, list | tuple) else None)
     check_length(values, "time", n_rows)
+    if isinstance(values[0], tuple):
+        raise TypeError(
+            f"time must hold one stamp for each row; got {values[0]!r}. From an index of several "
+            "levels, pass that of the dates, as index.get_level_values gives."
+        )
     if getattr(getattr(stamps, "dtype", None), "ordered", False):  # pandas' ordered categories
         codes = np.asarray(getattr(stamps, "cat", stamps).codes)
         values = np.where(codes < 0, np.nan, codes)

@@ -225,3 +225,9 @@ def test_a_wrapped_search_tunes_in_time_too(panel, routing):
     search = RiskGridSearchCV(Ridge(), {"alpha": [1]}, cv=2)
     fitted = CVRiskEstimator(search, cv=2).fit(X, y, time=month).estimator_
     assert fitted.report_.selected.widened_interval.method == "backtest"
+
+
+def test_an_index_of_several_levels_is_no_time(panel):
+    X, y, month, shop = panel
+    with pytest.raises(TypeError, match="get_level_values"):
+        backtest(X, y, time=pd.MultiIndex.from_arrays([shop, month]))

@@ -89,7 +89,10 @@ def test_predictions_of_other_kinds():
             {"groups": np.arange(N) // 20, "sample_weight": 1 + P},
             {"scorer": SCORER, "a": "roc_auc"},
         ),
-        ({"y": WORDS}, [sk.make_scorer(sk.f1_score, pos_label="ill"), "recall"]),
+        (
+            {"y": WORDS, "pos_label": "ill"},
+            [sk.make_scorer(sk.f1_score, pos_label="ill"), "recall"],
+        ),
         ({"y": THREE}, ["roc_auc_ovr", "log_loss"]),
         ({"model": Ridge(), "y": AMOUNT}, ["r2", Pinball(0.9), "neg_median_absolute_error"]),
     ],
@@ -273,6 +276,11 @@ def test_the_present_system_as_the_baseline():
         ranked.reevaluate(baseline=points > 0)
 
 
+def test_an_added_scorer_cannot_change_the_positive_class():
+    with pytest.raises(ValueError, match="one positive class"):
+        fit(y=WORDS).reevaluate(metrics=[sk.make_scorer(sk.f1_score, pos_label="ill")])
+
+
 def test_a_function_that_was_lost_in_a_pickle_can_be_given_again():
     def miss(y_true, y_pred):
         return y_true != y_pred
@@ -286,7 +294,7 @@ def test_a_function_that_was_lost_in_a_pickle_can_be_given_again():
         lambda: loaded.reevaluate(threshold=0.2),
         lambda: loaded.reevaluate(baseline=P),
     ):
-        with pytest.raises(ValueError, match="could not be pickled"):
+        with pytest.raises(ValueError, match="was not pickled with this result"):
             ask()
     mended = loaded.reevaluate(metrics={"mine": miss}, threshold=0.2)
     assert mended.to_dict() == whole.reevaluate(threshold=0.2).to_dict()
