@@ -1,6 +1,7 @@
-"""Measure time and memory, on one thread. Run it on an otherwise idle machine."""
+"""Measure time and memory, on one thread, and name the ratios that miss their targets."""
 
 import argparse
+import time
 import warnings
 
 import numpy as np
@@ -11,15 +12,16 @@ from sklearn_cvrisk import CVRiskWarning
 from ..pages import markdown, publish
 from .cases import RACES
 from .extremes import REFUSALS, SIZES, compare_sizes, refusal
-from .measure import race, traced
-from .scale import GROWTH, grow
+from .measure import race
+from .scale import GROWTH, grow, many_classes
 
-# A ratio of times below this is shown as a speed-up.
-FASTER = 0.7
-PARTS = ["races", "extremes", "growth"]
+PARTS = [*RACES, "classes", "extremes", "growth"]
+PUBLISHED = ["cross_validate", "searches", "classes"]
 
 parser = argparse.ArgumentParser(prog="python -m benchmarks.speed", description=__doc__)
-parser.add_argument("--parts", nargs="+", choices=PARTS, default=PARTS, help="growth is slowest")
+parser.add_argument(
+    "--parts", nargs="+", choices=PARTS, default=PUBLISHED, help="growth is slowest"
+)
 mode = parser.add_mutually_exclusive_group()
 mode.add_argument("--only", default="", help="only the rows whose name has this text")
 mode.add_argument("--write", action="store_true", help="put the tables into docs/speed.md")
@@ -27,39 +29,24 @@ options = parser.parse_args()
 warnings.simplefilter("ignore", CVRiskWarning)
 
 
-def ratio(value):
-    return f"{1 / value:.1f}× faster" if value < FASTER else f"{value:.2f}× the time"
-
-
-def run(name, peer, target, rounds, build):
-    calls = build()
-    times = race(*calls, rounds)
+def run(part, name, target, rounds, build):
+    # Other processes' time shows only on the wall clock.
+    times = race(*build(), rounds, time.perf_counter if part == "workers" else time.process_time)
     ours, theirs = np.median(times, axis=0)
     low, middle, high = np.percentile(times[:, 0] / times[:, 1], [25, 50, 75])
-    spread = f"{1 / high:.1f} to {1 / low:.1f}" if middle < FASTER else f"{low:.2f} to {high:.2f}"
-    goal = "" if target is None else ratio(target) + ("" if middle <= target else " (missed)")
-    memory = (
-        ""
-        if "workers" in name
-        else "{:,.0f} / {:,.0f}".format(*(traced(call)[1] for call in calls))
-    )
-    return [name, peer, f"{ratio(middle)} ({spread})", goal, f"{ours:.3f} / {theirs:.3f}", memory]
+    missed = f", which misses {target:.3g}" if target is not None and middle > target else ""
+    print(f"{name}: {middle:.3f}{missed}", flush=True)
+    return [name, f"{middle:.2f} ({low:.2f} to {high:.2f})", f"{ours:.2f}/{theirs:.2f}"]
 
 
 tables = {}
 with threadpool_limits(1):
-    if "races" in options.parts:
-        header = [
-            "Work",
-            "Peer",
-            "Result (quartiles)",
-            "Target",
-            "Seconds, ours / peer",
-            "Peak MB, ours / peer",
-        ]
-        tables["races"] = markdown(
-            header, [run(*case) for case in RACES if options.only in case[0]]
-        )
+    for part, cases in RACES.items():
+        if part in options.parts:
+            rows = [run(part, *case) for case in cases if options.only in case[0]]
+            tables[part] = markdown(["Work", "Ratio (quartiles)", "Seconds, ours/theirs"], rows)
+    if "classes" in options.parts and not options.only:
+        tables["classes"] = markdown(["Rows × classes", "Peak memory", "Pickle"], [many_classes()])
     if "extremes" in options.parts:
         header = ["Work", "From, to", "Time grows", "Memory grows", "Aim"]
         tables["sizes"] = markdown(
@@ -74,4 +61,5 @@ with threadpool_limits(1):
         tables["growth"] = markdown(
             header, [grow(*case) for case in GROWTH if options.only in case[0]]
         )
-publish(tables, "speed.md" if options.write else None)
+for part, text in tables.items():
+    publish({part: text}, "speed.md" if options.write and part in PUBLISHED else None)

@@ -43,7 +43,7 @@ def ranking(n_models, n_rows):
     return partial(rank_models, results)
 
 
-# Work, its two sizes, the aim, and the builder.
+# Work, its two sizes, the growth that is aimed for, and the builder.
 SIZES = [
     ("Ridge, 200 × 10, outputs", (3000, 12_000), "4×", many_outputs),
     ("`absolute_error` with n/10 folds, rows", (10_000, 30_000), "3×", many_folds),

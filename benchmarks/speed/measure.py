@@ -7,17 +7,18 @@ import tracemalloc
 import numpy as np
 
 
-def seconds(call):
+def seconds(call, clock=time.process_time):
+    """Return the processor's time by default, which other programs disturb least."""
     gc.collect()
-    start = time.perf_counter()
+    start = clock()
     call()
-    return time.perf_counter() - start
+    return clock() - start
 
 
-def race(ours, peer, rounds):
+def race(ours, peer, rounds, clock):
     """Return the times, a row for each round, of two calls that take turns after a warm-up."""
     ours(), peer()
-    return np.array([(seconds(ours), seconds(peer)) for _ in range(rounds)])
+    return np.array([(seconds(ours, clock), seconds(peer, clock)) for _ in range(rounds)])
 
 
 def traced(call):

@@ -1,13 +1,15 @@
 """Growth with the number of rows."""
 
+import pickle
 from functools import partial
 
 import numpy as np
 from sklearn.linear_model import LogisticRegression, Ridge
+from sklearn.naive_bayes import GaussianNB
 
-from sklearn_cvrisk import out_of_fold_risk
+from sklearn_cvrisk import cross_val_interval, out_of_fold_risk
 
-from .cases import QUICKEST, stock, table, wrapped
+from .cases import stock, table, wrapped
 from .measure import traced
 
 METRICS = [
@@ -50,14 +52,24 @@ GROWTH = [
     ("Ridge, real fits", "stock", 10**6, partial(fit, Ridge(), closed_form=False)),
     ("Logistic", "stock", 10**6, partial(fit, LogisticRegression(), classes=True)),
     (
-        "Logistic, Newton, `auto`",
+        "Logistic, Newton",
         "stock",
         10**5,
-        partial(fit, LogisticRegression(), classes=True, **QUICKEST),
+        partial(fit, LogisticRegression(), classes=True, closed_form="approximate"),
     ),
     ("`out_of_fold_risk`", "its inputs", 10**6, given),
     ("`out_of_fold_risk`, ten metrics", "its inputs", 10**5, ten_metrics),
 ]
+
+
+def many_classes(n_rows=4000, n_classes=200):
+    """Return the peak memory and the pickle of accuracy, in tables of rows by classes."""
+    y = np.arange(n_rows) % n_classes
+    X = table(n_rows, 5)[0] + 3 * np.random.default_rng(1).standard_normal((n_classes, 5))[y]
+    results, size = [], 8 * n_rows * n_classes / 1e6
+    peak = traced(lambda: results.append(cross_val_interval(GaussianNB(), X, y)))[1]
+    pickled = len(pickle.dumps(results[0])) / 1e6
+    return [f"{n_rows:,} × {n_classes:,}", f"{peak / size:.2f}", f"{pickled / size:.2f}"]
 
 
 def grow(name, peer, n_rows, build):
