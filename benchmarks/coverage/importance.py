@@ -24,7 +24,7 @@ from sklearn.linear_model import LogisticRegression
 from sklearn.metrics import get_scorer, make_scorer
 from sklearn.tree import DecisionTreeRegressor
 
-from sklearn_cvrisk import CVRiskWarning, _importance, cross_val_importance
+from sklearn_cvrisk import CVRiskWarning, _cross_val_importance, cross_val_importance
 
 FEATURES = {"strong": [0], "weak": [1], "useless": [2]}
 SLOPES = np.array([1.0, 0.25, 0.0, 0.5])
@@ -191,7 +191,7 @@ def one_draw(scenario, method, seed):
     """Return the truths, and for each feature the ends of our interval and of the two others."""
     rng = np.random.default_rng(seed)
     X, y, extra = scenario.population(rng, scenario.n_rows)
-    by_fold, rise = [], _importance._Trial._rise
+    by_fold, rise = [], _cross_val_importance._Trial._rise
 
     def noting_folds(*args):
         # The other intervals are made of the same shuffles and fits, before any giver is credited.
@@ -200,7 +200,7 @@ def one_draw(scenario, method, seed):
         return found
 
     with (
-        mock.patch.object(_importance._Trial, "_rise", noting_folds),
+        mock.patch.object(_cross_val_importance._Trial, "_rise", noting_folds),
         mock.patch(
             "sklearn_cvrisk._estimation.shuffled_losses.p_value", return_value=1.0
         ),  # unused
