@@ -5,6 +5,7 @@ import pickle
 
 import numpy as np
 import pytest
+from sklearn.ensemble import HistGradientBoostingClassifier
 from sklearn.linear_model import LogisticRegression, Ridge
 from sklearn.metrics import cohen_kappa_score, make_scorer
 from sklearn.model_selection import (
@@ -78,3 +79,16 @@ def test_the_other_arguments_of_cross_validate():
     assert cross_val_interval(Ridge(), *regression(), pre_dispatch=2, error_score="raise").folds
     with pytest.raises(ValueError, match="would bias the estimate"):
         cross_val_interval(Ridge(), *regression(), error_score=np.nan)
+
+
+@pytest.mark.parametrize(
+    "model", [HistGradientBoostingClassifier(max_iter=5), LogisticRegression()]
+)
+def test_responses_derived_from_the_log_odds_are_the_models_own(model):
+    X, y = classification()
+    y = np.array(["no", "yes"])[y]
+    result = cross_val_interval(model, X, y, cv=3, **EVERYTHING)
+    table, folds = result.predictions, result.folds
+    for fitted, rows in zip(folds["estimator"], folds["indices"]["test"], strict=True):
+        np.testing.assert_array_equal(table["y_pred"][rows], fitted.predict(X[rows]))
+        np.testing.assert_array_equal(table["y_proba"][rows], fitted.predict_proba(X[rows])[:, 1])

@@ -6,6 +6,9 @@ from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
+from scipy.special import expit
+from sklearn.ensemble import HistGradientBoostingClassifier
+from sklearn.linear_model import LogisticRegression
 
 from .._data.columns import as_array, find_labels, ranking_score
 from .._support.types import Array, Response, Responses
@@ -47,6 +50,13 @@ class Responder:
         """
         outputs: dict[str, Any] = {}
         found: Responses = {}
+        if self.wanted and not params and through is None and _gives_log_odds(model):
+            odds = model.decision_function(rows())
+            outputs = {
+                "decision_function": odds,
+                "predict": model.classes_[(odds > 0).astype(np.intp)],
+                "predict_proba": np.column_stack([1 - expit(odds), expit(odds)]),
+            }
         for response in dict.fromkeys([*self.needed, *self.wanted]):
             try:
                 method = choose_method(model, response, self.classes)
@@ -101,6 +111,15 @@ class Responder:
         aligned = np.zeros((len(output), len(classes)), np.float32 if is_single else float)
         aligned[:, places] = output
         return aligned if response == "predict_proba" else ranking_score(aligned, self.positive)
+
+
+def _gives_log_odds(model: Any) -> bool:
+    """Return whether a model's labels and probabilities follow from one slow decision function."""
+    last = final_step(model)[1]
+    is_known = type(last) in (HistGradientBoostingClassifier, LogisticRegression)
+    return (
+        is_known and len(last.classes_) == 2 and getattr(last, "multi_class", "") != "multinomial"
+    )
 
 
 def choose_method(estimator: Any, response: Response, classes: Array | None) -> str:

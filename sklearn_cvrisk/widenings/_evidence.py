@@ -11,6 +11,8 @@ from .._data.sample import LossSample
 from .._data.splits import Layout
 from .._support.types import Floats, Ints
 
+_FIRST_ROWS = 200
+
 
 @dataclass(frozen=True, eq=False)
 class FoldLosses:
@@ -115,6 +117,9 @@ class FoldLosses:
         """
         rows = self._layout.rows
         outer = other.row_folds(rows)
+        first = outer[:_FIRST_ROWS][self._folds[:_FIRST_ROWS] == self._folds[0]]
+        if isinstance(rows, slice) and np.ptp(first):
+            return False  # random halves show at once
         one_of_fold = np.zeros(self._layout.n_folds, dtype=outer.dtype)
         one_of_fold[self._folds] = outer
         is_cut = np.zeros(len(one_of_fold), dtype=bool)
