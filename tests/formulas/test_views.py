@@ -200,8 +200,9 @@ def test_the_next_period_reaches_a_step_beyond_the_last_on_the_log_scale(last):
     drift = around(last, quantile * np.sqrt(np.mean(np.diff(u) ** 2)))
     expected = min(level[0], drift[0]), max(level[1], drift[1])
     assert expected != level and expected != drift
-    found = by_period(2 + np.exp(u), (2, np.inf)).next_period_interval()
-    assert tuple(np.log(np.subtract(found, 2))) == close(expected)
+    result = by_period(2 + np.exp(u), (2, np.inf))
+    (low, high), mean = 2 + np.exp(expected), result.widened_interval
+    assert tuple(result.next_period_interval()) == close((min(low, mean.low), max(high, mean.high)))
 
 
 def test_a_period_at_the_floor_leaves_the_log_scale():

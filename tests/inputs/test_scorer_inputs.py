@@ -16,7 +16,6 @@ from sklearn.model_selection import GroupKFold, KFold, RepeatedKFold, ShuffleSpl
 from sklearn.neighbors import KNeighborsRegressor
 
 from sklearn_cvrisk import RiskGridSearchCV, cross_val_interval, holdout_risk
-from tests.data import codes
 
 pytestmark = pytest.mark.filterwarnings("ignore::UserWarning")
 
@@ -184,11 +183,11 @@ def test_an_error_that_is_taken_for_a_merit_keeps_its_value_and_lower_is_better(
     assert result.metrics["score"].measure.higher_is_better is False
 
 
-def test_a_lone_column_that_a_scorer_turned_around_is_doubted():
+def test_a_lone_column_stays_the_last_classs_whatever_a_scorer_names():
     y, metrics = np.where(Y > 0, "yes", "no"), [sk.make_scorer(sk.f1_score, pos_label="no")]
-    assert "column_order" in codes(holdout_risk(y, CHANCES, loss="log_loss", metrics=metrics))
-    right = holdout_risk(y, 1 - CHANCES, loss="log_loss", metrics=metrics)
-    assert "column_order" not in codes(right)
+    with pytest.raises(ValueError, match="pos_label"):
+        holdout_risk(y, 1 - CHANCES, loss="log_loss", metrics=metrics)
+    right = holdout_risk(y, CHANCES, loss="log_loss", metrics=metrics)
     assert right.risk == pytest.approx(sk.log_loss(y, CHANCES))
 
 

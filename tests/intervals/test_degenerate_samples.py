@@ -116,11 +116,11 @@ def test_nor_are_tied_losses_that_each_folds_model_moves_a_little(cv, loss):
     assert "row_order" not in codes(stump.fit(X, X[:, 0] + 0.5 * X[:, 1] > 1))
 
 
-def test_nor_are_tied_counts_but_a_shift_between_folds_is():
+def test_nor_are_tied_counts_or_a_trend_that_a_sort_would_give():
     counts, model = np.random.default_rng(0).poisson(0.3, 200), DummyRegressor()
     fitted, X = CVRiskEstimator(model, cv=KFold(5)), np.zeros((200, 1))
     assert "row_order" not in codes(fitted.fit(X, counts))
-    assert "row_order" in codes(fitted.fit(X, counts + np.arange(200) // 40))
+    assert "row_order" not in codes(fitted.fit(X, counts + np.arange(200) // 40))
 
 
 def test_auc_still_notices_rows_that_are_related():
