@@ -7,7 +7,13 @@ import pandas as pd
 import pytest
 from sklearn.linear_model import LinearRegression, LogisticRegression, Ridge
 from sklearn.metrics import accuracy_score, f1_score, make_scorer, recall_score
-from sklearn.model_selection import FixedThresholdClassifier, GridSearchCV, KFold, cross_val_predict
+from sklearn.model_selection import (
+    FixedThresholdClassifier,
+    GridSearchCV,
+    KFold,
+    LeaveOneOut,
+    cross_val_predict,
+)
 from sklearn.naive_bayes import GaussianNB
 from sklearn.neighbors import KNeighborsRegressor
 from sklearn.semi_supervised import LabelSpreading
@@ -197,3 +203,35 @@ def test_asking_for_auc_changes_no_other_figure(widening):
     )
     assert alone["accuracy"] == both["accuracy"]
     assert both["roc_auc"].widening.raw_estimate == pytest.approx(both["roc_auc"].value, abs=0.1)
+
+
+@pytest.mark.parametrize("scoring", [["accuracy", "balanced_accuracy"], "neg_brier_score"])
+def test_a_weak_model_under_leave_one_out_may_be_as_good_as_a_constant(scoring):
+    rng = np.random.default_rng(0)
+    X, y = rng.standard_normal((60, 2)), rng.permutation(60) % 2
+    result = cross_val_interval(LogisticRegression(C=1e-3), X, y, cv=LeaveOneOut(), scoring=scoring)
+    for name, found in result.metrics.items():
+        chance = -0.25 if name == "neg_brier_score" else 0.5
+        assert found.value < chance and chance in found.widened_interval
+
+
+def test_given_clusters_are_scored_within_folds():
+    folds, truth = np.arange(300) % 3, np.random.default_rng(0).integers(3, size=300)
+    result = out_of_fold_risk(
+        truth, (truth + folds) % 3, scoring="adjusted_rand_score", folds=folds
+    )
+    assert result.metrics["adjusted_rand_score"].value == pytest.approx(1)
+
+
+@pytest.mark.parametrize("scale", [1e-6, 1, 1e9])
+@pytest.mark.parametrize("dtype", [np.float32, np.float64])
+def test_a_perfect_fit_is_judged_on_the_scale_of_y(scale, dtype):
+    X = np.random.default_rng(0).standard_normal((200, 3)).astype(dtype)
+    y = X @ np.array([scale, 2 * scale, 3 * scale], dtype=dtype)
+    for result in (
+        cross_val_interval(LinearRegression(), X, y),
+        CVRiskEstimator(LinearRegression(), closed_form=False).fit(X, y).result_,
+    ):
+        assert [each.code for each in result.diagnostics] == ["zero_variance"]
+    noisy = y + 1e-3 * scale * np.random.default_rng(1).standard_normal(200).astype(dtype)
+    assert not cross_val_interval(LinearRegression(), X, noisy).diagnostics

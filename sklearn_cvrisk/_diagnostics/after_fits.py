@@ -54,7 +54,9 @@ def diagnose(
     everything = [
         (samples[each.metric.name], each.metric) for each in (record.loss, *record.metrics.values())
     ]
-    found += by_code((metric, _heavy_tail(each, metric, settings)) for each, metric in everything)
+    if not record.is_exact_fit:  # the tail of rounding errors means nothing
+        tails = ((metric, _heavy_tail(each, metric, settings)) for each, metric in everything)
+        found += by_code(tails)
     found += by_code((metric, _zero_variance(each, metric, record)) for each, metric in everything)
     known = [*record.context.notes, *record.diagnostics]
     codes = {each.code for each in known}  # a stored result may have kept some of these
@@ -141,7 +143,7 @@ def _tipped_classes(record: Record, settings: Settings) -> Diagnostic | None:
         code="class_shares",
         cause=f"Many folds hold one class only, and leaving a {unit} out tips the class shares "
         "against it. A model that leans on those shares then seems worse than it is, often worse "
-        "than chance.",
+        "than chance. Where it is worse than a constant, the interval reaches that one's risk.",
         remedy=f"Cross-validate with folds that each hold every class, as {splitter}'s do.",
         numbers={"n_folds": record.loss.layouts["main"].n_folds},
     )
@@ -203,7 +205,7 @@ def _heavy_tail(sample: LossSample, metric: Metric, settings: Settings) -> Diagn
 
 
 def _zero_variance(sample: LossSample, metric: Metric, record: Record) -> Diagnostic | None:
-    if sample.standard_error:
+    if sample.standard_error and not record.is_exact_fit:
         return None
     bounded = all(map(math.isfinite, sample.bounds))
     outcome = "comes from the counts alone" if bounded else "has no width"

@@ -94,6 +94,10 @@ def estimate(
     interval, widened, found = with_special_ends(
         interval, widened, found, sample=sample, standard_error=error, metric=losses.metric
     )
+    if found is not None and losses.untipped is not None and value > losses.untipped:
+        # The refit is not tipped, and may be as good as a constant, give or take the noise.
+        low = max(losses.untipped - (value - interval.low), sample.bounds[0])
+        widened = replace(widened, low=min(widened.low, low))
     if losses.selection is not None:
         value, interval, moved = losses.selection.correct(value, interval, widened, sample.bounds)
         widened = widened if found is not None and found.is_open else moved

@@ -61,6 +61,7 @@ class Record:
     # For the diagnostics: the rows of a rare class, and signs of the rows' order.
     n_rare: int | None = None
     is_sorted_by_class: bool = False
+    is_exact_fit: bool = False
     # If the model gives one answer on every row, the classes that it never gives.
     never_predicted: tuple[Any, ...] = ()
     predictions: Predictions | None = None
@@ -134,6 +135,15 @@ def assemble(
     diagnostics = by_code((losses.metric, each) for losses in scored for each in losses.diagnostics)
     against = baseline_losses(risk, predictions, settings)
 
+    values = {each.name: baseline_value(each, predictions) for each in metrics[1:]}
+    if context.has_one_class_folds:
+        constants = replace(predictions, rule=None, main=(), baseline_index=None)  # of all rows
+        found = (baseline_value(each, constants) for each in metrics)
+        scored = [
+            replace(losses, untipped=None if value is None else losses.metric.reported(value))
+            for losses, value in zip(scored, found, strict=True)
+        ]
+
     def kept(losses: RowLosses) -> RowLosses:
         # A user's function may hold data. The library's own lets another result compute it too.
         if store_predictions or (losses.metric.loss and not is_users_code(losses.metric.loss)):
@@ -149,7 +159,7 @@ def assemble(
         loss=kept(scored[0]),
         metrics={losses.metric.name: kept(losses) for losses in scored[1:]},
         baseline=None if against is None else kept(against),
-        baseline_values={each.name: baseline_value(each, predictions) for each in metrics[1:]},
+        baseline_values=values,
         constant=None if against is None else typical_constant(risk, predictions),
         pos_label=targets.pos_label if has_positive else None,
         context=_completed(context, scored, predictions),
@@ -237,7 +247,7 @@ def _signs(metrics: Sequence[Metric], predictions: Predictions) -> dict[str, Any
     """Return what the diagnostics need to know of y, which the record may not keep."""
     targets = predictions.targets
     if targets.codes is None:
-        return {}
+        return {"is_exact_fit": _is_exact_fit(predictions)}
     codes = targets.codes[predictions.counted_layouts["main"].tested]
     counts = targets.class_counts()
     assert counts is not None
@@ -251,6 +261,17 @@ def _signs(metrics: Sequence[Metric], predictions: Predictions) -> dict[str, Any
         "is_sorted_by_class": bool(np.count_nonzero(codes[1:] != codes[:-1]) < len(counts)),
         "never_predicted": _never_predicted(predictions),
     }
+
+
+def _is_exact_fit(predictions: Predictions) -> bool:
+    """Return whether predicted numbers miss y by no more than rounding, on the scale of y."""
+    y, y_pred = predictions.targets.y, predictions.responses["main"].get("predict")
+    if y_pred is None or y_pred.shape[1:] != y.shape[1:] or y_pred.dtype.kind != "f":
+        return False
+    if y.dtype.kind not in "iuf":
+        return False
+    misses = np.abs(y_pred - y[predictions.layouts["main"].rows])[predictions.counted["main"]]
+    return bool(misses.max() <= np.finfo(y_pred.dtype).eps ** 0.6 * np.std(y))
 
 
 def _never_predicted(predictions: Predictions) -> tuple[Any, ...]:

@@ -114,6 +114,8 @@ class RowLosses:
     time: Ints | None = None
     is_backtest: bool = False
     is_saturated: bool = False
+    # Where holding a class out tips the model against it: the loss of the best constant.
+    untipped: float | None = None
     # For a model that was chosen on these rows, or a difference from one.
     selection: Selection | None = None
     # For a difference: the two models' own losses.
@@ -185,6 +187,7 @@ class RowLosses:
             is_backtest=self.is_backtest or other.is_backtest,
             is_saturated=self.is_saturated or other.is_saturated,
             selection=selection,
+            untipped=None,
             operands=operands,
         )
 

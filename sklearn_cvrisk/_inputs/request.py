@@ -13,7 +13,7 @@ from .._estimation.baseline import constant_responses
 from .._estimation.estimates import Settings
 from .._estimation.thresholds import positive_of
 from .._estimation.validity import check_splits
-from .._scorers.inspection import is_scorer
+from .._scorers.inspection import Parts, is_scorer
 from .._scorers.scorer_loss import ScorerLoss
 from .._scorers.specs import RESPONSES, AskedScorer, read_metrics
 from .._support.checks import check_level
@@ -127,7 +127,10 @@ def read_request(
         time=time,
         is_semi_supervised=kind == "classes" and is_semi_supervised(model),
     )
-    targets = replace(targets, is_inferred=is_inferred, is_clustered=kind == "clusters")
+    # Without a model, a measure of clusterings says that the predictions are clusters.
+    scorers = (Parts.of(each.scorer) for each in asked if isinstance(each, AskedScorer))
+    is_clustered = kind == "clusters" or (kind is None and any(e.is_of_clusters for e in scorers))
+    targets = replace(targets, is_inferred=is_inferred, is_clustered=is_clustered)
     if pos_label is None:
         targets = _with_positive(targets, asked, model)
     bound = bind(asked[1:], targets, offered)

@@ -248,6 +248,11 @@ class Parts:
         return self.is_stock and self.function.__module__ == metrics.accuracy_score.__module__
 
     @property
+    def is_of_clusters(self) -> bool:
+        """Whether the function is one of scikit-learn's measures of a clustering."""
+        return self.is_stock and self.function.__module__ == metrics.rand_score.__module__
+
+    @property
     def is_of_numbers(self) -> bool:
         """Whether the function is one of scikit-learn's regression metrics."""
         return self.is_stock and self.function.__module__ == metrics.r2_score.__module__

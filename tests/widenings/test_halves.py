@@ -381,7 +381,7 @@ def test_refusals_come_before_any_fit_and_lead_with_the_reason(reason, options, 
             return NeverFitted().fit(X, y)
 
     X, y = classification(120)
-    with pytest.raises(ValueError, match='fixed factor|widening at "auto"') as caught:
+    with pytest.raises(ValueError, match=r'fixed factor|widening at "auto"') as caught:
         CVRiskEstimator(Unfit(), widening="halves", **options).fit(X, **{"y": y} | data)
     assert reason in str(caught.value).split(". ")[0]
 

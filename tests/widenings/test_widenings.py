@@ -47,7 +47,7 @@ def test_contract(name, model):
     ids=["time", "untested", "hac"],
 )
 def test_splits_that_cannot_be_honoured_are_refused_before_any_fit(name, settings):
-    with pytest.raises(ValueError, match='fixed factor|widening at "auto"'):
+    with pytest.raises(ValueError, match=r'fixed factor|widening at "auto"'):
         CVRiskEstimator(NeverFitted(), widening=name, **settings).fit(*regression())
 
 
@@ -75,7 +75,7 @@ def test_random_splits_leave_a_rare_class_in_every_training_set():
 
 @pytest.mark.parametrize("cv", [3, ShuffleSplit()], ids=str)
 def test_measured_needs_a_partition_of_four_folds(cv):
-    with pytest.raises(ValueError, match='fixed factor|widening at "auto"'):
+    with pytest.raises(ValueError, match=r'fixed factor|widening at "auto"'):
         CVRiskEstimator(NeverFitted(), cv=cv, widening="measured").fit(*regression())
 
 
