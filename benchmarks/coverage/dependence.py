@@ -1,38 +1,27 @@
-"""Rows that are not independent: groups that the user did not declare, and time order."""
+"""Rows that are not independent: groups that the user did not declare, and a series that drifts."""
 
 import warnings
 from functools import partial
 
 import numpy as np
-from scipy.signal import lfilter
 from sklearn.linear_model import Ridge
 from sklearn.model_selection import TimeSeriesSplit
 
 from sklearn_cvrisk import CVRiskEstimator, CVRiskWarning
 
+from ..pages import markdown
 from . import tables
 from .jobs import Job
+from .report import cell, percent
 
 FOUR_WEEKS = 4 * 7 * 48
-IN_ORDER = {"cv": TimeSeriesSplit(), "interval": "hac"}
+IN_ORDER = {"cv": TimeSeriesSplit()}
 
 
 def some_groups(n_groups, table, rng):
     chosen = np.isin(table.groups, rng.choice(np.unique(table.groups), n_groups, replace=False))
     rows = np.flatnonzero(chosen)
     return rows[np.argsort(table.groups[rows], kind="stable")], np.flatnonzero(~chosen)
-
-
-def series(correlation):
-    """A long table with autoregressive noise, which does not drift."""
-    rng = np.random.default_rng(0)
-    X, shocks = rng.standard_normal((200_000, 3)), rng.standard_normal(200_000)
-    return tables.Table(X, X.sum(axis=1) + lfilter([1], [1, -correlation], shocks))
-
-
-def stretch(n_rows, table, rng):
-    rows = rng.integers(len(table.y) - n_rows) + np.arange(n_rows)
-    return rows, np.delete(np.arange(len(table.y)), rows)
 
 
 def eight_weeks(table, rng):
@@ -63,15 +52,24 @@ def draw(load, sample, settings, n_draws, seed):
 CASES = {
     "nlswork, 100 people, groups not given": (tables.careers, partial(some_groups, 100), {}),
     "InstEval, 30 lecturers, groups not given": (tables.lectures, partial(some_groups, 30), {}),
-    **{
-        f"series of 500, correlation {correlation}, TimeSeriesSplit and hac": (
-            partial(series, correlation),
-            partial(stretch, 500),
-            IN_ORDER,
-        )
-        for correlation in (0.5, 0.9, 0.98)
-    },
     "electricity, defaults": (tables.electricity, eight_weeks, {}),
-    "electricity, TimeSeriesSplit and hac": (tables.electricity, eight_weeks, IN_ORDER),
+    "electricity, TimeSeriesSplit": (tables.electricity, eight_weeks, IN_ORDER),
 }
 JOBS = [Job("dependence", name, partial(draw, *case), 400) for name, case in CASES.items()]
+
+
+def dependence(data):
+    lines = [
+        [
+            name,
+            len(d),
+            cell(d["plain"].mean()),
+            cell(d["covered"].mean()),
+            percent(d["warned"].mean()),
+        ]
+        for name, d in data["dependence"].items()
+    ]
+    return markdown(["Scenario", "Draws", "plain", "default", "Warns"], lines)
+
+
+TABLES = {dependence: {"dependence"}}

@@ -1,11 +1,9 @@
-"""The halves widening beside the fixed factor. Both are cheap, so large samples can be drawn."""
+"""The halves beside the fixed factor: other metrics, differences and splits."""
 
 from dataclasses import replace
 from functools import partial
 
-import numpy as np
 import pandas as pd
-from scipy.stats import gmean
 from sklearn.linear_model import LogisticRegression, RidgeClassifier
 from sklearn.model_selection import LeaveOneOut, RepeatedKFold, ShuffleSplit
 from sklearn.neighbors import KNeighborsClassifier
@@ -15,7 +13,7 @@ from ..pages import markdown
 from .choosing import ALL, PAIRS, draw_pair
 from .jobs import Job
 from .report import cell, figures
-from .scenarios import LARGE, REAL, STANDARD, UNSTABLE, Scenario, friedman, logistic
+from .scenarios import REAL, STANDARD, Scenario, friedman, logistic
 from .studies import jobs
 
 BOTH = [1.5, "halves"]
@@ -63,8 +61,6 @@ LARGE_PAIRS = {
 
 
 JOBS = [
-    *jobs("halves_large", LARGE, BOTH),
-    *jobs("halves_small", STANDARD | UNSTABLE, BOTH),
     *jobs("halves_real", REAL | RARE, BOTH),
     *(
         Job("halves_pairs", name, partial(draw_pair, "halves", *case), 400)
@@ -96,11 +92,8 @@ def by_scenario(part):
                     "draws": len(chosen),
                     "plain": fixed.plain_coverage,
                     "fixed": fixed.coverage,
-                    "fixed_width": fixed.relative_width,
                     "halves": halves.coverage,
                     "width": halves.relative_width,
-                    "bias": fixed.bias / chosen["truth"].mean(),
-                    "arm": fixed.width / 2 / chosen["truth"].mean(),
                 }
             )
     return pd.DataFrame(rows)
@@ -110,50 +103,10 @@ def cells(row):
     return [cell(row.plain), cell(row.fixed), cell(row.halves, row.width)]
 
 
-def families(data):
-    """Return the figures of each family of scenarios."""
-    small = by_scenario(data["halves_small"])
-    return {
-        "Standard": small[small["scenario"].isin(STANDARD)],
-        "Unstable": small[small["scenario"].isin(UNSTABLE)],
-        "Large": by_scenario(data["halves_large"]),
-    }
-
-
-def overview(data):
-    groups = families(data)
-    lines = [
-        [
-            name,
-            len(rows),
-            *((rows[method] >= 0.93).sum() for method in ("plain", "fixed", "halves")),
-            f"{gmean(rows['width']):.2f}",
-        ]
-        for name, rows in (groups | {"All": pd.concat(groups.values())}).items()
-    ]
-    return markdown(["Scenarios", "Number", "plain", "x1.5", "halves", "Width of halves"], lines)
-
-
-def halves_large(data):
-    lines = [
-        [row.scenario, row.draws, *cells(row), f"{row.bias:+.1%}", f"{row.arm:.1%}"]
-        for row in by_scenario(data["halves_large"]).itertuples()
-    ]
-    return markdown(
-        ["Scenario", "Draws", "plain", "x1.5", "halves", "Bias", "Half-width of x1.5"], lines
-    )
-
-
-def halves_small(data):
-    rows = by_scenario(data["halves_small"]).itertuples()
-    lines = [[row.scenario, row.draws, *cells(row)] for row in rows]
-    return markdown(["Scenario", "Draws", "plain", "x1.5", "halves"], lines)
-
-
 def halves_real(data):
     rows = by_scenario(data["halves_real"]).itertuples()
-    lines = [[row.scenario, row.metric, *cells(row)] for row in rows]
-    return markdown(["Scenario", "Metric", "plain", "x1.5", "halves"], lines)
+    lines = [[row.scenario, row.metric, row.draws, *cells(row)] for row in rows]
+    return markdown(["Scenario", "Metric", "Draws", "plain", "x1.5", "halves"], lines)
 
 
 def halves_pairs(data):
@@ -178,46 +131,7 @@ def halves_schemes(data):
     return markdown(["Scenario", *SCHEMES], [[name, *row] for name, row in table.items()])
 
 
-def plot_overview(data):
-    """Return a figure with one line for each scenario: its coverage, and what that costs."""
-    from matplotlib.figure import Figure
-
-    groups = families(data)
-    figure = Figure(figsize=(9.5, 9), layout="constrained")
-    grid = figure.subplots(
-        len(groups),
-        2,
-        sharex="col",
-        sharey="row",
-        width_ratios=[2.2, 1],
-        height_ratios=[len(groups[name]) + 1 for name in reversed(groups)],
-    )
-    fixed = {"label": "× 1.5", "color": "#d55e00", "marker": "x", "linestyle": ""}
-    halves = {"label": "halves", "color": "#0072b2", "marker": "o", "linestyle": ""}
-    for (left, right), (name, rows) in zip(grid, reversed(groups.items()), strict=True):
-        lines = np.arange(len(rows))
-        left.axvline(95, color="0.4", linewidth=1)
-        left.plot(100 * rows["fixed"], lines, **fixed)
-        left.plot(100 * rows["halves"], lines, **halves)
-        right.plot(rows["fixed_width"], lines, **fixed)
-        right.plot(rows["width"], lines, **halves)
-        left.set_yticks(lines, rows["scenario"], fontsize=8)
-        left.set_ylim(len(rows) - 0.3, -0.7)
-        left.set_title(name, loc="left", fontsize=10, fontweight="bold")
-        for axes in (left, right):
-            axes.grid(axis="y", color="0.92")
-            axes.spines[["top", "right"]].set_visible(False)
-    left.set_xlabel("Coverage of a nominal 95% interval, %")
-    right.set_xlabel("Width, over plain")
-    right.set_xlim(left=1)
-    left.legend(loc="upper left")
-    return figure
-
-
 TABLES = {
-    overview: {"halves_small", "halves_large"},
-    halves_large: {"halves_large"},
-    halves_small: {"halves_small"},
     halves_real: {"halves_real"},
     halves_pairs: {"halves_pairs"},
     halves_schemes: {"halves_schemes"},

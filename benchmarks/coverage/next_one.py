@@ -58,7 +58,7 @@ def draw_periods(load, size, k, n_draws, seed):
     for number in range(n_draws):
         end = rng.integers((k + 2) * size, len(table.y) - size + 1)
         rows, after = slice(end - (k + 2) * size, end), slice(end, end + size)
-        model = CVRiskEstimator(Ridge(), cv=cv, interval="hac", metrics=["absolute_error"])
+        model = CVRiskEstimator(Ridge(), cv=cv, metrics=["absolute_error"])
         result = model.fit(table.X[rows], table.y[rows]).result_
         errors = table.y[after] - model.predict(table.X[after])
         truths = {"squared_error": np.mean(errors**2), "absolute_error": np.mean(np.abs(errors))}

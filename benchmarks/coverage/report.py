@@ -17,6 +17,15 @@ def figures(draws):
     return pd.DataFrame(summarise(columns, 0.95)).set_index("widening")
 
 
+def as_frame(table):
+    """Return a frame, given one or a Markdown table."""
+    if isinstance(table, pd.DataFrame):
+        return table
+    plain = table.replace("**", "").replace("`", "").splitlines()
+    header, _, *rows = ([cell.strip() for cell in line.split("|")[1:-1]] for line in plain)
+    return pd.DataFrame(rows, columns=header)
+
+
 def percent(share):
     return f"{100 * share:.1f}"
 
@@ -66,26 +75,6 @@ def methods(data):
     return markdown(["Scenario", "Draws", *names], lines)
 
 
-def adjustments(data):
-    rows = {}
-    for name, draws in data["standard"].items():
-        pair = (
-            figures(draws)
-            .loc[["unadjusted", "measured"], ["coverage", "relative_width"]]
-            .to_numpy()
-        )
-        rows[name] = pair
-    lines = [
-        [name, *(cell(*each) for each in pair)]
-        for name, pair in rows.items()
-        if abs(pair[0, 1] - pair[1, 1]) > 0.02
-    ]
-    every = np.array(list(rows.values()))
-    lines.append(["All scenarios: at 93% or more", *((every[:, :, 0] >= 0.93).sum(axis=0))])
-    lines.append(["All scenarios: width", *(f"{width:.2f}" for width in gmean(every[:, :, 1]))])
-    return markdown(["Scenario", "unadjusted", "measured"], lines)
-
-
 def real(data):
     lines = []
     for name, draws in data["real"].items():
@@ -100,35 +89,9 @@ def real(data):
     return markdown(["Scenario", "Metric", "plain", "x1.5", "measured"], lines)
 
 
-def warnings(data):
-    lines = []
-    for part in ("standard", "real"):
-        for name, draws in data[part].items():
-            table = figures(draws).loc[["x1.5"]]
-            row = table.iloc[table["covered_or_warned"].argmin()]
-            lines.append(
-                [name, percent(row.coverage), percent(row.warned), percent(row.covered_or_warned)]
-            )
-    return markdown(["Scenario", "Covers", "Warns", "Covers or warns"], lines)
-
-
 def calm(data):
     lines = [[name, percent(draws["warned"].mean())] for name, draws in data["calm"].items()]
     return markdown(["Scenario", "Warns"], lines)
-
-
-def dependence(data):
-    lines = [
-        [
-            name,
-            cell(d["plain"].mean()),
-            cell(d["covered"].mean()),
-            percent(d["warned"].mean()),
-            cell((d["covered"] | d["warned"]).mean()),
-        ]
-        for name, d in data["dependence"].items()
-    ]
-    return markdown(["Scenario", "plain", "x1.5", "Warns", "Covers or warns"], lines)
 
 
 def error_ratio(draws):
@@ -237,11 +200,8 @@ def searches(data):
 # Each table, with the parts that it is made from.
 TABLES = {
     methods: {"standard", "published"},
-    adjustments: {"standard"},
     real: {"real"},
-    warnings: {"standard", "real"},
     calm: {"calm"},
-    dependence: {"dependence"},
     components: {"standard"},
     schemes: {"schemes"},
     spread: {"standard", "unstratified"},

@@ -13,19 +13,26 @@ from sklearn.ensemble import (
     RandomForestRegressor,
 )
 from sklearn.feature_selection import SelectKBest, f_regression
+from sklearn.kernel_approximation import Nystroem
 from sklearn.linear_model import (
     Lasso,
     LinearRegression,
     LogisticRegression,
     Ridge,
     RidgeClassifier,
+    SGDClassifier,
     SGDRegressor,
 )
 from sklearn.neighbors import KNeighborsClassifier, KNeighborsRegressor
 from sklearn.neural_network import MLPRegressor
 from sklearn.pipeline import make_pipeline
 from sklearn.svm import SVC
-from sklearn.tree import DecisionTreeClassifier, DecisionTreeRegressor
+from sklearn.tree import (
+    DecisionTreeClassifier,
+    DecisionTreeRegressor,
+    ExtraTreeClassifier,
+    ExtraTreeRegressor,
+)
 
 from sklearn_cvrisk import CVRiskEstimator, coverage_study
 
@@ -210,6 +217,50 @@ LARGE = {
         linear(20, n_rows=160_000),
         10_000,
     ),
+}
+
+# Large too. Most of these differ much from one fit to the next.
+CHANCE = {
+    "random tree, log diamonds 8,000, MAE": large(
+        ExtraTreeRegressor(max_features=3, random_state=0),
+        tables.log_diamonds,
+        8000,
+        "absolute_error",
+    ),
+    "two random trees 10,000": large(
+        ExtraTreesRegressor(2, max_features=1, min_samples_leaf=3, random_state=0),
+        friedman(1, 110_000),
+        10_000,
+    ),
+    "random tree 10,000, Brier": large(
+        ExtraTreeClassifier(min_samples_leaf=20, random_state=0),
+        logistic(5, n_rows=110_000),
+        10_000,
+        "brier",
+    ),
+    "neural network 8,000, MAE": large(
+        MLPRegressor(
+            hidden_layer_sizes=(32,), learning_rate_init=0.02, max_iter=15, random_state=0
+        ),
+        friedman(0.3, 110_000),
+        8000,
+        "absolute_error",
+    ),
+    "SGD classifier 10,000, 0-1": large(
+        SGDClassifier(random_state=0), logistic(10, n_rows=110_000), 10_000
+    ),
+    "flights 10,000, lateness, tree, Brier": large(
+        DecisionTreeClassifier(max_features="sqrt", max_depth=6, random_state=0),
+        partial(tables.flights, late=True),
+        10_000,
+        "brier",
+    ),
+    "20 kernel landmarks and ridge 10,000": large(
+        make_pipeline(Nystroem(n_components=20, random_state=0), Ridge(0.01)),
+        friedman(1, 110_000),
+        10_000,
+    ),
+    "ridge 10,000": large(Ridge(), friedman(1, 110_000), 10_000),
 }
 
 REAL = {

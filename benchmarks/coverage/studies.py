@@ -5,7 +5,7 @@ from functools import partial
 from sklearn.linear_model import RidgeClassifier
 from sklearn.model_selection import KFold, LeaveOneOut, RepeatedKFold
 
-from .baselines import FoldSpread, Unadjusted
+from .baselines import FoldSpread
 from .jobs import Job
 from .scenarios import REAL, STANDARD, WELL_BEHAVED, Scenario, logistic
 
@@ -42,9 +42,9 @@ def jobs(part, scenarios, widenings, suffix="", **settings):
 
 
 JOBS = [
-    *jobs("standard", STANDARD, [1.5, 1.25, "measured", Unadjusted(), *SPREADS]),
+    *jobs("standard", STANDARD, [1.5, 1.25, "measured", *SPREADS]),
     *jobs("real", REAL, [1.5, "measured"]),
-    *jobs("calm", WELL_BEHAVED, [1.5]),
+    *jobs("calm", WELL_BEHAVED, ["auto"]),
     *(
         job
         for name, cv in SCHEMES.items()
