@@ -3,6 +3,7 @@
 from collections.abc import Hashable, Iterable, Iterator, Mapping
 from contextlib import suppress
 from dataclasses import dataclass, replace
+from functools import partial
 from numbers import Integral
 from typing import Any, Literal
 
@@ -12,6 +13,7 @@ from sklearn.utils.parallel import delayed
 
 from ._cross_val_interval import folds_of, read_call
 from ._cross_validation import CrossValidation, Options, cross_validate_risk
+from ._data.features import Features
 from ._data.predictions import Predictions
 from ._engine.data import Data
 from ._engine.fitting import Details, Fits, Job, predict_again, predict_in_loop
@@ -126,7 +128,7 @@ def cross_val_importance(
     pre_dispatch: int | str = "2*n_jobs",
     error_score: Literal["raise"] = "raise",
 ) -> Importance:
-    """Find how much worse a model gets without each feature, with a confidence interval.
+    """Find how much worse a model gets with each feature shuffled, with a confidence interval.
 
     That is what the model draws on. It does not show what causes the outcome.
 
@@ -295,14 +297,18 @@ def _test_features(
     """Return each feature's estimate and p-value."""
     experiment, (record, settings) = found.experiment, record_of(found.results[0])
     metric, targets = experiment.request.metrics[0], experiment.request.targets
-    cv, givers, detail = options.cv, None, found.results[0].widening
+    cv, detail = options.cv, found.results[0].widening
+    givers: dict[Any, Givers] = {}
     # Refits are shared out one by one, since there may be only a feature or two.
     outer, inner = replace(options.workers, n_jobs=1), replace(options.workers, verbose=0)
     if method == "permutation":
         is_random = cv is None or isinstance(cv, Integral) or getattr(cv, "shuffle", None) is True
-        givers = Givers.of(
+        usual = Givers.of(
             metric, found.predictions, settings, experiment.seed, has_random_folds=is_random
         )
+        table = Features(experiment.data.X)
+        owners = np.arange(len(targets)) if targets.groups is None else targets.groups
+        givers = {name: usual.for_feature(name, table, sets[name], owners) for name in sets}
         outer, inner = options.workers, Workers(1)
     used = [
         (replace(job, details=Details()), fits)
@@ -320,13 +326,12 @@ def _test_features(
         is_open=detail is not None and detail.is_open,
         loss=loss_of(metric),
         settings=settings,
-        givers=givers,
         n_repeats=n_repeats,
         seed=experiment.seed,
         workers=inner,
     )
     tests = outer.run(
-        (delayed(trial.test)(columns) for columns in sets.values()), len(sets), "feature"
+        (delayed(trial.test)(sets[name], givers.get(name)) for name in sets), len(sets), "feature"
     )
     # A rise in the loss is a fall in its score, so the figure needs no turning round.
     measure = replace(experiment.request.metrics[1].measure, offset=0.0, sign=1.0)
@@ -337,7 +342,7 @@ def _test_features(
 
 @dataclass(frozen=True, kw_only=True, eq=False)
 class _Trial:
-    """All that a worker needs to test one feature. Without `givers`, the models are refitted."""
+    """All that a worker needs to test one feature."""
 
     data: Data
     jobs: list[Job]
@@ -350,26 +355,24 @@ class _Trial:
     # A metric is pickled without a function that only cloudpickle can send.
     loss: Loss
     settings: Settings
-    givers: Givers | None
     n_repeats: int
     seed: int
     workers: Workers
 
-    def test(self, columns: Ints) -> tuple[Estimate, float]:
-        """Return the importance of some columns, and its p-value."""
-        shuffle = self._refitted if self.givers is None else self._permuted
+    def test(self, columns: Ints, givers: Givers | None) -> tuple[Estimate, float]:
+        """Return the importance of some columns and its p-value; without `givers`, by refits."""
+        shuffle = self._refitted if givers is None else partial(self._permuted, givers)
         rises = (shuffle(columns, step) for step in range(1, self.n_repeats + 1))
         return estimate_and_test(mean_of(rises), self.settings)
 
-    def _permuted(self, columns: Ints, step: int) -> RowLosses:
-        assert self.givers is not None
-        givers, credited = self.givers.draw(step)
+    def _permuted(self, source: Givers, columns: Ints, step: int) -> RowLosses:
+        givers, credited = source.draw(step)
         data = Permuted(**vars(self.data), columns=columns, givers=givers)
         parts = [
             predict_again(fits, job.splits, data, self.responder)
             for job, fits in zip(self.jobs, self.fits, strict=True)
         ]
-        rise = self.givers.with_credit(self._rise(parts), credited)
+        rise = source.with_credit(self._rise(parts), credited)
         # Half models that lean less on a feature lose less by its shuffle. That is no sign that
         # more rows make the model worse, so only the intact model can leave the interval open.
         is_open = self.is_open and rise.planned is not None

@@ -12,7 +12,7 @@ from scipy import sparse
 from sklearn.base import BaseEstimator, RegressorMixin
 from sklearn.compose import make_column_transformer
 from sklearn.inspection import permutation_importance
-from sklearn.linear_model import LinearRegression, LogisticRegression
+from sklearn.linear_model import LinearRegression, LogisticRegression, Ridge
 from sklearn.metrics import make_scorer
 from sklearn.model_selection import LeaveOneOut, RepeatedKFold, ShuffleSplit
 from sklearn.neighbors import KNeighborsRegressor
@@ -422,3 +422,30 @@ def test_refusals_come_before_any_fit(options, message):
     frame = pd.DataFrame(X, columns=["age", "size", "town"])
     with pytest.raises((ValueError, TypeError), match=message):
         cross_val_importance(**{"estimator": NeverFitted(), "X": frame, "y": y} | options)
+
+
+def with_identifier(kind):
+    X, y = table(100)
+    encoder = make_column_transformer(
+        (OneHotEncoder(handle_unknown="ignore", sparse_output=False), ["id"]),
+        remainder="passthrough",
+    )
+    frame = pd.DataFrame({"x": X[:, 0], "id": np.random.default_rng(0).permutation(100)})
+    return make_pipeline(encoder, Ridge(0.1)), frame.astype({"id": kind}), y
+
+
+@pytest.mark.parametrize(
+    ("kind", "options"), [(str, {}), (int, {}), (str, {"time": np.arange(100)})]
+)
+def test_an_identifier_is_of_no_use_on_new_rows(kind, options):
+    found = cross_val_importance(
+        *with_identifier(kind), features=["id"], cv=4, n_repeats=1, **options
+    )
+    assert found["id"].value == pytest.approx(0, abs=1e-12)
+    assert found.important == []
+
+
+def test_an_identifier_that_would_come_from_training_rows_is_refused():
+    cv = ShuffleSplit(3, test_size=0.5, random_state=0)
+    with pytest.raises(ValueError, match="'id' has text that few rows share"):
+        cross_val_importance(*with_identifier(str), cv=cv)

@@ -8,7 +8,7 @@ import re
 from collections.abc import Sequence
 from decimal import Decimal
 from numbers import Real
-from typing import Any
+from typing import Any, Literal
 
 import numpy as np
 from scipy import sparse
@@ -22,6 +22,8 @@ _WORDS = 8
 _MOST_ITEMS = 100
 # A kernel's rows are told apart by this many of its columns.
 _LANDMARKS = 32
+# A heuristic: the share of rows with a value that no other unit has, in an identifier.
+_OWN_VALUES = 0.2
 _ISO_DATE = re.compile(r"\d{4}[-/]\d\d")
 
 
@@ -87,6 +89,22 @@ class Features:
         if values.dtype.kind in "mM" or _holds(values, datetime.date | datetime.timedelta):
             return True
         return values.dtype.kind in "OUT" and any(_ISO_DATE.match(str(each)) for each in values)
+
+    def names_units(self, column: int, units: Ints) -> Literal["text", "numbers"] | None:
+        """Return what a column holds, if it is like an identifier of the `units` of the rows."""
+        if self.stored is not None or column >= self._table.shape[1] or not self.n_columns:
+            return None
+        first = self._column(column, slice(20))
+        is_text = _holds(first, str) and not self.is_date(column)
+        if not is_text and (first.dtype.kind not in "iuf" or np.nansum(first % 1)):
+            return None
+        values = np.unique(as_numbers(self._column(column, slice(None))), return_inverse=True)[1]
+        one_unit = np.empty(values.max() + 1, units.dtype)
+        one_unit[values] = units
+        is_shared = np.bincount(values, one_unit[values] != units) > 0
+        if np.mean(~is_shared[values]) < _OWN_VALUES:
+            return None
+        return "text" if is_text else "numbers"
 
     def most_filled(self, rows: Ints, count: int) -> Ints:
         """Return at most `count` columns: those that are least often 0 in these rows."""

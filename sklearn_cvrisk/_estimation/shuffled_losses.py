@@ -67,6 +67,9 @@ class Givers:
     units: Ints
     carriers: Ints | None
     seed: int
+    # Each tested row's fold, if the folds could serve as pools.
+    folds: Ints | None = None
+    has_random_folds: bool = False
 
     @classmethod
     def of(
@@ -94,18 +97,45 @@ class Givers:
 
         pools = np.full(len(targets), -1)
         pools[tested] = 0
+        order = np.random.default_rng([seed, 3]).permutation(tested)
+        givers = cls(rings=[order], pools=pools, units=units, carriers=carriers, seed=seed)
+        if layout.folds is None or layout.repeats is not None or carriers is not None:
+            return givers
+        folds = pools.copy()
+        folds[tested] = np.unique(np.asarray(layout.folds), return_inverse=True)[1]
+        pairs = np.unique(folds[tested] * (units.max() + 1) + units[tested])
+        if (fewest := np.bincount(pairs // (units.max() + 1)).min()) < 2:
+            return givers
+        is_random = has_random_folds and targets.time is None
+        givers = replace(givers, folds=folds, has_random_folds=is_random)
         # A model may know a training row's values by heart, so the row's own fold is the better
         # pool, wherever that is a large and fair sample of the rows.
-        is_once = layout.folds is not None and layout.repeats is None
-        if has_random_folds and is_once and targets.time is None and carriers is None:
-            folds = np.unique(np.asarray(layout.folds), return_inverse=True)[1]
-            one_of_unit = np.unique(units[tested], return_index=True)[1]
-            if np.bincount(folds[one_of_unit]).min() >= _FEWEST_IN_A_POOL:
-                pools[tested] = folds
-        order = np.random.default_rng([seed, 3]).permutation(tested)
+        return givers._within(folds) if is_random and fewest >= _FEWEST_IN_A_POOL else givers
+
+    def for_feature(self, name: Any, features: Features, columns: Ints, owners: Ints) -> "Givers":
+        """Return givers from the row's own fold, if a column identifies the rows' `owners`.
+
+        A model can learn a training row's identifier, though it is of no use on a new row.
+        """
+        if len(self.rings) > 1:
+            return self
+        kinds = {features.names_units(column, owners) for column in columns}
+        if self.folds is not None:
+            is_needed = "text" in kinds or ("numbers" in kinds and self.has_random_folds)
+            return self._within(self.folds) if is_needed else self
+        if "text" in kinds:
+            raise ValueError(
+                f"The feature {name!r} has text that few rows share, as an identifier does. With "
+                "these splits or this scorer a row would get a training row's text, which the "
+                'model may know by heart. Use method="refit", or leave it out of features=.'
+            )
+        return self
+
+    def _within(self, pools: Ints) -> "Givers":
+        [order] = self.rings
         order = order[np.argsort(pools[order], kind="stable")]
         rings = np.split(order, np.flatnonzero(np.diff(pools[order])) + 1)
-        return cls(rings=rings, pools=pools, units=units, carriers=carriers, seed=seed)
+        return replace(self, rings=rings, pools=pools)
 
     def draw(self, step: int) -> tuple[Ints, Ints]:
         """Return each row's giver in one shuffle, and the row that is credited as that giver."""

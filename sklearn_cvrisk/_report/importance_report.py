@@ -65,7 +65,7 @@ def describe(importance: ImportanceFindings) -> Document:
         subject=Subject(context, result.n_samples, result.n_groups, result.pos_label),
         statement=[
             *_verdict(importance, ranked),
-            f"Without {label_of(top)}, the {worsening(measure)} is "
+            f"With {label_of(top)} shuffled, the {worsening(measure)} is "
             f"{with_interval(found[0], is_difference=True)}.",
             f"{meaning} With every input, the {own.measure.words} is {with_interval(own)}.",
             _NO_CAUSE,
@@ -78,7 +78,7 @@ def describe(importance: ImportanceFindings) -> Document:
         details=[_table(importance, shown, is_for_client=False)],
         pictures=[
             Picture(
-                title="How much worse the model is without each input",
+                title="How much worse the model is with each input shuffled",
                 draw=ImportanceDisplay(shown).plot,
                 height=1.1 + 0.36 * len(shown),
                 is_wide=True,
@@ -87,7 +87,7 @@ def describe(importance: ImportanceFindings) -> Document:
         diagnostics=bearing_on([result.loss, own.name], importance.diagnostics),
         measures=measures_by_name(result),
         method=[
-            f"The losses with and without each feature were paired on the same "
+            f"The losses with each feature intact and shuffled were paired on the same "
             f"{counts(result.n_samples, result.n_groups)}, over {_shuffles(importance)}.",
             *of_many(found, "intervals"),
             "Each interval is for its own feature. The p-values are one-sided, and a feature "
