@@ -192,13 +192,15 @@ class Asked(NamedTuple):
 
 def _span(loss: Loss, targets: Targets) -> float | None:
     """Return `Metric.span`. Labels can agree on every tested row, and yet differ on new ones."""
-    classes, codes = targets.classes, targets.codes
-    if classes is None or codes is None or loss.response != "predict":
+    if targets.y.ndim > 1 or loss.response != "predict":
         return None
     if loss.traits.needs == "numbers" or all(map(math.isfinite, loss.bounds_for(targets))):
         return None
     rows, unweighted = probe_rows(targets), replace(targets, weights=None)
-    right = codes[rows].astype(np.intp)
+    if targets.classes is not None and targets.codes is not None:
+        classes, right = targets.classes, targets.codes[rows].astype(np.intp)
+    else:  # without a model, nothing says whether numbers are labels
+        classes, right = np.unique(targets.y[rows], return_inverse=True)
     try:
         with quietly():
             best, worst = (

@@ -63,17 +63,21 @@ def test_a_ratio_of_0_is_no_certainty():
     assert (found.value, *found.widened_interval) == (0, -math.inf, 0)
 
 
+OWN_ACCURACY = {"own": make_scorer(lambda y, p: np.mean(y == p))}
+
+
 @pytest.mark.parametrize(
-    "metric",
-    [make_scorer(lambda y, p: np.mean(y == p)), lambda y, p: y != p],
-    ids=["scorer", "loss"],
+    "asked",
+    [
+        {"loss": "zero_one", "metrics": OWN_ACCURACY},
+        {"loss": "zero_one", "metrics": {"own": lambda y, p: y != p}},
+        {"scoring": OWN_ACCURACY},
+    ],
+    ids=["scorer", "loss", "scorer alone"],
 )
-def test_models_that_agree_on_every_label_may_still_differ(metric):
+def test_models_that_agree_on_every_label_may_still_differ(asked):
     y = np.arange(60) % 2
-    a, b = (
-        holdout_risk(y, y * (np.arange(60) > 9), loss="zero_one", metrics={"own": metric})
-        for _ in range(2)
-    )
+    a, b = (holdout_risk(y, y * (np.arange(60) > 9), **asked) for _ in range(2))
     found, most = (
         compare(a, b, metric="own", margin=0.01),
         stats.binomtest(0, 60).proportion_ci().high,
