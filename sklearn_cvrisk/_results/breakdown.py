@@ -29,6 +29,7 @@ from .._records.estimate import Estimate
 from .._report import breakdown_report
 from .._report.base import Reportable
 from .._report.document import Document
+from .._report.parts import for_a_client
 from .._support.checks import check_flag
 from .._support.types import Ints
 from ..losses._base import Undefined
@@ -69,7 +70,7 @@ class Breakdown(BreakdownFindings[Result], Reportable, Mapping[Any, Result | Non
         Parameters
         ----------
         metric : str, optional
-            A name in the result's `metrics`; by default, the risk.
+            A name in the result's `metrics`; by default, the measure that the summary leads with.
         ratio : bool, default=False
             Return the smallest figure over the largest. No figure may be negative.
         skip_small : bool, default=False
@@ -106,7 +107,9 @@ class Breakdown(BreakdownFindings[Result], Reportable, Mapping[Any, Result | Non
         (0.2, False)
         """
         ratio, skip_small = check_flag(ratio, "ratio"), check_flag(skip_small, "skip_small")
-        whole = estimate_of(self.overall, metric)
+        whole = (
+            for_a_client(self.overall)[0] if metric is None else estimate_of(self.overall, metric)
+        )
         losses = list(losses_by_place(self, whole.name, skip_small=skip_small).values())
         if len(losses) < 2:
             raise ValueError(
