@@ -80,4 +80,9 @@ def get_loss(spec: Any, *, is_classification: bool = False, parameter: str = "lo
         spec = FunctionLoss(spec)
     loss = resolve(spec, parameter, Loss, LOSSES)
     loss.check()
+    if (wording := loss.wording) is not None and wording.higher_is_better and wording.sign > 0:
+        raise ValueError(
+            f"The wording of {loss.name} says that higher is better, so it must fall as the loss "
+            "rises. Give it an offset and a sign, as Measure.subtracted_from(1) does."
+        )
     return loss
