@@ -66,7 +66,8 @@ def predict_out_of_bag(fitted: Any, X: Any, targets: Targets) -> tuple[Responses
     if (n_bare := np.count_nonzero(counts < 2)) > 0:
         raise ValueError(
             f'cv="oob" needs two trees that did not see a row, and {n_bare:,} of the rows lack '
-            "them. Use 50 trees or more, and weights of like size; or else cv=10."
+            "them. Use more trees, or cv=10. A row with a large sample_weight or class_weight is "
+            "drawn for nearly every tree."
         )
 
     def responses(total: Floats, count: Array) -> Responses:

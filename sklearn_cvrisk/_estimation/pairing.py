@@ -66,6 +66,8 @@ def find_pair(
             remedy = f"Fit it with metrics=[{metric!r}], or with that name in scoring=."
             if record.context.route == "search":
                 remedy = "A search keeps only its report's measure: name it with loss= or refit=."
+            elif record.context.route == "out_of_bag":
+                remedy += ' Few measures work with cv="oob"; the others need cv=10.'
             raise ValueError(
                 f"metric={metric!r} was not computed for {name}, which has {known}. {remedy}"
             )

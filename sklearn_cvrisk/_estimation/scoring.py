@@ -48,9 +48,9 @@ def check_out_of_bag(metric: Metric) -> None:
     """Refuse a measure that can't be corrected for the few trees that predict each row."""
     if type(metric.loss) not in _CORRECTABLE:
         raise ValueError(
-            f"Out-of-bag rows are predicted by only some of the trees, and {metric.name} can't be "
-            "corrected for that. Use cv=10; or squared or absolute error, R², accuracy, the Brier "
-            "score or ROC AUC."
+            "Out-of-bag rows are predicted by only some of the trees, and the "
+            f"{metric.measure.words} can't be corrected for that. Use cv=10; or squared or "
+            "absolute error, R², accuracy, the Brier score or ROC AUC."
         )
 
 

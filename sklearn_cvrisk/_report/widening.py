@@ -99,7 +99,7 @@ def _outcome(found: Estimate, detail: Widened, show: Format) -> str:
             f"The folds share training rows, but {_MEASURED_FROM[name]} found nothing to add for "
             f"that, so the factor is at its floor of {factor:.2f}."
         )
-    return f"That is too narrow, because the folds share training rows, {outcome}."
+    return f"That is too narrow, because the fits share training rows, {outcome}."
 
 
 def _findings(detail: Widened, show: Format) -> Iterable[str]:
@@ -110,7 +110,7 @@ def _findings(detail: Widened, show: Format) -> Iterable[str]:
             f"Of the variance, {1 - share:.0%} is that of the loss under a fixed model and "
             f"{share:.0%} is covariance between folds."
         )
-    if detail.allowance is not None:
+    if detail.allowance:
         size = show(abs(detail.allowance))
         yield f"The allowance for the folds' smaller training sets is {size}."
 
