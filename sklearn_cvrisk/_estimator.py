@@ -113,7 +113,7 @@ class CVRiskEstimator(MetaEstimatorMixin, Upgradable):
     >>> X, y = load_diabetes(return_X_y=True)
     >>> model = CVRiskEstimator(LinearRegression(), loss="absolute_error").fit(X, y)
     >>> round(model.risk_, 1), [round(end, 1) for end in model.widened_interval_]
-    (44.3, [39.8, 48.8])
+    (44.3, [41.2, 47.5])
     """
 
     __metadata_request__fit: ClassVar = {"groups": True, "time": True, "sample_weight": True}

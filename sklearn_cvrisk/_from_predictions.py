@@ -34,8 +34,8 @@ def holdout_risk(
     metrics: Any = (),
     pos_label: Any = None,
     groups: Any = None,
-    time: Any = None,
     sample_weight: Any = None,
+    time: Any = None,
     classes: Any = None,
     store_predictions: bool = False,
 ) -> RiskResult:
@@ -119,8 +119,8 @@ def out_of_fold_risk(
     metrics: Any = (),
     pos_label: Any = None,
     groups: Any = None,
-    time: Any = None,
     sample_weight: Any = None,
+    time: Any = None,
     classes: Any = None,
     store_predictions: bool = False,
 ) -> RiskResult:
