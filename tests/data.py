@@ -33,7 +33,7 @@ def plain_loop(model, X, y, splits, method="predict", **row_params):
 
 
 def codes(result):
-    return [doubt.code for doubt in getattr(result, "result_", result).diagnostics]
+    return [diagnostic.code for diagnostic in getattr(result, "result_", result).diagnostics]
 
 
 def figures(model):

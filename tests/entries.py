@@ -38,7 +38,7 @@ def reevaluated(*arguments, **more):
 at_every_entry = pytest.mark.parametrize("entry", [wrapper, one_line, given, reevaluated])
 
 
-def doubt(result, code):
+def diagnostic(result, code):
     """Return the one diagnostic with this code."""
     [found] = [each for each in getattr(result, "result_", result).diagnostics if each.code == code]
     return found

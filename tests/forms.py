@@ -17,7 +17,10 @@ def problem_of(model, X, y, plan, responses, params=None):
 def solved(model, X, y, plan, responses, params=None):
     """Return the route, and the responses of each family of splits."""
     problem = problem_of(model, X, y, plan, responses, params)
-    route, solve = find_closed_form(model, problem.data, problem.targets, plan, responses, True)
+    found = find_closed_form(model, problem.data, problem.targets, plan, responses, True)
+    if found is None:
+        return None, None
+    route, solve = found
     return route, solve(clone(model).fit(X, y, **params or {}))
 
 

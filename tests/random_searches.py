@@ -342,6 +342,8 @@ def disagreement(seed):
         stock = fitted(kinds[1], case, cv=stock_splitter(case))
         if isinstance(ours, Exception) and isinstance(stock, Exception):
             return None
+        if sklearn.__version__.startswith("1.6.") and "but not the scorer" in str(ours):
+            return ""  # its searches don't weight their scorers, which we refuse
         if isinstance(ours, Exception) or isinstance(stock, Exception):
             found = [f"ours gave {ours!r:.200} and scikit-learn's {stock!r:.200}"]
         else:

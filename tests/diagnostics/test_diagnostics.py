@@ -35,11 +35,11 @@ def test_each_doubt_is_stored_and_raised_once(code, model, data, given):
     wrapper = CVRiskEstimator(model, metrics=["absolute_error"], widening=1.5)
     with pytest.warns(CVRiskWarning) as caught:
         result = wrapper.fit(*data, **given).result_
-    [doubt] = [doubt for doubt in result.diagnostics if doubt.code == code]
-    [warning] = [warning for warning in caught if doubt.message in str(warning.message)]
+    [diagnostic] = [diagnostic for diagnostic in result.diagnostics if diagnostic.code == code]
+    [warning] = [warning for warning in caught if diagnostic.message in str(warning.message)]
     assert warning.filename == __file__
-    assert doubt.numbers
-    assert doubt.remedy in " ".join(result.summary().split())
+    assert diagnostic.numbers
+    assert diagnostic.remedy in " ".join(result.summary().split())
 
 
 @pytest.mark.parametrize("seed", range(5))
@@ -65,15 +65,15 @@ def test_following_the_remedy_ends_the_warning():
 
 
 def test_hac_says_when_the_series_is_too_short_for_its_memory():
-    def doubts(losses, interval="hac"):
+    def diagnostics(losses, interval="hac"):
         return codes(holdout_risk(losses, 0 * losses, loss="absolute_error", interval=interval))
 
     slow = 100 + np.cumsum(NOISE)
-    assert doubts(slow) == ["long_memory"]
-    assert doubts(slow, "student") == ["row_order"]
-    assert doubts(slow[:30]) == ["few_rows"]
-    assert doubts(100 + NOISE[1:] + NOISE[:-1]) == []
-    assert doubts(np.ones(500)) == ["zero_variance"]
+    assert diagnostics(slow) == ["long_memory"]
+    assert diagnostics(slow, "student") == ["row_order"]
+    assert diagnostics(slow[:30]) == ["few_rows"]
+    assert diagnostics(100 + NOISE[1:] + NOISE[:-1]) == []
+    assert diagnostics(np.ones(500)) == ["zero_variance"]
 
 
 def test_a_weak_dependence_within_large_undeclared_groups():

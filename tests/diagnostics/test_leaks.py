@@ -23,7 +23,7 @@ from sklearn.tree import DecisionTreeClassifier
 from sklearn_cvrisk import CVRiskEstimator, RiskGridSearchCV, cross_val_interval
 from sklearn_cvrisk._diagnostics.leakage import check_earlier_steps
 from tests.data import classification, codes, regression
-from tests.entries import doubt
+from tests.entries import diagnostic
 
 X, Y = classification()
 FRESH = classification(seed=1)
@@ -187,7 +187,7 @@ def test_other_forms_of_that_leak():
 
 def test_a_model_that_does_not_show_whether_it_stops_gets_a_warning():
     fitted = CVRiskEstimator(Watching(), cv=2).fit(X, Y, eval_set=[(X, Y)])
-    assert "eval_set" in doubt(fitted, "leakage").cause
+    assert "eval_set" in diagnostic(fitted, "leakage").cause
 
 
 def test_rows_that_match_by_chance_or_are_cut_to_the_fold_are_no_leak():

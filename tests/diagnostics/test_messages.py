@@ -26,7 +26,7 @@ from sklearn_cvrisk import (
     out_of_fold_risk,
 )
 from tests.data import classification, codes, regression
-from tests.entries import at_every_entry, doubt, notes, wrapper
+from tests.entries import at_every_entry, diagnostic, notes, wrapper
 
 X, Y = classification()
 FEATURES = regression(500)[0]
@@ -53,7 +53,7 @@ def on_series(**settings):
 
 
 def test_following_the_advice_on_time_order_ends_the_warning():
-    assert "time=" in doubt(on_series(), "row_order").remedy
+    assert "time=" in diagnostic(on_series(), "row_order").remedy
     assert "row_order" not in codes(on_series(cv=TimeSeriesSplit()))
     for widening in (1.5, "auto"):
         model = CVRiskEstimator(Ridge(), widening=widening)
@@ -63,7 +63,7 @@ def test_following_the_advice_on_time_order_ends_the_warning():
 @pytest.mark.parametrize("assess", [holdout_risk, out_of_fold_risk])
 def test_given_predictions_are_not_told_to_change_cv(assess):
     result = assess(SERIES, FEATURES[:, 0], loss="squared_error")
-    assert "cv" not in doubt(result, "row_order").remedy
+    assert "cv" not in diagnostic(result, "row_order").remedy
     assert "row_order" not in codes(result.reevaluate(interval="hac"))
 
 
@@ -91,12 +91,12 @@ def test_extra_fits_are_not_advised_where_they_would_not_be_made(settings, widen
 def test_nor_where_the_classes_or_the_model_rule_them_out():
     wide, y = regression(p=30)
     rare = CVRiskEstimator(RidgeClassifier()).fit(wide, np.r_[2, Y[1:]])
-    assert "auto" not in doubt(rare, "many_features").remedy
+    assert "auto" not in diagnostic(rare, "many_features").remedy
     a, b = (CVRiskEstimator(KNeighborsRegressor(k), widening="auto").fit(wide, y) for k in (70, 71))
-    assert "auto" not in doubt(a, "many_features").remedy
-    assert "auto" not in doubt(compare(a, b), "similar_models").remedy
+    assert "auto" not in diagnostic(a, "many_features").remedy
+    assert "auto" not in diagnostic(compare(a, b), "similar_models").remedy
     pair = (out_of_fold_risk(y, k * wide[:, 0], loss="squared_error") for k in (1, 1.01))
-    assert "auto" not in doubt(compare(*pair), "similar_models").remedy
+    assert "auto" not in diagnostic(compare(*pair), "similar_models").remedy
 
 
 def test_the_halves_are_advised_where_they_work():
@@ -105,7 +105,7 @@ def test_the_halves_are_advised_where_they_work():
         return compare(*(model.fit(*regression(p=30)) for model in models))
 
     for code in ("many_features", "similar_models"):
-        assert 'widening="auto"' in doubt(pair(1.5), code).remedy
+        assert 'widening="auto"' in diagnostic(pair(1.5), code).remedy
         assert code not in codes(pair("auto"))
 
 
@@ -113,7 +113,7 @@ def test_the_halves_are_advised_where_they_work():
 def test_the_skew_interval_is_advised_only_where_it_adds_something(interval, is_advised):
     y = X[:, 0] + 40 * (np.arange(120) == 3)
     result = holdout_risk(y, 0 * y, loss="absolute_error", interval=interval)
-    assert ("skew" in doubt(result, "heavy_tail").remedy) == is_advised
+    assert ("skew" in diagnostic(result, "heavy_tail").remedy) == is_advised
 
 
 @pytest.mark.parametrize("n_rare", [2, 3, 6])
@@ -165,13 +165,15 @@ def test_a_grouped_search_deep_inside_a_model():
 @pytest.mark.parametrize("answer", [0, 1])
 def test_a_classifier_that_gives_one_answer(entry, answer):
     model = DummyClassifier(strategy="constant", constant=answer)
-    found = doubt(entry(model, X, Y, "recall", StratifiedKFold(3)), "zero_variance")
+    found = diagnostic(entry(model, X, Y, "recall", StratifiedKFold(3)), "zero_variance")
     assert f"never predicts the class {1 - answer}" in found.cause
     assert "leak" not in found.message
 
 
 def test_a_perfect_classifier_is_still_suspected_of_a_leak():
-    assert "leaked" in doubt(holdout_risk(Y, Y, loss="one_minus_recall"), "zero_variance").remedy
+    assert (
+        "leaked" in diagnostic(holdout_risk(Y, Y, loss="one_minus_recall"), "zero_variance").remedy
+    )
 
 
 @pytest.mark.parametrize("widening", [1.5, "auto"])

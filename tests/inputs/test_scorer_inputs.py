@@ -137,8 +137,9 @@ def test_the_tweedie_deviance_of_claims_that_are_often_zero():
 
 
 def test_a_regression_scorer_reads_given_probabilities_as_numbers():
-    result = holdout_risk(Y > 0, CHANCES, loss="log_loss", metrics=["explained_variance"])
-    expected = sk.explained_variance_score(Y > 0, CHANCES)
+    y = (Y > 0).astype(int)
+    result = holdout_risk(y, CHANCES, loss="log_loss", metrics=["explained_variance"])
+    expected = sk.explained_variance_score(y, CHANCES)
     assert result.metrics["explained_variance"].value == pytest.approx(expected)
 
 

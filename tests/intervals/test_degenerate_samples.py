@@ -26,7 +26,7 @@ from sklearn_cvrisk import (
     out_of_fold_risk,
 )
 from tests.data import classification, codes
-from tests.entries import at_every_entry, doubt, wrapper
+from tests.entries import at_every_entry, diagnostic, wrapper
 
 NOISE, BALANCED = np.random.default_rng(0).standard_normal((60, 3)), np.tile([0, 1], 30)
 TIMID = RidgeClassifier(alpha=1e4)
@@ -66,7 +66,7 @@ def test_a_holdout_of_sites_has_their_spread():
 def test_leaving_one_row_out_tips_the_class_shares(entry):
     result = entry(TIMID, NOISE, BALANCED, "accuracy", LeaveOneOut())
     assert result.risk > 0.8
-    assert "StratifiedKFold" in doubt(result, "class_shares").remedy
+    assert "StratifiedKFold" in diagnostic(result, "class_shares").remedy
     mended = entry(TIMID, NOISE, BALANCED, "accuracy", StratifiedKFold(5))
     assert 0.5 in mended.widened_interval
     assert "class_shares" not in codes(mended)
@@ -88,7 +88,7 @@ def test_leaving_out_a_subject_of_one_class_tips_the_model_and_not_the_baseline(
     subjects = np.arange(60) % 20
     result = wrapper(TIMID, NOISE, BALANCED, "accuracy", LeaveOneGroupOut(), subjects)
     assert result.baseline.risk == pytest.approx(0.5)
-    assert "StratifiedGroupKFold" in doubt(result, "class_shares").remedy
+    assert "StratifiedGroupKFold" in diagnostic(result, "class_shares").remedy
     mended = wrapper(TIMID, NOISE, BALANCED, "accuracy", StratifiedGroupKFold(5), subjects)
     assert "class_shares" not in codes(mended)
 

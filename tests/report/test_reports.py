@@ -167,7 +167,7 @@ def test_rows_needed():
     assert [result.rows_needed(half), result.rows_needed(half / 3)] == [400, 3600]
     assert result.rows_needed(result.metrics["r2"].widened_interval.width / 4, metric="r2") == 1600
     grouped = holdout_risk(y, X[:, 0], loss="rmse", groups=np.arange(400) // 8)
-    assert grouped.rows_needed(grouped.widened_interval.width / 4) == 200
+    assert grouped.rows_needed(grouped.risk_interval.width / 4) == 200
     for arguments in ((0,), (0.1, "f1"), (1e-300,)):
         with pytest.raises(ValueError, match=r"half_width|metric"):
             result.rows_needed(*arguments)

@@ -25,8 +25,8 @@ def fitted(scoring="accuracy", **options):
     return cross_val_interval(LogisticRegression(), X, Y, scoring=scoring, **options)
 
 
-def doubts(result):
-    return {doubt.code: doubt for doubt in result.diagnostics}
+def diagnostics(result):
+    return {diagnostic.code: diagnostic for diagnostic in result.diagnostics}
 
 
 @pytest.mark.parametrize("is_rare_a_hit", [False, True])
@@ -69,13 +69,13 @@ def test_a_macro_average_warns_in_a_subgroup_that_lacks_a_class():
     y_pred = np.r_[y[:-2], 2, 0]
     labels = ["all"] * 90 + ["two"] * 60 + ["lone"]
     result = holdout_risk(y, y_pred, loss="zero_one", store_predictions=True)
-    assert "absent_class" not in doubts(result.by(labels))
+    assert "absent_class" not in diagnostics(result.by(labels))
     found = result.reevaluate(metrics=["f1_macro"]).by(labels)
     # One error in sixty costs a third of the score.
     assert found["two"].metrics["f1_macro"].value == pytest.approx((1 + 58 / 59 + 0) / 3)
-    assert doubts(found["two"])["absent_class"].numbers == {"n_present": 2, "n_classes": 3}
-    assert "absent_class" not in doubts(found["all"])
-    assert doubts(found)["undefined_risk"].remedy == "Merge it with another subgroup."
+    assert diagnostics(found["two"])["absent_class"].numbers == {"n_present": 2, "n_classes": 3}
+    assert "absent_class" not in diagnostics(found["all"])
+    assert diagnostics(found)["undefined_risk"].remedy == "Merge it with another subgroup."
 
 
 @pytest.mark.parametrize("series", [pd.Series, pl.Series])
@@ -90,21 +90,22 @@ def test_a_list_of_columns_is_crossed(series):
 
 def test_a_baseline_of_yes_and_no_is_hard_whatever_the_classes_are_called():
     result = fitted("roc_auc")
-    assert "hard_baseline" in doubts(result.reevaluate(baseline=X[:, 0] > 1))
-    assert "hard_baseline" not in doubts(result.reevaluate(baseline=X[:, 0]))
+    with pytest.raises(ValueError, match="baseline holds labels"):
+        result.reevaluate(baseline=X[:, 0] > 1)
+    assert result.reevaluate(baseline=X[:, 0]).context.baseline_is_given
 
 
 def test_an_unpaired_comparison_counts_shared_rows_and_groups_once_and_warns():
     result = fitted()
     women, men = result.by(SEX).values()
-    assert "shared_rows" not in doubts(compare(women, men, paired=False))
+    assert "shared_rows" not in diagnostics(compare(women, men, paired=False))
     found = compare(result, women, paired=False)
     assert found.n_samples == N
-    assert doubts(found)["shared_rows"].numbers["n_samples"] == (SEX == "F").sum()
+    assert diagnostics(found)["shared_rows"].numbers["n_samples"] == (SEX == "F").sum()
 
     found = compare(*fitted(groups=np.arange(N) % 8).by(SEX).values(), paired=False)
     assert (found.n_samples, found.n_groups) == (N, 8)
-    assert doubts(found)["shared_rows"].numbers == {"n_samples": 0, "n_groups": 8}
+    assert diagnostics(found)["shared_rows"].numbers == {"n_samples": 0, "n_groups": 8}
 
 
 def test_comparisons_and_rankings_state_the_subgroup_and_each_threshold():

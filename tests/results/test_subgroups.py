@@ -45,7 +45,7 @@ def result():
 
 
 def codes(found):
-    return [doubt.code for doubt in found.diagnostics]
+    return [diagnostic.code for diagnostic in found.diagnostics]
 
 
 def figures(found):

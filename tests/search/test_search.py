@@ -139,6 +139,10 @@ def test_groups_and_weights(routing):
     if routing:
         model.set_fit_request(sample_weight=True)
         scoring.set_score_request(sample_weight=True)
+    elif sklearn.__version__.startswith("1.6."):  # its searches don't weight their scorers
+        with pytest.raises(ValueError, match="would reach the fits but not the scorer"):
+            RiskGridSearchCV(model, {"alpha": [1]}, scoring=scoring).fit(*data, **given)
+        return
     ours, stock = (
         search(model, {"alpha": [1, 500]}, cv=GroupKFold(4), scoring=scoring).fit(*data, **given)
         for search in (RiskGridSearchCV, GridSearchCV)
