@@ -1,4 +1,5 @@
 import os
+from pathlib import Path
 
 import pytest
 import sklearn
@@ -7,6 +8,20 @@ from hypothesis import settings
 os.environ["MPLBACKEND"] = "agg"
 settings.register_profile("seeded", derandomize=True, deadline=None, database=None, max_examples=40)
 settings.load_profile("seeded")
+
+# These fit many models, start workers or draw figures. The rest is the quick run.
+SLOW = (
+    *("differential/", "engine/", "inputs/", "plots/", "report/", "results/", "search/"),
+    *("losses/test_scorers.py", "losses/test_losses.py", "storage/test_released.py"),
+    *("intervals/test_degenerate_samples.py", "widenings/test_fallback.py"),
+    *("test_docs.py", "test_estimator.py", "test_importance.py", "test_ranking.py"),
+    "test_study.py",
+)
+
+
+def pytest_itemcollected(item):
+    if item.path.relative_to(Path(__file__).parent).as_posix().startswith(SLOW):
+        item.add_marker(pytest.mark.slow)
 
 
 @pytest.fixture(params=[False, True], ids=["no routing", "routing"])

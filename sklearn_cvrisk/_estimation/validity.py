@@ -74,7 +74,8 @@ def _with_full_extra_folds(predictions: Predictions) -> Predictions:
     """
     layouts, responses = dict(predictions.layouts), dict(predictions.responses)
     for role in layouts.keys() - {"main"}:
-        is_full = _class_counts(predictions.counted_layouts[role], predictions.targets).all(axis=1)
+        counts = _class_counts(predictions.counted_layouts[role], predictions.targets)
+        is_full = np.asarray(counts.all(axis=1))
         if is_full.any() and not is_full.all():
             kept = is_full[np.asarray(layouts[role].folds)]
             layouts[role] = layouts[role].select(kept)

@@ -70,7 +70,7 @@ def test_the_result_answers_new_questions_and_pairs_with_folds():
     assert result.reevaluate(threshold=0.5 + 1e-9).risk == pytest.approx(result.risk)
     folds = cross_val_interval(forest, X, y, cv=3)
     assert compare(result, folds).difference == pytest.approx(result.risk - folds.risk)
-    assert "trees that had not seen it" in result.to_html()
+    assert "trees that had not seen it" in " ".join(result.summary().split())
     with pytest.raises(ValueError, match="cv=10"):
         result.reevaluate(metrics=["log_loss"])
 
