@@ -47,6 +47,7 @@ nav:
       - diagnostics.md
   - Benchmarks:
       - coverage.md
+      - outside-benchmark.md
       - speed.md
   - Reference:
       - api.md
