@@ -9,6 +9,7 @@ from functools import cache, partial
 
 import numpy as np
 from sklearn.discriminant_analysis import LinearDiscriminantAnalysis
+from sklearn.ensemble import ExtraTreesRegressor
 from sklearn.linear_model import Ridge
 from sklearn.metrics import make_scorer
 from sklearn.model_selection import (
@@ -32,6 +33,7 @@ from sklearn_cvrisk import (
     SimplestTied,
     compare,
     coverage_study,
+    cross_val_importance,
     cross_val_interval,
     holdout_risk,
     out_of_fold_risk,
@@ -263,6 +265,9 @@ RISKS = {name: partial(_of_fit, name) for name, fit in FITS.items() if fit.build
     "backtest": lambda rival=False: cross_val_interval(
         RIDGES[rival], X, AMOUNT, scoring="neg_mean_absolute_error", cv=TimeSeriesSplit(4)
     ).reevaluate(baseline=np.roll(AMOUNT, 1)),
+    "panel": lambda rival=False: cross_val_interval(
+        RIDGES[rival], X, AMOUNT, cv=4, time=np.arange(N) % 20, return_train_score=True
+    ),
     "threshold": lambda rival=False: _of_fit("stored_predictions", rival).reevaluate(threshold=0.3),
     "measured_then_fixed": lambda rival=False: _of_fit("weighted_groups", rival).reevaluate(
         widening=1.75, confidence_level=0.8
@@ -298,7 +303,11 @@ RESULTS = {
     "comparison_of_a_score": partial(_compared, "string_labels", metric="recall"),
     "comparison_in_time": partial(_compared, "max_lag"),
     "comparison_of_holdouts": partial(_compared, "holdout_of_labels"),
-    "unpaired": partial(_compared, "halves", paired=False, names=("new", "old")),
+    "unpaired": lambda: compare(
+        *(cross_val_interval(Ridge(), TABLE_X[k::10], TABLE_Y[k::10], cv=4) for k in (0, 1)),
+        paired=False,
+        names=("new", "old"),
+    ),
     "ranking": lambda: rank_models({"one": RISKS["scorers"](), 2: RISKS["scorers"](rival=True)}),
     "breakdown": lambda: _of_fit("stored_predictions").by(SEX),
     "search_report": lambda: search_report(
@@ -312,6 +321,14 @@ RESULTS = {
         n_draws=4,
         widenings=[1.25, "measured"],
     ),
+    "importance": lambda: cross_val_importance(Ridge(), X, AMOUNT, cv=4, n_repeats=2),
+    "importance_by_refits": lambda: cross_val_importance(
+        Ridge(), X, AMOUNT, features={"pair": [0, 1]}, method="refit", cv=4, n_repeats=1
+    ),
+    "out_of_bag": lambda: cross_val_interval(
+        ExtraTreesRegressor(50, bootstrap=True, random_state=0), X, AMOUNT, cv="oob"
+    ),
+    "gap": lambda: _of_fit("stored_predictions").by(SEX).gap(),
     "estimate": lambda: _of_fit("numbers").metrics["r2"],
     "interval": lambda: _of_fit("defaults").widened_interval,
 }
