@@ -7,6 +7,7 @@ of ggplot2 with a column of noise; 30,000 of its 53,940 rows stand for the new o
 On its own: python -m benchmarks.coverage.importance [draws] [part of a scenario's name ...]
 """
 
+import csv
 import sys
 import warnings
 from collections.abc import Callable
@@ -239,7 +240,7 @@ def row(name, method, n_draws):
         ", ".join(f"{each / width[1]:.2f}" for each in width[[0, 2]]),
         ", ".join(f"{each:.0f}" for each in 100 * (low[:, 1] > 0).mean(axis=0)),
     ]
-    return f"| {' | '.join(cells)} |"
+    return cells
 
 
 def false_alarms(method, n_draws):
@@ -258,13 +259,18 @@ def false_alarms(method, n_draws):
 def main(n_draws=150, *parts):
     warnings.simplefilter("ignore", CVRiskWarning)
     sklearn.set_config(assume_finite=True, skip_parameter_validation=True)
-    print("| Scenario | Method | Draws | Ours | t on folds | Corrected t | Width | Power |")
-    print("| --- " * 8 + "|")
+    table = csv.writer(sys.stdout, lineterminator="\n")
+    table.writerow(
+        ["Scenario", "Method", "Draws", "Ours", "t on folds", "Corrected t", "Width", "Power"]
+    )
     for name in [*SCENARIOS, "20 useless"]:
         for method in REPEATS:
             if not parts or any(part in f"{name} {method}" for part in parts):
-                run = partial(row, name) if name in SCENARIOS else false_alarms
-                print(run(method, int(n_draws)), flush=True)
+                if name in SCENARIOS:
+                    table.writerow(row(name, method, int(n_draws)))
+                else:
+                    print(false_alarms(method, int(n_draws)), file=sys.stderr)
+                sys.stdout.flush()
 
 
 if __name__ == "__main__":
