@@ -209,7 +209,8 @@ def _span(loss: Loss, targets: Targets) -> float | None:
             )
     except Exception:  # a user's code may fail in any way on predictions unlike its model's
         return None
-    return float(abs(worst - best)) if math.isfinite(worst - best) else None
+    span = abs(float(worst) - float(best))
+    return span if math.isfinite(span) else None
 
 
 def targets_for(loss: Loss, targets: Targets) -> Targets:
