@@ -5,7 +5,7 @@ import warnings
 import numpy as np
 import pandas as pd
 import pytest
-from hypothesis import event, given, settings
+from hypothesis import event, given
 from hypothesis import strategies as st
 from sklearn.base import clone, is_classifier
 from sklearn.compose import ColumnTransformer, make_column_selector, make_column_transformer
@@ -282,7 +282,6 @@ def test_single_precision_is_not_exact():
 SCALERS = st.builds(StandardScaler, with_mean=st.booleans(), with_std=st.booleans())
 
 
-@settings(max_examples=60)
 @given(
     model=st.sampled_from(
         [Ridge(), Ridge(9, fit_intercept=False), LinearRegression(), tight(class_weight="balanced")]

@@ -3,7 +3,7 @@
 import numpy as np
 import pandas as pd
 import pytest
-from hypothesis import given, settings
+from hypothesis import given
 from hypothesis import strategies as st
 from sklearn.base import is_classifier
 from sklearn.kernel_ridge import KernelRidge
@@ -192,7 +192,6 @@ def test_nearest_neighbours(model, loss):
     assert route_if_equal(model, np.round(X), y, options) == "loop"
 
 
-@settings(max_examples=100)
 @given(
     model=st.sampled_from(MODELS),
     n=st.integers(12, 30),

@@ -5,7 +5,7 @@ import inspect
 import numpy as np
 import pandas as pd
 import pytest
-from hypothesis import event, given, settings
+from hypothesis import event, given
 from hypothesis import strategies as st
 from scipy import sparse
 from scipy.special import expit
@@ -385,7 +385,6 @@ def test_class_weights_leave_less_room_for_a_loose_tolerance(tol, route):
     assert route_if_close(plain.set_params(class_weight="balanced"), X, y == 4, cv=3) == route
 
 
-@settings(max_examples=80)
 @given(
     n=st.sampled_from([30, 80, 400]),
     p=st.integers(1, 12),
