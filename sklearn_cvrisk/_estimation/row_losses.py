@@ -69,6 +69,7 @@ def out_of_bag_risks(means: Floats, sample: LossSample, top: int) -> tuple[Float
     if sample.groups is not None:
         totals = np.array([np.bincount(sample.groups, row) for row in totals], dtype=float)
     n_units, rng = len(shares), np.random.default_rng(0)
+    rounding = 1e-11 * np.abs(totals[top]).sum()
     n_resamples = 500 if n_units <= 2000 else 200
     step = max(1, min(_VALUES_AT_ONCE // n_units, 64))
     chosen: list[float] = []
@@ -77,7 +78,10 @@ def out_of_bag_risks(means: Floats, sample: LossSample, top: int) -> tuple[Float
         counts = np.empty((min(step, n_resamples - start), n_units))
         for row in counts:
             row[:] = np.bincount(rng.integers(n_units, size=n_units), minlength=n_units)
-        for row, winner in zip(counts, (counts @ totals.T).argmin(axis=1), strict=True):
+        risks = counts @ totals.T
+        # Error counts often tie. The first then wins, whichever way the processor's sums fell.
+        is_least = risks <= risks.min(axis=1, keepdims=True) + rounding
+        for row, winner in zip(counts, is_least.argmax(axis=1), strict=True):
             left_out = (row == 0).astype(float)
             if weight := left_out @ shares:
                 chosen.append(left_out @ totals[winner] / weight)

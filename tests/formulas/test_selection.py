@@ -32,3 +32,13 @@ def test_choose_on_the_drawn_rows_and_score_on_the_rest(groups):
 def test_a_row_that_was_tested_several_times_has_its_mean_loss():
     found = row_means([np.array([1.0, 3, 5, 2, 4, 9])], np.array([2, 1, 3]))
     assert found.tolist() == [[2, 5, 5]]
+
+
+def test_a_tie_in_errors_goes_to_the_first_candidate_and_not_to_rounding():
+    n_rows, draws, expected = 569, np.random.default_rng(0), []
+    errors = np.random.default_rng(1).random((10, n_rows)) < 0.07
+    for _ in range(500):
+        times = np.bincount(draws.integers(n_rows, size=n_rows), minlength=n_rows)
+        expected.append(errors[(errors @ times).argmin(), times == 0].mean())
+    losses = errors.astype(float)
+    assert out_of_bag_risks(losses, LossSample(values=losses[0]), 0)[0] == close(np.array(expected))
