@@ -310,7 +310,7 @@ def _is_same(first: Metric, second: Metric) -> bool:
 
 
 def _find(record: Record, metric: Metric) -> RowLosses | None:
-    everything = (record.loss, *record.metrics.values())
+    everything = record.scored
     return next((each for each in everything if _is_same(each.metric, metric)), None)
 
 

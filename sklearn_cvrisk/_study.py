@@ -276,7 +276,7 @@ def true_losses(
         layouts={"main": whole_layout(rest)},
         responses={"main": responder(refit, lambda: population.features(rest, rows))},
     )
-    return [score(metric, predictions, request.settings).sample() for metric in request.metrics]
+    return [score(metric, predictions, request.settings).sample for metric in request.metrics]
 
 
 def run_draw(

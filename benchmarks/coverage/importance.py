@@ -197,7 +197,7 @@ def one_draw(scenario, method, seed):
     def noting_folds(*args):
         # The other intervals are made of the same shuffles and fits, before any giver is credited.
         found = rise(*args)
-        by_fold.append(found.fold_losses()["main"].means.ravel())
+        by_fold.append(found.evidence.losses["main"].means.ravel())
         return found
 
     with (

@@ -1,7 +1,6 @@
 """Diagnostics that the losses and a few facts about the data show, and their remedies."""
 
 import math
-from collections.abc import Mapping
 
 import numpy as np
 
@@ -31,11 +30,9 @@ _CHANCE = 1e-4
 _ROUGH = "Treat the interval as rough, or use a larger fixed factor."
 
 
-def diagnose(
-    record: Record, settings: Settings, samples: Mapping[str, LossSample], risk: Estimate
-) -> list[Diagnostic]:
-    """Return every diagnostic of the risk and the metrics, whose samples are given by name."""
-    main = samples[risk.name]
+def diagnose(record: Record, settings: Settings, risk: Estimate) -> list[Diagnostic]:
+    """Return every diagnostic of the risk and the metrics."""
+    main = record.loss.sample
     widening, _ = settings.widening_for(record.loss)
     in_order = settings.in_time_order(record.loss)
     # In a backtest the periods carry the interval, however few the groups or long the memory.
@@ -51,9 +48,7 @@ def diagnose(
     elif record.loss.time is None and record.loss.layouts["main"].is_shuffled:
         found.append(_row_order(main, record) or _shuffled_periods(record))
     found.append(_tipped_classes(record.whole or record, settings))
-    everything = [
-        (samples[each.metric.name], each.metric) for each in (record.loss, *record.metrics.values())
-    ]
+    everything = [(each.sample, each.metric) for each in record.scored]
     if not record.is_exact_fit:  # the tail of rounding errors means nothing
         tails = ((metric, _heavy_tail(each, metric, settings)) for each, metric in everything)
         found += by_code(tails)
@@ -236,7 +231,7 @@ def unstable_fits(
         return None
     if isinstance(settings.widening_for(losses)[0], Halves):
         return None
-    scatter = FoldScatter.of_losses(sample, losses.fold_losses()["main"])
+    scatter = FoldScatter.of_losses(sample, losses.evidence.losses["main"])
     needed = math.sqrt(1 + scatter.between_fits())
     # Folds that are stretches of the table may differ because their rows do.
     if (

@@ -11,7 +11,7 @@ _MOST_NAMED = 5
 
 def left_out(record: Record) -> list[Diagnostic]:
     """Return the diagnostics for all that had no value on a record's rows."""
-    scored = [record.loss, *record.metrics.values()]
+    scored = record.scored
     found = [_one_group(record), _absent_classes(record, scored), _undefined_metrics(record)]
     return [*filter(None, found), *by_code((each.metric, _skipped_folds(each)) for each in scored)]
 

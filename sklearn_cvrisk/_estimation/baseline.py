@@ -64,7 +64,7 @@ def baseline_losses(risk: Metric, predictions: Predictions, settings: Settings) 
     if _can_answer(baseline := predictions.of_baseline(risk.responses), risk):
         with _if_defined(risk):
             losses = score(risk, baseline, settings)
-            if not _is_perfect(risk, losses.sample().mean, predictions):
+            if not _is_perfect(risk, losses.sample.mean, predictions):
                 return losses
     return None
 

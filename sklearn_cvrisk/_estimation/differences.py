@@ -32,8 +32,7 @@ Key = TypeVar("Key", bound=Hashable)
 def at_any_level(losses: RowLosses, settings: Settings) -> Callable[[float], Estimate]:
     """Return a function from a confidence level to the estimate, as a loss even for a score."""
     losses = losses.as_loss()
-    sample = losses.sample()
-    return cache(lambda level: estimate(losses, replace(settings, confidence_level=level), sample))
+    return cache(lambda level: estimate(losses, replace(settings, confidence_level=level)))
 
 
 def unpaired(a: Estimate, b: Estimate) -> Estimate:
@@ -173,7 +172,7 @@ class Standings(Generic[Key]):
                 for key, each in self.losses.items()
             ]
         )
-        found = Selection.among(means, own.sample(), list(self.losses).index(self.top))
+        found = Selection.among(means, own.sample, list(self.losses).index(self.top))
         return replace(own, selection=replace(found, optimism=found.optimism + optimism[chosen]))
 
     def _against(self, reference: Key) -> dict[Key, _Gap]:

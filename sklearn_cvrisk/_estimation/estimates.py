@@ -66,29 +66,24 @@ class Settings:
         return FixedFactor(), losses.fallback_reason or "No model was fitted on the halves."
 
 
-def estimate(
-    losses: RowLosses, settings: Settings, sample: LossSample | None = None, *, strict: bool = False
-) -> Estimate:
+def estimate(losses: RowLosses, settings: Settings, *, strict: bool = False) -> Estimate:
     """Return the estimate in the metric's own units; if strict, the chosen interval or none."""
-    sample = losses.sample() if sample is None else sample
+    sample, evidence = losses.sample, losses.evidence
     method = in_time(settings.interval if strict else settings.interval_for(losses), losses)
     interval, error = holdout_interval(method, sample, settings.confidence_level)
+    if error != evidence.standard_error:
+        evidence = replace(evidence, standard_error=error)
     value, widened, found = sample.mean, interval, None
     widening, note = settings.widening_for(losses)
     if widening is not None:
-        evidence = _evidence(losses, sample, error)
         if widening.needs_fits and losses.whole is not None:
             widening = _borrowed(losses.whole, settings, sample)
-        elif isinstance(widening, Halves) and losses.operands:
-            if losses.shares_splits:
-                operands = tuple(_evidence(each, each.sample()) for each in losses.operands)
-                evidence = replace(evidence, operands=operands)
-            else:
-                widening = _across_splits(losses, settings, interval, evidence)
+        elif isinstance(widening, Halves) and losses.operands and not losses.shares_splits:
+            widening = _across_splits(losses, settings, interval, evidence)
         widened, found = _widened(widening, interval, evidence, losses.metric.traits)
         found = found if note is None else replace(found, note=note)
     elif losses.time is not None:  # a test set needs no factor, but its shocks may last too
-        widened = widen(Backtest(losses, 1), interval, _evidence(losses, sample, error))[0]
+        widened = widen(Backtest(losses, 1), interval, evidence)[0]
     elif type(method) is Auto and type(method.method_for(sample)) is Student:
         widened = allowing_for_skew(interval, sample)
     interval, widened, found = with_special_ends(
@@ -112,18 +107,6 @@ def estimate(
         measure=replace(metric.measure, offset=0.0) if losses.is_difference else metric.measure,
     )
     return in_own_units(result, metric.top, is_difference=losses.is_difference)
-
-
-def _evidence(losses: RowLosses, sample: LossSample, error: float | None = None) -> Evidence:
-    return Evidence(
-        risk=sample.mean,
-        standard_error=sample.standard_error if error is None else error,
-        sample=sample,
-        losses=losses.fold_losses(),
-        rows=losses.layouts["main"].tested,
-        training_share=losses.training_share,
-        is_saturated=losses.is_saturated,
-    )
 
 
 def _across_splits(
@@ -201,7 +184,7 @@ def against_baseline(
         widening = settings.widening
     difference = estimate(losses.minus(baseline), replace(settings, widening=widening))
     return Baseline(
-        risk=baseline.sample().mean,
+        risk=baseline.sample.mean,
         constant=constant,
         difference=difference,
         beaten=difference.widened_interval.high < 0,

@@ -12,7 +12,6 @@ from dataclasses import replace
 import numpy as np
 from scipy import sparse
 
-from .._data.sample import LossSample
 from .._records.estimate import Estimate, Widened, as_measure
 from .._records.figures import Interval, Measure
 from .._support.types import Bounds, Floats, Ints
@@ -40,11 +39,8 @@ class Gaps:
     """
 
     def __init__(self, losses: Sequence[RowLosses], settings: Settings) -> None:
-        samples = [each.sample() for each in losses]
-
         def estimates(settings: Settings) -> list[Estimate]:
-            pairs = zip(losses, samples, strict=True)
-            return [as_measure(estimate(each, settings, sample)) for each, sample in pairs]
+            return [as_measure(estimate(each, settings)) for each in losses]
 
         self.own = self.shared = estimates(settings)
         if (n_pairs := math.comb(len(losses), 2)) > 1:
@@ -54,8 +50,8 @@ class Gaps:
             self.shared = estimates(replace(settings, confidence_level=level, interval=method))
         self.values = np.array([each.value for each in self.own])
         self.opposition = np.maximum(
-            _opposition(losses, samples, [each.groups for each in losses]),
-            _opposition(losses, samples, [each.time for each in losses]),
+            _opposition(losses, [each.groups for each in losses]),
+            _opposition(losses, [each.time for each in losses]),
         )
 
     def difference(self) -> Estimate:
@@ -146,20 +142,18 @@ def _pairs(table: Floats) -> Floats:
     return np.asarray(table[~np.eye(len(table), dtype=bool)])
 
 
-def _opposition(
-    losses: Sequence[RowLosses], samples: Sequence[LossSample], units: Sequence[Ints | None]
-) -> Floats:
+def _opposition(losses: Sequence[RowLosses], units: Sequence[Ints | None]) -> Floats:
     """Return minus the correlation between each two subgroups' errors, where that is positive.
 
     Subgroups that share `units`, such as sites or days, are not independent. If a unit that raises
     one figure lowers the other, their gap varies more. No credit is taken for the other sign.
     """
     places, shared, shares = [], [], []
-    for place, (each, sample, unit) in enumerate(zip(losses, samples, units, strict=True)):
+    for place, (each, unit) in enumerate(zip(losses, units, strict=True)):
         if unit is None:
             continue
         found, codes = np.unique(unit[each.layouts["main"].tested], return_inverse=True)
-        deviations = replace(sample, groups=codes).deviations()
+        deviations = replace(each.sample, groups=codes).deviations()
         # A lone unit's deviation is only rounding.
         if len(found) > 1 and (size := np.linalg.norm(deviations)):
             places.append(np.full(len(found), place))

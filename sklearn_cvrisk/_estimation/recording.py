@@ -85,6 +85,11 @@ class Record:
         """Whether the predictions are one model's, on a test set."""
         return self.context.route == "holdout"
 
+    @property
+    def scored(self) -> list[RowLosses]:
+        """The losses of the risk, then those of each metric."""
+        return [self.loss, *self.metrics.values()]
+
     def losses_of(self, metric: str | None) -> RowLosses | None:
         """Return the losses of a metric, or of the risk; None if there is no such metric."""
         if metric is not None and metric in self.metrics:

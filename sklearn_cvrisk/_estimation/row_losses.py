@@ -13,7 +13,7 @@ from .._records.context import Diagnostic
 from .._records.figures import Interval, confine
 from .._support.types import Bounds, Floats, Ints
 from ..losses._metric import Metric
-from ..widenings._evidence import FoldLosses
+from ..widenings._evidence import Evidence, FoldLosses
 
 _VALUES_AT_ONCE = 2**21
 
@@ -150,7 +150,8 @@ class RowLosses:
 
     def as_loss(self) -> "RowLosses":
         """Return the same values, to be reported as a loss even if the metric is a score."""
-        return replace(self, metric=replace(self.metric, top=None))
+        is_loss = self.metric.top is None
+        return self if is_loss else replace(self, metric=replace(self.metric, top=None))
 
     def minus(self, other: "RowLosses") -> "RowLosses":
         """Return the row-paired differences between two models' losses on the same rows."""
@@ -204,7 +205,7 @@ class RowLosses:
 
     def _without_folds(self) -> "RowLosses":
         """Return one loss for each tested row, to be paired with those of other folds."""
-        main, values = self.layouts["main"], self.sample().values
+        main, values = self.layouts["main"], self.sample.values
         layout = Layout(rows=main.tested, folds=None, shape=(1, 1, 1))
         return replace(
             self,
@@ -217,19 +218,30 @@ class RowLosses:
         """Return the bootstrap of the model's choice; one that was not chosen has no rival."""
         if self.selection is not None:
             return self.selection
-        sample = self.sample()
-        return Selection(0.0, out_of_bag_risks(sample.values[None], sample, 0)[0])
+        return Selection(0.0, out_of_bag_risks(self.sample.values[None], self.sample, 0)[0])
 
-    def fold_losses(self) -> dict[str, FoldLosses]:
-        """Return the evidence for a widening."""
+    @cached_property
+    def evidence(self) -> Evidence:
+        """What a widening works from."""
         n_units = self.n_rows if self.groups is None else int(self.groups.max()) + 1
-        return {
-            role: FoldLosses(values, self.layouts[role], self.weights, self.groups, n_units)
-            for role, values in self.by_role.items()
-        }
+        is_paired = bool(self.operands) and self.shares_splits
+        return Evidence(
+            risk=self.sample.mean,
+            standard_error=self.sample.standard_error,
+            sample=self.sample,
+            losses={
+                role: FoldLosses(values, self.layouts[role], self.weights, self.groups, n_units)
+                for role, values in self.by_role.items()
+            },
+            rows=self.layouts["main"].tested,
+            training_share=self.training_share,
+            is_saturated=self.is_saturated,
+            operands=tuple(each.evidence for each in self.operands) if is_paired else (),
+        )
 
+    @cached_property
     def sample(self) -> LossSample:
-        """Return one loss for each tested row."""
+        """One loss for each tested row."""
         main, traits = self.layouts["main"], self.metric.traits
         weights = None if self.weights is None else self.weights[main.tested]
         sample = LossSample(

@@ -216,7 +216,7 @@ def held_out_scores(metric: Metric, losses: RowLosses | None, predictions: Predi
     layout = predictions.layouts["main"]
     assert layout.folds is not None
     if losses is not None and metric.traits.is_row_mean:
-        folds = losses.fold_losses()["main"]
+        folds = losses.evidence.losses["main"]
         means = np.where(folds.weights > 0, folds.means, np.nan).ravel()
         return metric.reported(means)
     if layout.n_folds > MAX_FITS:  # leave-one-out in closed form: a single row has no such score

@@ -37,7 +37,7 @@ def subgroup_record(whole: Record, members: Ints, words: str, settings: Settings
 
     It raises `Undefined` if the risk is.
     """
-    everything = [whole.loss, *whole.metrics.values()]
+    everything = whole.scored
     for losses in everything:
         loss_of(losses.metric)
     predictions = predictions_of(whole.stored("A subgroup"), members)
@@ -100,7 +100,7 @@ def _in_defined_folds(metric: Metric, predictions: Predictions, settings: Settin
     some = score(metric, predictions.select(np.sort(np.concatenate(kept))), settings)
 
     # The other rows have no influence, so these carry more each.
-    layout, sample = predictions.counted_layouts["main"], some.sample()
+    layout, sample = predictions.counted_layouts["main"], some.sample
     weights = np.ones(some.n_rows) if some.weights is None else some.weights
     scale = weights[layout.tested].sum() / weights[some.layouts["main"].tested].sum()
     deviations = np.zeros(some.n_rows)

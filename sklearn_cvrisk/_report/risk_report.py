@@ -106,7 +106,7 @@ def _curves(result: RiskFindings) -> list[Picture]:
         return []
     if result.route == "out_of_bag":  # a curve can't be corrected for the lack of trees
         return []
-    metrics = [losses.metric for losses in (record.loss, *record.metrics.values())]
+    metrics = [losses.metric for losses in record.scored]
     responses = record.predictions.responses["main"]
     has_probabilities = "predict_proba" in responses
     has_scores = has_probabilities or "decision_function" in responses

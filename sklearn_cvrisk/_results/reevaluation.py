@@ -63,7 +63,7 @@ def _revise_whole(
     rule: Array | None,
 ) -> Record:
     old = record.stored("reevaluate")
-    before = [record.loss, *record.metrics.values()]
+    before = record.scored
     threshold = old.threshold if threshold is None else threshold
     targets = _targets_for(asked, record)
     offered = RESPONSES if old.given is not None else list(old.responses["main"])
@@ -116,7 +116,7 @@ def _targets_for(asked: Sequence[Asked | AskedScorer], record: Record) -> Target
     targets, given = predictions.targets, predictions.given
     if targets.is_classification or given is None or not any(each.is_for_classes for each in asked):
         return targets
-    for losses in (record.loss, *record.metrics.values()):
+    for losses in record.scored:
         loss_of(losses.metric)  # it must say whether it takes labels or numbers
     labels = read_targets(targets.y, is_classification=True)
     return replace(

@@ -179,9 +179,7 @@ class RiskResult(RiskFindings, Reportable):
             settings = replace(settings, widening=chosen)
         if settings.interval.is_for_time_order and settings.widening is not None:
             get_free_widening(settings.widening, "an interval for rows in time order")
-        is_resampled = any(
-            e.metric.traits.is_resampled for e in (record.loss, *record.metrics.values())
-        )
+        is_resampled = any(e.metric.traits.is_resampled for e in record.scored)
         if is_resampled and settings.interval.is_for_time_order and not self.context.in_time_order:
             raise ValueError(
                 "A scorer was resampled with no regard to the order of the rows. Fit again with "
@@ -307,13 +305,11 @@ class RiskResult(RiskFindings, Reportable):
 def build_result(record: Record, settings: Settings) -> RiskResult:
     """Compute every interval and diagnostic of a record."""
     loss = record.loss
-    samples = {loss.metric.name: loss.sample()}
-    risk = estimate(loss, settings, samples[loss.metric.name], strict=True)
-    metrics = {}
-    for name, losses in record.metrics.items():
-        samples[name] = losses.sample()
-        found = estimate(losses, settings, samples[name])
-        metrics[name] = replace(found, baseline=record.baseline_values.get(name))
+    risk = estimate(loss, settings, strict=True)
+    metrics = {
+        name: replace(estimate(losses, settings), baseline=record.baseline_values.get(name))
+        for name, losses in record.metrics.items()
+    }
     baseline = None
     if record.baseline is not None:
         baseline = against_baseline(loss, record.baseline, record.constant, settings, risk)
@@ -326,7 +322,7 @@ def build_result(record: Record, settings: Settings) -> RiskResult:
         widening=risk.widening,
         metrics=metrics,
         baseline=baseline,
-        diagnostics=tuple(diagnose(record, settings, samples, risk)),
+        diagnostics=tuple(diagnose(record, settings, risk)),
         pos_label=record.pos_label,
         n_samples=loss.n_samples,
         n_groups=loss.n_groups,

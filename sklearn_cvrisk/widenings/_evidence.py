@@ -35,7 +35,7 @@ class FoldLosses:
     @cached_property
     def weights(self) -> Floats:
         """The weight of each fold: without sample weights, its number of rows."""
-        return self._by_fold(self._weights)
+        return self._by_fold(None if self._row_weights is None else self._weights)
 
     @cached_property
     def means(self) -> Floats:
@@ -116,15 +116,15 @@ class FoldLosses:
             Under repeated cross-validation, whether that holds for some fold of each row.
         """
         rows = self._layout.rows
-        outer = other.row_folds(rows)
-        first = outer[:_FIRST_ROWS][self._folds[:_FIRST_ROWS] == self._folds[0]]
+        outer, folds = other.row_folds(rows), self._folds
+        first = outer[:_FIRST_ROWS][folds[:_FIRST_ROWS] == folds[0]]
         if isinstance(rows, slice) and np.ptp(first):
             return False  # random halves show at once
         one_of_fold = np.zeros(self._layout.n_folds, dtype=outer.dtype)
-        one_of_fold[self._folds] = outer
+        one_of_fold[folds] = outer
         is_cut = np.zeros(len(one_of_fold), dtype=bool)
-        is_cut[self._folds[one_of_fold[self._folds] != outer]] = True
-        is_whole = ~is_cut[self._folds]
+        is_cut[folds[one_of_fold[folds] != outer]] = True
+        is_whole = ~is_cut[folds]
         if isinstance(rows, slice):
             return bool(is_whole.all())
         return bool(np.bincount(rows, is_whole)[rows].all())
@@ -145,13 +145,13 @@ class FoldLosses:
         """The mean loss over all folds."""
         return float(np.average(self.means, weights=self.weights))
 
-    @cached_property
+    @property
     def _weights(self) -> Floats:
         if self._row_weights is None:
             return np.broadcast_to(1.0, len(self._values))
         return self._row_weights[self._layout.rows]
 
-    @cached_property
+    @property
     def _folds(self) -> Ints:
         folds = self._layout.folds
         return np.zeros(len(self._values), np.intp) if folds is None else folds.astype(np.intp)

@@ -3,6 +3,8 @@
 import math
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
+from typing import NamedTuple
+from weakref import WeakKeyDictionary
 
 import numpy as np
 from scipy import special
@@ -68,21 +70,20 @@ class FoldScatter:
         return cls._of(sample, main, main.means.ravel() - main.mean, sample.standard_error, 1)
 
     @classmethod
-    def of_residuals(cls, evidence: Evidence, *, is_nested: bool) -> "FoldScatter":
+    def of_residuals(
+        cls, evidence: Evidence, by_halves: Floats, *, is_nested: bool
+    ) -> "FoldScatter":
         """Measure it with the half models' losses regressed out, as a control variate.
 
         They were tested on the same rows, and so show which folds are merely harder. If the
         halves are whole folds, only folds of one half can be compared.
         """
-        sample, rows = evidence.sample, evidence.rows
-        main, halves = evidence.losses["main"], evidence.losses["halves"]
+        sample, rows, main = evidence.sample, evidence.rows, evidence.losses["main"]
         # A fold of one row or group can't tell its model from its rows.
         if np.count_nonzero(main.weights) == sample.n_units:
             return cls()
-        sides = halves.row_folds(rows)
-        own, control = (
-            _centred(sample, values, sides) for values in (sample.values, halves.row_means(rows))
-        )
+        sides = evidence.losses["halves"].row_folds(rows)
+        own, control = (_centred(sample, values, sides) for values in (sample.values, by_halves))
         by_unit = control.deviations()
         slope = float(own.deviations() @ by_unit) / (float(by_unit @ by_unit) or 1)
         residuals = replace(own, values=own.values - slope * control.values)
@@ -144,7 +145,7 @@ def _centred(sample: LossSample, values: Floats, sides: np.ndarray) -> LossSampl
 # refit then lie on different parts of that peak.
 
 
-def why_unbounded(evidence: Evidence, *, is_nested: bool) -> str | None:
+def _why_unbounded(evidence: Evidence, changes: LossSample, *, is_nested: bool) -> str | None:
     """Return why the folds say nothing about the refit of one model, if that is so."""
     if evidence.is_saturated:
         return SATURATED
@@ -152,10 +153,10 @@ def why_unbounded(evidence: Evidence, *, is_nested: bool) -> str | None:
     is_comparable = (
         is_nested or evidence.sample.groups is not None or evidence.losses["main"].is_shuffled
     )
-    return _GETS_WORSE if is_comparable and _halves_are_better(evidence) else None
+    return _GETS_WORSE if is_comparable and _halves_are_better(evidence, changes) else None
 
 
-def _halves_are_better(evidence: Evidence) -> bool:
+def _halves_are_better(evidence: Evidence, changes: LossSample) -> bool:
     """Return whether each half model is much better than the fold models, and clearly so."""
     sample, halves = evidence.sample, evidence.losses["halves"]
     floor = sample.bounds[0]
@@ -163,11 +164,8 @@ def _halves_are_better(evidence: Evidence) -> bool:
     is_one_sided = sample.trials is not None and not sample.is_error_rate
     if not can_only_gain(sample) or is_one_sided or math.isinf(floor):
         return False
-    if halves.means.max() - floor >= _MUCH_BETTER * (sample.mean - floor):
-        return False
-    values = halves.row_means(evidence.rows) - sample.values
-    changes = replace(sample, values=values, bounds=(-math.inf, math.inf))
-    return changes.mean < -_CLEARLY * changes.standard_error
+    is_clear = changes.mean < -_CLEARLY * changes.standard_error
+    return is_clear and bool(halves.means.max() - floor < _MUCH_BETTER * (sample.mean - floor))
 
 
 class Halves(Widening):
@@ -236,37 +234,58 @@ class Halves(Widening):
         Widened
             The interval, the factor and the allowance.
         """
-        sample, share = evidence.sample, evidence.training_share
-        if share is None or share <= 0.5:
-            raise ValueError(
-                f"The fold models must train on more than half of the rows; got a share of {share}."
-            )
+        found = _find(evidence)
         # A model does not differ from itself, wherever its risk lies.
-        if not sample.is_difference or sample.values.any():
-            for each in (evidence, *evidence.operands):
-                is_nested = _nested_share(each, share) is not None
-                if (reason := why_unbounded(each, is_nested=is_nested)) is not None:
-                    return opened(interval, evidence, reason)
-        halves = evidence.losses["halves"].row_means(evidence.rows)
-        changes = replace(sample, values=halves - sample.values, bounds=(-math.inf, math.inf))
-        half_share, scale = 0.5, 1.0
-        if (nested := _nested_share(evidence, share)) is not None:
-            # Models on shares s and t of the rows differ with a variance that goes as
-            # 1/s + 1/t - 2 if their rows are independent, and as 1/s - 1/t if they are nested.
-            half_share, scale = nested, (1 / nested + 1 / share - 2) / (1 / nested - 1 / share)
-        covariance = _between_folds(sample, changes, scale)
-        between_fits = _between_fits(
-            FoldScatter.of_residuals(evidence, is_nested=nested is not None),
-            usual=covariance * sample.n_units * _USUALLY_SHARED,
-            level=interval.confidence_level,
-        )
+        if not evidence.sample.is_difference or evidence.sample.values.any():
+            for each in (found, *map(_find, evidence.operands)):
+                if each.why_unbounded is not None:
+                    return opened(interval, evidence, each.why_unbounded)
+        usual = found.covariance * evidence.sample.n_units * _USUALLY_SHARED
+        between_fits = _between_fits(found.scatter, usual=usual, level=interval.confidence_level)
         return widened_by(
             interval,
             evidence,
-            factor=max(MIN_FACTOR, math.sqrt(1 + covariance + between_fits)),
+            factor=max(MIN_FACTOR, math.sqrt(1 + found.covariance + between_fits)),
             least=MIN_FACTOR,
-            allowance=_allowance(sample, changes, share, half_share),
+            allowance=found.allowance,
         )
+
+
+class _Findings(NamedTuple):
+    """What the halves show, at any confidence level."""
+
+    covariance: float
+    scatter: FoldScatter
+    allowance: float
+    why_unbounded: str | None
+
+
+# A p-value or a tied set asks for the same interval at several levels.
+_FOUND: WeakKeyDictionary[Evidence, _Findings] = WeakKeyDictionary()
+
+
+def _find(evidence: Evidence) -> _Findings:
+    if evidence in _FOUND:
+        return _FOUND[evidence]
+    sample, share = evidence.sample, evidence.training_share
+    if share is None or share <= 0.5:
+        raise ValueError(
+            f"The fold models must train on more than half of the rows; got a share of {share}."
+        )
+    halves = evidence.losses["halves"].row_means(evidence.rows)
+    changes = replace(sample, values=halves - sample.values, bounds=(-math.inf, math.inf))
+    half_share, scale = 0.5, 1.0
+    if (nested := _nested_share(evidence, share)) is not None:
+        # Models on shares s and t of the rows differ with a variance that goes as
+        # 1/s + 1/t - 2 if their rows are independent, and as 1/s - 1/t if they are nested.
+        half_share, scale = nested, (1 / nested + 1 / share - 2) / (1 / nested - 1 / share)
+    _FOUND[evidence] = _Findings(
+        covariance=_between_folds(sample, changes, scale),
+        scatter=FoldScatter.of_residuals(evidence, halves, is_nested=nested is not None),
+        allowance=_allowance(sample, changes, share, half_share),
+        why_unbounded=_why_unbounded(evidence, changes, is_nested=nested is not None),
+    )
+    return _FOUND[evidence]
 
 
 def _nested_share(evidence: Evidence, share: float) -> float | None:
