@@ -68,6 +68,8 @@ class Backtest(Widening):
             ends += OverStamps(stamps, HAC()).ends(sample, level)
         ends = [risk + self.factor * (end - risk) for end in ends]
         if stamps is not None:
+            if sample.trials is None:  # a binomial interval is lopsided already
+                ends.append(_by_ratio(sample, max(ends) - risk)[1])
             ends += self._of_periods(sample, stamps, level)
         raw = replace(interval, low=min(ends), high=max(ends))
         factor = raw.width / interval.width if interval.width else self.factor
@@ -77,12 +79,7 @@ class Backtest(Widening):
         layout = self.losses.layouts["main"]
         own = row_means(self.losses.by_role["main"], layout.repeats)
         means = _totals(replace(sample, values=own), self._periods(stamps))
-        arm = t_quantile(level, len(means.values) - 1) * means.standard_error
-        floor, risk = sample.bounds[0], sample.mean
-        if sample.is_difference or not 0 < risk - floor < math.inf:
-            return risk - arm, risk + arm
-        ratio = math.exp(min(arm / (risk - floor), 3))  # a positive risk errs by a ratio
-        return floor + (risk - floor) / ratio, floor + (risk - floor) * ratio
+        return _by_ratio(sample, t_quantile(level, len(means.values) - 1) * means.standard_error)
 
     def _periods(self, stamps: Ints) -> Ints:
         """Return each tested row's period: its fold, unless those are too few, many or overlap."""
@@ -94,6 +91,15 @@ class Backtest(Widening):
                 return folds
             count = min(len(found) * math.ceil(FEWEST_PERIODS / len(found)), _MOST_PERIODS)
         return stamps * min(count, n_stamps) // n_stamps
+
+
+def _by_ratio(sample: LossSample, arm: float) -> Bounds:
+    """Return the ends for an arm, on the log scale for a positive risk, which errs by a ratio."""
+    floor, risk = sample.bounds[0], sample.mean
+    if sample.is_difference or not 0 < risk - floor < math.inf:
+        return risk - arm, risk + arm
+    ratio = math.exp(min(arm / (risk - floor), 3))
+    return floor + (risk - floor) / ratio, floor + (risk - floor) * ratio
 
 
 def _stamps(losses: RowLosses) -> Ints | None:

@@ -62,7 +62,9 @@ def test_a_series_gets_newey_west_widened_by_a_half():
     assert tuple(result.risk_interval_) == pytest.approx(tuple(hac))
     low, high = hac.stretched(1.5, about=result.risk_)
     assert result.widened_interval_.low <= low + 1e-12
-    assert result.widened_interval_.high >= high - 1e-12
+    assert result.widened_interval_.high == pytest.approx(
+        result.risk_ * np.exp(high / result.risk_ - 1)
+    )
 
 
 def test_splits_are_recognised_in_reverse_in_rolling_windows_and_in_any_row_order(panel):
@@ -206,7 +208,9 @@ def test_given_predictions_in_time_get_the_backtests_interval(panel):
     given = out_of_fold_risk(table["y_true"], table["y_pred"], folds=table["fold"], **columns)
     assert tuple(given.widened_interval) == pytest.approx(tuple(result.widened_interval))
     tested = holdout_risk(table["y_true"], table["y_pred"], **columns)
-    assert tested.widened_interval.high == pytest.approx(result.widened_interval.high)
+    means = result.folds["test_score"]
+    ratio = np.exp(stats.t.ppf(0.975, 4) * stats.sem(means) / means.mean())
+    assert tested.widened_interval.high == pytest.approx(means.mean() * ratio)
     assert result.next_period_interval().high >= result.widened_interval.high
 
 
