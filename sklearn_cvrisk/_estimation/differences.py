@@ -173,7 +173,28 @@ class Standings(Generic[Key]):
             ]
         )
         found = Selection.among(means, own.sample, list(self.losses).index(self.top))
-        return replace(own, selection=replace(found, optimism=found.optimism + optimism[chosen]))
+        found = replace(
+            found,
+            optimism=found.optimism + optimism[chosen],
+            least_factor=self._pooled_factor(chosen),
+        )
+        return replace(own, selection=found)
+
+    def _pooled_factor(self, chosen: Key) -> float:
+        """Return the root mean square of the measured factors of a model and its close rivals.
+
+        A model wins partly because none of its few fits went badly, so its own folds understate
+        the variance between fits. Rivals with a risk inside its interval might as well have won.
+        """
+        factors = [
+            each.widening.factor
+            for each in self.estimates.values()
+            if each.value in self.estimates[chosen].widened_interval
+            and each.widening is not None
+            and each.widening.factor is not None
+            and not each.widening.is_fixed
+        ]
+        return math.sqrt(np.mean(np.square(factors))) if factors else 0.0
 
     def _against(self, reference: Key) -> dict[Key, _Gap]:
         if reference not in self._gaps:

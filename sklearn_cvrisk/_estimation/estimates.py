@@ -15,7 +15,6 @@ from .._records.figures import Interval, confine
 from ..intervals._base import IntervalMethod
 from ..intervals._means import Student
 from ..intervals._table import Auto, holdout_interval
-from ..losses._base import Traits
 from ..losses._metric import Metric
 from ..widenings._base import FixedFactor, Widening
 from ..widenings._ends import MIN_FACTOR, Known, Opened, allowing_for_skew, can_only_gain
@@ -80,7 +79,7 @@ def estimate(losses: RowLosses, settings: Settings, *, strict: bool = False) -> 
             widening = _borrowed(losses.whole, settings, sample)
         elif isinstance(widening, Halves) and losses.operands and not losses.shares_splits:
             widening = _across_splits(losses, settings, interval, evidence)
-        widened, found = _widened(widening, interval, evidence, losses.metric.traits)
+        widened, found = _widened(widening, interval, evidence, losses)
         found = found if note is None else replace(found, note=note)
     elif losses.time is not None:  # a test set needs no factor, but its shocks may last too
         widened = widen(Backtest(losses, 1), interval, evidence)[0]
@@ -133,15 +132,18 @@ def _across_splits(
 
 
 def _widened(
-    widening: Widening, interval: Interval, evidence: Evidence, traits: Traits
+    widening: Widening, interval: Interval, evidence: Evidence, losses: RowLosses
 ) -> tuple[Interval, Widened]:
     """Widen an interval, and raise a measured factor where it is known to miss something."""
     widened, found = widen(widening, interval, evidence)
     if not widening.needs_fits or found.factor is None:
         return widened, found
-    factor = max(found.factor, traits.least_factor)
-    if traits.may_shift and isinstance(widening, Halves):
-        factor = factor_with_shift(factor, evidence)
+    factor = max(found.factor, losses.metric.traits.least_factor)
+    if isinstance(widening, Halves):
+        if losses.metric.traits.may_shift:
+            factor = factor_with_shift(factor, evidence)
+        if losses.selection is not None:
+            factor = max(factor, losses.selection.least_factor)
     if factor == found.factor:
         return widened, found
     widened, raised = widen(Known(widening.name, factor, found.allowance), interval, evidence)

@@ -24,10 +24,12 @@ class Selection:
 
     `risks` has, for each resample, the risk of its choice on the rows that it left out. The
     resamples depend only on the number of rows or groups, so two models' risks can be paired.
+    `least_factor` is the halves' factor, pooled over the choice and its close rivals.
     """
 
     optimism: float
     risks: Floats
+    least_factor: float = 0.0
 
     @classmethod
     def among(cls, means: Floats, sample: LossSample, top: int) -> "Selection":

@@ -6,7 +6,7 @@ from sklearn.base import BaseEstimator, RegressorMixin
 from sklearn.linear_model import Ridge
 from sklearn.model_selection import KFold, PredefinedSplit
 
-from sklearn_cvrisk import CVRiskEstimator, CVRiskWarning
+from sklearn_cvrisk import CVRiskEstimator, CVRiskWarning, cross_val_interval, rank_models
 from tests.data import codes
 
 rng = np.random.default_rng(0)
@@ -16,8 +16,11 @@ X, y = rng.standard_normal((2000, 1)), rng.standard_normal(2000)
 class OffTarget(RegressorMixin, BaseEstimator):
     """Predicts a constant c that its training rows seed, so that its true risk is 1 + c²."""
 
+    def __init__(self, reach=1.5):
+        self.reach = reach
+
     def fit(self, X, y):
-        self.c_ = np.random.default_rng(int(abs(X.sum()) * 1e6)).uniform(0, 1.5)
+        self.c_ = np.random.default_rng(int(abs(X.sum()) * 1e6)).uniform(0, self.reach)
         return self
 
     def predict(self, X):
@@ -60,3 +63,17 @@ def test_a_steady_models_factor_does_not_move_with_the_seed(cv):
         order = np.random.default_rng(seed).permutation(2000)
         model = CVRiskEstimator(Ridge(), cv=cv, widening="auto", random_state=seed)
         assert model.fit(X[order], y[order]).result_.widening.factor == 1.05
+
+
+def test_a_winner_takes_the_factor_of_its_close_rivals_but_not_of_distant_ones():
+    def result(model):
+        return cross_val_interval(model, X, y, scoring="squared_error")
+
+    steady, shaky = result(Ridge()), result(OffTarget(0.3))
+    assert steady.risk < shaky.risk < steady.widened_interval.high
+    assert shaky.widening.factor > 1.05 * steady.widening.factor
+    pooled = np.hypot(steady.widening.factor, shaky.widening.factor) / np.sqrt(2)
+    winner = rank_models({"steady": steady, "shaky": shaky}).selected
+    assert winner.widening.factor == pytest.approx(pooled)
+    winner = rank_models({"steady": steady, "far": result(OffTarget())}).selected
+    assert winner.widening.factor == pytest.approx(steady.widening.factor)
