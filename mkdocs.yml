@@ -18,7 +18,7 @@ plugins:
             docstring_style: numpy
             filters: ["!^_"]
             heading_level: 3
-            inherited_members: [summary, to_html, to_dict]
+            inherited_members: [summary, to_html, to_dict, plot]
             show_bases: false
             show_root_heading: true
             show_root_full_path: false

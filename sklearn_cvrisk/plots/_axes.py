@@ -3,10 +3,11 @@
 import math
 import re
 import textwrap
+from abc import ABC, abstractmethod
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from functools import partial
-from typing import Any
+from typing import Any, Self
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -25,12 +26,41 @@ _CHARACTERS_PER_INCH = 12
 _LONGEST_TICK = 11
 
 
-def get_axes(ax: Any, height: float, width: float = 8) -> Any:
-    """Return the given axes, or those of a new figure."""
-    if ax is not None:
-        return ax
-    pyplot = import_extra("matplotlib.pyplot", "plot", "Plotting")
-    return pyplot.subplots(figsize=(width, height), layout="constrained")[1]
+class Display(ABC):
+    """What every display does: draw on given axes or new ones, and keep them."""
+
+    def plot(self, ax: Any = None, *, name: str | None = None, **kwargs: Any) -> Self:
+        """Draw the display.
+
+        Parameters
+        ----------
+        ax : matplotlib Axes, optional
+            The axes to draw on; by default, those of a new figure.
+        name : str, optional
+            What to call this result. On axes that hold others it takes a colour of its own, and
+            any rows go below theirs.
+        **kwargs : dict
+            Keywords for matplotlib, such as `color`, for the dots, the bars or the curve. They
+            may also come in one dict, as `curve_kwargs`.
+
+        Returns
+        -------
+        object
+            This display, with `ax_` and `figure_`.
+        """
+        if ax is None:
+            pyplot = import_extra("matplotlib.pyplot", "plot", "Plotting")
+            ax = pyplot.subplots(figsize=self._size(), layout="constrained")[1]
+        self.ax_, self.figure_ = ax, ax.figure
+        self._draw(ax, name, kwargs)
+        return self
+
+    @abstractmethod
+    def _size(self) -> tuple[float, float]:
+        """Return the width and the height of a new figure, in inches."""
+
+    @abstractmethod
+    def _draw(self, ax: Any, name: str | None, keywords: Mapping[str, Any]) -> None: ...
 
 
 def count_results(ax: Any) -> int:

@@ -1,7 +1,8 @@
 """Curves with a pointwise band: ROC, precision and recall, calibration, and net benefit."""
 
-from abc import ABC, abstractmethod
-from collections.abc import Sequence
+from abc import abstractmethod
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, fields
 from itertools import pairwise
 from typing import Any, Self
 
@@ -25,9 +26,9 @@ from ..losses._probabilities import NetBenefit
 from ._axes import (
     GREY,
     ORANGE,
+    Display,
     count_results,
     first_color,
-    get_axes,
     legend_above,
     show_percentages,
     style_for,
@@ -49,9 +50,10 @@ def read_grid(values: ArrayLike, name: str) -> Floats:
     return grid
 
 
-def band_of(points: Sequence[Estimate]) -> dict[str, Any]:
-    """Return the arguments of a display that describe its band."""
+def band_of(points: Sequence[Estimate], curve: str) -> dict[str, Any]:
+    """Return the arguments of a display that describe its band, and the curve under this name."""
     return {
+        curve: np.array([point.value for point in points]),
         "low": np.array([point.widened_interval.low for point in points]),
         "high": np.array([point.widened_interval.high for point in points]),
         "confidence_level": points[0].widened_interval.confidence_level,
@@ -59,44 +61,27 @@ def band_of(points: Sequence[Estimate]) -> dict[str, Any]:
     }
 
 
-class Band(ABC):
+@dataclass(kw_only=True, eq=False, repr=False)
+class Band(Display):
     """A curve whose interval holds at each point, not at all of them together."""
+
+    low: Floats
+    high: Floats
+    confidence_level: float = 0.95
+    is_widened: bool = True
+    name: str | None = None
 
     _marker = ""
 
-    def __init__(
-        self,
-        low: ArrayLike,
-        high: ArrayLike,
-        confidence_level: float,
-        is_widened: bool,
-        name: str | None,
-    ) -> None:
-        self.low, self.high = np.asarray(low, dtype=float), np.asarray(high, dtype=float)
-        self.confidence_level = confidence_level
-        self.is_widened = is_widened
-        self.name = name
+    def __post_init__(self) -> None:
+        for field in fields(self):
+            if np.ndim(values := getattr(self, field.name)):
+                setattr(self, field.name, np.asarray(values, dtype=float))
 
-    def plot(self, ax: Any = None, *, name: str | None = None, **kwargs: Any) -> Self:
-        """Draw the curve and its band.
+    def _size(self) -> tuple[float, float]:
+        return 5, 4.8
 
-        Parameters
-        ----------
-        ax : matplotlib Axes, optional
-            By default, those of a new figure.
-        name : str, optional
-            What to call this result. Each that is drawn on the same axes has its own colour.
-        **kwargs : dict
-            Keywords for matplotlib's `plot`, such as `color`, for the curve.
-            They may also come in one dict, as `curve_kwargs`.
-
-        Returns
-        -------
-        object
-            This display.
-        """
-        self.ax_ = ax = get_axes(ax, 4.8, width=5)
-        self.figure_ = ax.figure
+    def _draw(self, ax: Any, name: str | None, keywords: Mapping[str, Any]) -> None:
         (x, y), n_earlier = self._points(), count_results(ax)
         self.name = self.name if name is None else name
         unnamed = f"model {n_earlier + 1}" if n_earlier else "model"
@@ -104,7 +89,7 @@ class Band(ABC):
             "label": unnamed if self.name is None else str(self.name),
             "marker": self._marker,
             "markersize": 4,
-            **style_for(ax, kwargs),
+            **style_for(ax, keywords),
         }
         earlier = (ax.get_xlim(), ax.get_ylim()) if n_earlier else None
         [self.line_] = ax.plot(x, y, **style)
@@ -124,7 +109,6 @@ class Band(ABC):
             ax.set(xlim=(min(xlim), max(xlim)), ylim=(min(ylim), max(ylim)))
         show_percentages(ax.xaxis)
         legend_above(ax)
-        return self
 
     def _reference(
         self, ax: Any, x: ArrayLike, y: ArrayLike, label: str, color: str = GREY
@@ -147,13 +131,12 @@ class Band(ABC):
         """Draw the reference lines, and set the limits and the labels."""
 
 
+@dataclass(kw_only=True, eq=False, repr=False)
 class RocBandDisplay(Band):
     """The ROC curve with a pointwise band: it holds at each rate, not for the whole curve.
 
     Parameters
     ----------
-    fpr, tpr : array-like of shape (n_points,)
-        The false and the true positive rates.
     low, high : array-like of shape (n_points,)
         The ends of the band.
     confidence_level : float, default=0.95
@@ -162,6 +145,8 @@ class RocBandDisplay(Band):
         Whether the band was widened; a holdout's needs no widening.
     name : str, optional
         The curve's label in the legend.
+    fpr, tpr : array-like of shape (n_points,)
+        The false and the true positive rates.
 
     Attributes
     ----------
@@ -178,19 +163,8 @@ class RocBandDisplay(Band):
     negative rows; then they are ranked together. The band includes the noise of the threshold.
     """
 
-    def __init__(
-        self,
-        *,
-        fpr: ArrayLike,
-        tpr: ArrayLike,
-        low: ArrayLike,
-        high: ArrayLike,
-        confidence_level: float = 0.95,
-        is_widened: bool = True,
-        name: str | None = None,
-    ) -> None:
-        super().__init__(low, high, confidence_level, is_widened, name)
-        self.fpr, self.tpr = np.asarray(fpr, dtype=float), np.asarray(tpr, dtype=float)
+    fpr: Floats
+    tpr: Floats
 
     @classmethod
     def from_result(
@@ -226,9 +200,7 @@ class RocBandDisplay(Band):
         binary_predictions(record, "score", "A ROC curve")
         rates, sorts = read_grid(_RATES if fpr is None else fpr, "fpr"), dict[int, Any]()
         points = estimate_points(record, settings, (MissedAtRate(rate, sorts) for rate in rates))
-        return cls(fpr=rates, tpr=[point.value for point in points], **band_of(points)).plot(
-            ax, name=name, **kwargs
-        )
+        return cls(fpr=rates, **band_of(points, "tpr")).plot(ax, name=name, **kwargs)
 
     def _points(self) -> tuple[Floats, Floats]:
         return self.fpr, self.tpr
@@ -240,15 +212,12 @@ class RocBandDisplay(Band):
         show_percentages(ax.yaxis)
 
 
+@dataclass(kw_only=True, eq=False, repr=False)
 class PrecisionRecallBandDisplay(Band):
     """Precision against recall, with a pointwise band: it holds at each recall on its own.
 
     Parameters
     ----------
-    recall, precision : array-like of shape (n_points,)
-        The recalls, and the precision at the threshold that gives each.
-    prevalence : float, optional
-        The share of positive rows, which is the precision of guessing.
     low, high : array-like of shape (n_points,)
         The ends of the band.
     confidence_level : float, default=0.95
@@ -257,6 +226,10 @@ class PrecisionRecallBandDisplay(Band):
         Whether the band was widened; a holdout's needs no widening.
     name : str, optional
         The curve's label in the legend.
+    recall, precision : array-like of shape (n_points,)
+        The recalls, and the precision at the threshold that gives each.
+    prevalence : float, optional
+        The share of positive rows, which is the precision of guessing.
 
     Attributes
     ----------
@@ -273,22 +246,9 @@ class PrecisionRecallBandDisplay(Band):
     noise of the threshold.
     """
 
-    def __init__(
-        self,
-        *,
-        recall: ArrayLike,
-        precision: ArrayLike,
-        prevalence: float | None = None,
-        low: ArrayLike,
-        high: ArrayLike,
-        confidence_level: float = 0.95,
-        is_widened: bool = True,
-        name: str | None = None,
-    ) -> None:
-        super().__init__(low, high, confidence_level, is_widened, name)
-        self.recall = np.asarray(recall, dtype=float)
-        self.precision = np.asarray(precision, dtype=float)
-        self.prevalence = prevalence
+    recall: Floats
+    precision: Floats
+    prevalence: float | None = None
 
     @classmethod
     def from_result(
@@ -324,12 +284,10 @@ class PrecisionRecallBandDisplay(Band):
         predictions = binary_predictions(record, "score", "A precision-recall curve")
         rates, sorts = read_grid(_RECALLS if recall is None else recall, "recall"), dict[int, Any]()
         points = estimate_points(record, settings, (FalseAtRecall(rate, sorts) for rate in rates))
-        return cls(
-            recall=rates,
-            precision=[point.value for point in points],
-            prevalence=_prevalence(predictions),
-            **band_of(points),
-        ).plot(ax, name=name, **kwargs)
+        display = cls(
+            recall=rates, prevalence=_prevalence(predictions), **band_of(points, "precision")
+        )
+        return display.plot(ax, name=name, **kwargs)
 
     def _points(self) -> tuple[Floats, Floats]:
         return self.recall, self.precision
@@ -342,17 +300,12 @@ class PrecisionRecallBandDisplay(Band):
         show_percentages(ax.yaxis)
 
 
+@dataclass(kw_only=True, eq=False, repr=False)
 class CalibrationBandDisplay(Band):
     """The observed rate against the predicted one, with a pointwise band: it holds bin by bin.
 
     Parameters
     ----------
-    prob_pred, prob_true : array-like of shape (n_points,)
-        Each bin's mean probability, and its share of positive rows.
-    edges : array-like of shape (n_points + 1,), optional
-        The bins' limits. A bin holds its upper one.
-    counts : array-like of shape (n_points,), optional
-        The effective number of rows in each bin.
     low, high : array-like of shape (n_points,)
         The ends of the band.
     confidence_level : float, default=0.95
@@ -361,6 +314,12 @@ class CalibrationBandDisplay(Band):
         Whether the band was widened; a holdout's needs no widening.
     name : str, optional
         The curve's label in the legend.
+    prob_pred, prob_true : array-like of shape (n_points,)
+        Each bin's mean probability, and its share of positive rows.
+    edges : array-like of shape (n_points + 1,), optional
+        The bins' limits. A bin holds its upper one.
+    counts : array-like of shape (n_points,), optional
+        The effective number of rows in each bin.
 
     Attributes
     ----------
@@ -374,24 +333,10 @@ class CalibrationBandDisplay(Band):
 
     _marker = "o"
 
-    def __init__(
-        self,
-        *,
-        prob_pred: ArrayLike,
-        prob_true: ArrayLike,
-        edges: ArrayLike | None = None,
-        counts: ArrayLike | None = None,
-        low: ArrayLike,
-        high: ArrayLike,
-        confidence_level: float = 0.95,
-        is_widened: bool = True,
-        name: str | None = None,
-    ) -> None:
-        super().__init__(low, high, confidence_level, is_widened, name)
-        self.prob_pred = np.asarray(prob_pred, dtype=float)
-        self.prob_true = np.asarray(prob_true, dtype=float)
-        self.edges = None if edges is None else np.asarray(edges, dtype=float)
-        self.counts = None if counts is None else np.asarray(counts, dtype=float)
+    prob_pred: Floats
+    prob_true: Floats
+    edges: Floats | None = None
+    counts: Floats | None = None
 
     @classmethod
     def from_result(
@@ -435,11 +380,12 @@ class CalibrationBandDisplay(Band):
         chances, weights = held_out.y_pred[:, held_out.pos_code], held_out.weights
         masks = [each.holds(held_out) & (weights > 0) for each in bins]
         return cls(
-            prob_pred=[np.average(chances[mask], weights=weights[mask]) for mask in masks],
-            prob_true=[point.value for point in points],
-            edges=[0, *edges, 1],
-            counts=[held_out.count(mask) for mask in masks],
-            **band_of(points),
+            prob_pred=np.array(
+                [np.average(chances[mask], weights=weights[mask]) for mask in masks]
+            ),
+            edges=np.array([0, *edges, 1]),
+            counts=np.array([held_out.count(mask) for mask in masks]),
+            **band_of(points, "prob_true"),
         ).plot(ax, name=name, **kwargs)
 
     def _points(self) -> tuple[Floats, Floats]:
@@ -460,6 +406,7 @@ def _edges(held_out: HeldOut, n_bins: int) -> Floats:
     return np.asarray(edges[np.unique(edges.searchsorted(chances))[:-1]], dtype=float)
 
 
+@dataclass(kw_only=True, eq=False, repr=False)
 class NetBenefitDisplay(Band):
     """Net benefit by threshold, with a pointwise band: it holds at each threshold on its own.
 
@@ -467,10 +414,6 @@ class NetBenefitDisplay(Band):
 
     Parameters
     ----------
-    thresholds, net_benefit : array-like of shape (n_points,)
-        The thresholds, and the model's net benefit at each; see `losses.NetBenefit`.
-    treat_all : array-like of shape (n_points,)
-        The net benefit of treating everyone.
     low, high : array-like of shape (n_points,)
         The ends of the band.
     confidence_level : float, default=0.95
@@ -479,6 +422,10 @@ class NetBenefitDisplay(Band):
         Whether the band was widened; a holdout's needs no widening.
     name : str, optional
         The curve's label in the legend.
+    thresholds, net_benefit : array-like of shape (n_points,)
+        The thresholds, and the model's net benefit at each; see `losses.NetBenefit`.
+    treat_all : array-like of shape (n_points,)
+        The net benefit of treating everyone.
 
     Attributes
     ----------
@@ -490,22 +437,9 @@ class NetBenefitDisplay(Band):
         The curve and the band.
     """
 
-    def __init__(
-        self,
-        *,
-        thresholds: ArrayLike,
-        net_benefit: ArrayLike,
-        treat_all: ArrayLike,
-        low: ArrayLike,
-        high: ArrayLike,
-        confidence_level: float = 0.95,
-        is_widened: bool = True,
-        name: str | None = None,
-    ) -> None:
-        super().__init__(low, high, confidence_level, is_widened, name)
-        self.thresholds = np.asarray(thresholds, dtype=float)
-        self.net_benefit = np.asarray(net_benefit, dtype=float)
-        self.treat_all = np.asarray(treat_all, dtype=float)
+    thresholds: Floats
+    net_benefit: Floats
+    treat_all: Floats
 
     @classmethod
     def from_result(
@@ -547,9 +481,8 @@ class NetBenefitDisplay(Band):
         points = estimate_points(record, settings, map(NetBenefit, grid))
         return cls(
             thresholds=grid,
-            net_benefit=[point.value for point in points],
             treat_all=prevalence - (1 - prevalence) * grid / (1 - grid),
-            **band_of(points),
+            **band_of(points, "net_benefit"),
         ).plot(ax, name=name, **kwargs)
 
     def _points(self) -> tuple[Floats, Floats]:

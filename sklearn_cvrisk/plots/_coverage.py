@@ -1,6 +1,7 @@
 """A coverage study."""
 
 from collections.abc import Mapping
+from dataclasses import KW_ONLY, dataclass
 from typing import Any, Self
 
 import numpy as np
@@ -9,7 +10,7 @@ from .._estimation.findings import StudyFindings, named_rows
 from ._axes import (
     GREY,
     ORANGE,
-    get_axes,
+    Display,
     label_rows,
     legend_above,
     named,
@@ -18,7 +19,8 @@ from ._axes import (
 )
 
 
-class CoverageDisplay:
+@dataclass(eq=False, repr=False)
+class CoverageDisplay(Display):
     """The measured coverage of each widening, against the nominal level.
 
     Parameters
@@ -36,9 +38,9 @@ class CoverageDisplay:
         Their figure.
     """
 
-    def __init__(self, table: Mapping[str, Any], *, confidence_level: float) -> None:
-        self.table = table
-        self.confidence_level = confidence_level
+    table: Mapping[str, Any]
+    _: KW_ONLY
+    confidence_level: float
 
     @classmethod
     def from_study(
@@ -66,33 +68,18 @@ class CoverageDisplay:
         table = {key: np.array([row[key] for row in rows]) for key in study.table}
         return cls(table, confidence_level=study.confidence_level).plot(ax, name=name, **kwargs)
 
-    def plot(self, ax: Any = None, *, name: str | None = None, **kwargs: Any) -> Self:
-        """Draw the display.
+    def _size(self) -> tuple[float, float]:
+        return 8, 1.5 + 0.4 * len(self.table["coverage"])
 
-        Parameters
-        ----------
-        ax : matplotlib Axes, optional
-            The axes to draw on; by default, those of a new figure.
-        name : str, optional
-            What to call this result. On axes that hold others, its rows go below theirs.
-        **kwargs : dict
-            Keywords for matplotlib's `plot`, such as `color`, for the dots.
-
-        Returns
-        -------
-        CoverageDisplay
-            Itself.
-        """
+    def _draw(self, ax: Any, name: str | None, keywords: Mapping[str, Any]) -> None:
         table = {key: np.asarray(column) for key, column in self.table.items()}
         coverage, arm = 100 * table["coverage"], 200 * table["coverage_error"]
-        self.ax_ = ax = get_axes(ax, 1.5 + 0.4 * len(coverage))
-        self.figure_ = ax.figure
         above = rows_taken(ax)
         rows = len(above) + np.arange(len(coverage))
         ax.axvline(100 * self.confidence_level, color=ORANGE, linestyle="--", label="nominal")
         ax.plot(100 * table["plain_coverage"], rows, "x", color=GREY, label="plain")
         arms = [np.minimum(arm, coverage), np.minimum(arm, 100 - coverage)]
-        style = {"label": "widened, ± 2 errors", **style_for(ax, kwargs)}
+        style = {"label": "widened, ± 2 errors", **style_for(ax, keywords)}
         ax.errorbar(coverage, rows, xerr=arms, fmt="o", **style)
         figures = zip(table["metric"], table["widening"], table["relative_width"], strict=True)
         labels = [
@@ -100,4 +87,3 @@ class CoverageDisplay:
         ]
         label_rows(ax, labels, "samples in which the interval held the truth (%)", above=above)
         legend_above(ax)
-        return self

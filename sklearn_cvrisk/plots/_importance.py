@@ -1,6 +1,7 @@
 """A forest plot of the features' importances."""
 
 from collections.abc import Mapping
+from dataclasses import dataclass
 from typing import Any, Self
 
 import numpy as np
@@ -9,7 +10,7 @@ from .._estimation.shuffled_losses import ImportanceFindings
 from .._records.estimate import Estimate
 from .._records.figures import Measure, level
 from .._support.checks import check_count
-from ._axes import GREY, draw_intervals, get_axes, label_rows, named, rows_taken, style_for
+from ._axes import GREY, Display, draw_intervals, label_rows, named, rows_taken, style_for
 
 
 def worsening(measure: Measure) -> str:
@@ -22,7 +23,8 @@ def label_of(name: Any) -> str:
     return f"column {name}" if isinstance(name, int) else str(name)
 
 
-class ImportanceDisplay:
+@dataclass(eq=False, repr=False)
+class ImportanceDisplay(Display):
     """Each feature's importance with its widened interval, beside a line at 0.
 
     Parameters
@@ -38,8 +40,7 @@ class ImportanceDisplay:
         Their figure.
     """
 
-    def __init__(self, estimates: Mapping[Any, Estimate]) -> None:
-        self.estimates = estimates
+    estimates: Mapping[Any, Estimate]
 
     @classmethod
     def from_result(
@@ -79,31 +80,16 @@ class ImportanceDisplay:
         largest = list(importance._largest_first().items())[:count]
         return cls(dict(largest)).plot(ax=ax, name=name, **kwargs)
 
-    def plot(self, ax: Any = None, *, name: str | None = None, **kwargs: Any) -> Self:
-        """Draw the display.
+    def _size(self) -> tuple[float, float]:
+        return 8, 1.1 + 0.36 * len(self.estimates)
 
-        Parameters
-        ----------
-        ax : matplotlib Axes, optional
-            The axes to draw on; by default, those of a new figure.
-        name : str, optional
-            What to call this result. On axes that hold others, its rows go below theirs.
-        **kwargs : dict
-            Keywords for matplotlib's `plot`, such as `color`, for the dots.
-
-        Returns
-        -------
-        ImportanceDisplay
-            Itself.
-        """
-        found = list(self.estimates.values())
-        self.ax_ = ax = get_axes(ax, 1.1 + 0.36 * len(found))
-        self.figure_, above = ax.figure, rows_taken(ax)
+    def _draw(self, ax: Any, name: str | None, keywords: Mapping[str, Any]) -> None:
+        found, above = list(self.estimates.values()), rows_taken(ax)
         if not above:
             ax.axvline(0, color=GREY, linestyle="--")
         rows, values = len(above) + np.arange(len(found)), [each.value for each in found]
         widened = np.array([tuple(each.widened_interval) for each in found])
-        draw_intervals(ax, rows, values, None, widened, style_for(ax, kwargs))
+        draw_intervals(ax, rows, values, None, widened, style_for(ax, keywords))
         measure, confidence = found[0].measure, found[0].widened_interval.confidence_level
         label_rows(
             ax,
@@ -112,4 +98,3 @@ class ImportanceDisplay:
             above=above,
             unit=" pt" * measure.is_percentage,
         )
-        return self

@@ -1,6 +1,7 @@
 """Both intervals, for one or several models and metrics."""
 
 from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
 from typing import Any, Self
 
 import numpy as np
@@ -13,9 +14,9 @@ from ._axes import (
     BLUE,
     GREY,
     ORANGE,
+    Display,
     count_results,
     draw_intervals,
-    get_axes,
     label_rows,
     legend_above,
     named,
@@ -75,7 +76,8 @@ def draw_sorted(ax: Any, estimates: Sequence[Estimate], reference: tuple[str, fl
     legend_above(ax)
 
 
-class IntervalDisplay:
+@dataclass(eq=False, repr=False)
+class IntervalDisplay(Display):
     """Estimates with their plain and widened intervals, each of the measure itself.
 
     Parameters
@@ -91,8 +93,7 @@ class IntervalDisplay:
         Their figure.
     """
 
-    def __init__(self, estimates: Mapping[str, Mapping[str, Estimate]]) -> None:
-        self.estimates = estimates
+    estimates: Mapping[str, Mapping[str, Estimate]]
 
     @classmethod
     def from_results(
@@ -141,34 +142,18 @@ class IntervalDisplay:
         }
         return cls(estimates).plot(ax=ax, name=name, **kwargs)
 
-    def plot(self, ax: Any = None, *, name: str | None = None, **kwargs: Any) -> Self:
-        """Draw the display.
+    def _size(self) -> tuple[float, float]:
+        return 8, 0.9 + 0.4 * sum(len(panel) + _GAP for panel in self._panels())
 
-        Parameters
-        ----------
-        ax : matplotlib Axes, optional
-            The axes to draw on; by default, those of a new figure.
-        name : str, optional
-            What to call this result. On axes that hold others, its rows go below theirs.
-        **kwargs : dict
-            Keywords for matplotlib's `plot`, such as `color`, for the dots.
-
-        Returns
-        -------
-        IntervalDisplay
-            Itself.
-        """
-        panels = self._panels()
-        self.ax_ = get_axes(ax, 0.9 + 0.4 * sum(len(panel) + _GAP for panel in panels))
-        self.figure_ = self.ax_.figure
-        axes, panels = _axes_for(self.ax_, panels)
+    def _draw(self, ax: Any, name: str | None, keywords: Mapping[str, Any]) -> None:
+        axes, panels = _axes_for(ax, self._panels())
         for panel, panel_ax in zip(panels, axes, strict=True):
             labels, found = zip(*panel, strict=True)
             plain = np.array([tuple(each.interval) for each in found])
             widened = np.array([tuple(each.widened_interval) for each in found])
             values, above = [each.value for each in found], rows_taken(panel_ax)
             rows = len(above) + np.arange(len(found))
-            draw_intervals(panel_ax, rows, values, plain, widened, style_for(panel_ax, kwargs))
+            draw_intervals(panel_ax, rows, values, plain, widened, style_for(panel_ax, keywords))
             xlabel = f"estimate, with {level(found[0].interval.confidence_level)} interval"
             label_rows(
                 panel_ax,
@@ -179,7 +164,6 @@ class IntervalDisplay:
             )
         if any(found.widening is not None for _, found in panels[0]):
             legend_above(axes[0])
-        return self
 
     def _panels(self) -> list[_Panel]:
         """Return each panel's labelled rows. One measure under two keys is drawn once."""

@@ -1,6 +1,7 @@
 """Where a model's losses come from."""
 
 from collections.abc import Mapping
+from dataclasses import KW_ONLY, dataclass
 from typing import Any, Self
 
 import numpy as np
@@ -10,8 +11,8 @@ from .._estimation.reading import result_of, row_values_of
 from .._records.figures import Interval
 from ._axes import (
     ORANGE,
+    Display,
     count_results,
-    get_axes,
     label_rows,
     label_x,
     legend_above,
@@ -24,7 +25,8 @@ from ._axes import (
 _MOST_CLASSES = 20
 
 
-class LossDisplay:
+@dataclass(eq=False, repr=False)
+class LossDisplay(Display):
     """The held-out losses: errors by class for an error rate, and otherwise a histogram.
 
     The histogram's counts are on a logarithmic scale, so rare large losses show.
@@ -56,24 +58,17 @@ class LossDisplay:
         Their figure.
     """
 
-    def __init__(
-        self,
-        losses: ArrayLike,
-        *,
-        risk: float,
-        widened_interval: Interval,
-        name: str,
-        words: str | None = None,
-        errors_by_class: Mapping[str, tuple[int, float]] | None = None,
-        is_influence: bool = False,
-    ) -> None:
-        self.losses = losses
-        self.risk = risk
-        self.widened_interval = widened_interval
-        self.name = name
-        self.words = name if words is None else words
-        self.errors_by_class = errors_by_class
-        self.is_influence = is_influence
+    losses: ArrayLike
+    _: KW_ONLY
+    risk: float
+    widened_interval: Interval
+    name: str
+    words: str | None = None
+    errors_by_class: Mapping[str, tuple[int, float]] | None = None
+    is_influence: bool = False
+
+    def __post_init__(self) -> None:
+        self.words = self.words or self.name
 
     @classmethod
     def from_result(
@@ -109,30 +104,15 @@ class LossDisplay:
             is_influence=not are_losses,
         ).plot(ax, name=name, **kwargs)
 
-    def plot(self, ax: Any = None, *, name: str | None = None, **kwargs: Any) -> Self:
-        """Draw the display.
+    def _size(self) -> tuple[float, float]:
+        n_classes = min(len(self.errors_by_class or ()), _MOST_CLASSES)
+        return 8, 1.3 + 0.4 * n_classes if n_classes else 3.6
 
-        Parameters
-        ----------
-        ax : matplotlib Axes, optional
-            The axes to draw on; by default, those of a new figure.
-        name : str, optional
-            What to call this result. Each that is drawn on the same axes has its own colour.
-        **kwargs : dict
-            Keywords for matplotlib's `hist` or `barh`, such as `color`, for the bars.
-
-        Returns
-        -------
-        LossDisplay
-            Itself.
-        """
-        classes = self.errors_by_class
-        self.ax_ = get_axes(ax, 1.3 + 0.4 * min(len(classes), _MOST_CLASSES) if classes else 3.6)
-        self.figure_ = self.ax_.figure
-        is_alone = name is None and not count_results(self.ax_)
-        style = {"alpha": 0.7, "label": name, **style_for(self.ax_, kwargs)}
+    def _draw(self, ax: Any, name: str | None, keywords: Mapping[str, Any]) -> None:
+        is_alone = name is None and not count_results(ax)
+        style = {"alpha": 0.7, "label": name, **style_for(ax, keywords)}
         marks = ORANGE if is_alone else style["color"]
-        if classes:
+        if classes := self.errors_by_class:
             self._draw_classes(classes, name, style)
             self._mark_risk(named(name, "error rate of all classes"), marks)
         elif self.is_influence:
@@ -143,8 +123,7 @@ class LossDisplay:
         else:
             self._draw_histogram(np.asarray(self.losses), f"loss of a row ({self.words})", style)
             self._mark_risk(named(name, "risk (the mean)"), marks)
-        legend_above(self.ax_)
-        return self
+        legend_above(ax)
 
     def _draw_classes(
         self, classes: Mapping[str, tuple[int, float]], name: str | None, style: Mapping[str, Any]

@@ -1,7 +1,7 @@
 """The candidates of a search, or the models of a ranking."""
 
 from collections.abc import Mapping
-from dataclasses import replace
+from dataclasses import KW_ONLY, dataclass, replace
 from typing import Any, Self
 
 import numpy as np
@@ -15,8 +15,8 @@ from ._axes import (
     GREEN,
     GREY,
     ORANGE,
+    Display,
     draw_intervals,
-    get_axes,
     label_rows,
     legend_above,
     named,
@@ -67,7 +67,7 @@ def draw_candidates(
     *,
     has_plain: bool,
     name: str | None = None,
-    keywords: Mapping[str, Any] | None = None,
+    style: Mapping[str, Any] | None = None,
 ) -> None:
     """Draw the best `limit` candidates in the measure's own units, coloured by their status."""
     shown = leading(np.asarray(table["risk"]), best_index, limit)
@@ -91,8 +91,8 @@ def draw_candidates(
     for status, (label, color) in _KINDS.items():
         if (rows := np.flatnonzero(statuses == status)).size:
             thick = plain[rows] if has_plain else None
-            style = style_for(ax, {"color": color, **(keywords or {})})
-            draw_intervals(ax, len(above) + rows, values[rows], thick, widened[rows], style)
+            own = style_for(ax, {"color": color, **(style or {})})
+            draw_intervals(ax, len(above) + rows, values[rows], thick, widened[rows], own)
             handles["best" if status == "chosen" and "name" in table else label] = ax.lines[-1]
     labels = [
         named(name, label_of(table, index)) + " (failed)" * int(status == "failed")
@@ -110,7 +110,8 @@ def draw_candidates(
     legend_above(ax, handles)
 
 
-class SearchDisplay:
+@dataclass(eq=False, repr=False)
+class SearchDisplay(Display):
     """The candidates of a search or a ranking from best to worst, with the tied ones marked.
 
     Parameters
@@ -132,18 +133,11 @@ class SearchDisplay:
         Their figure.
     """
 
-    def __init__(
-        self,
-        candidates: Mapping[str, Any],
-        *,
-        best_index: int,
-        name: str,
-        measure: Measure | None = None,
-    ) -> None:
-        self.candidates = candidates
-        self.best_index = best_index
-        self.name = name
-        self.measure = measure
+    candidates: Mapping[str, Any]
+    _: KW_ONLY
+    best_index: int
+    name: str
+    measure: Measure | None = None
 
     @classmethod
     def from_report(
@@ -196,33 +190,21 @@ class SearchDisplay:
 
         Parameters
         ----------
-        ax : matplotlib Axes, optional
-            The axes to draw on; by default, those of a new figure.
-        max_candidates : int, default=30
-            How many of the best to show. The chosen one is always among them.
-        name : str, optional
-            What to call this result. On axes that hold others, its rows go below theirs.
-        **kwargs : dict
-            Keywords for matplotlib's `plot`, such as `color`, for the dots.
+        ax, max_candidates, name, **kwargs : object
+            As for `from_report`.
 
         Returns
         -------
         SearchDisplay
             This display.
         """
-        table, best = self.candidates, self.best_index
-        n_shown = len(leading(np.asarray(table["risk"]), best, max_candidates))
-        self.ax_ = get_axes(ax, 1.3 + 0.36 * n_shown)
-        self.figure_ = self.ax_.figure
+        self._shown = leading(np.asarray(self.candidates["risk"]), self.best_index, max_candidates)
+        return super().plot(ax, name=name, **kwargs)
+
+    def _size(self) -> tuple[float, float]:
+        return 8, 1.3 + 0.36 * len(self._shown)
+
+    def _draw(self, ax: Any, name: str | None, keywords: Mapping[str, Any]) -> None:
         measure = replace(self.measure or Measure(self.name, self.name), words=self.name)
-        draw_candidates(
-            self.ax_,
-            table,
-            best,
-            measure,
-            max_candidates,
-            has_plain=True,
-            name=name,
-            keywords=kwargs,
-        )
-        return self
+        table, best, limit = self.candidates, self.best_index, len(self._shown)
+        draw_candidates(ax, table, best, measure, limit, has_plain=True, name=name, style=keywords)
