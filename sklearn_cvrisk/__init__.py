@@ -1,18 +1,17 @@
 """How accurate is the model that you are shipping, give or take how much?"""
 
 from . import _storage as _storage
-from ._compare import Comparison, compare
+from ._compare import compare, rank_models
 from ._cross_val_importance import Importance, cross_val_importance
 from ._cross_val_interval import cross_val_interval
 from ._estimator import CVRiskEstimator
 from ._from_predictions import holdout_risk, out_of_fold_risk
-from ._rank_models import Ranking, rank_models
 from ._records.context import CVRiskWarning
 from ._records.estimate import Estimate
 from ._records.figures import Interval
 from ._results.breakdown import Breakdown
+from ._results.choices import Comparison, Ranking, SearchReport
 from ._results.risk import RiskResult
-from ._results.search_report import SearchReport
 from ._search.refitting import search_report
 from ._search.searches import RiskGridSearchCV, RiskRandomizedSearchCV, SimplestTied
 from ._study import CoverageStudy, coverage_study

@@ -1,17 +1,19 @@
-"""The comparison of two models, which may be results, wrappers or fitted searches."""
+"""Compare two models or rank many, which may be results, wrappers or fitted searches."""
 
 import math
-from collections.abc import Iterable, Sequence, Set
+from collections.abc import Hashable, Iterable, Mapping, Sequence, Set
 from contextlib import suppress
 from dataclasses import replace
 from typing import Any
 
+from sklearn.exceptions import NotFittedError
 from sklearn.pipeline import Pipeline
 from sklearn.utils.validation import check_is_fitted
 
 from ._diagnostics.several_results import inherited_diagnostics, shared_rows, similar_models
-from ._estimation.differences import at_any_level, p_value, unpaired
-from ._estimation.findings import ComparisonFindings, RiskFindings, SearchFindings
+from ._estimation.differences import Standings, at_any_level, p_value, unpaired
+from ._estimation.estimates import estimate
+from ._estimation.findings import RiskFindings, SearchFindings
 from ._estimation.pairing import (
     Names,
     check_same_level,
@@ -21,97 +23,17 @@ from ._estimation.pairing import (
     shared_settings,
     with_coarsest_units,
 )
-from ._estimation.prediction_intervals import count_needed
 from ._estimation.reading import estimate_of, record_of, result_of
 from ._estimation.recording import Record
 from ._estimation.row_losses import RowLosses
 from ._records.context import announce
 from ._records.estimate import Estimate, in_own_units
-from ._records.figures import Interval
-from ._report import comparison_report
-from ._report.base import Reportable
-from ._report.document import Document
+from ._results.choices import Comparison, Ranking, decide
 from ._results.reevaluation import revise
 from ._results.risk import build_result
 from ._support.checks import check_flag, check_number
 from ._support.quiet import quietly
 from .losses._metric import Metric
-
-
-class Comparison(ComparisonFindings, Reportable):
-    """The difference between two models, and what follows from it.
-
-    Attributes
-    ----------
-    name : str
-        The loss or the metric.
-    higher_is_better : bool or None
-        True for a score, such as AUC; None for a measure with no better direction.
-    difference : float
-        a minus b, in the units of the loss or the metric.
-    standard_error : float
-        Its standard error, not widened.
-    interval, widened_interval : Interval
-        The difference's holdout interval, and the one to report.
-    widening : Widened or None
-        What the widening found; None for holdouts.
-    margin : float
-        The largest difference that does not matter.
-    verdict : {"a_better", "b_better", "equivalent", "undecided"}
-        Better if all of the widened interval is beyond the margin, equivalent if all
-        of it is within the margin, and otherwise undecided. A measure with no better
-        direction is always undecided.
-    p_value : float or None
-        Two-sided, for no difference, whatever the margin. It is below one less the
-        confidence level exactly when the widened interval excludes 0. It is never below
-        1e-15, or with a bootstrap, two over the number of resamples. None if the
-        comparison was stored by 0.1.0.
-    a_not_worse, b_not_worse : bool or None
-        Whether the widened interval rules out that this model is worse by more than the
-        margin. None for a measure with no better direction.
-    names : tuple of str
-        What the two models are called.
-    paired : bool
-        Whether their losses were paired row by row.
-    a, b : Estimate
-        Each model on its own.
-    n_samples : int
-        The number of paired rows; if not `paired`, the distinct rows of both.
-    n_groups : int or None
-        The number of groups, likewise.
-    diagnostics : tuple of Diagnostic
-        Reasons to doubt the comparison, or either model's result.
-    context : Context
-        What was evaluated, and how, for model a.
-    """
-
-    def _document(self) -> Document:
-        return comparison_report.describe(self, self._contexts, self._pos_label)
-
-    def rows_needed(self, half_width: float | None = None) -> int:
-        """Return the total number of rows at which the widened interval would be this narrow.
-
-        With groups it is the number of groups. This is a plan, not a promise: it takes the
-        width to shrink as one over the square root of the count.
-
-        Parameters
-        ----------
-        half_width : float, optional
-            Half the wanted width, in the units of the difference. By default, the distance
-            from the difference to the margin, so that an equal difference would just be
-            decided. New rows would then give a verdict only about half of the time.
-
-        Returns
-        -------
-        int
-            The rows or groups, counting those already there, rounded up to two digits.
-        """
-        if half_width is None and not (half_width := abs(abs(self.difference) - self.margin)):
-            raise ValueError("The difference is at the margin itself. Name a half_width.")
-        return count_needed(self.widened_interval, self.n_groups or self.n_samples, half_width)
-
-    def __repr__(self) -> str:
-        return comparison_report.one_line(self)
 
 
 def compare(
@@ -240,20 +162,106 @@ def compare(
     )
 
 
-def decide(interval: Interval, margin: float, higher_is_better: bool | None) -> dict[str, Any]:
-    """Return the fields of a Comparison that follow from the interval of a minus b."""
-    if higher_is_better is None:
-        return {"verdict": "undecided", "a_not_worse": None, "b_not_worse": None}
-    # How much worse a is, at least and at most.
-    least, most = (-interval.high, -interval.low) if higher_is_better else interval
-    a_not_worse, b_not_worse = most <= margin, least >= -margin
-    if least > margin:
-        verdict = "b_better"
-    elif most < -margin:
-        verdict = "a_better"
-    else:
-        verdict = "equivalent" if a_not_worse and b_not_worse else "undecided"
-    return {"verdict": verdict, "a_not_worse": a_not_worse, "b_not_worse": b_not_worse}
+def rank_models(models: Mapping[Any, Any], *, metric: str | None = None) -> Ranking:
+    """Rank any number of models by their losses on the same rows. It makes no fit.
+
+    Pass every model that was tried: the corrections allow only for those that they see.
+
+    Parameters
+    ----------
+    models : mapping of name to model
+        Anything that `compare` takes. All must have tested the same rows; their features and
+        their folds may differ.
+    metric : str, optional
+        As for `compare`.
+
+    Returns
+    -------
+    Ranking
+        The order, the tied set, the best model's corrected figure, and a bound on the regret.
+
+    See Also
+    --------
+    compare : Two models, with a margin and a p-value.
+
+    Notes
+    -----
+    Each difference from the best is paired and widened as in `compare`. The tied set and
+    `max_regret` allow for the number of rivals by Bonferroni's inequality, so both err large.
+    The best model's optimism comes from the bootstrap of [1]_.
+
+    References
+    ----------
+    .. [1] I. Tsamardinos, E. Greasidou and G. Borboudakis (2018). Bootstrapping the
+       out-of-sample predictions for efficient and accurate cross-validation.
+       Machine Learning 107.
+
+    Examples
+    --------
+    >>> from sklearn.datasets import load_diabetes
+    >>> from sklearn.linear_model import Ridge
+    >>> from sklearn_cvrisk import cross_val_interval
+    >>> X, y = load_diabetes(return_X_y=True)
+    >>> results = {alpha: cross_val_interval(Ridge(alpha), X, y) for alpha in (0.01, 0.1, 100)}
+    >>> sorted(rank_models(results).tied)
+    [0.01, 0.1]
+    """
+    given = _read_models(models)
+    results = dict(zip(given, with_one_measure(list(given.values()), metric), strict=True))
+    records = {name: record_of(result)[0] for name, result in results.items()}
+    first, losses = next(iter(records)), {}
+    for name, record in records.items():
+        names = str(first), str(name)
+        check_same_rows(records[first], record, metric, names)
+        losses[name] = find_pair(records[first], record, metric, names)[1]
+    shared = losses[first].metric
+    if shared.measure.higher_is_better is None:
+        raise ValueError(
+            f"{shared.name} has no better direction, so it can't rank models. Rank by another "
+            "metric, and read this one in each result."
+        )
+    losses = dict(zip(losses, with_coarsest_units(list(losses.values())), strict=True))
+    standings = Standings(losses, {name: record_of(each)[1] for name, each in results.items()})
+    best, order = standings.top, standings.order
+    return Ranking(
+        name=shared.name,
+        order=order,
+        best=best,
+        tied=standings.tied,
+        selected=estimate(standings.as_chosen(best), standings.settings[best]),
+        max_regret=standings.max_regret(best),
+        estimates={name: estimate_of(results[name], metric) for name in order},
+        differences={
+            name: in_own_units(found, shared.top, is_difference=True)
+            for name, found in standings.differences(best).items()
+        },
+        pos_label=results[best].pos_label,
+        n_samples=results[best].n_samples,
+        n_groups=losses[best].n_groups,
+        diagnostics=inherited_diagnostics({str(name): results[name].diagnostics for name in order}),
+        context=results[best].context,
+        _contexts=tuple(results[name].context for name in order),
+    )
+
+
+def _read_models(models: Any) -> dict[Hashable, RiskFindings]:
+    if not isinstance(models, Mapping):
+        raise TypeError(
+            'models must map names to results, such as {"forest": result, "ridge": other}; '
+            f"got {type(models).__name__}."
+        )
+    if not models:
+        raise ValueError("models is empty: there is nothing to rank.")
+    results, texts = {}, set()
+    for name, model in models.items():
+        if str(name) in texts:
+            raise ValueError(f"Two models' names both read {str(name)!r}. Rename one.")
+        texts.add(str(name))
+        try:
+            results[name] = read_contender(model)
+        except (TypeError, NotFittedError) as error:
+            raise type(error)(f"The model {name!r} can't be ranked. {error}") from error
+    return results
 
 
 def _read_names(names: Any) -> Names:

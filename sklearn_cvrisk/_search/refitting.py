@@ -14,7 +14,7 @@ from .._diagnostics.several_results import scores_changed
 from .._engine.models import is_semi_supervised
 from .._engine.responses import offered_responses
 from .._records.context import CVRiskWarning, announce
-from .._results.search_report import SearchReport
+from .._results.choices import SearchReport
 from .._support.quiet import quietly
 from .arguments import Routed, Scoring, configured
 from .searches import RiskGridSearchCV, _Reporting

@@ -25,8 +25,8 @@ from .._estimation.differences import Standings
 from .._estimation.recording import assemble
 from .._estimation.scoring import score
 from .._records.context import Diagnostic
+from .._results.choices import SearchReport, build_report
 from .._results.risk import build_result
-from .._results.search_report import SearchReport, build_report
 from .._scorers.inspection import Parts, default_scoring
 from .._support.checks import check_budget
 from .._support.workers import Workers

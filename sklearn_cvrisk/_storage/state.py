@@ -12,7 +12,6 @@ from typing import Any
 
 import numpy as np
 
-from .._compare import Comparison
 from .._cross_val_importance import Importance
 from .._data.predictions import Predictions, TreeSets
 from .._data.splits import Layout, Splits
@@ -20,13 +19,12 @@ from .._data.targets import Targets
 from .._estimation.estimates import Settings
 from .._estimation.recording import Record
 from .._estimation.row_losses import RowLosses, Selection
-from .._rank_models import Ranking
 from .._records.context import Context, Diagnostic
 from .._records.estimate import Baseline, Estimate, Widened
 from .._records.figures import Interval, Measure
 from .._results.breakdown import Breakdown, Subgroup
+from .._results.choices import Comparison, Ranking, SearchReport
 from .._results.risk import RiskResult
-from .._results.search_report import SearchReport
 from .._study import CoverageStudy
 from .._support.strategies import holds_secret, is_built_in
 from ..intervals._base import IntervalMethod

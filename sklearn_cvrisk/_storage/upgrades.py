@@ -14,10 +14,10 @@ from typing import Any
 import joblib
 import numpy as np
 
-from .._compare import decide
 from .._data.columns import index_digests
 from .._records.context import Context
 from .._records.figures import Measure
+from .._results.choices import decide
 from .._search.searches import SimplestTied
 from ..losses._base import Loss, Traits
 from ..losses._table import LOSSES, SCORES
