@@ -7,8 +7,7 @@ from ._cross_val_interval import cross_val_interval
 from ._estimator import CVRiskEstimator
 from ._from_predictions import holdout_risk, out_of_fold_risk
 from ._records.context import CVRiskWarning
-from ._records.estimate import Estimate
-from ._records.figures import Interval
+from ._records.estimate import Estimate, Interval
 from ._results.breakdown import Breakdown
 from ._results.choices import Comparison, Ranking, SearchReport
 from ._results.risk import RiskResult

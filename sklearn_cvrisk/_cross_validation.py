@@ -12,7 +12,6 @@ from sklearn.pipeline import Pipeline
 from sklearn.utils import check_random_state
 
 from ._data.design import Design
-from ._data.periods import time_of_backtest
 from ._data.predictions import Predictions
 from ._data.splits import (
     Layout,
@@ -20,6 +19,7 @@ from ._data.splits import (
     in_row_order,
     is_backtest,
     row_means,
+    time_of_backtest,
     training_share,
     whole_layout,
 )

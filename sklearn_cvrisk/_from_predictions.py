@@ -6,8 +6,7 @@ from typing import Any
 import numpy as np
 
 from ._data.columns import as_array, as_codes, as_complete, check_aligned
-from ._data.periods import why_not_periods
-from ._data.splits import Layout, partition, whole_layout
+from ._data.splits import Layout, partition, whole_layout, why_not_periods
 from ._data.targets import Targets
 from ._diagnostics.before_fits import check_classes_trained
 from ._diagnostics.neighbours import is_in_order

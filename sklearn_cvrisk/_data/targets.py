@@ -19,8 +19,7 @@ from .columns import (
     is_frame,
     read_only,
 )
-from .periods import read_time
-from .splits import compact
+from .splits import compact, read_time
 
 
 @dataclass(frozen=True, kw_only=True, eq=False)

@@ -4,8 +4,8 @@ import math
 
 import numpy as np
 
-from .._data.periods import why_not_periods
 from .._data.sample import LossSample
+from .._data.splits import why_not_periods
 from .._estimation.backtest import Backtest
 from .._estimation.estimates import Settings, against_baseline, estimate
 from .._estimation.recording import Record, by_code

@@ -15,7 +15,7 @@ from .._estimation.findings import (
 )
 from .._estimation.scoring import score_of
 from .._records.context import Diagnostic
-from .._records.figures import Interval
+from .._records.estimate import Interval
 from .._support.types import Ints, Responses
 from ..losses._metric import Metric
 

@@ -13,8 +13,15 @@ from sklearn.utils.metadata_routing import get_routing_for_object
 
 from .._data.columns import as_codes
 from .._data.design import Design
-from .._data.periods import check_forward, forward_splits
-from .._data.splits import Splits, compact, index_pairs, is_backtest, partition
+from .._data.splits import (
+    Splits,
+    check_forward,
+    compact,
+    forward_splits,
+    index_pairs,
+    is_backtest,
+    partition,
+)
 from .._data.targets import Targets
 from .._support.checks import check_budget, check_count, name_rows
 from .._support.types import Array, Ints

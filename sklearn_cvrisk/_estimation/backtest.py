@@ -5,17 +5,14 @@ from dataclasses import replace
 
 import numpy as np
 
-from .._data.periods import FEWEST_PERIODS
 from .._data.sample import LossSample, t_quantile
-from .._data.splits import row_means
-from .._records.estimate import Widened
-from .._records.figures import Interval
+from .._data.splits import FEWEST_PERIODS, row_means
+from .._records.estimate import Interval, Widened
 from .._support.types import Bounds, Ints
 from ..intervals._base import IntervalMethod
 from ..intervals._means import HAC
 from ..intervals._table import Auto
-from ..widenings._base import Widening
-from ..widenings._evidence import Evidence
+from ..widenings._base import Evidence, Widening
 from .row_losses import RowLosses
 
 # Shorter periods than a tenth of the tested time would be too like their neighbours.

@@ -7,8 +7,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from .._data.predictions import HeldOut, Predictions
-from .._records.estimate import Estimate, as_measure
-from .._records.figures import Measure
+from .._records.estimate import Estimate, Measure, as_measure
 from .._support.types import Floats, Response
 from ..losses._base import Loss, Traits, Undefined, need_two_classes
 from ..losses._metric import Identity, Metric

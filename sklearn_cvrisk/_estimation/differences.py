@@ -11,8 +11,7 @@ from scipy import optimize, special
 
 from .._data.sample import z_quantile
 from .._data.splits import row_means
-from .._records.estimate import Estimate, Widened
-from .._records.figures import Interval
+from .._records.estimate import Estimate, Interval, Widened
 from .._support.types import Bounds
 from ..intervals._means import Bootstrap
 from .estimates import Settings, estimate

@@ -5,20 +5,13 @@ from dataclasses import dataclass, replace
 from typing import Any
 
 from .._data.sample import LossSample, t_quantile
-from .._records.estimate import (
-    Baseline,
-    Estimate,
-    Widened,
-    in_own_units,
-)
-from .._records.figures import Interval, confine
+from .._records.estimate import Baseline, Estimate, Interval, Widened, confine, in_own_units
 from ..intervals._base import IntervalMethod
 from ..intervals._means import Student
 from ..intervals._table import Auto, holdout_interval
 from ..losses._metric import Metric
-from ..widenings._base import FixedFactor, Widening
+from ..widenings._base import Evidence, FixedFactor, Widening
 from ..widenings._ends import MIN_FACTOR, Known, Opened, allowing_for_skew, can_only_gain
-from ..widenings._evidence import Evidence
 from ..widenings._halves import SATURATED, Halves, factor_with_shift
 from ..widenings._table import HALVES, is_auto, widen
 from .backtest import Backtest, in_time

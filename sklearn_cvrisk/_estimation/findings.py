@@ -8,8 +8,7 @@ from dataclasses import dataclass, field
 from typing import Any, Generic, Literal, TypeVar
 
 from .._records.context import Context, Diagnostic
-from .._records.estimate import Baseline, Estimate, Widened
-from .._records.figures import Interval, Measure, stands_for_score
+from .._records.estimate import Baseline, Estimate, Interval, Measure, Widened, stands_for_score
 from .._support.types import Array
 from .estimates import Settings
 from .gaps import is_small

@@ -12,8 +12,7 @@ from dataclasses import replace
 import numpy as np
 from scipy import sparse
 
-from .._records.estimate import Estimate, Widened, as_measure
-from .._records.figures import Interval, Measure
+from .._records.estimate import Estimate, Interval, Measure, Widened, as_measure
 from .._support.types import Bounds, Floats, Ints
 from ..intervals._means import Bootstrap
 from ..intervals._table import Auto

@@ -5,9 +5,9 @@ from dataclasses import replace
 
 import numpy as np
 
-from .._data.periods import folds_in_time, pieces, why_not_periods
 from .._data.sample import t_quantile
-from .._records.figures import Interval, confine
+from .._data.splits import folds_in_time, pieces, why_not_periods
+from .._records.estimate import Interval, confine
 from .._support.checks import check_number
 from .._support.quiet import UNDEFINED, quietly
 from .._support.types import Bounds, Floats, Ints

@@ -9,8 +9,7 @@ import numpy as np
 from sklearn.pipeline import Pipeline
 from sklearn.utils.validation import check_is_fitted
 
-from .._records.estimate import Estimate, as_measure
-from .._records.figures import stands_for_score
+from .._records.estimate import Estimate, as_measure, stands_for_score
 from .._support.checks import check_count
 from .._support.types import Array, Floats, Ints
 from .estimates import Settings, estimate

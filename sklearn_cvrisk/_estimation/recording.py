@@ -8,9 +8,8 @@ import numpy as np
 import sklearn
 
 from .._data.columns import as_label
-from .._data.periods import why_not_periods
 from .._data.predictions import Predictions
-from .._data.splits import Splits, row_means
+from .._data.splits import Splits, row_means, why_not_periods
 from .._data.targets import Targets
 from .._data.training import has_one_class_folds
 from .._records.context import Context, Diagnostic

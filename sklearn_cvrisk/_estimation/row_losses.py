@@ -10,10 +10,10 @@ import numpy as np
 from .._data.sample import LossSample
 from .._data.splits import Layout, has_same_folds, row_means
 from .._records.context import Diagnostic
-from .._records.figures import Interval, confine
+from .._records.estimate import Interval, confine
 from .._support.types import Bounds, Floats, Ints
 from ..losses._metric import Metric
-from ..widenings._evidence import Evidence, FoldLosses
+from ..widenings._base import Evidence, FoldLosses
 
 _VALUES_AT_ONCE = 2**21
 

@@ -6,9 +6,8 @@ from dataclasses import replace
 
 import numpy as np
 
-from .._data.periods import pieces
 from .._data.predictions import HeldOut, Predictions
-from .._data.splits import Splits, index_pairs, whole_layout
+from .._data.splits import Splits, index_pairs, pieces, whole_layout
 from .._scorers.scorer_loss import ScorerLoss
 from .._support.checks import MAX_FITS
 from .._support.quiet import UNDEFINED, quietly

@@ -4,8 +4,8 @@ from dataclasses import replace
 
 import numpy as np
 
-from .._data.periods import pieces
 from .._data.predictions import Predictions
+from .._data.splits import pieces
 from .._support.quiet import UNDEFINED, quietly
 from .._support.types import Ints
 from ..losses._base import Undefined

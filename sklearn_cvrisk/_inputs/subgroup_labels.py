@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 from .._data.columns import as_label, is_missing
-from .._data.periods import pieces
+from .._data.splits import pieces
 from .._support.types import Ints
 
 MAX_SUBGROUPS = 200

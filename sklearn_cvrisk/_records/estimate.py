@@ -1,9 +1,265 @@
-"""An estimate with its intervals, and the one place where a loss becomes a score and back."""
+"""Estimates with their intervals and measures: how they are rounded, named and made scores."""
 
+import math
+from collections.abc import Iterator
 from dataclasses import dataclass, field, replace
 from typing import Any
 
-from .figures import Interval, Measure, named_figure
+from .._support.types import Bounds
+
+
+@dataclass(frozen=True, kw_only=True)
+class Interval:
+    """A two-sided confidence interval. It unpacks and indexes as ``(low, high)``.
+
+    Attributes
+    ----------
+    low, high : float
+        The ends.
+    confidence_level : float
+        The share of samples in which it is meant to hold the truth.
+    method : str
+        How it was made.
+
+    Examples
+    --------
+    >>> interval = Interval(low=0.25, high=0.75, confidence_level=0.95, method="student")
+    >>> tuple(interval), interval.width, 0.5 in interval
+    ((0.25, 0.75), 0.5, True)
+    """
+
+    low: float
+    high: float
+    confidence_level: float
+    method: str
+
+    def __post_init__(self) -> None:
+        object.__setattr__(self, "low", float(self.low))
+        object.__setattr__(self, "high", float(self.high))
+        if not self.low <= self.high:
+            raise ValueError(f"An interval needs low <= high; got {self.low} and {self.high}.")
+
+    @property
+    def width(self) -> float:
+        """The distance from end to end."""
+        return self.high - self.low
+
+    def stretched(self, factor: float, *, about: float) -> "Interval":
+        """Return the interval with each arm, measured from `about`, times `factor`.
+
+        Parameters
+        ----------
+        factor : float
+            What each arm is multiplied by.
+        about : float
+            The estimate.
+
+        Returns
+        -------
+        Interval
+            With the same level and method.
+        """
+        return replace(
+            self, low=about - factor * (about - self.low), high=about + factor * (self.high - about)
+        )
+
+    def __iter__(self) -> Iterator[float]:
+        return iter((self.low, self.high))
+
+    def __len__(self) -> int:
+        return 2
+
+    def __getitem__(self, index: int) -> float:
+        return (self.low, self.high)[index]
+
+    def __contains__(self, value: float) -> bool:
+        return bool(self.low <= value <= self.high)
+
+    def __repr__(self) -> str:
+        return (
+            f"Interval(low={self.low:.6g}, high={self.high:.6g}, "
+            f"confidence_level={self.confidence_level:g}, method={self.method!r})"
+        )
+
+
+def confine(interval: Interval, *, holding: Bounds, within: Bounds) -> Interval:
+    """Clip an interval to a loss's range, and extend it to hold two values."""
+    return replace(
+        interval,
+        low=min(max(interval.low, within[0]), holding[0]),
+        high=max(min(interval.high, within[1]), holding[1]),
+    )
+
+
+@dataclass(frozen=True)
+class Measure:
+    """How to speak of a figure.
+
+    People speak of a measure itself, such as ROC AUC or the log loss, while a figure
+    may be one minus it or its negative. The measure is ``offset + sign * figure``.
+
+    Attributes
+    ----------
+    key : str
+        The measure's name in code, such as ``"roc_auc"``.
+    words : str
+        Its name in a sentence.
+    meaning : str
+        One line on what it says; empty if unknown.
+    higher_is_better : bool or None
+        Of the measure itself; None if neither direction is better.
+    is_percentage : bool
+        Whether it is quoted as a percentage.
+    correct : str
+        If it counts right or wrong answers, the words after the share that is right.
+    offset, sign : float
+        The map from the figure to the measure.
+    """
+
+    key: str
+    words: str
+    meaning: str = ""
+    higher_is_better: bool | None = False
+    is_percentage: bool = False
+    correct: str = ""
+    offset: float = 0.0
+    sign: float = 1.0
+
+    def of(self, figure: Any, *, is_difference: bool = False) -> Any:
+        """Return the measure itself, such as ROC AUC for one minus it.
+
+        Parameters
+        ----------
+        figure : float or ndarray
+            A value or an end of an interval.
+        is_difference : bool, default=False
+            Whether it is a difference between two figures.
+
+        Returns
+        -------
+        float or ndarray
+            In the measure's own units.
+        """
+        return (0 if is_difference else self.offset) + self.sign * figure
+
+    def subtracted_from(self, top: float) -> "Measure":
+        """Return the same measure, for a figure that is `top` less the present one.
+
+        Parameters
+        ----------
+        top : float
+            1 for a complement, and 0 for a negative.
+
+        Returns
+        -------
+        Measure
+            With the new map.
+        """
+        return replace(self, offset=self.offset + self.sign * top, sign=-self.sign)
+
+
+def complement(
+    key: str, words: str, meaning: str, *, is_percentage: bool = False, correct: str = ""
+) -> Measure:
+    """Return the measure of a score whose loss is one minus it."""
+    return Measure(key, words, meaning, True, is_percentage, correct).subtracted_from(1)
+
+
+@dataclass(frozen=True)
+class Format:
+    """Formats the numbers that belong to one interval.
+
+    A difference between two percentages is in points, since "2% lower" could be a ratio.
+    """
+
+    decimals: int
+    is_percentage: bool = False
+    is_difference: bool = False
+
+    @classmethod
+    def of(
+        cls,
+        interval: Interval,
+        measure: Measure | None = None,
+        value: float = 0.0,
+        *,
+        is_difference: bool = False,
+    ) -> "Format":
+        """Keep two significant digits of the half-width; if that is infinite, three of `value`."""
+        is_percentage = measure is not None and measure.is_percentage
+        if math.isfinite(interval.width):
+            scale = interval.width / 2 or abs(interval.low) / 100
+        else:
+            scale = abs(value) / 10
+        decimals = 1 - math.floor(math.log10(scale)) if 0 < scale < math.inf else 1
+        return cls(max(decimals, 2) if is_percentage else decimals, is_percentage, is_difference)
+
+    def __call__(self, value: float) -> str:
+        if not self.is_percentage:
+            return self._digits(value)
+        return self._digits(value) + (" points" if self.is_difference else "%")
+
+    def in_full(self, value: float) -> str:
+        """Return a number with its unit spelled out, as a sentence first gives it."""
+        if self.is_percentage and self.is_difference:
+            return f"{self._digits(value)} percentage points"
+        return self(value)
+
+    def span(self, interval: Interval) -> str:
+        """Return "low to high", or the one end that is finite."""
+        low, high = interval
+        if math.isinf(high):
+            return "any value" if math.isinf(low) else f"{self(low)} or more"
+        if math.isinf(low):
+            return f"{self(high)} or less"
+        return f"{self._digits(low) if self.is_difference else self(low)} to {self(high)}"
+
+    def _digits(self, value: float) -> str:
+        decimals = self.decimals
+        if self.is_percentage:
+            value, decimals = 100 * value, decimals - 2
+        if not math.isfinite(value):
+            return str(value)
+        if not -9 <= decimals <= 9:
+            magnitude = math.floor(math.log10(abs(value))) if value else 0
+            return f"{value:.{min(max(magnitude + decimals, 0), 16)}e}"
+        # A half goes to the even digit, whichever side of it the binary fraction fell on. So
+        # 0.925 reads 0.92 and 92%, and what it leaves reads 8%.
+        steps = round(round(value * 10.0**decimals, 6), 0)
+        return f"{steps / 10.0**decimals:z,.{max(decimals, 0)}f}"
+
+
+def level(confidence_level: float) -> str:
+    """Return a confidence level as a percentage."""
+    return f"{100 * confidence_level:.10g}%"
+
+
+def direction(measure: Measure) -> str:
+    """Say which way is better; nothing if neither is."""
+    if measure.higher_is_better is None:
+        return ""
+    return f"{'higher' if measure.higher_is_better else 'lower'} is better"
+
+
+def stands_for_score(measure: Measure) -> bool:
+    """Return whether a figure is a score that was made a loss, as one minus ROC AUC is."""
+    return measure.sign < 0 and bool(measure.higher_is_better)
+
+
+def compact(value: float, interval: Interval) -> str:
+    """Return a value with its interval, for a repr."""
+    show = Format.of(interval, value=value)
+    ends = (show(end).replace(",", "") for end in (value, *interval))
+    return "{} [{}, {}] at {}".format(*ends, level(interval.confidence_level))
+
+
+def named_figure(name: str, value: float, interval: Interval, measure: Measure) -> str:
+    """Return ``name=value [low, high] at 95%``, with a score in place of the loss made of it."""
+    if stands_for_score(measure):
+        interval = replace(interval, low=measure.of(interval.high), high=measure.of(interval.low))
+        name, value = measure.key, measure.of(value)
+    return f"{name}={compact(value, interval)}"
+
 
 _UNNAMED = Measure("", "")
 

@@ -10,8 +10,7 @@ from .._estimation.findings import BreakdownFindings, RiskFindings, labels_of, l
 from .._estimation.gaps import FEWEST_ROWS, FEWEST_TRIALS, Gaps
 from .._estimation.reading import estimate_of, estimates_by_place, record_of
 from .._records.context import Diagnostic
-from .._records.estimate import Estimate, as_measure
-from .._records.figures import level
+from .._records.estimate import Estimate, as_measure, level
 from ..plots._intervals import draw_sorted
 from .document import Document, Picture, Subject, Table
 from .parts import (

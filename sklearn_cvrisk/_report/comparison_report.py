@@ -7,8 +7,7 @@ from typing import Any
 from .._estimation.findings import ComparisonFindings
 from .._estimation.reading import as_named
 from .._records.context import Context
-from .._records.estimate import Estimate, as_measure
-from .._records.figures import compact, direction
+from .._records.estimate import Estimate, as_measure, compact, direction
 from .document import Document, Subject
 from .parts import bearing_on, client_table, detail_table, frame_rows, panel
 from .phrases import (

@@ -24,7 +24,7 @@ from dataclasses import dataclass, field
 from typing import Any
 
 from .._records.context import Context, Diagnostic
-from .._records.figures import Measure
+from .._records.estimate import Measure
 
 
 @dataclass(frozen=True)

@@ -5,8 +5,15 @@ from collections.abc import Callable, Iterable, Mapping, Sequence
 from typing import Any
 
 from .._records.context import Context
-from .._records.estimate import Estimate, as_measure, subtracted_from
-from .._records.figures import Format, Measure, direction, level
+from .._records.estimate import (
+    Estimate,
+    Format,
+    Measure,
+    as_measure,
+    direction,
+    level,
+    subtracted_from,
+)
 
 _MOST_NAMED = 8
 _OF_FOLD_MODELS = (

@@ -11,8 +11,7 @@ import numpy as np
 from .._estimation.findings import RankingFindings, SearchFindings
 from .._estimation.reading import Columns, as_named, label_of, leading, status_of
 from .._records.context import Context
-from .._records.estimate import Estimate
-from .._records.figures import Format, Interval, Measure, level, named_figure
+from .._records.estimate import Estimate, Format, Interval, Measure, level, named_figure
 from .._support.types import Ints
 from ..plots._search import columns_of, draw_candidates
 from . import widening

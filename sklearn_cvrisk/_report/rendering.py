@@ -11,7 +11,7 @@ from importlib.resources import files
 from itertools import groupby
 
 from .._records.context import Diagnostic
-from .._records.figures import stands_for_score
+from .._records.estimate import stands_for_score
 from .._support.checks import import_extra
 from .document import Document, Picture, Subject, Table
 

@@ -12,8 +12,7 @@ from .._estimation.reading import as_named, estimate_of, measures_of, record_of
 from .._estimation.recording import Record
 from .._estimation.row_losses import RowLosses
 from .._records.context import Context
-from .._records.estimate import Estimate, as_measure
-from .._records.figures import Interval, compact, level
+from .._records.estimate import Estimate, Interval, as_measure, compact, level
 from ..losses._probabilities import NetBenefit
 from ..plots._bands import (
     CalibrationBandDisplay,

@@ -10,7 +10,7 @@ from typing import Any
 import numpy as np
 
 from .._records.context import Context, Diagnostic
-from .._records.figures import Measure
+from .._records.estimate import Measure
 
 FORMAT_VERSION = 1
 # MLflow takes keys of up to 250 letters, digits, and the characters _ - . / and space.

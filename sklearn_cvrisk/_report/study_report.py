@@ -5,7 +5,7 @@ from typing import Any
 
 from .._estimation.findings import StudyFindings, named_rows
 from .._records.context import Context
-from .._records.figures import level
+from .._records.estimate import level
 from ..plots._coverage import CoverageDisplay
 from .document import Document, Picture, Subject, Table
 

@@ -3,8 +3,7 @@
 from collections.abc import Iterable, Sequence
 from dataclasses import replace
 
-from .._records.estimate import Estimate, Widened, as_measure
-from .._records.figures import Format, level
+from .._records.estimate import Estimate, Format, Widened, as_measure, level
 from ..widenings._ends import MIN_FACTOR
 from .phrases import format_of, is_open, listed
 

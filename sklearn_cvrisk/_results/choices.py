@@ -10,7 +10,7 @@ from .._estimation.differences import Standings
 from .._estimation.findings import ComparisonFindings, RankingFindings, SearchFindings
 from .._estimation.prediction_intervals import count_needed
 from .._estimation.reading import estimate_of
-from .._records.figures import Interval
+from .._records.estimate import Interval
 from .._report import comparison_report, ranking_report
 from .._report.base import Reportable
 from .._report.document import Document

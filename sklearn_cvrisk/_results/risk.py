@@ -16,7 +16,7 @@ from .._estimation.recording import Record
 from .._estimation.row_losses import RowLosses
 from .._inputs.request import check_settings
 from .._records.context import announce
-from .._records.figures import Interval
+from .._records.estimate import Interval
 from .._report import risk_report
 from .._report.base import Reportable
 from .._report.document import Document

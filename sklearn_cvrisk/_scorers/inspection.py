@@ -17,7 +17,7 @@ from sklearn.semi_supervised import SelfTrainingClassifier
 
 from .._data.targets import Targets
 from .._engine.models import final_step, is_search
-from .._records.figures import Measure
+from .._records.estimate import Measure
 from .._support.types import Bounds
 from ..losses._base import Loss
 from ..losses._confusion import NegatedPositiveLikelihoodRatio, NegativeLikelihoodRatio

@@ -15,7 +15,7 @@ from .._data.columns import find_labels, is_frame
 from .._data.predictions import HeldOut, signed_copy
 from .._data.targets import Targets
 from .._engine.data import count_rows
-from .._records.figures import Measure
+from .._records.estimate import Measure
 from .._support.strategies import describe
 from .._support.types import Array, Floats, Ints, Response
 from ..losses._base import Loss, Traits

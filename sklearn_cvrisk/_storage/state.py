@@ -20,8 +20,7 @@ from .._estimation.estimates import Settings
 from .._estimation.recording import Record
 from .._estimation.row_losses import RowLosses, Selection
 from .._records.context import Context, Diagnostic
-from .._records.estimate import Baseline, Estimate, Widened
-from .._records.figures import Interval, Measure
+from .._records.estimate import Baseline, Estimate, Interval, Measure, Widened
 from .._results.breakdown import Breakdown, Subgroup
 from .._results.choices import Comparison, Ranking, SearchReport
 from .._results.risk import RiskResult

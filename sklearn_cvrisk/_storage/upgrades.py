@@ -16,7 +16,7 @@ import numpy as np
 
 from .._data.columns import index_digests
 from .._records.context import Context
-from .._records.figures import Measure
+from .._records.estimate import Measure
 from .._results.choices import decide
 from .._search.searches import SimplestTied
 from ..losses._base import Loss, Traits

@@ -5,7 +5,7 @@ from collections.abc import Callable
 from typing import Any
 
 from .._data.sample import LossSample
-from .._records.figures import Interval, confine
+from .._records.estimate import Interval, confine
 from .._support.checks import resolve
 from .._support.strategies import copy_for
 from ._base import IntervalMethod

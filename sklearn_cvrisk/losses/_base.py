@@ -13,7 +13,7 @@ from .._data.splits import whole_layout
 from .._data.targets import Targets
 from .._data.training import TrainingRows
 from .._records.context import Diagnostic
-from .._records.figures import Measure
+from .._records.estimate import Measure
 from .._support.strategies import Upgradable, is_built_in
 from .._support.types import Array, Bounds, Floats, Response
 

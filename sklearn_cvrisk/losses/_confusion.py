@@ -8,7 +8,7 @@ import numpy as np
 
 from .._data.predictions import HeldOut
 from .._data.training import TrainingRows
-from .._records.figures import Measure, complement
+from .._records.estimate import Measure, complement
 from .._support.types import Array, Floats, Ints
 from ._base import Loss, Traits, Undefined, need_two_classes
 from ._labels import most_frequent

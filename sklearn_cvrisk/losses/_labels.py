@@ -9,7 +9,7 @@ from .._data.columns import as_complete, find_labels
 from .._data.predictions import HeldOut
 from .._data.targets import Targets
 from .._data.training import TrainingRows
-from .._records.figures import Measure, complement
+from .._records.estimate import Measure, complement
 from .._support.types import Array, Bounds, Floats
 from ._base import Loss, Traits, over_outputs
 

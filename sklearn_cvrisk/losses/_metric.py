@@ -9,7 +9,7 @@ import numpy as np
 from .._data.predictions import HeldOut
 from .._data.splits import whole_layout
 from .._data.targets import Targets
-from .._records.figures import Measure
+from .._records.estimate import Measure
 from .._support.quiet import quietly
 from .._support.strategies import describe, is_built_in
 from .._support.types import Array, Bounds, Floats, Ints, Response

@@ -8,7 +8,7 @@ from scipy.special import expit, log_expit
 from .._data.predictions import HeldOut
 from .._data.targets import Targets
 from .._records.context import Diagnostic
-from .._records.figures import Measure
+from .._records.estimate import Measure
 from .._support.checks import check_number
 from .._support.types import Array, Bounds, Floats
 from ._base import Loss, Traits, Undefined, over_outputs

@@ -8,7 +8,7 @@ import numpy as np
 from .._data.columns import ranking_score
 from .._data.predictions import HeldOut
 from .._data.training import TrainingRows
-from .._records.figures import complement
+from .._records.estimate import complement
 from .._support.types import Array, Floats, Ints, Response
 from ._base import Loss, Traits, Undefined, class_shares, need_two_classes
 

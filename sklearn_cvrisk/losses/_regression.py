@@ -10,7 +10,7 @@ from .._data.columns import any_in_row
 from .._data.predictions import HeldOut
 from .._data.targets import Targets
 from .._data.training import TrainingRows
-from .._records.figures import Measure, complement
+from .._records.estimate import Measure, complement
 from .._support.checks import check_number, name_rows
 from .._support.types import Array, Floats
 from ._base import Loss, Traits, Undefined, over_outputs

@@ -18,8 +18,7 @@ from .._estimation.curves import (
     estimate_points,
 )
 from .._estimation.reading import record_of, result_of
-from .._records.estimate import Estimate
-from .._records.figures import level
+from .._records.estimate import Estimate, level
 from .._support.checks import check_count
 from .._support.types import Floats
 from ..losses._probabilities import NetBenefit

@@ -7,8 +7,7 @@ from typing import Any, Self
 import numpy as np
 
 from .._estimation.shuffled_losses import ImportanceFindings
-from .._records.estimate import Estimate
-from .._records.figures import Measure, level
+from .._records.estimate import Estimate, Measure, level
 from .._support.checks import check_count
 from ._axes import GREY, Display, draw_intervals, label_rows, named, rows_taken, style_for
 

@@ -8,8 +8,7 @@ import numpy as np
 
 from .._estimation.findings import BreakdownFindings, RiskFindings, labels_of
 from .._estimation.reading import estimate_of, estimates_by_place, is_same_figure, result_of
-from .._records.estimate import Estimate, as_measure
-from .._records.figures import direction, level
+from .._records.estimate import Estimate, as_measure, direction, level
 from ._axes import (
     BLUE,
     GREY,

@@ -8,7 +8,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from .._estimation.reading import result_of, row_values_of
-from .._records.figures import Interval
+from .._records.estimate import Interval
 from ._axes import (
     ORANGE,
     Display,

@@ -8,8 +8,7 @@ import numpy as np
 
 from .._estimation.findings import RankingFindings, SearchFindings
 from .._estimation.reading import Columns, label_of, leading, status_of
-from .._records.estimate import Estimate, as_measure
-from .._records.figures import Measure, direction
+from .._records.estimate import Estimate, Measure, as_measure, direction
 from ._axes import (
     BLUE,
     GREEN,

@@ -4,11 +4,9 @@ import math
 from dataclasses import replace
 
 from .._data.sample import LossSample, effective_count, hall_ends, t_quantile, wilson_ends
-from .._records.estimate import Widened
-from .._records.figures import Interval, confine
+from .._records.estimate import Interval, Widened, confine
 from .._support.types import Bounds
-from ._base import FixedFactor, Widening
-from ._evidence import Evidence
+from ._base import Evidence, FixedFactor, Widening
 
 MIN_FACTOR = 1.05
 

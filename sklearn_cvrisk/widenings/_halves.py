@@ -12,12 +12,10 @@ from scipy import special
 from .._data.design import Design
 from .._data.sample import LossSample, t_quantile, z_quantile
 from .._data.splits import Splits
-from .._records.estimate import Widened
-from .._records.figures import Interval
+from .._records.estimate import Interval, Widened
 from .._support.types import Floats
-from ._base import Widening
+from ._base import Evidence, FoldLosses, Widening
 from ._ends import MIN_FACTOR, can_only_gain, opened, widened_by
-from ._evidence import Evidence, FoldLosses
 
 # With fewer rows, groups or trials in a fold, its mean is too far from normal for a test.
 _FEWEST_A_FOLD = 100

@@ -8,13 +8,11 @@ import numpy as np
 
 from .._data.design import Design
 from .._data.splits import Splits
-from .._records.estimate import Widened
-from .._records.figures import Interval
+from .._records.estimate import Interval, Widened
 from .._support.checks import check_budget
 from .._support.types import Floats, Ints
-from ._base import Widening
+from ._base import Evidence, Widening
 from ._ends import can_only_gain, widened_by
-from ._evidence import Evidence
 
 _MIN_FOLDS = 4
 _MIN_FACTOR = 1.1

@@ -8,11 +8,9 @@ import numpy as np
 from .._data.design import Design
 from .._data.sample import t_quantile, z_quantile
 from .._data.splits import Splits, partition
-from .._records.estimate import Widened
-from .._records.figures import Interval
+from .._records.estimate import Interval, Widened
 from .._support.checks import MAX_FITS, check_budget, check_count, check_number
-from ._base import Widening, symmetric
-from ._evidence import Evidence
+from ._base import Evidence, Widening, symmetric
 from ._measured import as_matrices, fold_pairs
 
 

@@ -5,12 +5,10 @@ from dataclasses import replace
 from numbers import Real
 from typing import Any
 
-from .._records.estimate import Widened
-from .._records.figures import Interval, confine
+from .._records.estimate import Interval, Widened, confine
 from .._support.checks import resolve
 from .._support.strategies import copy_for, describe
-from ._base import FixedFactor, Widening
-from ._evidence import Evidence
+from ._base import Evidence, FixedFactor, Widening
 from ._halves import AutoWidening, Halves
 from ._measured import Measured
 from ._published import ConservativeZ, CorrectedT, NestedCV

@@ -23,7 +23,7 @@ from sklearn_cvrisk import (
     holdout_risk,
     out_of_fold_risk,
 )
-from sklearn_cvrisk._records.figures import Format
+from sklearn_cvrisk._records.estimate import Format
 from sklearn_cvrisk.plots import CoverageDisplay, IntervalDisplay, LossDisplay, SearchDisplay
 from tests.data import classification, regression
 

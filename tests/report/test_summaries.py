@@ -26,7 +26,7 @@ from sklearn_cvrisk import (
     rank_models,
 )
 from sklearn_cvrisk._records.context import Diagnostic
-from sklearn_cvrisk._records.figures import Format
+from sklearn_cvrisk._records.estimate import Format
 from sklearn_cvrisk._scorers.inspection import Parts, wording_of
 from sklearn_cvrisk.losses import CostMatrix
 from sklearn_cvrisk.widenings import Widened, Widening
