@@ -17,8 +17,7 @@ from ._data.features import Features
 from ._data.predictions import Predictions
 from ._engine.data import Data
 from ._engine.fitting import Details, Fits, Job, predict_again, predict_in_loop
-from ._engine.out_of_bag import is_out_of_bag
-from ._engine.responses import Responder, gather
+from ._engine.responses import Responder, gather, is_out_of_bag
 from ._engine.shuffling import Permuted, ShuffledApart, column_names, read_features
 from ._estimation.estimates import Settings
 from ._estimation.reading import record_of

@@ -15,8 +15,7 @@ from ._data.splits import index_pairs
 from ._engine.data import Metadata, add_splitter, is_routing, with_routing, without_routing
 from ._engine.fitting import Details
 from ._engine.models import check_model, final_step, kind_of, with_row_layout
-from ._engine.out_of_bag import is_out_of_bag
-from ._engine.responses import offered_responses
+from ._engine.responses import is_out_of_bag, offered_responses
 from ._estimation.reading import record_of
 from ._estimation.scoring import held_out_scores, training_scores
 from ._inputs.request import Request, read_request

@@ -30,8 +30,16 @@ from ._diagnostics.related_rows import Related, check_related, infer_groups, is_
 from ._engine.data import Data, Metadata, with_rows
 from ._engine.fitting import Details, Engine, Fits, Job, Outcome
 from ._engine.models import check_outlier_labels, count_features, describe_model, is_saturated
-from ._engine.out_of_bag import is_out_of_bag, predict_out_of_bag, why_no_bags
-from ._engine.responses import Responder, check_methods, gather, methods_for, responses_to_store
+from ._engine.responses import (
+    Responder,
+    check_methods,
+    gather,
+    is_out_of_bag,
+    methods_for,
+    predict_out_of_bag,
+    responses_to_store,
+    why_no_bags,
+)
 from ._engine.splitting import draw_splits, is_exchangeable
 from ._estimation.planning import Plan, can_halve, check_cost, make_plan
 from ._estimation.recording import context_of, make_record

@@ -18,7 +18,7 @@ from sklearn.preprocessing import MinMaxScaler, StandardScaler
 
 from sklearn_cvrisk import CVRiskEstimator, cross_val_interval
 from sklearn_cvrisk._data.splits import Splits, partition
-from sklearn_cvrisk._engine.closed_form import logistic, newton, sums
+from sklearn_cvrisk._engine.closed_form import logistic, sums
 from sklearn_cvrisk._engine.closed_form.encoding import Encoding
 from sklearn_cvrisk._engine.closed_form.preprocessing import read_steps
 from sklearn_cvrisk.widenings import ConservativeZ, NestedCV
@@ -315,7 +315,7 @@ def test_small_batches_give_the_same(monkeypatch):
 
 def test_leave_one_out_on_many_rows_needs_no_further_pass_and_does_not_leak(monkeypatch):
     X, y = classification(20_000, 3)
-    monkeypatch.setattr(newton.Newton, "_gradient", None)
+    monkeypatch.setattr(logistic.Newton, "_gradient", None)
     model = LogisticRegression(solver="newton-cholesky")
     (found,) = solved(model, X, y, [partition(np.arange(20_000), 20_000)], ["score"])[1]
     exact = clone(model).set_params(tol=1e-12)
@@ -373,7 +373,7 @@ def test_the_update_is_that_of_bfgs():
     step, change, inverse = np.array([1.0, 2]), np.array([3.0, 1]), np.array([[2.0, 1], [1, 3]])
     left = np.eye(2) - np.outer(step, change) / 5
     expected = left @ inverse @ left.T + np.outer(step, step) / 5
-    newton._update(inverse[None], step[None], change[None])
+    logistic._update(inverse[None], step[None], change[None])
     np.testing.assert_allclose(inverse, expected)
 
 

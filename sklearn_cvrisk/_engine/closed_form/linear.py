@@ -15,12 +15,12 @@ from ..._support.checks import MAX_FITS
 from ..._support.types import Floats, Ints, Responses
 from ..data import take
 from .encoding import Coordinates, Encoding
-from .parameters import is_matched
 from .preprocessing import Steps, read_steps
 from .problem import (
     ENTRY,
     FIT_CALL,
     Problem,
+    is_matched,
     pays,
     require,
     require_agreement,

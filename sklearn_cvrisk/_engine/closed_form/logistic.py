@@ -1,6 +1,15 @@
-"""Binary LogisticRegression, behind any steps that can be encoded, to the solver's tolerance."""
+"""Binary LogisticRegression on many training sets, by Newton steps from the refit.
+
+It works behind any steps that can be encoded, to the solver's tolerance.
+
+The objective is the weighted sum of log losses plus half of `penalty @ theta**2`.
+The table, beta and theta are those of `encoding`.
+"""
 
 import inspect
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -9,13 +18,22 @@ from sklearn.linear_model import LogisticRegression
 from sklearn.utils.class_weight import compute_class_weight
 
 from ..._data.splits import Splits
-from ..._support.types import Array, Floats, Responses
+from ..._support.checks import MAX_FITS
+from ..._support.types import Array, Floats, Ints, Responses
 from ..data import take
-from .encoding import Encoding
-from .newton import Newton
-from .parameters import is_matched
+from .encoding import Coordinates, Encoding
 from .preprocessing import read_steps
-from .problem import ENTRY, FIT_CALL, Problem, require, training_sizes
+from .problem import ENTRY, FIT_CALL, Declined, Problem, is_matched, require, training_sizes
+from .sums import Batch, Moments, batches, by_family, pieces
+
+_MAX_STEPS = 40
+# Under separation the gradient vanishes, but each step still moves some decision value by about 1.
+_MAX_MOVE = 0.1
+# The most that a split's last step may change the risk, in standard errors.
+_LAST_STEP = 0.05
+# A difference of sums is trusted if it keeps this share of them.
+_MARGIN = 1e-8
+_CACHE_VALUES, _COUNT_VALUES = 2**15, 2**23
 
 # The most that real fits' stopping short may change the log loss, in standard errors.
 _MAX_GAP = 0.1
@@ -29,6 +47,278 @@ _MAX_TOL = 1e-3
 _MAX_SINGLE = 12
 # From scikit-learn 1.7, "balanced" evens out the classes' weights, and before that their rows.
 _BALANCES_WEIGHTS = "sample_weight" in inspect.signature(compute_class_weight).parameters
+
+
+@dataclass(frozen=True)
+class Objectives:
+    """Some training sets' objectives, each to second order about the refit, in beta.
+
+    `first_gradient` is the gradient at zero, where the real solver starts.
+    """
+
+    coordinates: Coordinates
+    class_factors: Floats
+    weight: Floats
+    hessian: Floats
+    gradient: Floats
+    first_gradient: Floats
+
+
+@dataclass(frozen=True, kw_only=True)
+class Newton:
+    """Binary logistic regression, on each training set's own encoding of X.
+
+    `signs` are the classes as -1 and 1. `intercept_scale` is the constant feature's value, or 0.
+    With `balance`, each training set reweights its classes so that those weights' sums are equal.
+    With `is_tol_relative`, the real solver's `tol` is a share of the gradient that it starts from,
+    as in liblinear.
+    """
+
+    encoding: Encoding
+    plan: Sequence[Splits]
+    signs: Floats
+    weights: Floats | None
+    balance: Floats | None
+    penalty: Floats
+    intercept_scale: float
+    tol: float
+    is_tol_relative: bool
+
+    def predict(self) -> tuple[list[Floats], Floats]:
+        """Return each family's held-out decision values, and each split's softness."""
+        parts, softness = [], []
+        for batch in batches(self.plan, 4 * int(np.prod(self._moments.shape))):
+            beta, soft = self._fit(batch)
+            parts.append(self.encoding.predict(batch, beta[..., None])[:, 0])
+            softness.append(soft)
+        return by_family(self.plan, parts), np.concatenate(softness)
+
+    @cached_property
+    def decisions(self) -> Floats:
+        """The refit's decision values."""
+        start = self._start[None]
+        return np.asarray(self.encoding.X @ start[0, 1:] + self.encoding.intercepts(start))
+
+    @cached_property
+    def whole(self) -> Objectives:
+        """The objective of all rows."""
+        sums = self._moments.everything[None]
+        return self._objectives(sums, sums, None)
+
+    def first_step(self, objectives: Objectives) -> tuple[Floats, Floats, Floats]:
+        """Return theta after one Newton step, that step in beta, and the inverse Hessians."""
+        coordinates = objectives.coordinates
+        hessian = coordinates.hessian(objectives.hessian)
+        np.einsum("sii->si", hessian)[:] += self.penalty + coordinates.is_unused
+        inverse = np.linalg.inv(hessian)
+        goal = objectives.hessian @ self._start - objectives.gradient
+        theta = _times(inverse, coordinates.gradient(goal))
+        return theta, coordinates.beta(theta) - self._start, inverse
+
+    def softness(self, objectives: Objectives, inverse: Floats) -> Floats:
+        """Return how far the decision values lie from the optimum's, for a unit of `tol`.
+
+        That is the root mean square over all rows, weighted by their curvature, if each entry
+        of the mean gradient has its `entry_sizes` and a random sign. Directions that move no row
+        don't count.
+        """
+        curvature = objectives.coordinates.hessian(self.whole.hessian / self.whole.weight)
+        squares = np.einsum("sij,sij->si", inverse @ curvature, inverse) @ self.entry_sizes**2
+        unit = objectives.weight
+        if self.is_tol_relative:
+            # liblinear also multiplies it by the smaller class's share, which is at most a half.
+            first = objectives.coordinates.gradient(objectives.first_gradient)
+            unit = np.maximum(unit, np.linalg.norm(first, axis=1) / 2)
+        return np.asarray(unit * np.sqrt(np.abs(squares)))
+
+    @cached_property
+    def entry_sizes(self) -> Floats:
+        """The size of each entry of the gradient when the real solver stops, as a share of `tol`.
+
+        It stops when the largest meets `tol`. A category's entry is a sum over its own rows only,
+        so it is smaller by the root of their share, unless a scaler has made up for that.
+        """
+        whole = self.whole
+        squares = whole.coordinates.hessian(whole.hessian)[0].diagonal() / whole.hessian[0, 0, 0]
+        return np.where(self.encoding.is_category, np.sqrt(np.clip(squares, 0, 1)), 1)
+
+    def score_spread(self, step: Floats) -> float:
+        """Return the standard deviation of the decision values, a step from the refit's.
+
+        Rows are weighted by their curvature, as for the softness.
+        """
+        slopes, hessian = (self._start + step)[1:], self.whole.hessian[0]
+        squares = slopes @ hessian[1:, 1:] @ slopes - (hessian[0, 1:] @ slopes) ** 2 / hessian[0, 0]
+        return float(np.sqrt(abs(squares) / self.whole.weight[0]))
+
+    @cached_property
+    def _start(self) -> Floats:
+        return self.encoding.beta_of_refit()[:, 0]
+
+    @cached_property
+    def _spread(self) -> float:
+        """The standard deviation of the refit's losses."""
+        step = 1 + len(self.signs) // 5000
+        return float(np.logaddexp(0, -self.signs[::step] * self.decisions[::step]).std())
+
+    @cached_property
+    def _moments(self) -> Moments:
+        """What the objectives need of a set of rows, as lines as long as the table's.
+
+        First come the Hessian's lines and the gradient: of all rows, or with `balance` of each
+        class. Then the sums of the columns weighted by each class's weights, and the same with
+        `balance`.
+        """
+        n_rows, width = len(self.signs), self.encoding.width
+        is_second, ones = self.signs > 0, np.ones(n_rows)
+        classes = [~is_second, is_second]
+        weights = ones if self.weights is None else self.weights
+        second = _probabilities(-self.decisions)
+        residuals, roots = weights * (second - is_second), np.sqrt(weights * second * (1 - second))
+        shares = [weights] if self.balance is None else [weights, self.balance]
+        parts = [ones] if self.balance is None else classes
+        lines: list[Floats] = [residuals * part for part in parts]
+        lines += [share * members for share in shares for members in classes]
+        factors, part_roots = np.column_stack(lines), [roots * part for part in parts]
+
+        def statistic(rows: Ints) -> Floats:
+            part = self.encoding.table(rows)
+            sums = factors.take(rows, axis=0).swapaxes(1, 2) @ part
+            rooted = (part * each.take(rows)[..., None] for each in part_roots)
+            hessians = [each.swapaxes(1, 2) @ each for each in rooted]
+            return np.concatenate([*hessians, sums], axis=1)
+
+        return Moments(statistic, (len(parts) * width + len(lines), width), self.plan)
+
+    def _objectives(self, sums: Floats, totals: Floats, batch: Batch | None) -> Objectives:
+        """Unpack the training sets' sums, which were subtracted from `totals`."""
+        width, n_parts = len(self._start), 1 if self.balance is None else 2
+        hessians, gradients = np.split(sums[:, : n_parts * (width + 1)], [n_parts * width], axis=1)
+        counts = slice(n_parts * (width + 1), None)
+        class_weights = sums[:, counts, 0]
+        require(class_weights > _MARGIN * totals[:, counts, 0])
+        factors = np.ones((len(sums), 2))
+        if self.balance is None:
+            hessian, gradient = hessians, gradients[:, 0]
+        else:
+            factors = class_weights[:, 2:].mean(axis=1, keepdims=True) / class_weights[:, 2:]
+            hessian = np.einsum("sc,scij->sij", factors, hessians.reshape(-1, 2, width, width))
+            gradient = np.einsum("sc,sci->si", factors, gradients)
+        weight = _dot(factors, class_weights[:, :2])
+        first = np.einsum("sc,sci->si", factors * [0.5, -0.5], sums[:, counts][:, :2])
+        coordinates = self.encoding.coordinates(batch, self.intercept_scale)
+        return Objectives(coordinates, factors, weight, hessian, gradient, first)
+
+    def _fit(self, batch: Batch) -> tuple[Floats, Floats]:
+        """Return beta and the softness of each split."""
+        objectives = self._objectives(*self._moments.training(batch), batch)
+        theta, step, inverse = self.first_step(objectives)
+
+        # An error that is left over points towards the refit, which has seen the test rows. With
+        # the size s in the mean Hessian's norm, it changes their mean loss by s sqrt(width / n).
+        limits = (
+            (_LAST_STEP * self._spread) ** 2
+            * batch.sizes.clip(1)
+            / len(self.signs)
+            / theta.shape[1]
+        )
+        limits *= objectives.weight
+
+        # The loss's third derivative is at most its second. So a step with the exact Hessian,
+        # which moves no decision value by more than m, leaves less than m of itself undone.
+        moves, slope = self.encoding.largest_moves(step), _times(objectives.hessian, step)
+        steepest = np.abs(objectives.coordinates.gradient(slope)).max(axis=1) / objectives.weight
+        is_done = (moves <= _MAX_MOVE) & (moves * steepest <= self.tol)
+        active = np.flatnonzero(~(is_done & (moves**2 * _dot(step, slope) <= limits)))
+        # A further step reads all rows, so the limit on fits holds for the splits that need one.
+        require(len(active) * sum(map(len, self.plan)) <= MAX_FITS * len(theta))
+        for part in pieces(len(active), size=min(512, max(16, _COUNT_VALUES // len(self.signs)))):
+            splits = active[part]
+            self._converge(objectives, theta, inverse, limits, splits, batch.counts(splits))
+        return objectives.coordinates.beta(theta), self.softness(objectives, inverse)
+
+    def _converge(
+        self,
+        objectives: Objectives,
+        thetas: Floats,
+        inverses: Floats,
+        limits: Floats,
+        splits: Ints,
+        counts: Array,
+    ) -> None:
+        """Step some splits to their optima in place, mending their Hessians as BFGS does."""
+        theta, inverse = thetas[splits], inverses[splits]
+        step = previous = None
+        for _ in range(_MAX_STEPS):
+            coordinates = objectives.coordinates[splits]
+            slope = self._gradient(
+                coordinates.beta(theta), counts, objectives.class_factors[splits]
+            )
+            gradient = coordinates.gradient(slope) + self.penalty * theta
+            if step is not None and previous is not None:
+                _update(inverse, step, gradient - previous)
+            step, previous = -_times(inverse, gradient), gradient
+            theta += step
+            is_done = (
+                (np.abs(gradient).max(axis=1) <= self.tol * objectives.weight[splits])
+                & (np.abs(_dot(step, gradient)) <= limits[splits])
+                & (self.encoding.largest_moves(coordinates.beta(step)) <= _MAX_MOVE)
+            )
+            if is_done.any():
+                thetas[splits[is_done]], inverses[splits[is_done]] = (
+                    theta[is_done],
+                    inverse[is_done],
+                )
+                if is_done.all():
+                    return
+                splits, counts, theta, inverse, step, previous = (
+                    each[~is_done] for each in (splits, counts, theta, inverse, step, previous)
+                )
+        raise Declined
+
+    def _gradient(self, beta: Floats, counts: Array, class_factors: Floats) -> Floats:
+        """Return the gradient in beta of each split's sum of training losses."""
+        total, products = np.zeros(len(beta)), np.zeros_like(beta[:, 1:])
+        coefs, intercepts = -beta[:, 1:], self.encoding.intercepts(beta)[:, None]
+        for rows in pieces(len(self.signs), size=np.clip(_CACHE_VALUES // len(beta), 256, 2048)):
+            X, is_second = self.encoding.X[rows], self.signs[rows] > 0
+            negated = np.ascontiguousarray(coefs @ X.T)
+            negated -= intercepts
+            residuals = _probabilities(negated)
+            residuals -= is_second.astype(float)
+            residuals *= counts[:, rows]
+            if self.weights is not None:
+                residuals *= self.weights[rows]
+            if self.balance is not None:
+                residuals *= class_factors.take(is_second, axis=1)
+            total += residuals.sum(axis=1)
+            products += residuals @ X
+        return self.encoding.products(total, products)
+
+
+def _probabilities(negated: Floats) -> Floats:
+    """Turn minus the decision values into probabilities, in place: quicker than SciPy's expit."""
+    with np.errstate(over="ignore"):
+        np.exp(negated, out=negated)
+    negated += 1
+    return np.divide(1, negated, out=negated)
+
+
+def _update(inverse: Floats, step: Floats, change: Floats) -> None:
+    """Make each inverse Hessian take the gradient's change to the step that caused it (BFGS)."""
+    curvature, image = _dot(step, change), _times(inverse, change)
+    rho = np.divide(1, curvature, out=np.zeros_like(curvature), where=curvature > 0)
+    other = rho[:, None] * (((1 + rho * _dot(change, image)) / 2)[:, None] * step - image)
+    inverse += np.stack([step, other], axis=2) @ np.stack([other, step], axis=1)
+
+
+def _dot(first: Floats, second: Floats) -> Floats:
+    products: Floats = np.einsum("si,si->s", first, second)
+    return products
+
+
+def _times(matrices: Floats, vectors: Floats) -> Floats:
+    return np.asarray((matrices @ vectors[..., None])[..., 0])
 
 
 def applies(estimator: Any, problem: Problem) -> bool:

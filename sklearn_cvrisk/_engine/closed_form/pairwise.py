@@ -11,11 +11,11 @@ from sklearn.neighbors import KNeighborsClassifier, KNeighborsRegressor
 from ..._support.types import Responses
 from ..data import take
 from ..responses import Responder
-from .parameters import is_matched
 from .problem import (
     ENTRY,
     FIT_CALL,
     Problem,
+    is_matched,
     pays,
     require,
     require_agreement,

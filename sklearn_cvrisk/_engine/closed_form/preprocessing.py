@@ -18,8 +18,7 @@ from sklearn.utils import check_array
 from ..._support.checks import MAX_FITS
 from ..._support.types import Array, Floats, Ints
 from ..data import take
-from .parameters import is_matched
-from .problem import Declined, require
+from .problem import Declined, is_matched, require
 from .sums import BATCH_VALUES, pieces
 
 # Given the numbers of some splits, how often each row trains each of them.
