@@ -20,7 +20,7 @@ from ._engine.fitting import Details, Fits, Job, predict_again, predict_in_loop
 from ._engine.responses import Responder, gather, is_out_of_bag
 from ._engine.shuffling import Permuted, ShuffledApart, column_names, read_features
 from ._estimation.estimates import Settings
-from ._estimation.reading import record_of
+from ._estimation.findings import record_of
 from ._estimation.row_losses import RowLosses
 from ._estimation.scoring import loss_of, score
 from ._estimation.shuffled_losses import (

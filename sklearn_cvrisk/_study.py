@@ -20,8 +20,7 @@ from ._diagnostics.several_results import check_table_size, failed_draws
 from ._engine.data import Data, Metadata, take, with_rows
 from ._engine.models import check_model
 from ._engine.responses import Responder
-from ._estimation.findings import StudyFindings
-from ._estimation.reading import estimate_of
+from ._estimation.findings import StudyFindings, estimate_of
 from ._estimation.scoring import score
 from ._estimator import CVRiskEstimator, options_of, read_wrapper, route_fit
 from ._inputs.request import Request

@@ -8,11 +8,7 @@ from typing import Any
 import numpy as np
 
 from .._data.predictions import Predictions
-from .._estimation.findings import (
-    RiskFindings,
-    Subgroup,
-    describe_label,
-)
+from .._estimation.findings import RiskFindings, Subgroup, describe_label
 from .._estimation.scoring import score_of
 from .._records.context import Diagnostic
 from .._records.estimate import Interval

@@ -1,6 +1,11 @@
-"""The cut that turns a probability into a label: the user's, or a threshold classifier's."""
+"""The cut that turns a probability into a label, and the curves that range over such cuts.
 
-from dataclasses import replace
+Each point of a curve is a loss, widened as any other.
+"""
+
+import math
+from collections.abc import Iterable
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
@@ -8,11 +13,23 @@ from sklearn.metrics import check_scoring
 from sklearn.model_selection import FixedThresholdClassifier, TunedThresholdClassifierCV
 
 from .._data.columns import packed
-from .._data.predictions import Predictions
+from .._data.predictions import HeldOut, Predictions
 from .._data.targets import Targets, find_class
 from .._engine.models import final_step, is_search
+from .._records.estimate import Estimate, Measure, as_measure
 from .._scorers.inspection import Parts
-from .._support.types import Responses
+from .._support.types import Floats, Response, Responses
+from ..losses._base import Loss, Traits, Undefined, need_two_classes
+from ..losses._metric import Identity, Metric
+from ..losses._ranking import rank_levels
+from ..widenings._base import FixedFactor
+from .estimates import Settings, estimate
+from .recording import Record
+from .scoring import score
+from .subgroups import score_subgroup
+
+# With fewer negative rows in a fold, its own curve is too coarse to be worth averaging.
+_NEGATIVES_A_FOLD = 20
 
 
 def check_two_classes(targets: Targets, purpose: str) -> None:
@@ -91,3 +108,185 @@ def threshold_of(estimator: Any, refit: Any, targets: Targets) -> dict[str, Any]
         "threshold_source": "tuned" if is_tuned else "fixed",
         "threshold_is_probability": not on_scores,
     }
+
+
+def binary_predictions(record: Record, response: Response, purpose: str) -> Predictions:
+    """Return the stored predictions, if they are of two classes and hold this response."""
+    predictions = record.stored(purpose)
+    check_two_classes(predictions.targets, purpose)
+    predictions.require([response], purpose)
+    return predictions
+
+
+def estimate_points(record: Record, settings: Settings, points: Iterable[Loss]) -> list[Estimate]:
+    """Return the measure behind each loss, keeping the values of only one at a time."""
+    whole, found = (record.whole or record).stored("A curve"), []
+    fallback = replace(settings, widening=settings.widening and FixedFactor())
+    if settings.widening is not None and not settings.widening.needs_fits:
+        fallback = settings
+    for loss in points:
+        metric = Metric(
+            name=loss.name,
+            top=None,
+            measure=loss.wording_for(whole.targets),
+            traits=loss.traits,
+            bounds=loss.bounds_for(whole.targets),
+            response=loss.response,
+            identity=Identity(settings=(loss.name,)),
+            loss=loss,
+        )
+        # Half models may leave a bin empty. That point then has the fixed factor, as with "auto".
+        losses = score(metric, whole, replace(settings, widening=None))
+        chosen = settings if losses.planned == whole.planned else fallback
+        if record.whole is not None:
+            losses = score_subgroup(losses, record.stored("A curve"), chosen)
+        found.append(as_measure(estimate(losses, chosen)))
+    return found
+
+
+@dataclass(frozen=True)
+class _Placed:
+    """For each prediction, the rates over which it comes to be called positive."""
+
+    starts: Floats
+    widths: Floats
+
+    def called(self, rate: float) -> Floats:
+        """Return how far each is called positive at this rate; tied rows share it."""
+        with np.errstate(divide="ignore", invalid="ignore"):
+            shares = np.clip((rate - self.starts) / self.widths, 0, 1)
+        return np.where(self.widths > 0, shares, self.starts <= rate + 1e-12)
+
+
+def _place(held_out: HeldOut, *, by_recall: bool = False) -> _Placed:
+    """Place each row among the negative rows of its fold, or of all folds if they are few.
+
+    `by_recall` places it among the positive rows of all folds, as average precision does.
+    """
+    positive, weights = held_out.true_codes == held_out.pos_code, held_out.sample_weights
+    scores = np.asarray(held_out.y_pred, dtype=float) * (-1 if held_out.pos_code else 1)
+    downs, folds = weights * (positive == by_recall), held_out.folds
+    counts = np.bincount(folds, downs > 0)[np.bincount(folds, weights) > 0]
+    is_within = len(counts) > 1 and counts.min() > 0 and counts.mean() >= _NEGATIVES_A_FOLD
+    is_within = is_within and not by_recall
+    folds = folds if is_within else np.zeros_like(folds)
+
+    levels = rank_levels(scores, folds)
+    at_level, in_fold = np.bincount(levels, downs), np.bincount(folds, downs)
+    above = (np.cumsum(at_level) - at_level)[levels] - (np.cumsum(in_fold) - in_fold)[folds]
+    # A fold's m negative rows leave m + 1 gaps. Spreading a positive row over its gap removes
+    # the upward bias of a step curve, which averaging over the folds would not.
+    gap = positive * (in_fold / np.maximum(np.bincount(folds, downs > 0), 1))[folds] * is_within
+    totals = np.where(in_fold > 0, in_fold, 1)[folds] + gap
+    return _Placed(above / totals, (at_level[levels] + gap) / totals)
+
+
+class MissedAtRate(Loss):
+    """One minus the true positive rate, where the false positive rate is `rate`.
+
+    The threshold is itself estimated, so the negative rows have an influence too: theirs on the
+    false positive rate, times the curve's slope. The points of a curve share `sorts`.
+    """
+
+    name = "one_minus_true_positive_rate"
+    wording = Measure("tpr", "true positive rate", higher_is_better=True).subtracted_from(1)
+    response = "score"
+    bounds = (0.0, 1.0)
+    traits = Traits(needs="binary", is_row_mean=False, is_proportion=True)
+
+    def __init__(self, rate: float, sorts: dict[int, _Placed]) -> None:
+        self.rate = rate
+        self.sorts = sorts
+
+    def evaluate(self, held_out: HeldOut) -> Floats:
+        need_two_classes(held_out)
+        if id(held_out.y_pred) not in self.sorts:
+            self.sorts[id(held_out.y_pred)] = _place(held_out)
+        placed, rate = self.sorts[id(held_out.y_pred)], self.rate
+        positive, weights = held_out.true_codes == held_out.pos_code, held_out.weights
+        prevalence = weights @ positive
+        ups = weights * positive / prevalence
+
+        # The slope is taken over the range in which the threshold's true rate may lie.
+        reach = 2 * math.sqrt(rate * (1 - rate) / held_out.count(~positive))
+        low, high = max(rate - reach, 0), min(rate + reach, 1)
+        slope = ups @ (placed.called(high) - placed.called(low)) / (high - low)
+        called = placed.called(rate)
+        found = ups @ called
+        influence = np.where(
+            positive, (called - found) / prevalence, slope * (rate - called) / (1 - prevalence)
+        )
+        return np.asarray(1 - found - (influence - weights @ influence))
+
+    def count_trials(self, held_out: HeldOut, risk: float) -> float:
+        return held_out.count(held_out.true_codes == held_out.pos_code)
+
+
+class FalseAtRecall(Loss):
+    """One minus the precision, at the threshold that gives this recall.
+
+    The threshold is itself estimated, so the positive rows have an influence on the false
+    positives: theirs on the recall, times the slope. The points of a curve share `sorts`.
+    """
+
+    name = "one_minus_precision_at_recall"
+    wording = Measure("precision", "precision", higher_is_better=True).subtracted_from(1)
+    response = "score"
+    bounds = (0.0, 1.0)
+    traits = Traits(needs="binary", is_row_mean=False, is_proportion=True)
+
+    def __init__(self, recall: float, sorts: dict[int, _Placed]) -> None:
+        self.recall = recall
+        self.sorts = sorts
+
+    def evaluate(self, held_out: HeldOut) -> Floats:
+        need_two_classes(held_out)
+        if id(held_out.y_pred) not in self.sorts:
+            self.sorts[id(held_out.y_pred)] = _place(held_out, by_recall=True)
+        placed, recall = self.sorts[id(held_out.y_pred)], self.recall
+        positive, weights = held_out.true_codes == held_out.pos_code, held_out.weights
+        prevalence, downs = weights @ positive, weights * ~positive
+
+        reach = 2 * math.sqrt(recall * (1 - recall) / held_out.count(positive))
+        low, high = max(recall - reach, 0), min(recall + reach, 1)
+        # At a recall of 1 the rows below the last positive one would all be counted.
+        slope = downs @ (placed.called(min(high, 1 - 1e-9)) - placed.called(low)) / (high - low)
+        called = placed.called(recall)
+        # The true and the false positives as shares of all rows, and each row's part in them.
+        true, false = prevalence * recall, downs @ called
+        in_true = recall * positive
+        in_false = np.where(positive, slope * (recall - called) / prevalence, called)
+        influence = (true * in_false - false * in_true) / (true + false) ** 2
+        return np.asarray(false / (true + false) + influence - weights @ influence)
+
+    def count_trials(self, held_out: HeldOut, risk: float) -> float:
+        return held_out.count(held_out.true_codes == held_out.pos_code) * self.recall / (1 - risk)
+
+
+class RateInBin(Loss):
+    """The share of positive rows among those whose probability is above `low`, up to `high`."""
+
+    name = "observed_rate"
+    wording = Measure(name, "observed rate", higher_is_better=None)
+    response = "predict_proba"
+    bounds = (0.0, 1.0)
+    traits = Traits(needs="binary", is_row_mean=False, is_proportion=True, may_shift=True)
+
+    def __init__(self, low: float, high: float) -> None:
+        self.low = low
+        self.high = high
+
+    def holds(self, held_out: HeldOut) -> np.ndarray:
+        """Return which predictions are in the bin."""
+        chances = held_out.y_pred[:, held_out.pos_code]
+        return np.asarray((self.low < chances) & (chances <= self.high))
+
+    def evaluate(self, held_out: HeldOut) -> Floats:
+        inside, positive = self.holds(held_out), held_out.true_codes == held_out.pos_code
+        if not (share := held_out.weights @ inside):
+            raise Undefined("No probability is in this bin.")
+        rate = held_out.weights @ (inside & positive) / share
+        return np.asarray(rate + inside * (positive - rate) / share)
+
+    def count_trials(self, held_out: HeldOut, risk: float) -> float:
+        return held_out.count(self.holds(held_out))

@@ -6,9 +6,16 @@ from dataclasses import replace
 from typing import Any
 
 from .._diagnostics.several_results import diagnostics_in, gathered
-from .._estimation.findings import BreakdownFindings, RiskFindings, labels_of, losses_by_place
-from .._estimation.gaps import FEWEST_ROWS, FEWEST_TRIALS, Gaps
-from .._estimation.reading import estimate_of, estimates_by_place, record_of
+from .._estimation.findings import (
+    BreakdownFindings,
+    RiskFindings,
+    estimate_of,
+    estimates_by_place,
+    labels_of,
+    losses_by_place,
+    record_of,
+)
+from .._estimation.subgroups import FEWEST_ROWS, FEWEST_TRIALS, Gaps
 from .._records.context import Diagnostic
 from .._records.estimate import Estimate, as_measure, level
 from ..plots._intervals import draw_sorted

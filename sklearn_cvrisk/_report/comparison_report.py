@@ -4,8 +4,7 @@ from collections.abc import Sequence
 from dataclasses import replace
 from typing import Any
 
-from .._estimation.findings import ComparisonFindings
-from .._estimation.reading import as_named
+from .._estimation.findings import ComparisonFindings, as_named
 from .._records.context import Context
 from .._records.estimate import Estimate, as_measure, compact, direction
 from .document import Document, Subject

@@ -6,8 +6,7 @@ from collections.abc import Collection, Container, Iterable, Mapping, Sequence
 from dataclasses import replace
 from typing import Any
 
-from .._estimation.findings import RiskFindings
-from .._estimation.reading import as_named, measures_of
+from .._estimation.findings import RiskFindings, as_named, measures_of
 from .._records.context import Diagnostic
 from .._records.estimate import Estimate, Measure, as_measure, level
 from ..plots._intervals import draw_panel

@@ -8,8 +8,15 @@ from typing import Any
 
 import numpy as np
 
-from .._estimation.findings import RankingFindings, SearchFindings
-from .._estimation.reading import Columns, as_named, label_of, leading, status_of
+from .._estimation.findings import (
+    Columns,
+    RankingFindings,
+    SearchFindings,
+    as_named,
+    label_of,
+    leading,
+    status_of,
+)
 from .._records.context import Context
 from .._records.estimate import Estimate, Format, Interval, Measure, level, named_figure
 from .._support.types import Ints

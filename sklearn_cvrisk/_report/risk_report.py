@@ -7,8 +7,7 @@ from typing import Any
 
 from .._estimation import prediction_intervals
 from .._estimation.estimates import Settings
-from .._estimation.findings import RiskFindings
-from .._estimation.reading import as_named, estimate_of, measures_of, record_of
+from .._estimation.findings import RiskFindings, as_named, estimate_of, measures_of, record_of
 from .._estimation.recording import Record
 from .._estimation.row_losses import RowLosses
 from .._records.context import Context

@@ -7,9 +7,8 @@ from typing import Any
 import numpy as np
 
 from .._estimation.differences import Standings
-from .._estimation.findings import ComparisonFindings, RankingFindings, SearchFindings
+from .._estimation.findings import ComparisonFindings, RankingFindings, SearchFindings, estimate_of
 from .._estimation.prediction_intervals import count_needed
-from .._estimation.reading import estimate_of
 from .._records.estimate import Interval
 from .._report import comparison_report, ranking_report
 from .._report.base import Reportable

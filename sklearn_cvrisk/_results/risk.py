@@ -9,9 +9,8 @@ from numpy.typing import ArrayLike
 from .._data.predictions import Predictions
 from .._diagnostics.after_fits import diagnose
 from .._estimation.estimates import Settings, against_baseline, estimate
-from .._estimation.findings import RiskFindings
+from .._estimation.findings import RiskFindings, estimate_of
 from .._estimation.prediction_intervals import count_needed, new_group, next_period
-from .._estimation.reading import estimate_of
 from .._estimation.recording import Record
 from .._estimation.row_losses import RowLosses
 from .._inputs.request import check_settings

@@ -10,14 +10,14 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from .._data.predictions import HeldOut, Predictions
-from .._estimation.curves import (
+from .._estimation.findings import record_of, result_of
+from .._estimation.thresholds import (
     FalseAtRecall,
     MissedAtRate,
     RateInBin,
     binary_predictions,
     estimate_points,
 )
-from .._estimation.reading import record_of, result_of
 from .._records.estimate import Estimate, level
 from .._support.checks import check_count
 from .._support.types import Floats

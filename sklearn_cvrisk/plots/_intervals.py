@@ -6,8 +6,15 @@ from typing import Any, Self
 
 import numpy as np
 
-from .._estimation.findings import BreakdownFindings, RiskFindings, labels_of
-from .._estimation.reading import estimate_of, estimates_by_place, is_same_figure, result_of
+from .._estimation.findings import (
+    BreakdownFindings,
+    RiskFindings,
+    estimate_of,
+    estimates_by_place,
+    is_same_figure,
+    labels_of,
+    result_of,
+)
 from .._records.estimate import Estimate, as_measure, direction, level
 from ._axes import (
     BLUE,

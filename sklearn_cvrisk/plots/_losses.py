@@ -7,7 +7,7 @@ from typing import Any, Self
 import numpy as np
 from numpy.typing import ArrayLike
 
-from .._estimation.reading import result_of, row_values_of
+from .._estimation.findings import result_of, row_values_of
 from .._records.estimate import Interval
 from ._axes import (
     ORANGE,

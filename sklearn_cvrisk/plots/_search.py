@@ -6,8 +6,14 @@ from typing import Any, Self
 
 import numpy as np
 
-from .._estimation.findings import RankingFindings, SearchFindings
-from .._estimation.reading import Columns, label_of, leading, status_of
+from .._estimation.findings import (
+    Columns,
+    RankingFindings,
+    SearchFindings,
+    label_of,
+    leading,
+    status_of,
+)
 from .._records.estimate import Estimate, Measure, as_measure, direction
 from ._axes import (
     BLUE,
