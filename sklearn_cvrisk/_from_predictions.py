@@ -9,7 +9,7 @@ from ._data.columns import as_array, as_codes, as_complete, check_aligned
 from ._data.splits import Layout, partition, whole_layout, why_not_periods
 from ._data.targets import Targets
 from ._diagnostics.before_fits import check_classes_trained
-from ._diagnostics.neighbours import is_in_order
+from ._diagnostics.related_rows import is_in_order
 from ._engine.splitting import check_groups_whole, is_cut
 from ._estimation.recording import context_of, make_record
 from ._estimation.validity import check_folds_known

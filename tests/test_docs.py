@@ -7,7 +7,7 @@ from pathlib import Path
 
 import pytest
 
-from sklearn_cvrisk._diagnostics.codes import CODES
+from sklearn_cvrisk._diagnostics import CODES
 from sklearn_cvrisk.losses._table import LOSSES
 
 ROOT = Path(__file__).parents[1]

@@ -11,8 +11,12 @@ from sklearn.model_selection import KFold, LeaveOneOut, ShuffleSplit, TimeSeries
 from sklearn.preprocessing import OneHotEncoder, SplineTransformer
 
 from sklearn_cvrisk._data.targets import read_targets
-from sklearn_cvrisk._diagnostics.neighbours import order_effect
-from sklearn_cvrisk._diagnostics.related_rows import check_related, infer_groups, is_merely_sorted
+from sklearn_cvrisk._diagnostics.related_rows import (
+    check_related,
+    infer_groups,
+    is_merely_sorted,
+    order_effect,
+)
 from sklearn_cvrisk._engine.splitting import as_splits
 
 
