@@ -22,7 +22,7 @@ from sklearn.svm import SVR
 
 from sklearn_cvrisk import cross_val_importance, cross_val_interval
 from sklearn_cvrisk._estimation.shuffled_losses import shown_useful
-from sklearn_cvrisk.plots._importance import ImportanceDisplay
+from sklearn_cvrisk.plots._forests import ImportanceDisplay
 
 MSE = "neg_mean_squared_error"
 METHODS = ["permutation", "refit"]

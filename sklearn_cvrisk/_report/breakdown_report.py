@@ -18,7 +18,7 @@ from .._estimation.findings import (
 from .._estimation.subgroups import FEWEST_ROWS, FEWEST_TRIALS, Gaps
 from .._records.context import Diagnostic
 from .._records.estimate import Estimate, as_measure, level
-from ..plots._intervals import draw_sorted
+from ..plots._forests import draw_sorted
 from .document import Document, Picture, Subject, Table
 from .parts import (
     bearing_on,

@@ -1,4 +1,4 @@
-"""What a result says, apart from how it is laid out.
+"""What a result says, and its layout as plain text and as HTML.
 
 A result subclasses `base.Reportable` and returns a `Document` from `_document`. That gives
 it every way of being read, each of which shows these fields, in this order:
@@ -16,15 +16,28 @@ to_dict(flat=True)
 
 `parts` builds the usual tables, pictures and frames from Estimates, and names a result's
 measures. `phrases` and `widening` have the usual sentences. All text is plain: the
-renderers escape it. Nothing may hold rows of data.
+renderers escape it, and fetch nothing. Nothing may hold rows of data.
 """
 
-from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass, field
+import base64
+import html
+import io
+import re
+import textwrap
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from dataclasses import dataclass, field, replace
+from importlib.resources import files
+from itertools import groupby
 from typing import Any
 
 from .._records.context import Context, Diagnostic
-from .._records.estimate import Measure
+from .._records.estimate import Measure, stands_for_score
+from .._support.checks import import_extra
+
+_WIDTH = 92
+_NARROW, _WIDE = 4.1, 8.4  # inches, at which a plot's text is about the size of the page's
+_TALL = 3  # inches
+_SHORT_NAME, _SHORT_CELL = 12, 26  # characters that stay on one line
 
 
 @dataclass(frozen=True)
@@ -128,3 +141,227 @@ class Document:
     frame: Sequence[Mapping[str, Any]] | Mapping[str, Any]
     index: Sequence[str] = ()
     figures: Mapping[Any, Any] = field(default_factory=dict)
+
+
+def as_text(document: Document) -> str:
+    """Return the statement, the tables, the warnings and the method."""
+    parts = ["\n".join(document.statement)]
+    tables = document.details or document.tables
+    if sum(len(table.rows) for table in tables) > 1:
+        parts += map(_text_table, tables)
+    parts += [_fill(f"Warning ({each.code}): {each.message}") for each in _warnings(document)]
+    parts.append(_fill(" ".join(document.method)))
+    return "\n\n".join(parts)
+
+
+def _text_table(table: Table) -> str:
+    rows = [table.header, *table.rows]
+    widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
+    lines = ("  ".join(map(str.ljust, row, widths)).rstrip() for row in rows)
+    return "\n".join([table.title, *lines] if table.title else lines)
+
+
+def _fill(paragraph: str) -> str:
+    return textwrap.fill(paragraph, _WIDTH, break_on_hyphens=False, break_long_words=False)
+
+
+def as_fragment(document: Document) -> str:
+    """Return the statement, the warnings and the tables, as a notebook shows them."""
+    return "\n".join(
+        [
+            # The classes stop notebooks from reading dollar signs in labels as mathematics.
+            '<div class="tex2jax_ignore mathjax_ignore">',
+            *_statement(document),
+            *(_warning(each.message) for each in _warnings(document)),
+            *map(_table, document.details or document.tables),
+            "</div>",
+        ]
+    )
+
+
+def as_page(document: Document) -> str:
+    """Return a whole page."""
+    style = files(__package__).joinpath("page.css").read_text(encoding="utf-8")
+    body = "\n".join([*_for_the_client(document), *_for_the_analyst(document)])
+    return f"""<!DOCTYPE html>
+<html lang="en">
+<head>
+<meta charset="utf-8">
+<meta name="viewport" content="width=device-width, initial-scale=1">
+{_tag("title", document.title)}
+<style>
+{style}</style>
+</head>
+<body>
+{body}
+</body>
+</html>
+"""
+
+
+def _for_the_client(document: Document) -> Iterator[str]:
+    yield _tag("h1", document.title)
+    yield "<dl>"
+    yield from (_tag("dt", name) + _tag("dd", x) for name, x in _facts(document.subject).items())
+    yield '</dl>\n<div class="answer">'
+    yield from _statement(document)
+    yield "</div>"
+    causes = [each.cause for each in _warnings(document, for_a_client=True)]
+    yield from map(_warning, causes[: len(document.diagnostics)])
+    yield "<h2>The figures</h2>"
+    yield from map(_table, document.tables)
+    # A row holds pictures of one height, so that the two curves stand side by side.
+    for _, alike in groupby(document.pictures, lambda picture: picture.height > _TALL):
+        yield '<div class="pictures">'
+        yield from map(_figure, alike)
+        yield "</div>"
+    if document.footnotes:
+        yield "<h3>Take care with these figures</h3>"
+        yield from (_tag("p", cause, "warning") for cause in causes[len(document.diagnostics) :])
+
+
+def _for_the_analyst(document: Document) -> Iterator[str]:
+    yield '<section class="technical">\n<h2>Technical details</h2>'
+    if document.subject.context.model and not document.subject.models:
+        yield "<h3>Model</h3>"
+        yield _tag("p", document.subject.context.model)
+    yield "<h3>Method</h3>"
+    yield _tag("p", " ".join(document.method))
+    yield from map(_table, document.details)
+    if warnings := _warnings(document):
+        yield "<h3>What to do about the warnings</h3>"
+        yield from (_tag("p", f"{each.code}: {each.remedy}") for each in warnings)
+    releases = _software(document.subject)
+    if document.paper:
+        sentences = [_opening(document.subject), *document.paper]
+        sentences += [f"The analysis used {releases}."] if releases else []
+        yield "<h3>For a paper</h3>"
+        yield _tag("blockquote", " ".join(sentences))
+    if releases:
+        yield "<h3>Versions</h3>"
+        yield _tag("p", f"Computed with {releases}.")
+    yield "</section>"
+
+
+def _warnings(document: Document, *, for_a_client: bool = False) -> list[Diagnostic]:
+    """Return the warnings, with words for a measure's key; for an analyst, only for a loss's."""
+    words = {
+        name: measure.words
+        for name, measure in document.measures.items()
+        # A key without an underscore, such as "score", may be an ordinary word.
+        if "_" in name and (for_a_client or stands_for_score(measure))
+    }
+
+    def in_words(found: re.Match[str]) -> str:
+        article = "the" if found.start() else "The"
+        return f"{article} {words[found[0]]}" if found[0] in words else found[0]
+
+    return [
+        replace(each, cause=re.sub(r"\w+(\.\d+)?", in_words, each.cause))
+        for each in (*document.diagnostics, *document.footnotes)
+    ]
+
+
+def _tag(name: str, text: str, style: str = "") -> str:
+    """Return an element that holds text."""
+    attribute = f' class="{style}"' if style else ""
+    return f"<{name}{attribute}>{html.escape(text)}</{name}>"
+
+
+def _statement(document: Document) -> list[str]:
+    lead, *rest = document.statement
+    return [_tag("p", lead, "lead"), *(_tag("p", sentence) for sentence in rest)]
+
+
+def _warning(text: str) -> str:
+    return f'<p class="warning"><strong>Warning.</strong> {html.escape(text)}</p>'
+
+
+def _table(table: Table) -> str:
+    def cell(column: str, text: str) -> str:
+        style = ' class="short"' if len(text) <= _SHORT_CELL else ""
+        return f'<td{style} data-column="{html.escape(column)}">{html.escape(text)}</td>'
+
+    lines = [_tag("h3", table.title)] if table.title else []
+    head = "".join(_tag("th", column) for column in table.header)
+    lines.append(f"<table><thead><tr>{head}</tr></thead><tbody>")
+    notes = table.notes or [""] * len(table.rows)
+    for (name, *texts), note in zip(table.rows, notes, strict=True):
+        label = html.escape(name) + (f" {_tag('small', note)}" if note else "")
+        cells = "".join(map(cell, table.header[1:], texts))
+        style = ' class="short"' if len(label) <= _SHORT_NAME else ""
+        lines.append(f'<tr><th scope="row"{style}>{label}</th>{cells}</tr>')
+    lines.append("</tbody></table>")
+    if table.caption:
+        lines.append(_tag("p", table.caption, "caption"))
+    return "\n".join(lines)
+
+
+def _figure(picture: Picture) -> str:
+    title = _tag("strong", picture.title)
+    try:
+        source = _png(picture, _WIDE if picture.is_wide else _NARROW, picture.height)
+    except ValueError as error:
+        if not picture.may_fail:
+            raise
+        return f"<figure>{title}{_tag('p', f'It could not be drawn. {error}', 'caption')}</figure>"
+    image = f'<img alt="{html.escape(f"A plot: {picture.title}")}" src="{source}">'
+    if picture.is_wide:
+        # Taller, for the labels and the legend that wrap.
+        narrow = _png(picture, _NARROW, 1.15 * picture.height + 0.3)
+        phone = f'<source media="screen and (max-width: 40rem)" srcset="{narrow}">'
+        image = f"<picture>{phone}{image}</picture>"
+    caption = _tag("figcaption", picture.caption, "caption") if picture.caption else ""
+    start = '<figure class="wide">' if picture.is_wide else "<figure>"
+    return f"{start}{title}{image}{caption}</figure>"
+
+
+def _png(picture: Picture, width: float, height: float) -> str:
+    figures = import_extra("matplotlib.figure", "plot", "The plot on the page")
+    figure = figures.Figure(figsize=(width, height), layout="constrained")
+    picture.draw(figure.add_subplot())
+    buffer = io.BytesIO()
+    figure.savefig(buffer, format="png", dpi=180, metadata={"Software": None})
+    return f"data:image/png;base64,{base64.b64encode(buffer.getvalue()).decode()}"
+
+
+def _facts(subject: Subject) -> dict[str, str]:
+    """Return the models' own names, the target, the cases and the events, as far as known."""
+    context, models = subject.context, subject.models
+    found = {
+        "Models" if len(models) > 1 else "Model": "; ".join(models),
+        "Predicts": context.target or "",
+        "Cases": f"{subject.n_samples:,}{_groups(subject)}" + ", weighted" * context.is_weighted,
+    }
+    if context.n_events is not None:
+        share = 100 * context.n_events / subject.n_samples
+        found["Events"] = f"{context.n_events:,} with {_event(subject)} ({share:.3g}% of the cases)"
+    return {name: text for name, text in {**found, **subject.facts}.items() if text}
+
+
+def _opening(subject: Subject) -> str:
+    """Return the first sentence of a paragraph for a paper."""
+    context = subject.context
+    models = subject.models or ([context.model] if context.model else [])
+    what = f"{len(models)} models" if len(models) > 1 else "a model"
+    what += f" ({'; '.join(models)})" if models else ""
+    what += f" for predicting {context.target}" if context.target else ""
+    cases = f"{subject.n_samples:,}{' weighted' * context.is_weighted} cases{_groups(subject)}"
+    events = ""
+    if context.n_events is not None:
+        events = f"; {context.n_events:,} cases had {_event(subject)}"
+    return f"We evaluated {what} on {cases}{events}."
+
+
+def _software(subject: Subject) -> str:
+    """Return the releases that computed the result; empty if it did not record them."""
+    return " and ".join(f"{name} {number}" for name, number in subject.context.versions.items())
+
+
+def _event(subject: Subject) -> str:
+    label = subject.context.event if subject.pos_label is None else subject.pos_label
+    return "the event" if label is None else f"the outcome “{label}”"
+
+
+def _groups(subject: Subject) -> str:
+    return "" if subject.n_groups is None else f" in {subject.n_groups:,} groups"

@@ -5,7 +5,7 @@ from typing import Any
 
 from .._estimation.shuffled_losses import STRONG_CORRELATION, ImportanceFindings
 from .._records.estimate import Estimate, level
-from ..plots._importance import ImportanceDisplay, label_of, worsening
+from ..plots._forests import ImportanceDisplay, label_of, worsening
 from .document import Document, Picture, Subject, Table
 from .parts import bearing_on, for_a_client, frame_rows, measures_by_name
 from .phrases import (

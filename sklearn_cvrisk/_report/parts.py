@@ -9,7 +9,7 @@ from typing import Any
 from .._estimation.findings import RiskFindings, as_named, measures_of
 from .._records.context import Diagnostic
 from .._records.estimate import Estimate, Measure, as_measure, level
-from ..plots._intervals import draw_panel
+from ..plots._forests import draw_panel
 from .document import Picture, Table
 from .phrases import explanation, format_of, sentence_case
 

@@ -6,7 +6,7 @@ from typing import Any
 from .._estimation.findings import StudyFindings, named_rows
 from .._records.context import Context
 from .._records.estimate import level
-from ..plots._coverage import CoverageDisplay
+from ..plots._forests import CoverageDisplay
 from .document import Document, Picture, Subject, Table
 
 _HEADER = ("Measure", "Widening", "Coverage", "Truth below", "Truth above", "Width / plain")

@@ -6,9 +6,7 @@ from ._bands import (
     PrecisionRecallBandDisplay,
     RocBandDisplay,
 )
-from ._coverage import CoverageDisplay
-from ._importance import ImportanceDisplay
-from ._intervals import IntervalDisplay
+from ._forests import CoverageDisplay, ImportanceDisplay, IntervalDisplay
 from ._losses import LossDisplay
 from ._search import SearchDisplay
 

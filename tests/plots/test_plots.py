@@ -19,7 +19,7 @@ from sklearn_cvrisk import (
 )
 from sklearn_cvrisk._estimation.findings import estimate_of
 from sklearn_cvrisk.plots import CoverageDisplay, IntervalDisplay, LossDisplay, SearchDisplay
-from sklearn_cvrisk.plots._intervals import draw_panel
+from sklearn_cvrisk.plots._forests import draw_panel
 from tests.data import classification, plain_loop, regression
 
 

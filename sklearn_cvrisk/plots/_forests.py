@@ -1,7 +1,7 @@
-"""Both intervals, for one or several models and metrics."""
+"""Forest plots, with a row for each interval: of models, of features, or of a coverage study."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import KW_ONLY, dataclass
 from typing import Any, Self
 
 import numpy as np
@@ -9,13 +9,17 @@ import numpy as np
 from .._estimation.findings import (
     BreakdownFindings,
     RiskFindings,
+    StudyFindings,
     estimate_of,
     estimates_by_place,
     is_same_figure,
     labels_of,
+    named_rows,
     result_of,
 )
-from .._records.estimate import Estimate, as_measure, direction, level
+from .._estimation.shuffled_losses import ImportanceFindings
+from .._records.estimate import Estimate, Measure, as_measure, direction, level
+from .._support.checks import check_count
 from ._axes import (
     BLUE,
     GREY,
@@ -216,3 +220,160 @@ def _by_subgroup(breakdown: BreakdownFindings[RiskFindings], name: str) -> dict[
     found, labels = estimates_by_place(breakdown, name), labels_of(breakdown)
     whole = {"all rows": estimate_of(breakdown.overall, name)}
     return {labels[place]: each for place, each in found.items()} | whole
+
+
+def worsening(measure: Measure) -> str:
+    """Say what an importance is, as in "fall in ROC AUC"."""
+    return f"{'fall' if measure.higher_is_better else 'rise'} in {measure.words}"
+
+
+def label_of(name: Any) -> str:
+    """Return a feature's name as people read it. An array's columns have only numbers."""
+    return f"column {name}" if isinstance(name, int) else str(name)
+
+
+@dataclass(eq=False, repr=False)
+class ImportanceDisplay(Display):
+    """Each feature's importance with its widened interval, beside a line at 0.
+
+    Parameters
+    ----------
+    estimates : mapping of name to Estimate
+        The features, from the top row down.
+
+    Attributes
+    ----------
+    ax_ : matplotlib Axes
+        The axes drawn on.
+    figure_ : matplotlib Figure
+        Their figure.
+    """
+
+    estimates: Mapping[Any, Estimate]
+
+    @classmethod
+    def from_result(
+        cls,
+        importance: Any,
+        *,
+        max_features: int = 30,
+        ax: Any = None,
+        name: str | None = None,
+        **kwargs: Any,
+    ) -> Self:
+        """Plot the features, with the most important at the top.
+
+        Parameters
+        ----------
+        importance : Importance
+            What `cross_val_importance` returned.
+        max_features : int, default=30
+            The most rows to draw.
+        ax : matplotlib Axes, optional
+            The axes to draw on; by default, those of a new figure.
+        name : str, optional
+            What to call this result. On axes that hold others, its rows go below theirs.
+        **kwargs : dict
+            Keywords for matplotlib's `plot`, such as `color`, for the dots.
+
+        Returns
+        -------
+        ImportanceDisplay
+            The display, drawn.
+        """
+        if not isinstance(importance, ImportanceFindings):
+            raise TypeError(
+                f"Expected the result of cross_val_importance; got {type(importance).__name__}."
+            )
+        count = check_count(max_features, "max_features", 1)
+        largest = list(importance._largest_first().items())[:count]
+        return cls(dict(largest)).plot(ax=ax, name=name, **kwargs)
+
+    def _size(self) -> tuple[float, float]:
+        return 8, 1.1 + 0.36 * len(self.estimates)
+
+    def _draw(self, ax: Any, name: str | None, keywords: Mapping[str, Any]) -> None:
+        found, above = list(self.estimates.values()), rows_taken(ax)
+        if not above:
+            ax.axvline(0, color=GREY, linestyle="--")
+        rows, values = len(above) + np.arange(len(found)), [each.value for each in found]
+        widened = np.array([tuple(each.widened_interval) for each in found])
+        draw_intervals(ax, rows, values, None, widened, style_for(ax, keywords))
+        measure, confidence = found[0].measure, found[0].widened_interval.confidence_level
+        label_rows(
+            ax,
+            [named(name, label_of(each)) for each in self.estimates],
+            f"{worsening(measure)} without it, with {level(confidence)} interval",
+            above=above,
+            unit=" pt" * measure.is_percentage,
+        )
+
+
+@dataclass(eq=False, repr=False)
+class CoverageDisplay(Display):
+    """The measured coverage of each widening, against the nominal level.
+
+    Parameters
+    ----------
+    table : mapping of str to array-like
+        The `table` of a CoverageStudy.
+    confidence_level : float
+        The nominal level.
+
+    Attributes
+    ----------
+    ax_ : matplotlib Axes
+        The axes drawn on.
+    figure_ : matplotlib Figure
+        Their figure.
+    """
+
+    table: Mapping[str, Any]
+    _: KW_ONLY
+    confidence_level: float
+
+    @classmethod
+    def from_study(
+        cls, study: StudyFindings, *, ax: Any = None, name: str | None = None, **kwargs: Any
+    ) -> Self:
+        """Plot the result of `coverage_study`.
+
+        Parameters
+        ----------
+        study : CoverageStudy
+            The study.
+        ax : matplotlib Axes, optional
+            The axes to draw on; by default, those of a new figure.
+        name : str, optional
+            What to call this result. On axes that hold others, its rows go below theirs.
+        **kwargs : dict
+            Keywords for matplotlib's `plot`, such as `color`, for the dots.
+
+        Returns
+        -------
+        CoverageDisplay
+            The display, drawn.
+        """
+        rows = named_rows(study, in_words=True)
+        table = {key: np.array([row[key] for row in rows]) for key in study.table}
+        return cls(table, confidence_level=study.confidence_level).plot(ax, name=name, **kwargs)
+
+    def _size(self) -> tuple[float, float]:
+        return 8, 1.5 + 0.4 * len(self.table["coverage"])
+
+    def _draw(self, ax: Any, name: str | None, keywords: Mapping[str, Any]) -> None:
+        table = {key: np.asarray(column) for key, column in self.table.items()}
+        coverage, arm = 100 * table["coverage"], 200 * table["coverage_error"]
+        above = rows_taken(ax)
+        rows = len(above) + np.arange(len(coverage))
+        ax.axvline(100 * self.confidence_level, color=ORANGE, linestyle="--", label="nominal")
+        ax.plot(100 * table["plain_coverage"], rows, "x", color=GREY, label="plain")
+        arms = [np.minimum(arm, coverage), np.minimum(arm, 100 - coverage)]
+        style = {"label": "widened, ± 2 errors", **style_for(ax, keywords)}
+        ax.errorbar(coverage, rows, xerr=arms, fmt="o", **style)
+        figures = zip(table["metric"], table["widening"], table["relative_width"], strict=True)
+        labels = [
+            named(name, f"{metric}: {how} (width {width:.2f})") for metric, how, width in figures
+        ]
+        label_rows(ax, labels, "samples in which the interval held the truth (%)", above=above)
+        legend_above(ax)
