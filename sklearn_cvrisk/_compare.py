@@ -30,6 +30,7 @@ from ._estimation.recording import Record
 from ._estimation.row_losses import RowLosses
 from ._records.context import announce
 from ._records.estimate import Estimate, in_own_units
+from ._report.parts import for_a_client
 from ._results.choices import Comparison, Ranking, decide
 from ._results.reevaluation import revise
 from ._results.risk import build_result
@@ -302,7 +303,7 @@ def with_one_measure(results: Sequence[RiskFindings], name: str | None) -> list[
     records = [record_of(each)[0] for each in results]
     risks = [record.loss.metric for record in records]
     if name is None and all(_is_same(each, risks[0]) for each in risks):
-        return list(results)
+        return _worded_alike(results)
     if name is None:
         metrics = [*risks, *(each.metric for record in records for each in record.metrics.values())]
     else:
@@ -313,6 +314,20 @@ def with_one_measure(results: Sequence[RiskFindings], name: str | None) -> list[
             with suppress(ValueError):
                 return [_with(result, metric, name) for result in results]
     return list(results)
+
+
+def _worded_alike(results: Sequence[RiskFindings]) -> list[RiskFindings]:
+    """Word each risk as the first result does: an error rate may have been asked as accuracy."""
+    measure, lead = results[0].measure, for_a_client(results[0])[0].measure
+    if lead.key != measure.key and lead.correct:
+        measure = lead.subtracted_from(1)
+    worded = []
+    for result in results:
+        record, _ = record_of(result)
+        losses = replace(record.loss, metric=replace(record.loss.metric, measure=measure))
+        alike = replace(result, measure=measure, _record=replace(record, loss=losses))
+        worded.append(alike if measure.correct else result)
+    return worded
 
 
 def _is_same(first: Metric, second: Metric) -> bool:

@@ -9,10 +9,12 @@ from hypothesis import given
 from hypothesis import strategies as st
 from matplotlib.figure import Figure
 from scipy import stats
+from sklearn.datasets import load_breast_cancer
 from sklearn.exceptions import NotFittedError
 from sklearn.linear_model import LogisticRegression, Ridge, RidgeClassifier
 from sklearn.model_selection import GroupKFold, KFold, RepeatedKFold, TimeSeriesSplit
 from sklearn.naive_bayes import GaussianNB
+from sklearn.neighbors import KNeighborsClassifier
 
 from sklearn_cvrisk import (
     CVRiskEstimator,
@@ -239,3 +241,21 @@ def test_bad_requests():
     ]:
         with pytest.raises(kind, match=message):
             rank_models(models, metric=metric)
+
+
+def test_accuracy_is_shown_as_accuracy_whichever_way_the_rivals_were_asked():
+    X, y = load_breast_cancer(return_X_y=True)
+    named = cross_val_interval(GaussianNB(), X, y, scoring="accuracy")
+    rival = CVRiskEstimator(KNeighborsClassifier()).fit(X, y)
+    search = RiskGridSearchCV(KNeighborsClassifier(), {"n_neighbors": [5]}).fit(X, y)
+    comparison = compare(named, rival)
+    assert comparison.difference == pytest.approx(named.risk - rival.risk_)
+    assert repr(comparison).startswith(f"Comparison(accuracy: a - b = {-comparison.difference:.3f}")
+    accuracies = [1 - named.risk, 1 - rival.risk_]
+    assert list(comparison.to_frame()["value"][:2]) == pytest.approx(accuracies)
+    assert repr(compare(rival, search)).startswith("Comparison(zero_one")
+    assert compare(rival, search).to_frame()["value"].iloc[1] == search.report_.raw_risk
+    ranking = rank_models({"named": named, "rival": rival})
+    assert repr(ranking).startswith("Ranking(accuracy=0.9")
+    assert list(ranking.to_frame()["value"]) == pytest.approx(sorted(accuracies, reverse=True))
+    assert repr(search.report_).startswith("SearchReport(accuracy=0.9")

@@ -249,7 +249,8 @@ def read_search(
         risk = score = items[scoring.refit]
     _check_direction(score)
     assert risk.loss is not None
-    risk = replace(risk, name=risk.loss.name, top=None)
+    # The report is worded as the score is, though accuracy's risk is the error rate.
+    risk = replace(risk, name=risk.loss.name, top=None, measure=score.measure)
     return replace(request, metrics=with_distinct_names([risk, score])), score.top
 
 
