@@ -18,7 +18,7 @@ from ._data.predictions import Predictions
 from ._engine.data import Data
 from ._engine.fitting import Details, Fits, Job, predict_again, predict_in_loop
 from ._engine.responses import Responder, gather, is_out_of_bag
-from ._engine.shuffling import Permuted, ShuffledApart, column_names, read_features
+from ._engine.shuffling import Permuted, ShuffledApart, column_names, read_column_sets
 from ._estimation.estimates import Settings
 from ._estimation.findings import record_of
 from ._estimation.row_losses import RowLosses
@@ -229,7 +229,7 @@ def cross_val_importance(
             "features, and let the model compute the kernel."
         )
     names = column_names(X)
-    sets = read_features(features, names)
+    sets = read_column_sets(features, names)
     _check_cost(method, len(sets) * n_repeats, _count_splits(cv, X, y, metadata.groups))
     keeps_models = method == "permutation"
     options = Options(
@@ -314,7 +314,7 @@ def _test_features(
         for job, fits in zip(found.jobs, found.fits, strict=True)
         if job.splits.role in record.loss.by_role
     ]
-    trial = _Trial(
+    tester = _FeatureTest(
         data=experiment.data,
         jobs=[job for job, _ in used],
         fits=[fits for _, fits in used],
@@ -330,7 +330,7 @@ def _test_features(
         workers=inner,
     )
     tests = outer.run(
-        (delayed(trial.test)(sets[name], givers.get(name)) for name in sets), len(sets), "feature"
+        (delayed(tester.test)(sets[name], givers.get(name)) for name in sets), len(sets), "feature"
     )
     # A rise in the loss is a fall in its score, so the figure needs no turning round.
     measure = replace(experiment.request.metrics[1].measure, offset=0.0, sign=1.0)
@@ -340,7 +340,7 @@ def _test_features(
 
 
 @dataclass(frozen=True, kw_only=True, eq=False)
-class _Trial:
+class _FeatureTest:
     """All that a worker needs to test one feature."""
 
     data: Data

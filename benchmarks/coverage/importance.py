@@ -192,7 +192,7 @@ def one_draw(scenario, method, seed):
     """Return the truths, and for each feature the ends of our interval and of the two others."""
     rng = np.random.default_rng(seed)
     X, y, extra = scenario.population(rng, scenario.n_rows)
-    by_fold, rise = [], _cross_val_importance._Trial._rise
+    by_fold, rise = [], _cross_val_importance._FeatureTest._rise
 
     def noting_folds(*args):
         # The other intervals are made of the same shuffles and fits, before any giver is credited.
@@ -201,7 +201,7 @@ def one_draw(scenario, method, seed):
         return found
 
     with (
-        mock.patch.object(_cross_val_importance._Trial, "_rise", noting_folds),
+        mock.patch.object(_cross_val_importance._FeatureTest, "_rise", noting_folds),
         mock.patch(
             "sklearn_cvrisk._estimation.shuffled_losses.p_value", return_value=1.0
         ),  # unused

@@ -390,6 +390,6 @@ def why_not_periods(layout: Layout, is_backtest: bool, time: Ints | None = None)
     return None
 
 
-def pieces(numbers: Ints) -> list[Ints]:
+def positions_by(numbers: Ints) -> list[Ints]:
     """Return the positions that hold each number from 0 up, in rising order."""
     return np.split(np.argsort(numbers, kind="stable"), np.cumsum(np.bincount(numbers))[:-1])

@@ -29,7 +29,7 @@ def column_names(X: Any) -> list[Any]:
     return []
 
 
-def read_features(features: Any, names: Sequence[Any]) -> dict[Any, Ints]:
+def read_column_sets(features: Any, names: Sequence[Any]) -> dict[Any, Ints]:
     """Return the positions of each feature's columns, under the feature's name."""
     if not names:
         raise ValueError(

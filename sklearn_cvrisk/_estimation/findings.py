@@ -335,7 +335,7 @@ def leading(risks: Array, best_index: int, limit: int) -> Ints:
     return order
 
 
-def label_of(table: Columns, index: int) -> str:
+def candidate_label(table: Columns, index: int) -> str:
     """Return a candidate's name, or its parameters."""
     return str(table["name"][index]) if "name" in table else describe_params(table["params"][index])
 

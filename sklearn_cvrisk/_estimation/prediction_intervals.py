@@ -6,7 +6,7 @@ from dataclasses import replace
 import numpy as np
 
 from .._data.sample import t_quantile
-from .._data.splits import folds_in_time, pieces, why_not_periods
+from .._data.splits import folds_in_time, positions_by, why_not_periods
 from .._records.estimate import Interval, confine
 from .._support.checks import check_number
 from .._support.quiet import UNDEFINED, quietly
@@ -65,7 +65,7 @@ def _figures(record: Record, losses: RowLosses, units: Ints, unit: str) -> Float
     if losses.weights is not None:  # a metric may have skipped some groups
         places = places[losses.weights[predictions.main_rows[places]] > 0]
     figures = []
-    for piece in pieces(units):
+    for piece in positions_by(units):
         try:
             with quietly():
                 figures.append(point_value(metric, predictions.select(places[piece])))

@@ -10,7 +10,7 @@ import numpy as np
 
 from .._data.columns import as_label
 from .._data.predictions import HeldOut, Predictions
-from .._data.splits import Splits, index_pairs, pieces, whole_layout
+from .._data.splits import Splits, index_pairs, positions_by, whole_layout
 from .._data.targets import Targets
 from .._data.training import TrainingRows
 from .._scorers.scorer_loss import ScorerLoss
@@ -226,7 +226,9 @@ def held_out_scores(metric: Metric, losses: RowLosses | None, predictions: Predi
         return metric.reported(means)
     if layout.n_folds > MAX_FITS:  # leave-one-out in closed form: a single row has no such score
         return np.full(layout.n_folds, np.nan)
-    return np.array([_value(metric, predictions.select(picks)) for picks in pieces(layout.folds)])
+    return np.array(
+        [_value(metric, predictions.select(picks)) for picks in positions_by(layout.folds)]
+    )
 
 
 def training_scores(

@@ -15,7 +15,7 @@ import numpy as np
 from scipy import sparse
 
 from .._data.predictions import Predictions
-from .._data.splits import pieces
+from .._data.splits import positions_by
 from .._records.estimate import Estimate, Interval, Measure, Widened, as_measure
 from .._support.quiet import UNDEFINED, quietly
 from .._support.types import Bounds, Floats, Ints
@@ -105,7 +105,7 @@ def _in_defined_folds(metric: Metric, predictions: Predictions, settings: Settin
     folds = predictions.layouts["main"].folds
     if folds is None:
         return score(metric, predictions, settings)
-    by_fold = pieces(np.unique(folds, return_inverse=True)[1])
+    by_fold = positions_by(np.unique(folds, return_inverse=True)[1])
     kept = [picks for picks in by_fold if _is_defined(metric, predictions.select(picks))]
     if len(kept) == len(by_fold):
         return score(metric, predictions, settings)

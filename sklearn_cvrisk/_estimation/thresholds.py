@@ -18,7 +18,7 @@ from .._data.targets import Targets, find_class
 from .._engine.models import final_step, is_search
 from .._records.estimate import Estimate, Measure, as_measure
 from .._scorers.inspection import Parts
-from .._support.types import Floats, Response, Responses
+from .._support.types import Bounds, Floats, Response, Responses
 from ..losses._base import Loss, Traits, Undefined, need_two_classes
 from ..losses._metric import Identity, Metric
 from ..losses._ranking import rank_levels
@@ -181,15 +181,9 @@ def _place(held_out: HeldOut, *, by_recall: bool = False) -> _Placed:
     return _Placed(above / totals, (at_level[levels] + gap) / totals)
 
 
-class MissedAtRate(Loss):
-    """One minus the true positive rate, where the false positive rate is `rate`.
+class _AtRate(Loss):
+    """A point of a curve, at the threshold that gives a rate. A curve's points share `sorts`."""
 
-    The threshold is itself estimated, so the negative rows have an influence too: theirs on the
-    false positive rate, times the curve's slope. The points of a curve share `sorts`.
-    """
-
-    name = "one_minus_true_positive_rate"
-    wording = Measure("tpr", "true positive rate", higher_is_better=True).subtracted_from(1)
     response = "score"
     bounds = (0.0, 1.0)
     traits = Traits(needs="binary", is_row_mean=False, is_proportion=True)
@@ -198,18 +192,35 @@ class MissedAtRate(Loss):
         self.rate = rate
         self.sorts = sorts
 
-    def evaluate(self, held_out: HeldOut) -> Floats:
+    def _placed(self, held_out: HeldOut, *, by_recall: bool = False) -> _Placed:
         need_two_classes(held_out)
         if id(held_out.y_pred) not in self.sorts:
-            self.sorts[id(held_out.y_pred)] = _place(held_out)
-        placed, rate = self.sorts[id(held_out.y_pred)], self.rate
+            self.sorts[id(held_out.y_pred)] = _place(held_out, by_recall=by_recall)
+        return self.sorts[id(held_out.y_pred)]
+
+    def _range(self, count: float) -> Bounds:
+        """Return where the threshold's true rate may lie, over which the curve's slope is taken."""
+        reach = 2 * math.sqrt(self.rate * (1 - self.rate) / count)
+        return max(self.rate - reach, 0), min(self.rate + reach, 1)
+
+
+class MissedAtRate(_AtRate):
+    """One minus the true positive rate, where the false positive rate is `rate`.
+
+    The threshold is itself estimated, so the negative rows have an influence too: theirs on the
+    false positive rate, times the curve's slope.
+    """
+
+    name = "one_minus_true_positive_rate"
+    wording = Measure("tpr", "true positive rate", higher_is_better=True).subtracted_from(1)
+
+    def evaluate(self, held_out: HeldOut) -> Floats:
+        placed, rate = self._placed(held_out), self.rate
         positive, weights = held_out.true_codes == held_out.pos_code, held_out.weights
         prevalence = weights @ positive
         ups = weights * positive / prevalence
 
-        # The slope is taken over the range in which the threshold's true rate may lie.
-        reach = 2 * math.sqrt(rate * (1 - rate) / held_out.count(~positive))
-        low, high = max(rate - reach, 0), min(rate + reach, 1)
+        low, high = self._range(held_out.count(~positive))
         slope = ups @ (placed.called(high) - placed.called(low)) / (high - low)
         called = placed.called(rate)
         found = ups @ called
@@ -222,33 +233,22 @@ class MissedAtRate(Loss):
         return held_out.count(held_out.true_codes == held_out.pos_code)
 
 
-class FalseAtRecall(Loss):
-    """One minus the precision, at the threshold that gives this recall.
+class FalseAtRecall(_AtRate):
+    """One minus the precision, where the recall is `rate`.
 
     The threshold is itself estimated, so the positive rows have an influence on the false
-    positives: theirs on the recall, times the slope. The points of a curve share `sorts`.
+    positives: theirs on the recall, times the slope.
     """
 
     name = "one_minus_precision_at_recall"
     wording = Measure("precision", "precision", higher_is_better=True).subtracted_from(1)
-    response = "score"
-    bounds = (0.0, 1.0)
-    traits = Traits(needs="binary", is_row_mean=False, is_proportion=True)
-
-    def __init__(self, recall: float, sorts: dict[int, _Placed]) -> None:
-        self.recall = recall
-        self.sorts = sorts
 
     def evaluate(self, held_out: HeldOut) -> Floats:
-        need_two_classes(held_out)
-        if id(held_out.y_pred) not in self.sorts:
-            self.sorts[id(held_out.y_pred)] = _place(held_out, by_recall=True)
-        placed, recall = self.sorts[id(held_out.y_pred)], self.recall
+        placed, recall = self._placed(held_out, by_recall=True), self.rate
         positive, weights = held_out.true_codes == held_out.pos_code, held_out.weights
         prevalence, downs = weights @ positive, weights * ~positive
 
-        reach = 2 * math.sqrt(recall * (1 - recall) / held_out.count(positive))
-        low, high = max(recall - reach, 0), min(recall + reach, 1)
+        low, high = self._range(held_out.count(positive))
         # At a recall of 1 the rows below the last positive one would all be counted.
         slope = downs @ (placed.called(min(high, 1 - 1e-9)) - placed.called(low)) / (high - low)
         called = placed.called(recall)
@@ -260,7 +260,7 @@ class FalseAtRecall(Loss):
         return np.asarray(false / (true + false) + influence - weights @ influence)
 
     def count_trials(self, held_out: HeldOut, risk: float) -> float:
-        return held_out.count(held_out.true_codes == held_out.pos_code) * self.recall / (1 - risk)
+        return held_out.count(held_out.true_codes == held_out.pos_code) * self.rate / (1 - risk)
 
 
 class RateInBin(Loss):

@@ -15,7 +15,8 @@ from .._estimation.thresholds import positive_of
 from .._estimation.validity import check_splits
 from .._scorers.inspection import Parts, is_scorer
 from .._scorers.scorer_loss import ScorerLoss
-from .._scorers.specs import RESPONSES, AskedScorer, read_metrics
+from .._scorers.specs import AskedScorer, read_metrics
+from .._scorers.trial import RESPONSES
 from .._support.checks import check_level
 from .._support.types import Response
 from ..intervals._binomial import not_a_proportion

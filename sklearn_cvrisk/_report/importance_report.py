@@ -5,7 +5,7 @@ from typing import Any
 
 from .._estimation.shuffled_losses import STRONG_CORRELATION, ImportanceFindings
 from .._records.estimate import Estimate, level
-from ..plots._forests import ImportanceDisplay, label_of, worsening
+from ..plots._forests import ImportanceDisplay, feature_label, worsening
 from .document import Document, Picture, Subject, Table
 from .parts import bearing_on, for_a_client, frame_rows, measures_by_name
 from .phrases import (
@@ -64,7 +64,7 @@ def describe(importance: ImportanceFindings) -> Document:
         subject=Subject(context, result.n_samples, result.n_groups, result.pos_label),
         statement=[
             *_verdict(importance, ranked),
-            f"With {label_of(top)} shuffled, the {worsening(measure)} is "
+            f"With {feature_label(top)} shuffled, the {worsening(measure)} is "
             f"{with_interval(found[0], is_difference=True)}.",
             f"{meaning} With every input, the {own.measure.words} is {with_interval(own)}.",
             _NO_CAUSE,
@@ -101,7 +101,7 @@ def describe(importance: ImportanceFindings) -> Document:
             + f", averaged over {_shuffles(importance)}.",
             for_a_paper(found),
             "One-sided p-values were corrected by Holm's method.",
-            f"The largest importance was that of {label_of(top)}: "
+            f"The largest importance was that of {feature_label(top)}: "
             f"{quoted(found[0], is_difference=True)}.",
         ],
         frame=[_frame_row(importance, name) for name in ranked],
@@ -114,7 +114,7 @@ def _shuffles(importance: ImportanceFindings) -> str:
 
 
 def _some(names: Sequence[Any]) -> str:
-    labels = [label_of(name) for name in names]
+    labels = [feature_label(name) for name in names]
     if len(labels) > _MOST_NAMED:
         labels[_MOST_NAMED - 1 :] = [f"{len(labels) - _MOST_NAMED + 1:,} more"]
     return listed(labels)
@@ -167,7 +167,7 @@ def _table(
         p_text = f"< {_SMALLEST_P_SHOWN}" if p < _SMALLEST_P_SHOWN else f"{p:.2g}"
         rows.append(
             [
-                label_of(name),
+                feature_label(name),
                 show(found.value),
                 show.span(found.widened_interval),
                 *([] if is_for_client else [p_text]),

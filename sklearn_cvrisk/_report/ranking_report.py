@@ -13,7 +13,7 @@ from .._estimation.findings import (
     RankingFindings,
     SearchFindings,
     as_named,
-    label_of,
+    candidate_label,
     leading,
     status_of,
 )
@@ -92,7 +92,7 @@ def describe_search(report: SearchFindings) -> Document:
         opening=[
             f"On new cases, with the chosen model, expect {expectation(selected)[0]}.",
             *choice.optimism(report.raw_risk),
-            f"Chosen: {label_of(table, best)}.",
+            f"Chosen: {candidate_label(table, best)}.",
         ],
         scope=conditions(report.context),
         method=[
@@ -214,7 +214,7 @@ class Choice:
         if not self.table["tied"][self.index]:
             said.append(
                 f"The {self.role} one is clearly behind the best in {self.measure.words}, which is "
-                f"{label_of(self.table, self._top)}."
+                f"{candidate_label(self.table, self._top)}."
             )
         if self.found.max_regret is not None:
             sure = f"At {self._level} confidence,"
@@ -259,9 +259,10 @@ class Choice:
             )
             notes.append(f"* Its own interval excludes 0, but {reason}.")
         if self.table["risk"][self._top] < self.table["risk"][self.index]:
+            best = candidate_label(self.table, self._top)
             notes.append(
-                f'"Tied" and "worse" are judged against the best, {label_of(self.table, self._top)}'
-                f', and "better" against the {self.role} one.'
+                f'"Tied" and "worse" are judged against the best, {best}, and "better" against '
+                f"the {self.role} one."
             )
         if total > len(self.shown):
             notes.append(f"The table shows {len(self.shown)} of the {total:,} {self.noun}s.")
@@ -324,7 +325,7 @@ class Choice:
         return is_tied and bool(self.table["difference_low"][index] > 0)
 
     def _cells(self, index: int) -> list[str]:
-        label, status = label_of(self.table, index), status_of(self.table, index, self.index)
+        label, status = candidate_label(self.table, index), status_of(self.table, index, self.index)
         if status == "failed":
             return [label, status, "", ""]
         own = self._figures(index, "risk", "widened", is_difference=False)

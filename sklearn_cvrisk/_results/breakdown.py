@@ -9,7 +9,7 @@ from typing import Any, TypeVar
 import numpy as np
 
 from .._data.columns import as_label, check_against, is_missing
-from .._data.splits import pieces
+from .._data.splits import positions_by
 from .._diagnostics.several_results import diagnostics_in, gathered
 from .._estimation.estimates import Settings
 from .._estimation.findings import (
@@ -33,8 +33,6 @@ from .._report.parts import for_a_client
 from .._support.checks import check_flag
 from .._support.types import Ints
 from ..losses._base import Undefined
-
-__all__ = ["Breakdown", "Subgroup", "break_down", "has_own_rows_only"]
 
 Built = TypeVar("Built", bound=RiskFindings)
 
@@ -226,7 +224,7 @@ def read_labels(labels: Any) -> tuple[dict[Hashable, Ints], tuple[str, ...], int
         crossed = np.unique(crossed * len(levels) + codes, return_inverse=True)[1]
     _check_number(int(crossed.max()) + 1)
     found: dict[Hashable, Ints] = {}
-    for positions in pieces(crossed):
+    for positions in positions_by(crossed):
         key = tuple(levels[codes[positions[0]]] for levels, codes in coded)
         found[key if len(key) > 1 else key[0]] = positions
     return found, names, len(crossed)

@@ -27,7 +27,8 @@ from .._inputs.given import (
     with_given_numbers,
 )
 from .._inputs.request import bind, with_distinct_names
-from .._scorers.specs import RESPONSES, AskedScorer, read_metrics
+from .._scorers.specs import AskedScorer, read_metrics
+from .._scorers.trial import RESPONSES
 from .._support.checks import check_number, name_rows
 from .._support.types import Array, Responses
 from ..losses._base import Undefined

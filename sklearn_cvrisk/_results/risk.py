@@ -84,7 +84,7 @@ class RiskResult(RiskFindings, Reportable):
         ``pandas.DataFrame(result.predictions)`` makes a table of them.
         """
         stored = self._record.predictions
-        return None if stored is None else as_columns(stored)
+        return None if stored is None else prediction_columns(stored)
 
     def by(self, labels: Any) -> "Breakdown[RiskResult]":
         """Return every measure for each subgroup of the rows, with no fit.
@@ -334,7 +334,7 @@ def build_result(record: Record, settings: Settings) -> RiskResult:
     )
 
 
-def as_columns(predictions: Predictions) -> dict[str, Array | list[Array]]:
+def prediction_columns(predictions: Predictions) -> dict[str, Array | list[Array]]:
     """Return fresh columns, with one entry for each prediction of the main splits."""
     targets, responses = predictions.targets, predictions.responses["main"]
     rows, folds = predictions.main_rows, predictions.layouts["main"].folds

@@ -16,8 +16,6 @@ from .inspection import Parts, behind_own_score, can_score, is_scorer, members, 
 from .scorer_loss import ScorerLoss
 from .trial import RESPONSES, Trial, UnusableScorer, UnweightedScorer
 
-__all__ = ["RESPONSES", "AskedScorer", "UnusableScorer", "UnweightedScorer"]
-
 
 @dataclass(frozen=True)
 class AskedScorer:

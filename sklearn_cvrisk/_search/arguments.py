@@ -20,7 +20,8 @@ from .._engine.models import kind_of, predicts_classes
 from .._engine.responses import check_methods, offered_responses
 from .._inputs.request import Kind, Request, read_request, with_distinct_names
 from .._scorers.inspection import Parts, default_scoring, members
-from .._scorers.specs import AskedScorer, UnusableScorer, UnweightedScorer
+from .._scorers.specs import AskedScorer
+from .._scorers.trial import UnusableScorer, UnweightedScorer
 from .._support.checks import check_budget
 from .._support.quiet import quietly
 from .._support.types import Response
@@ -37,7 +38,7 @@ _UNCLEAR = (
 )
 
 
-def listed(candidates: Any) -> list[Params]:
+def list_candidates(candidates: Any) -> list[Params]:
     """Return the candidates of a grid or a sampler, unless there are absurdly many."""
     try:
         check_budget(candidates.__len__())  # len() would overflow on a huge grid

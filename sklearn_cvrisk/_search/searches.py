@@ -21,7 +21,7 @@ from .._records.context import announce
 from .._support.checks import check_count
 from .._support.quiet import quietly
 from .._support.strategies import Upgradable
-from .arguments import Params, listed
+from .arguments import Params, list_candidates
 from .run import SearchRun
 
 
@@ -217,7 +217,7 @@ class RiskGridSearchCV(_Reporting, GridSearchCV):
         self.confidence_level = confidence_level
 
     def _draw_candidates(self) -> list[Params]:
-        return listed(ParameterGrid(self.param_grid))
+        return list_candidates(ParameterGrid(self.param_grid))
 
 
 class RiskRandomizedSearchCV(_Reporting, RandomizedSearchCV):
@@ -324,7 +324,7 @@ class RiskRandomizedSearchCV(_Reporting, RandomizedSearchCV):
             self.random_state = copy.deepcopy(source)
         with quietly():  # the search will warn when it runs
             sampler = ParameterSampler(self.param_distributions, n_iter, random_state=source)
-            return listed(sampler)
+            return list_candidates(sampler)
 
 
 @dataclass(frozen=True)

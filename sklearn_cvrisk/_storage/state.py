@@ -17,11 +17,12 @@ from .._data.predictions import Predictions, TreeSets
 from .._data.splits import Layout, Splits
 from .._data.targets import Targets
 from .._estimation.estimates import Settings
+from .._estimation.findings import Subgroup
 from .._estimation.recording import Record
 from .._estimation.row_losses import RowLosses, Selection
 from .._records.context import Context, Diagnostic
 from .._records.estimate import Baseline, Estimate, Interval, Measure, Widened
-from .._results.breakdown import Breakdown, Subgroup
+from .._results.breakdown import Breakdown
 from .._results.choices import Comparison, Ranking, SearchReport
 from .._results.risk import RiskResult
 from .._study import CoverageStudy

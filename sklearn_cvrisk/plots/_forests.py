@@ -227,7 +227,7 @@ def worsening(measure: Measure) -> str:
     return f"{'fall' if measure.higher_is_better else 'rise'} in {measure.words}"
 
 
-def label_of(name: Any) -> str:
+def feature_label(name: Any) -> str:
     """Return a feature's name as people read it. An array's columns have only numbers."""
     return f"column {name}" if isinstance(name, int) else str(name)
 
@@ -302,7 +302,7 @@ class ImportanceDisplay(Display):
         measure, confidence = found[0].measure, found[0].widened_interval.confidence_level
         label_rows(
             ax,
-            [named(name, label_of(each)) for each in self.estimates],
+            [named(name, feature_label(each)) for each in self.estimates],
             f"{worsening(measure)} without it, with {level(confidence)} interval",
             above=above,
             unit=" pt" * measure.is_percentage,

@@ -10,7 +10,7 @@ from .._estimation.findings import (
     Columns,
     RankingFindings,
     SearchFindings,
-    label_of,
+    candidate_label,
     leading,
     status_of,
 )
@@ -100,7 +100,7 @@ def draw_candidates(
             draw_intervals(ax, len(above) + rows, values[rows], thick, widened[rows], own)
             handles["best" if status == "chosen" and "name" in table else label] = ax.lines[-1]
     labels = [
-        named(name, label_of(table, index)) + " (failed)" * int(status == "failed")
+        named(name, candidate_label(table, index)) + " (failed)" * int(status == "failed")
         for index, status in zip(shown, statuses, strict=True)
     ]
     n_candidates = len(table["risk"])

@@ -14,7 +14,7 @@ from ._base import Evidence, Widening, symmetric
 from ._measured import as_matrices, fold_pairs
 
 
-def count_tested(test_size: float, n_units: int) -> int:
+def size_of_test_set(test_size: float, n_units: int) -> int:
     """Return the number of rows or groups that a random split tests."""
     return max(1, round(test_size * n_units))
 
@@ -51,7 +51,7 @@ class CorrectedT(Widening):
         check_number(self.test_size, "test_size", 0, 1, strict=True)
 
     def plan(self, design: Design) -> Iterator[Splits]:
-        n_test = count_tested(self.test_size, design.n_units)
+        n_test = size_of_test_set(self.test_size, design.n_units)
         blocks = [design.random_split(n_test) for _ in range(self.n_splits)]
         yield partition(np.array(blocks), 1, "random")
 
@@ -59,7 +59,7 @@ class CorrectedT(Widening):
         losses = evidence.losses["random"]
         scores = losses.means[losses.weights > 0]
         n_units = losses.n_units
-        n_test = count_tested(self.test_size, n_units)
+        n_test = size_of_test_set(self.test_size, n_units)
         error = math.sqrt((1 / len(scores) + n_test / (n_units - n_test)) * scores.var(ddof=1))
         quantile = t_quantile(interval.confidence_level, len(scores) - 1)
         return symmetric(interval, scores.mean(), error, quantile)
@@ -104,7 +104,7 @@ class ConservativeZ(Widening):
         check_budget(self.n_splits * (1 + 2 * self.n_halvings))
 
     def plan(self, design: Design) -> Iterator[Splits]:
-        n_test = count_tested(self.test_size, design.n_units)
+        n_test = size_of_test_set(self.test_size, design.n_units)
         whole = [design.random_split(n_test) for _ in range(self.n_splits)]
         yield partition(np.array(whole), 1, "whole")
         halvings = [design.random_folds(2) for _ in range(self.n_halvings)]

@@ -15,7 +15,7 @@ from sklearn.model_selection import cross_val_score
 from sklearn.naive_bayes import GaussianNB
 
 from sklearn_cvrisk import compare, cross_val_interval, holdout_risk
-from sklearn_cvrisk._scorers.specs import UnusableScorer
+from sklearn_cvrisk._scorers.trial import UnusableScorer
 from sklearn_cvrisk.losses import FunctionLoss
 from tests.data import NeverFitted, NeverFittedClassifier
 
