@@ -1,4 +1,4 @@
-"""Draw the README's picture: python docs/examples/picture.py docs/images/intervals.png"""
+"""Draw the manual's first picture: python docs/examples/picture.py docs/images/intervals.png"""
 
 import sys
 
