@@ -30,7 +30,8 @@ class Traits:
         What y must hold. "classes" and "binary" need one output; "labels" may have
         several. None takes anything.
     is_row_mean : bool
-        Whether the values are each row's own loss, and not estimate plus influence.
+        Whether the values are each row's own loss, and not estimate plus influence. A
+        subclass whose values change when other rows are left out need not say so.
     is_error_rate : bool
         Whether each value is 0 or 1.
     is_proportion : bool

@@ -80,6 +80,23 @@ def _probe(loss: Loss, targets: Targets) -> tuple[float, ...] | None:
     return float(values.sum()), float(np.sqrt(np.abs(values)) @ rng.random(len(values)))
 
 
+def _reads_other_rows(loss: Loss, targets: Targets) -> bool:
+    """Return whether a user's subclass gives a row another value when other rows are left out."""
+    if is_built_in(loss):
+        return False
+    rows, unweighted = probe_rows(targets), replace(targets, weights=None)
+    try:
+        y_pred = made_up(loss.response, targets, rows, np.random.default_rng(0))
+        with quietly():
+            whole, half = (
+                row_values(loss, HeldOut(y_pred[::step], unweighted, whole_layout(rows[::step])))
+                for step in (1, 2)
+            )
+    except Exception:  # a user's code may fail in any way on predictions unlike its model's
+        return False
+    return not np.allclose(whole[::2], half, rtol=1e-9, atol=0, equal_nan=True)
+
+
 def probe_rows(targets: Targets) -> Ints:
     """Return rows from all over the table, with some of every class."""
     rows = np.linspace(0, len(targets) - 1, _PROBE_ROWS).astype(np.intp)
@@ -175,12 +192,16 @@ class Asked(NamedTuple):
         top = 0.0 if self.shown_as == "scorer" else None
         if self.shown_as in ("score", "scorer") and measure.sign < 0:
             top, name = measure.offset, measure.key
-        traits = loss.traits
+        traits = replace(
+            loss.traits,
+            is_error_rate=loss.traits.is_error_rate and targets.y.ndim == 1,
+            is_row_mean=loss.traits.is_row_mean and not _reads_other_rows(loss, targets),
+        )
         return Metric(
             name=name if self.name is None else self.name,
             top=top,
             measure=measure,
-            traits=replace(traits, is_error_rate=traits.is_error_rate and targets.y.ndim == 1),
+            traits=traits,
             bounds=loss.bounds_for(targets),
             response=loss.response,
             identity=identify(loss, targets),

@@ -439,3 +439,20 @@ def test_the_baseline_of_balanced_classes_is_not_always_wrong_under_leave_one_ou
 def test_a_loss_is_not_clipped_to_a_range_that_it_breaks():
     with pytest.raises(ValueError, match="outside its bounds"):
         holdout_risk([1, 9], [5, 5], loss=FunctionLoss(lambda a, b: abs(a - b), bounds=(0, 1)))
+
+
+class RelativeError(Loss):
+    def evaluate(self, held_out):
+        errors = np.abs(held_out.y_true - held_out.y_pred)
+        total = held_out.weights @ held_out.y_true
+        ratio = held_out.weights @ errors / total
+        return ratio + (errors - ratio * held_out.y_true) / total
+
+
+def test_a_subclass_that_is_no_mean_of_rows_is_scored_anew_in_each_fold():
+    X, y = regression(100)
+    y = np.exp(y / y.std())
+    result = cross_val_interval(Ridge(), X, y, scoring={"it": RelativeError()}, cv=KFold(5))
+    scorer = sk.make_scorer(lambda y, y_pred: np.abs(y - y_pred).sum() / y.sum())
+    expected = cross_val_score(Ridge(), X, y, scoring=scorer, cv=KFold(5))
+    assert result.folds["test_it"] == pytest.approx(expected)
