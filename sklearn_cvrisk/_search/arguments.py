@@ -10,7 +10,7 @@ from typing import Any
 
 import numpy as np
 from sklearn.base import clone
-from sklearn.metrics import check_scoring
+from sklearn.metrics import check_scoring, get_scorer_names
 from sklearn.utils.metadata_routing import MetadataRouter, MethodMapping
 
 from .._data.columns import flattened
@@ -25,7 +25,9 @@ from .._scorers.trial import UnusableScorer, UnweightedScorer
 from .._support.checks import check_budget
 from .._support.quiet import quietly
 from .._support.types import Response
+from ..losses._base import Loss
 from ..losses._metric import Metric
+from ..losses._table import LOSSES, SCORES
 from ..widenings._base import Widening
 from ..widenings._halves import Halves
 from ..widenings._table import get_widening
@@ -119,6 +121,7 @@ class Scoring:
         """Return the scorers of a search with these parameters."""
         refit = refit if isinstance(refit, str) else None
         scoring = members(scoring) or scoring
+        _check_not_ours(scoring)
         if not isinstance(scoring, dict | list | tuple | set):
             return cls(scoring, check_scoring(estimator, scoring), refit)
         if not scoring:
@@ -134,6 +137,18 @@ class Scoring:
     def is_unclear(self) -> bool:
         """Whether there are several scorers, and nothing says which one matters."""
         return len(self.several) > 1 and self.key != self.refit
+
+
+def _check_not_ours(scoring: Any) -> None:
+    """Refuse a metric that only this library knows, since scikit-learn ranks the candidates."""
+    specs = scoring.values() if isinstance(scoring, dict) else scoring
+    ours = (LOSSES.keys() | SCORES.keys()) - set(get_scorer_names())
+    for spec in specs if isinstance(scoring, dict | list | tuple | set) else [scoring]:
+        if isinstance(spec, Loss) or (isinstance(spec, str) and spec in ours):
+            raise ValueError(
+                f"A search ranks by scikit-learn's scorers, and {spec!r} is none. Pass one of its "
+                "names or make_scorer(function) as scoring, or report on this measure with loss=."
+            )
 
 
 @dataclass(frozen=True)

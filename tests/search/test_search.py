@@ -34,6 +34,7 @@ from sklearn_cvrisk import (
     compare,
     search_report,
 )
+from sklearn_cvrisk.losses import Pinball
 from tests.data import (
     NeverFitted,
     NeverFittedClassifier,
@@ -295,3 +296,10 @@ def test_a_running_search_sends_no_data_along_with_itself():
 
     Watched(Ridge(), {}, refit=SimplestTied(len)).fit(*regression(5000))
     assert sizes[0] < 5000
+
+
+@pytest.mark.parametrize("scoring", ["specificity", ["accuracy", "npv"], {"cost": Pinball()}])
+def test_the_librarys_own_metrics_are_refused_as_scoring_with_a_remedy(scoring):
+    search = RiskGridSearchCV(LogisticRegression(), {"C": [1]}, scoring=scoring, refit=False)
+    with pytest.raises(ValueError, match=r"ranks by scikit-learn's scorers.*make_scorer"):
+        search.fit(*classification(60))
