@@ -11,7 +11,7 @@ from ._records.estimate import Estimate, Interval
 from ._results.breakdown import Breakdown
 from ._results.choices import Comparison, Ranking, SearchReport
 from ._results.risk import RiskResult
-from ._search.refitting import search_report
+from ._search.search_report import search_report
 from ._search.searches import RiskGridSearchCV, RiskRandomizedSearchCV, SimplestTied
 from ._study import CoverageStudy, coverage_study
 from ._version import __version__ as __version__

@@ -55,7 +55,6 @@ from .widenings._base import Widening
 
 # From this long on, the summary of a forest mentions its out-of-bag rows.
 _SLOW_SECONDS = 5
-_OF_LABELS = ("labels", "classes", "binary")
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -233,7 +232,7 @@ def cross_validate_risk(
     assert settings.widening is not None
     widenings = widenings or [settings.widening]
     check_methods(estimator, request.responses, request.targets.classes)
-    if any(m.response == "predict" and m.traits.needs in _OF_LABELS for m in request.metrics):
+    if any(metric.needs_labels for metric in request.metrics):
         check_outlier_labels(estimator, request.targets.y)
     for widening in widenings:
         check_cost(widening, cv, len(request.targets))

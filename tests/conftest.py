@@ -12,7 +12,7 @@ settings.load_profile("seeded")
 # These fit many models, start workers or draw figures. The rest is the quick run.
 SLOW = (
     *("differential/", "engine/", "inputs/", "plots/", "report/", "results/", "search/"),
-    *("losses/test_scorers.py", "losses/test_losses.py", "storage/test_released.py"),
+    *("losses/test_scorers.py", "storage/test_released.py"),
     *("intervals/test_degenerate_samples.py", "widenings/test_fallback.py"),
     *("test_docs.py", "test_estimator.py", "test_importance.py", "test_ranking.py"),
     "test_study.py",

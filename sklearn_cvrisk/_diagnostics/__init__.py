@@ -1,6 +1,6 @@
 """Guards that mend or refuse a request, and signs that an interval may not hold.
 
-None costs a fit; every threshold is a heuristic.
+None fits the model; every threshold is a heuristic.
 """
 
 # Every code that a diagnostic may have, under the headings of the manual's page.

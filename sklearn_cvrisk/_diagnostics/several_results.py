@@ -9,7 +9,7 @@ import numpy as np
 
 from .._data.predictions import Predictions
 from .._estimation.findings import RiskFindings, Subgroup, describe_label
-from .._estimation.scoring import score_of
+from .._estimation.scoring import value_on_rows
 from .._records.context import Diagnostic
 from .._records.estimate import Interval
 from .._support.types import Ints, Responses
@@ -50,7 +50,7 @@ def other_scores(
             held = np.bincount(codes[rows], None if weights is None else weights[rows], len(counts))
             if not held.all():
                 continue
-        loss = score_of(metric, empty, rows, responses)
+        loss = value_on_rows(metric, empty, rows, responses)
         if not (math.isfinite(loss) and math.isfinite(score)):
             continue
         if not math.isclose(loss, top - score, rel_tol=_TOLERANCE, abs_tol=1e-6 * abs(top)):

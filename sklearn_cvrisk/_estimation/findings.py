@@ -4,11 +4,10 @@ Each public class inherits one of the records, documents its fields, and adds th
 """
 
 import math
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 from typing import Any, Generic, Literal, TypeVar
 
-import numpy as np
 from sklearn.pipeline import Pipeline
 from sklearn.utils.validation import check_is_fitted
 
@@ -22,8 +21,7 @@ from .._records.estimate import (
     as_measure,
     stands_for_score,
 )
-from .._support.checks import check_count
-from .._support.types import Array, Floats, Ints
+from .._support.types import Array, Floats
 from .differences import Names
 from .estimates import Settings, estimate
 from .recording import Record
@@ -34,10 +32,6 @@ Verdict = Literal["a_better", "b_better", "equivalent", "undecided"]
 
 # For a score, these columns of its loss swap places.
 _MIRRORED = {"truth_below": "truth_above", "truth_above": "truth_below"}
-
-# Columns with a row for each candidate, as in `SearchReport.candidates`. A ranking's have
-# `name` in place of `params`.
-Columns = Mapping[str, Any]
 
 
 @dataclass(frozen=True, kw_only=True, eq=False, repr=False)
@@ -325,40 +319,3 @@ def estimates_by_place(
         else estimate_of(result, name)
         for place, losses in losses_by_place(breakdown, name).items()
     }
-
-
-def leading(risks: Array, best_index: int, limit: int) -> Ints:
-    """Return the indices of the lowest risks, always with the chosen candidate; failures last."""
-    order = np.argsort(risks, kind="stable")[: check_count(limit, "max_candidates", 1)]
-    if best_index not in order:
-        order[-1] = best_index
-    return order
-
-
-def candidate_label(table: Columns, index: int) -> str:
-    """Return a candidate's name, or its parameters."""
-    return str(table["name"][index]) if "name" in table else describe_params(table["params"][index])
-
-
-def status_of(table: Columns, index: int, best_index: int) -> str:
-    """Return "chosen", "failed", "better" than the chosen one, "tied" with the best or "worse"."""
-    if index == best_index:
-        return "chosen"
-    if table["failed"][index]:
-        return "failed"
-    if "difference_high" in table and table["difference_high"][index] < 0:
-        return "better"
-    return "tied" if table["tied"][index] else "worse"
-
-
-def describe_params(params: Mapping[str, Any]) -> str:
-    """Return a candidate's parameters on one line, without step names where that is clear."""
-    short = [name.rpartition("__")[2] for name in params]
-    names = short if len(set(short)) == len(short) else list(params)
-    values = (
-        f"{v:.4g}" if isinstance(v, float) else " ".join(str(v).split()) for v in params.values()
-    )
-    return (
-        ", ".join(f"{name}={value}" for name, value in zip(names, values, strict=True))
-        or "defaults"
-    )

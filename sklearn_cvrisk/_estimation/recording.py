@@ -19,9 +19,10 @@ from .._support.workers import Workers
 from .._version import __version__
 from ..losses._base import Undefined
 from ..losses._metric import Metric, is_users_code
+from .baseline import baseline_losses, baseline_value, typical_constant
 from .estimates import Settings
 from .row_losses import RowLosses
-from .scoring import baseline_losses, baseline_value, score, score_every_row, typical_constant
+from .scoring import score, score_every_row
 from .validity import why_undefined
 
 # A heuristic: a smaller group's figure is mostly the noise of its few rows.

@@ -179,10 +179,7 @@ def check_given(
         return
     if y_pred.ndim == 2 or any(each.response not in ("predict", "number") for each in metrics):
         check_columns(given, y_pred, targets, "y_pred", has_classes=has_classes)
-    elif any(
-        each.response == "predict" and each.traits.needs in ("labels", "classes", "binary")
-        for each in metrics
-    ):
+    elif any(each.needs_labels for each in metrics):
         found, classes = set(np.unique(y_pred).tolist()), targets.classes.tolist()
         if len(classes) == 2 and found <= {0, 1} and not found <= set(classes):
             raise ValueError(

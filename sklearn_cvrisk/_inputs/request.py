@@ -9,8 +9,8 @@ from .._data.predictions import Predictions
 from .._data.splits import Layout, Splits, training_share
 from .._data.targets import Targets, find_class, read_targets
 from .._engine.models import is_semi_supervised
+from .._estimation.baseline import constant_responses
 from .._estimation.estimates import Settings
-from .._estimation.scoring import constant_responses
 from .._estimation.thresholds import positive_of
 from .._estimation.validity import check_splits
 from .._scorers.inspection import Parts, is_scorer

@@ -8,19 +8,18 @@ from typing import Any
 
 import numpy as np
 
-from .._estimation.findings import (
-    Columns,
-    RankingFindings,
-    SearchFindings,
-    as_named,
-    candidate_label,
-    leading,
-    status_of,
-)
+from .._estimation.findings import RankingFindings, SearchFindings, as_named
 from .._records.context import Context
 from .._records.estimate import Estimate, Format, Interval, Measure, level, named_figure
 from .._support.types import Ints
-from ..plots._search import columns_of, draw_candidates
+from ..plots._search import (
+    Columns,
+    candidate_label,
+    columns_of,
+    draw_candidates,
+    leading,
+    status_of,
+)
 from . import widening
 from .document import Document, Picture, Subject, Table
 from .parts import bearing_on, frame_rows

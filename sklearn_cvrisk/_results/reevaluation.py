@@ -11,10 +11,11 @@ from .._data.columns import any_in_row, as_array, check_against, find_labels, is
 from .._data.predictions import Predictions
 from .._data.splits import partition
 from .._data.targets import Targets, read_targets
+from .._estimation.baseline import constant_responses
 from .._estimation.estimates import Settings
 from .._estimation.recording import Record, assemble, is_same_loss
 from .._estimation.row_losses import RowLosses
-from .._estimation.scoring import constant_responses, loss_of, score
+from .._estimation.scoring import loss_of, score
 from .._estimation.subgroups import subgroup_record
 from .._estimation.thresholds import at_threshold
 from .._estimation.validity import check_folds_known, check_splits, why_undefined

@@ -30,7 +30,7 @@ _SCORER = type(metrics.make_scorer(metrics.accuracy_score))
 _OWN_SCORE = type(metrics.check_scoring(DummyRegressor()))
 
 # By function and by its `average`, the built-in loss for a scorer with default arguments.
-_BUILT_IN: dict[tuple[Any, str | None], str] = {
+_LOSS_OF_SCORER: dict[tuple[Any, str | None], str] = {
     (metrics.accuracy_score, None): "one_minus_accuracy",
     (metrics.balanced_accuracy_score, None): "one_minus_balanced_accuracy",
     (metrics.precision_score, "binary"): "one_minus_precision",
@@ -298,7 +298,7 @@ class Parts:
         if self.is_stock and self.name in _LIKELIHOOD_RATIOS:
             ratio = _LIKELIHOOD_RATIOS[self.name]()
             return ratio if targets is None or _suits(ratio, targets) else None
-        name = _BUILT_IN.get((self.function, self._average)) if self.is_stock else None
+        name = _LOSS_OF_SCORER.get((self.function, self._average)) if self.is_stock else None
         if name is None:
             return None
         loss: Loss = LOSSES[name]()

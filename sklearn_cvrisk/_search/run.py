@@ -225,7 +225,7 @@ class SearchRun:
         return [] if diagnostic is None else [diagnostic]
 
 
-class Score(float):
+class ScoreWithResponses(float):
     """A score with the responses behind it, or the reason that there are none."""
 
     responses: Responses | None = None
@@ -263,7 +263,7 @@ class _Remembering:
 
 
 class CapturingScorer:
-    """A scorer that gives the same number as another; with a `responder`, as a `Score`.
+    """A scorer that gives the same number as another; with a `responder`, the responses too.
 
     `plain` is the scorer again, if it is known to do nothing with a model but ask for its
     predictions. It then shares those with the report and with the other scorers.
@@ -295,8 +295,8 @@ class CapturingScorer:
         except Exception as error:  # it must not change the search's own scores
             responses, problem = None, str(error)
 
-        def carrying(number: float) -> Score:
-            score = Score(number)
+        def carrying(number: float) -> ScoreWithResponses:
+            score = ScoreWithResponses(number)
             score.responses, score.problem = responses, problem
             return score
 

@@ -153,6 +153,11 @@ class Metric:
         return self.response, *self.also_needs
 
     @property
+    def needs_labels(self) -> bool:
+        """Whether it holds predicted labels against those of y."""
+        return self.response == "predict" and self.traits.needs in ("labels", "classes", "binary")
+
+    @property
     def reported_measure(self) -> Measure:
         """How to speak of a figure in the metric's own units."""
         return self.measure if self.top is None else self.measure.subtracted_from(self.top)

@@ -91,6 +91,9 @@ PEERS = {
 }
 CALIBRATION = ("calibration_slope", "calibration_intercept")
 NO_DIRECTION = (*CALIBRATION, "selection_rate")
+SCORES_OF_CLASSES = [
+    key for key, loss in SCORES.items() if LOSSES[loss]().traits.needs != "numbers"
+]
 every_loss = pytest.mark.parametrize("loss", LOSSES)
 
 
@@ -140,7 +143,7 @@ def test_clones_and_pickles(loss):
 )
 @pytest.mark.parametrize("grouped", [False, True])
 def test_every_score_works_with_every_widening(widening, grouped):
-    names = [name for name in SCORES if name != "r2"]
+    names = SCORES_OF_CLASSES
     groups = np.arange(150) // 2 if grouped else None
     model = CVRiskEstimator(LogisticRegression(), cv=4, metrics=names, widening=widening)
     for found in model.fit(*classification(150), groups=groups).metrics_.values():
@@ -151,7 +154,7 @@ def test_every_score_works_with_every_widening(widening, grouped):
 
 def test_metrics_cost_no_fit():
     spy = counting_logistic()
-    CVRiskEstimator(spy, metrics=[name for name in SCORES if name != "r2"]).fit(*classification())
+    CVRiskEstimator(spy, metrics=SCORES_OF_CLASSES).fit(*classification())
     assert len(spy.fits) == 10 + 2 + 1  # the folds, the halves and the refit
 
 

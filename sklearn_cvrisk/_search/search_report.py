@@ -1,4 +1,4 @@
-"""The report for a stock search that is already fitted."""
+"""`search_report`: the report on a stock search that is already fitted."""
 
 from copy import deepcopy
 from dataclasses import replace
