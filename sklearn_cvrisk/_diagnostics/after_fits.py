@@ -52,7 +52,8 @@ def diagnose(record: Record, settings: Settings, risk: Estimate) -> list[Diagnos
     found.append(_tipped_classes(record.whole or record, settings))
     everything = [(each.sample, each.metric) for each in record.scored]
     if not record.is_exact_fit:  # the tail of rounding errors means nothing
-        tails = ((metric, _heavy_tail(each, metric, settings)) for each, metric in everything)
+        remedy = _remedy_for_heavy_tail(settings, risk)
+        tails = ((metric, _heavy_tail(each, metric, remedy)) for each, metric in everything)
         found += by_code(tails)
     found += by_code((metric, _zero_variance(each, metric, record)) for each, metric in everything)
     known = [*record.context.notes, *record.diagnostics]
@@ -181,7 +182,7 @@ def _shuffled_periods(record: Record) -> Diagnostic | None:
     )
 
 
-def _heavy_tail(sample: LossSample, metric: Metric, settings: Settings) -> Diagnostic | None:
+def _heavy_tail(sample: LossSample, metric: Metric, remedy: str) -> Diagnostic | None:
     if metric.traits.is_resampled or sample.trials is not None:
         return None
     skewness = abs(sample.skewness)
@@ -196,7 +197,7 @@ def _heavy_tail(sample: LossSample, metric: Metric, settings: Settings) -> Diagn
         "the largest "
         f"{count:,} of {len(squares):,} carry {share:.0%} of its variance. Rarer and larger losses "
         "may be missing from the data, so the true risk may be worse than the interval says.",
-        remedy=_remedy_for_heavy_tail(settings),
+        remedy=remedy,
         numbers={"n_largest": count, "variance_share": share, "skewness_of_mean": skewness},
     )
 
@@ -273,10 +274,11 @@ def _remedy_for_fixed_factor(record: Record, settings: Settings) -> str:
     return 'Fit with widening="auto".' if can_halve else _ROUGH
 
 
-def _remedy_for_heavy_tail(settings: Settings) -> str:
-    """Return what to do about a few large losses."""
+def _remedy_for_heavy_tail(settings: Settings, risk: Estimate) -> str:
+    """Return what to do about a few large losses. Only a fixed factor ignores their skew."""
+    is_fixed = risk.widening is not None and risk.widening.is_fixed
     can_skew = not settings.interval.is_for_time_order and not isinstance(settings.interval, Skew)
-    skew = ' use interval="skew",' if can_skew else ""
+    skew = ' use interval="skew",' if can_skew and is_fixed else ""
     return f"Check those rows,{skew} or prefer a loss that grows more slowly with the error."
 
 

@@ -112,8 +112,10 @@ def test_the_halves_are_advised_where_they_work():
 @pytest.mark.parametrize(("interval", "is_advised"), [("auto", 1), ("skew", 0), ("hac", 0)])
 def test_the_skew_interval_is_advised_only_where_it_adds_something(interval, is_advised):
     y = X[:, 0] + 40 * (np.arange(120) == 3)
-    result = holdout_risk(y, 0 * y, loss="absolute_error", interval=interval)
+    result = out_of_fold_risk(y, 0 * y, loss="absolute_error", interval=interval)
     assert ("skew" in diagnostic(result, "heavy_tail").remedy) == is_advised
+    result = holdout_risk(y, 0 * y, loss="absolute_error", interval=interval)
+    assert "skew" not in diagnostic(result, "heavy_tail").remedy
 
 
 @pytest.mark.parametrize("n_rare", [2, 3, 6])
