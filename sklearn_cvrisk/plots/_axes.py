@@ -8,6 +8,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from functools import partial
 from typing import Any, Self
+from weakref import WeakKeyDictionary
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -24,6 +25,8 @@ _RESULT = "sklearn_cvrisk_result"
 LITERAL = {"parse_math": False, "usetex": False}
 _CHARACTERS_PER_INCH = 12
 _LONGEST_TICK = 11
+# What the figures on each axes are figures of.
+_SCALES: WeakKeyDictionary[Any, str] = WeakKeyDictionary()
 
 
 class Display(ABC):
@@ -81,6 +84,16 @@ def style_for(ax: Any, keywords: Mapping[str, Any]) -> dict[str, Any]:
     count = count_results(ax)
     own = {"color": _COLORS[count % len(_COLORS)], "gid": f"{_RESULT}_{count}"}
     return own | cbook.normalize_kwargs(given, lines.Line2D)
+
+
+def claim_scale(ax: Any, words: str) -> None:
+    """Refuse axes that hold another measure, since the one label would be wrong for it."""
+    if count_results(ax) and _SCALES.get(ax, words) != words:
+        raise ValueError(
+            f"These axes show the {_SCALES[ax]}, and this result has the {words}. Use other axes, "
+            "or make both results with the same measure."
+        )
+    _SCALES[ax] = words
 
 
 def rows_taken(ax: Any) -> list[str]:

@@ -25,6 +25,7 @@ from ._axes import (
     GREY,
     ORANGE,
     Display,
+    claim_scale,
     count_results,
     draw_intervals,
     label_rows,
@@ -294,6 +295,7 @@ class ImportanceDisplay(Display):
 
     def _draw(self, ax: Any, name: str | None, keywords: Mapping[str, Any]) -> None:
         found, above = list(self.estimates.values()), rows_taken(ax)
+        claim_scale(ax, worsening(found[0].measure))
         if not above:
             ax.axvline(0, color=GREY, linestyle="--")
         rows, values = len(above) + np.arange(len(found)), [each.value for each in found]
@@ -303,7 +305,7 @@ class ImportanceDisplay(Display):
         label_rows(
             ax,
             [named(name, feature_label(each)) for each in self.estimates],
-            f"{worsening(measure)} without it, with {level(confidence)} interval",
+            f"{worsening(measure)} when it is shuffled, with {level(confidence)} interval",
             above=above,
             unit=" pt" * measure.is_percentage,
         )

@@ -12,6 +12,7 @@ from .._records.estimate import Interval
 from ._axes import (
     ORANGE,
     Display,
+    claim_scale,
     count_results,
     label_rows,
     label_x,
@@ -109,6 +110,7 @@ class LossDisplay(Display):
         return 8, 1.3 + 0.4 * n_classes if n_classes else 3.6
 
     def _draw(self, ax: Any, name: str | None, keywords: Mapping[str, Any]) -> None:
+        claim_scale(ax, "errors by class" if self.errors_by_class else f"{self.words} by row")
         is_alone = name is None and not count_results(ax)
         style = {"alpha": 0.7, "label": name, **style_for(ax, keywords)}
         marks = ORANGE if is_alone else style["color"]

@@ -24,6 +24,7 @@ from ._axes import (
     GREY,
     ORANGE,
     Display,
+    claim_scale,
     draw_intervals,
     label_rows,
     legend_above,
@@ -256,5 +257,6 @@ class SearchDisplay(Display):
 
     def _draw(self, ax: Any, name: str | None, keywords: Mapping[str, Any]) -> None:
         measure = replace(self.measure or Measure(self.name, self.name), words=self.name)
+        claim_scale(ax, measure.words)
         table, best, limit = self.candidates, self.best_index, len(self._shown)
         draw_candidates(ax, table, best, measure, limit, has_plain=True, name=name, style=keywords)

@@ -143,3 +143,16 @@ def test_an_end_without_a_limit_is_an_arrow(ax):
     draw_panel(ax, {"": found})
     [arrow] = [line.get_xdata()[0] for line in ax.lines if line.get_marker() == ">"]
     assert found.value < arrow < ax.get_xlim()[1] < 10 * found.value
+
+
+def test_axes_that_show_one_measure_refuse_another(ax):
+    X, y = classification()
+    by_accuracy, by_auc = (
+        rank_models({"one": cross_val_interval(LogisticRegression(), X, y, scoring=scoring)})
+        for scoring in ("accuracy", "roc_auc")
+    )
+    SearchDisplay.from_report(by_accuracy, ax=ax)
+    SearchDisplay.from_report(by_accuracy, ax=ax, name="again")
+    with pytest.raises(ValueError, match="show the accuracy, and this result has the ROC AUC"):
+        SearchDisplay.from_report(by_auc, ax=ax)
+    assert len(ax.get_yticklabels()) == 2
