@@ -29,13 +29,14 @@ from ._estimation.findings import RiskFindings, SearchFindings, estimate_of, rec
 from ._estimation.recording import Record
 from ._estimation.row_losses import RowLosses
 from ._records.context import announce
-from ._records.estimate import Estimate, in_own_units
+from ._records.estimate import Estimate, Measure, in_own_units
 from ._report.parts import for_a_client
 from ._results.choices import Comparison, Ranking, decide
 from ._results.reevaluation import revise
 from ._results.risk import build_result
 from ._support.checks import check_flag, check_number
 from ._support.quiet import quietly
+from .losses._labels import OneMinusAccuracy, ZeroOne
 from .losses._metric import Metric
 
 
@@ -300,6 +301,8 @@ def with_one_measure(results: Sequence[RiskFindings], name: str | None) -> list[
     With no name it is the first measure of any of them that all have, or can compute from
     stored predictions. Where there is none, the results are returned as they are.
     """
+    if name == ZeroOne.name:
+        results = [_worded(each, ZeroOne.wording) for each in results]
     records = [record_of(each)[0] for each in results]
     risks = [record.loss.metric for record in records]
     if name is None and all(_is_same(each, risks[0]) for each in risks):
@@ -312,22 +315,30 @@ def with_one_measure(results: Sequence[RiskFindings], name: str | None) -> list[
     for metric in sorted(metrics, key=lambda m: not all(_find(each, m) for each in records)):
         if name is not None or metric.measure.higher_is_better is not None:
             with suppress(ValueError):
-                return [_with(result, metric, name) for result in results]
+                shared = [_with(result, metric, name) for result in results]
+                return _worded_alike(shared) if name is None else shared
     return list(results)
 
 
 def _worded_alike(results: Sequence[RiskFindings]) -> list[RiskFindings]:
-    """Word each risk as the first result does: an error rate may have been asked as accuracy."""
-    measure, lead = results[0].measure, for_a_client(results[0])[0].measure
-    if lead.key != measure.key and lead.correct:
-        measure = lead.subtracted_from(1)
-    worded = []
-    for result in results:
-        record, _ = record_of(result)
-        losses = replace(record.loss, metric=replace(record.loss.metric, measure=measure))
-        alike = replace(result, measure=measure, _record=replace(record, loss=losses))
-        worded.append(alike if measure.correct else result)
-    return worded
+    """Word every error rate as the first result does, which may have been asked for accuracy."""
+    lead = for_a_client(results[0])[0].measure
+    measure = OneMinusAccuracy.wording if lead.key == "accuracy" else ZeroOne.wording
+    return [_worded(each, measure) for each in results]
+
+
+def _worded(result: RiskFindings, measure: Measure) -> RiskFindings:
+    """Return a result whose risk is spoken of as this measure, if it is an error rate."""
+    record, _ = record_of(result)
+    if not _is_error_rate(record.loss.metric):
+        return result
+    losses = replace(record.loss, metric=replace(record.loss.metric, measure=measure))
+    return replace(result, measure=measure, _record=replace(record, loss=losses))
+
+
+def _is_error_rate(metric: Metric) -> bool:
+    """Return whether it is computed as the share of wrong labels of one output, as accuracy is."""
+    return metric.traits.is_error_rate and metric.measure.key in (ZeroOne.name, "accuracy")
 
 
 def _is_same(first: Metric, second: Metric) -> bool:
@@ -346,6 +357,8 @@ def _with(result: RiskFindings, metric: Metric, name: str | None) -> RiskFinding
         return result
     if (losses := _find(record, metric)) is record.loss and name is None:
         return result
+    if losses is None and name is not None and _is_error_rate(metric):
+        losses = next((each for each in record.scored if _is_error_rate(each.metric)), None)
     if losses is None:
         if metric.loss is None:
             raise ValueError(f"The function behind {metric.name} was not kept.")

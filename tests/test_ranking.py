@@ -259,3 +259,16 @@ def test_accuracy_is_shown_as_accuracy_whichever_way_the_rivals_were_asked():
     assert repr(ranking).startswith("Ranking(accuracy=0.9")
     assert list(ranking.to_frame()["value"]) == pytest.approx(sorted(accuracies, reverse=True))
     assert repr(search.report_).startswith("SearchReport(accuracy=0.9")
+
+    assert f"as a loss difference={comparison.difference:.3f}" in repr(comparison)
+    assert f"as a loss value={ranking.selected.value:.3f}" in repr(ranking.selected)
+
+    errors = [search.report_.selected.value, rival.risk_]
+    for metric, expected in (("zero_one", errors), ("accuracy", [1 - each for each in errors])):
+        frame = rank_models({"search": search, "rival": rival, "named": named}, metric=metric)
+        frame = frame.to_frame().loc[["search", "rival"]]
+        assert set(frame["name"]) == {metric} and list(frame["value"]) == pytest.approx(expected)
+    for pair, order in (((search, rival), 1), ((rival, search), -1)):
+        frame = compare(*pair, metric="zero_one").to_frame()
+        assert list(frame["value"][:2]) == pytest.approx(errors[::order])
+    assert "search is already corrected" in rank_models({"search": search, "b": rival}).summary()

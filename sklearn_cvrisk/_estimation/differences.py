@@ -79,6 +79,8 @@ def find_pair(
         if (losses := record.losses_of(metric)) is None:
             known = list(dict.fromkeys([record.loss.metric.name, *record.metrics]))
             remedy = f"Fit it with metrics=[{metric!r}], or with that name in scoring=."
+            if record.predictions is not None:
+                remedy = f"Add it with result.reevaluate(metrics=[{metric!r}])."
             if record.context.route == "search":
                 remedy = "A search keeps only its report's measure: name it with loss= or refit=."
             elif record.context.route == "out_of_bag":

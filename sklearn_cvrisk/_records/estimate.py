@@ -345,7 +345,15 @@ class Estimate:
 
     def __repr__(self) -> str:
         figure = named_figure(self.name, self.value, self.widened_interval, self.measure)
-        return f"Estimate({figure})"
+        return f"Estimate({figure}{as_a_loss('value', self)})"
+
+
+def as_a_loss(attribute: str, found: Estimate) -> str:
+    """Return what a repr adds where it shows a score, and an attribute holds that score's loss."""
+    if not stands_for_score(found.measure):
+        return ""
+    value = Format.of(found.widened_interval, value=found.value)(found.value).replace(",", "")
+    return f", as a loss {attribute}={value}"
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -63,6 +63,11 @@ def describe(ranking: RankingFindings, contexts: Sequence[Context]) -> Document:
     table, measure = columns_of(ranking)
     choice = Choice(ranking, table, measure, 0, "model", "best")
     names = [str(name) for name in ranking.order]
+    tuned = [name for name, each in zip(names, contexts, strict=False) if each.route == "search"]
+    corrected = (
+        "The figure for {} is already corrected for its search's choice; “raw” means before the "
+        "choice among these models."
+    )
     return choice.document(
         title="Which model is best?",
         opening=[
@@ -70,7 +75,10 @@ def describe(ranking: RankingFindings, contexts: Sequence[Context]) -> Document:
             f"On new cases, expect {expectation(ranking.selected)[0]}.",
             *choice.optimism(ranking.estimates[ranking.best].value),
         ],
-        scope=scope_sentences(dict(zip(names, contexts, strict=False))),
+        scope=[
+            *scope_sentences(dict(zip(names, contexts, strict=False))),
+            *map(corrected.format, tuned[:_MOST_NAMED]),
+        ],
         method=[
             *widening.of_many(list(ranking.differences.values()), "differences"),
             *([] if is_open(ranking.selected) else why_open(ranking.differences.values())),

@@ -64,6 +64,9 @@ def widening_sentences(found: Estimate, *, is_difference: bool = False) -> list[
     """Say how the interval was widened and what was found."""
     found = as_measure(found)
     if (detail := found.widening) is None:
+        if tuple(found.widened_interval) != tuple(found.interval):
+            in_time = is_of_backtest(found)
+            return [f"The interval allows for {'shocks that last' if in_time else 'skew'}."]
         return [f"The interval ({found.widened_interval.method}) needs no widening."]
     if detail.is_open:  # the statement says why
         return []

@@ -43,7 +43,8 @@ class RiskResult(RiskFindings, Reportable):
     risk_interval : Interval
         What a test set of as many rows would give.
     widened_interval : Interval
-        The interval to report. It contains `risk_interval`, and for a holdout equals it.
+        The interval to report. It contains `risk_interval`. A holdout's adds only an
+        allowance for skew, or with `time` for shocks that last.
     widening : Widened or None
         What the widening found, with its own raw interval; None for a holdout.
     metrics : dict of str to Estimate
