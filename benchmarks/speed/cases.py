@@ -144,7 +144,7 @@ RACES = {
         ("Tree, 2,000 × 10", None, 7, partial(on_numbers, TREE, 2000, 10)),
     ],
     "searches": [
-        (f"{name}{words}", target, 3, partial(search, model, parameter, **settings))
+        (f"{name}{words}", target, 9, partial(search, model, parameter, **settings))
         for name, model, parameter in (("Logistic", LOGISTIC, "C"), ("Ridge", Ridge(), "alpha"))
         for words, target, settings in (
             ("", 1.6, {}),

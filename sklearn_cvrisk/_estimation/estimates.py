@@ -177,6 +177,8 @@ def against_baseline(
         widening = FixedFactor(risk.widened_interval.width / width if width else 1.0)
     elif losses.is_backtest:
         widening = settings.widening
+    if losses.selection is not None:  # allow for the optimism, without a second bootstrap
+        baseline = replace(baseline, selection=replace(losses.selection, optimism=0.0))
     difference = estimate(losses.minus(baseline), replace(settings, widening=widening))
     return Baseline(
         risk=baseline.sample.mean,

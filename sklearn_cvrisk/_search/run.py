@@ -108,6 +108,7 @@ class SearchRun:
         self.order = np.argsort(np.concatenate([test for _, test in pairs]), kind="stable")
         assert self.settings.widening is not None
         self.plan, self.empty = self.experiment.plan(self.settings.widening)
+        self.models = [configured(self.estimator, params) for params in candidates]
         self.column = "mean_test_score"
         self.scores: list[Any] = []
         self.halves: list[Fits] = []
@@ -116,8 +117,8 @@ class SearchRun:
     def fit_halves(self) -> None:
         """Fit every candidate on the widening's splits, before a refit can change X in place."""
         jobs = [
-            Job(configured(self.estimator, params), splits, may_fail=True)
-            for params in self.candidates
+            Job(model, splits, may_fail=True)
+            for model in self.models
             for splits in self.plan.splits.values()
         ]
         if jobs:
@@ -178,7 +179,7 @@ class SearchRun:
             self.experiment.context,
             route="search",
             n_fits=sum(len(each.fit_times) for each in self.halves),
-            model=describe_model(configured(self.estimator, params[best])),
+            model=describe_model(self.models[best]),
             n_features=count_features(self.experiment.data.X, model),
             notes=(*notes, *self.experiment.context.notes),
             steps_outside=self.steps_outside,
@@ -200,9 +201,7 @@ class SearchRun:
                 raise ValueError(getattr(each, "problem", "A fit or its scoring raised an error."))
         joined = gather([each.responses for each in scores], self.responder.needed)
         main = {name: values[self.order] for name, values in joined.items()}
-        is_saturated = self.experiment.is_saturated(
-            configured(self.estimator, self.candidates[index])
-        )
+        is_saturated = self.experiment.is_saturated(self.models[index])
         fits = self.halves[index * len(self.plan.splits) :]
         return self.plan.complete(
             replace(self.empty, is_saturated=is_saturated),
