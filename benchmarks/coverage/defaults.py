@@ -159,7 +159,12 @@ FAMILIES = {
     "Near the peak": {
         f"{label} {n}×100, {name} signal": Scenario(model, table, n)
         for name, table in SIGNALS.items()
-        for label, model, n in (("OLS", OLS, 70), ("OLS", OLS, 150), ("ridge", Ridge(), 108))
+        for label, model, sizes in (
+            ("OLS", OLS, (60, 70, 150, 170)),
+            ("ridge", Ridge(), (108,)),
+            ("Ridge(3)", Ridge(3), (90,)),
+        )
+        for n in sizes
     },
 }
 JOBS = [

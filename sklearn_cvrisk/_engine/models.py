@@ -26,9 +26,9 @@ from .._data.columns import as_complete
 from .._support.types import Array
 
 # The peak reaches as far as this ratio between the rows and the coefficients, either way.
-_REACH = 1.25
+_REACH = 1.45
 # A penalty is effective if it takes away this share of the degrees of freedom.
-_SHRINKAGE = 0.05
+_SHRINKAGE = 0.1
 # Beyond this many rows, no step is fitted and no matrix decomposed just to find out.
 _MOST_ROWS = 5_000
 
