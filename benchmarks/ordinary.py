@@ -21,7 +21,7 @@ from sklearn.preprocessing import StandardScaler
 
 from sklearn_cvrisk import cross_val_interval
 from sklearn_cvrisk._data.targets import read_targets
-from sklearn_cvrisk._diagnostics.related_rows import infer_groups, is_merely_sorted
+from sklearn_cvrisk._diagnostics.related_rows import infer_groups, is_merely_sorted, y_wanders
 
 MOST_ROWS = 3_000
 
@@ -143,7 +143,7 @@ def _targets(y):
 
 
 def _guards(X, targets):
-    return infer_groups(X, targets, 0), is_merely_sorted(X, targets)
+    return infer_groups(X, targets, 0), is_merely_sorted(X, targets), y_wanders(targets)
 
 
 def _seconds(call, *arguments, **named):

@@ -26,7 +26,13 @@ from ._data.splits import (
 from ._data.targets import Targets
 from ._diagnostics.before_fits import diagnose_setup, fewer_folds
 from ._diagnostics.leakage import declares_y, leaves
-from ._diagnostics.related_rows import Related, check_related, infer_groups, is_merely_sorted
+from ._diagnostics.related_rows import (
+    Related,
+    check_related,
+    infer_groups,
+    is_merely_sorted,
+    y_wanders,
+)
 from ._engine.data import Data, Metadata, with_rows
 from ._engine.fitting import Details, Engine, Fits, Job, Outcome
 from ._engine.models import check_outlier_labels, count_features, describe_model, is_saturated
@@ -169,6 +175,7 @@ def set_up(
             notes=(*notes, *found.values()),
             inferred_groups=inferred,
             is_sorted=is_merely_sorted(data.X, seen),
+            y_wanders=y_wanders(seen),
         ),
     )
 

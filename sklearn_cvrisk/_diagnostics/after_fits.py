@@ -158,7 +158,8 @@ def _row_order(sample: LossSample, record: Record) -> Diagnostic | None:
         return None
     if not sample.standard_error or record.loss.metric.traits.is_resampled:
         return None
-    if (ratio := order_effect(sample.deviations())) is None:
+    ratio = order_effect(sample.deviations(), may_be_sorted=not record.context.y_wanders)
+    if ratio is None:
         return None
     return Diagnostic(
         code="row_order",

@@ -87,6 +87,13 @@ def is_merely_sorted(X: Any, targets: Targets) -> bool:
     return is_sorted(Features(X), _outcome(targets)[0])
 
 
+def y_wanders(targets: Targets) -> bool:
+    """Return whether y shows that neighbours are related. The losses show that only faintly."""
+    y, is_class = _outcome(targets)
+    is_serial = len(y) >= _FEWEST_ROWS and _is_serial(y[_windows(len(y))], is_class)
+    return is_serial and order_effect(y) is not None
+
+
 def check_related(related: Related | None, main: Sequence[Splits]) -> list[Diagnostic]:
     """Refuse a user's splits that part many copies, and warn if they part fewer, or neighbours."""
     if related is None or is_backtest(main):
@@ -360,7 +367,7 @@ def _nearest_rows(
     return np.array(found, dtype=np.intp).reshape(-1, 3).T
 
 
-def order_effect(values: Array) -> float | None:
+def order_effect(values: Array, *, may_be_sorted: bool = True) -> float | None:
     """Return how many times too small the standard error of independent rows is, if clearly so.
 
     It compares the spread of batch means with what independent rows would give. A sort spreads
@@ -378,7 +385,7 @@ def order_effect(values: Array) -> float | None:
     if not found:
         return None
     ranks = stats.rankdata(values)
-    return max(found) if _wobbles(ranks) or _is_even(ranks) else None
+    return max(found) if not may_be_sorted or _wobbles(ranks) or _is_even(ranks) else None
 
 
 def fourth_differences(values: Array, lag: int) -> Array:

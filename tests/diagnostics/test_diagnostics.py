@@ -82,6 +82,14 @@ def test_a_weak_dependence_within_large_undeclared_groups():
     assert codes(holdout_risk(losses, 0 * losses, loss="absolute_error")) == ["row_order"]
 
 
+@pytest.mark.parametrize("seed", [7, 11, 15])
+def test_undeclared_groups_that_show_in_y_and_only_faintly_in_the_losses(seed):
+    rng = np.random.default_rng(seed)
+    table, shifts = rng.standard_normal((1800, 3)), 0.6 * rng.standard_normal(30)
+    y = 0.3 * table[:, 0] + np.repeat(shifts, 60) + rng.standard_normal(1800)
+    assert "row_order" in codes(CVRiskEstimator(Ridge()).fit(table, y))
+
+
 def test_rows_sorted_by_class_are_not_taken_for_a_series():
     model = CVRiskEstimator(LinearDiscriminantAnalysis(), loss="brier")
     assert "row_order" not in codes(model.fit(*load_iris(return_X_y=True)))
