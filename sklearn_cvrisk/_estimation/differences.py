@@ -369,10 +369,11 @@ class Standings(Generic[Key]):
             ]
         )
         found = Selection.among(means, own.sample, list(self.losses).index(self.top))
+        earlier = own.selection.least_factor if own.selection else 0.0
         found = replace(
             found,
             optimism=found.optimism + optimism[chosen],
-            least_factor=self._pooled_factor(chosen),
+            least_factor=max(earlier, self._pooled_factor(chosen)),
         )
         return replace(own, selection=found)
 

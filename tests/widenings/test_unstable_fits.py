@@ -3,10 +3,17 @@
 import numpy as np
 import pytest
 from sklearn.base import BaseEstimator, RegressorMixin
+from sklearn.dummy import DummyRegressor
 from sklearn.linear_model import Ridge
 from sklearn.model_selection import KFold, PredefinedSplit
 
-from sklearn_cvrisk import CVRiskEstimator, CVRiskWarning, cross_val_interval, rank_models
+from sklearn_cvrisk import (
+    CVRiskEstimator,
+    CVRiskWarning,
+    RiskGridSearchCV,
+    cross_val_interval,
+    rank_models,
+)
 from tests.data import codes
 
 rng = np.random.default_rng(0)
@@ -77,3 +84,15 @@ def test_a_winner_takes_the_factor_of_its_close_rivals_but_not_of_distant_ones()
     assert winner.widening.factor == pytest.approx(pooled)
     winner = rank_models({"steady": steady, "far": result(OffTarget())}).selected
     assert winner.widening.factor == pytest.approx(steady.widening.factor)
+
+
+def test_ranking_a_search_keeps_the_factor_that_it_pooled():
+    search = RiskGridSearchCV(OffTarget(), {"reach": [0.01, 0.3]}, loss="squared_error").fit(X, y)
+    steady = cross_val_interval(
+        DummyRegressor(strategy="constant", constant=0.1), X, y, scoring="squared_error"
+    )
+    ranking = rank_models({"search": search, "steady": steady})
+    assert ranking.best == "search"
+    assert ranking.selected.widening.factor == pytest.approx(
+        search.report_.selected.widening.factor
+    )
