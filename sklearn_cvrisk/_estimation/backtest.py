@@ -93,10 +93,14 @@ class Backtest(Widening):
 def _by_ratio(sample: LossSample, arm: float) -> Bounds:
     """Return the ends for an arm, on the log scale for a positive risk, which errs by a ratio."""
     floor, risk = sample.bounds[0], sample.mean
+    # A user's own error probably stops at 0. That is a guess, so the lower arm is left as it is.
+    is_guess = math.isinf(floor) and sample.has_direction
+    floor = 0.0 if is_guess else floor
     if sample.is_difference or not 0 < risk - floor < math.inf:
         return risk - arm, risk + arm
     ratio = math.exp(min(arm / (risk - floor), 3))
-    return floor + (risk - floor) / ratio, floor + (risk - floor) * ratio
+    low, high = floor + (risk - floor) / ratio, floor + (risk - floor) * ratio
+    return (risk - arm, max(risk + arm, high)) if is_guess else (low, high)
 
 
 def _stamps(losses: RowLosses) -> Ints | None:

@@ -7,6 +7,7 @@ import pandas as pd
 import pytest
 from scipy import stats
 from sklearn.linear_model import Ridge
+from sklearn.metrics import make_scorer
 from sklearn.model_selection import KFold, PredefinedSplit, ShuffleSplit, TimeSeriesSplit
 
 from sklearn_cvrisk import (
@@ -50,6 +51,23 @@ def test_the_periods_own_means_bound_a_panel(panel):
     assert result.widened_interval.high == pytest.approx(means.mean() * ratio)
     assert result.widened_interval.low <= means.mean() / ratio + 1e-12
     assert not result.diagnostics
+
+
+def test_an_error_of_the_users_own_gets_the_long_arm_too(panel):
+    X, y, month, _ = panel
+    scorer = make_scorer(lambda y, y_pred: np.abs(y - y_pred).mean(), greater_is_better=False)
+    result = cross_val_interval(Ridge(), X, y, scoring=scorer, cv=by_month(month))
+    means = -result.folds["test_score"]
+    arm = stats.t.ppf(0.975, 4) * stats.sem(means)
+    expected = means.mean() - arm, means.mean() * np.exp(arm / means.mean())
+    assert tuple(result.widened_interval) == pytest.approx(expected, rel=0.02)
+
+
+def test_a_score_of_the_users_own_keeps_equal_arms(panel):
+    X, y, month, _ = panel
+    scorer = make_scorer(lambda y, y_pred: 100 - np.abs(y - y_pred).mean())
+    result = cross_val_interval(Ridge(), X, y, scoring=scorer, cv=by_month(month))
+    assert np.mean(tuple(result.widened_interval)) == pytest.approx(result.risk, abs=0.01)
 
 
 def test_a_series_gets_newey_west_widened_by_a_half():
