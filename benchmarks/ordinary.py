@@ -21,7 +21,11 @@ from sklearn.preprocessing import StandardScaler
 
 from sklearn_cvrisk import cross_val_interval
 from sklearn_cvrisk._data.targets import read_targets
-from sklearn_cvrisk._diagnostics.related_rows import infer_groups, is_merely_sorted, y_wanders
+from sklearn_cvrisk._diagnostics.related_rows import (
+    infer_groups,
+    is_merely_sorted,
+    y_is_autocorrelated,
+)
 
 MOST_ROWS = 3_000
 
@@ -143,7 +147,7 @@ def _targets(y):
 
 
 def _guards(X, targets):
-    return infer_groups(X, targets, 0), is_merely_sorted(X, targets), y_wanders(targets)
+    return infer_groups(X, targets, 0), is_merely_sorted(X, targets), y_is_autocorrelated(targets)
 
 
 def _seconds(call, *arguments, **named):

@@ -138,8 +138,10 @@ def compare(
             n_groups = first.n_groups + second.n_groups - groups
 
     shared = pair[0].metric
-    found = in_own_units(difference(level), shared.top, is_difference=True)
-    higher_is_better = None if shared.measure.higher_is_better is None else shared.top is not None
+    found = in_own_units(difference(level), shared.score_offset, is_difference=True)
+    higher_is_better = (
+        None if shared.measure.higher_is_better is None else shared.score_offset is not None
+    )
     diagnostics = inherited_diagnostics({names[0]: first.diagnostics, names[1]: second.diagnostics})
     announce(new)
     return Comparison(
@@ -226,7 +228,7 @@ def rank_models(models: Mapping[Any, Any], *, metric: str | None = None) -> Rank
         )
     losses = dict(zip(losses, with_coarsest_units(list(losses.values())), strict=True))
     standings = Standings(losses, {name: record_of(each)[1] for name, each in results.items()})
-    best, order = standings.top, standings.order
+    best, order = standings.best, standings.order
     return Ranking(
         name=shared.name,
         order=order,
@@ -236,7 +238,7 @@ def rank_models(models: Mapping[Any, Any], *, metric: str | None = None) -> Rank
         max_regret=standings.max_regret(best),
         estimates={name: estimate_of(results[name], metric) for name in order},
         differences={
-            name: in_own_units(found, shared.top, is_difference=True)
+            name: in_own_units(found, shared.score_offset, is_difference=True)
             for name, found in standings.differences(best).items()
         },
         pos_label=results[best].pos_label,
@@ -372,6 +374,6 @@ def _with(result: RiskFindings, metric: Metric, name: str | None) -> RiskFinding
     if name is not None:
         found = {name: replace(losses, metric=metric)}
         return build_result(replace(record, metrics=found), settings)
-    name = metric.name if metric.loss is None or metric.top is None else metric.loss.name
-    risk = replace(losses, metric=replace(losses.metric, name=name, top=None))
+    name = metric.name if metric.loss is None or metric.score_offset is None else metric.loss.name
+    risk = replace(losses, metric=replace(losses.metric, name=name, score_offset=None))
     return build_result(replace(record, loss=risk, metrics={}, baseline=None), settings)

@@ -31,7 +31,7 @@ from ._diagnostics.related_rows import (
     check_related,
     infer_groups,
     is_merely_sorted,
-    y_wanders,
+    y_is_autocorrelated,
 )
 from ._engine.data import Data, Metadata, with_rows
 from ._engine.fitting import Details, Engine, Fits, Job, Outcome
@@ -175,7 +175,7 @@ def set_up(
             notes=(*notes, *found.values()),
             inferred_groups=inferred,
             is_sorted=is_merely_sorted(data.X, seen),
-            y_wanders=y_wanders(seen),
+            y_is_autocorrelated=y_is_autocorrelated(seen),
         ),
     )
 

@@ -8,7 +8,7 @@ import numpy as np
 from sklearn import model_selection
 
 from .._support.types import Ints
-from .splits import Splits, compact, training_share
+from .splits import Splits, as_small_ints, training_share
 from .targets import Targets
 
 _ATTEMPTS = 30
@@ -314,4 +314,4 @@ def rarest_classes(units: Ints, codes: Ints, n_units: int) -> Ints:
     ranks = np.argsort(np.lexsort((first, sizes)))
     strata = np.full(n_units, len(ranks))
     np.minimum.at(strata, units, ranks[members])
-    return compact(strata)
+    return as_small_ints(strata)

@@ -18,7 +18,7 @@ from .columns import check_length, flattened, is_missing, read_only
 FEWEST_PERIODS = 5
 
 
-def compact(numbers: Array) -> Ints:
+def as_small_ints(numbers: Array) -> Ints:
     """Store numbers from -1 up in the smallest signed type that holds them."""
     return numbers.astype(np.min_scalar_type(-int(numbers.max(initial=0)) - 2), copy=False)
 
@@ -184,7 +184,7 @@ class Splits:
         rows = np.argsort(self.blocks, axis=1, kind="stable").ravel()[picks]
         return Layout(
             rows=rows.astype(np.int32) if n_rows < 2**31 else rows,
-            folds=np.repeat(compact(np.arange(len(sizes))), sizes),
+            folds=np.repeat(as_small_ints(np.arange(len(sizes))), sizes),
             shape=(n_repeats, self.held_out.shape[0], self.held_out.shape[1]),
         )
 
@@ -192,7 +192,7 @@ class Splits:
 def partition(blocks: Ints, n_blocks: int, role: str = "main") -> Splits:
     """Return the splits that hold out each of the first `n_blocks` blocks in turn."""
     held_out = np.arange(n_blocks)[:, None]
-    return Splits(role=role, blocks=compact(np.atleast_2d(blocks)), held_out=held_out)
+    return Splits(role=role, blocks=as_small_ints(np.atleast_2d(blocks)), held_out=held_out)
 
 
 def index_pairs(main: Sequence[Splits]) -> Iterator[tuple[Ints, Ints]]:
@@ -249,7 +249,7 @@ def in_row_order(main: Sequence[Splits]) -> tuple[Layout, Ints]:
     rows = np.concatenate([np.asarray(layout.rows) for layout in layouts])
     folds = np.concatenate(
         [
-            compact(np.asarray(layout.folds, np.intp) + start)
+            as_small_ints(np.asarray(layout.folds, np.intp) + start)
             for layout, start in zip(layouts, starts, strict=False)
         ]
     )
@@ -305,7 +305,7 @@ def read_time(stamps: Any, n_rows: int) -> Ints:
             "remove or fill in those rows."
         )
     try:
-        return compact(np.unique(values, return_inverse=True)[1])
+        return as_small_ints(np.unique(values, return_inverse=True)[1])
     except TypeError as error:
         raise TypeError(f"time must hold stamps of one kind that can be sorted: {error}") from None
 
@@ -358,12 +358,12 @@ def time_of_backtest(main: Sequence[Splits], groups: Ints | None) -> Ints:
         periods[splits.layout.rows] = number
     tested = periods[periods > 0]
     if len(main) < FEWEST_PERIODS and np.count_nonzero(np.diff(tested)) >= len(main):
-        return compact(periods)  # the rows are in another order, so a period can't be cut
+        return as_small_ints(periods)  # the rows are in another order, so a period can't be cut
     places = np.arange(n_rows)
     if groups is not None:
         firsts = np.unique(groups, return_index=True)[1][groups]
         places = firsts if (periods[firsts] == periods).all() else places
-    return compact(np.unique(periods * n_rows + places, return_inverse=True)[1])
+    return as_small_ints(np.unique(periods * n_rows + places, return_inverse=True)[1])
 
 
 def folds_in_time(layout: Layout, time: Ints | None) -> tuple[Ints, Ints]:

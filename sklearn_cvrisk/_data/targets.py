@@ -19,7 +19,7 @@ from .columns import (
     is_frame,
     read_only,
 )
-from .splits import compact, read_time
+from .splits import as_small_ints, read_time
 
 
 @dataclass(frozen=True, kw_only=True, eq=False)
@@ -84,7 +84,7 @@ class Targets:
         present = np.bincount(self.codes, minlength=len(self.classes)) > 0
         if present.all():
             return self
-        codes = compact((np.cumsum(present) - 1)[self.codes])
+        codes = as_small_ints((np.cumsum(present) - 1)[self.codes])
         return replace(self, classes=self.classes[present], codes=codes, positive=None)
 
     def without_unlabelled(self) -> "Targets":
@@ -189,7 +189,11 @@ def _read_classes(y: Array, given: Any, pos_label: Any) -> dict[str, Any]:
     if positive is None:
         names = (classes.astype(str) if classes.dtype.kind in "mM" else classes).tolist()
         raise ValueError(f"pos_label={pos_label!r} is not one of the classes, {names[:20]}.")
-    return {"classes": read_only(classes), "codes": read_only(compact(codes)), "positive": positive}
+    return {
+        "classes": read_only(classes),
+        "codes": read_only(as_small_ints(codes)),
+        "positive": positive,
+    }
 
 
 def find_class(label: Any, classes: Array) -> int | None:

@@ -158,7 +158,7 @@ def _row_order(sample: LossSample, record: Record) -> Diagnostic | None:
         return None
     if not sample.standard_error or record.loss.metric.traits.is_resampled:
         return None
-    ratio = order_effect(sample.deviations(), may_be_sorted=not record.context.y_wanders)
+    ratio = order_effect(sample.deviations(), may_be_sorted=not record.context.y_is_autocorrelated)
     if ratio is None:
         return None
     return Diagnostic(

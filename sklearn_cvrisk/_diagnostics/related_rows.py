@@ -87,7 +87,7 @@ def is_merely_sorted(X: Any, targets: Targets) -> bool:
     return is_sorted(Features(X), _outcome(targets)[0])
 
 
-def y_wanders(targets: Targets) -> bool:
+def y_is_autocorrelated(targets: Targets) -> bool:
     """Return whether y shows that neighbours are related. The losses show that only faintly."""
     y, is_class = _outcome(targets)
     is_serial = len(y) >= _FEWEST_ROWS and _is_serial(y[_windows(len(y))], is_class)

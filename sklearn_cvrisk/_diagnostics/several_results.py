@@ -36,11 +36,11 @@ def inherited_diagnostics(by_model: Mapping[str, Iterable[Diagnostic]]) -> tuple
 
 def other_scores(
     metric: Metric,
-    top: float,
+    score_offset: float,
     empty: Predictions,
     splits: Sequence[tuple[Ints, Responses, float]],
 ) -> Diagnostic | None:
-    """Check that `top` less the loss is the score, on some (rows, responses, score)."""
+    """Check that `score_offset` less the loss is the score, on some (rows, responses, score)."""
     compared, counts = 0, empty.targets.class_counts()
     for rows, responses, score in splits:
         # scikit-learn averages some scores over the classes that a fold happens to hold.
@@ -53,34 +53,38 @@ def other_scores(
         loss = value_on_rows(metric, empty, rows, responses)
         if not (math.isfinite(loss) and math.isfinite(score)):
             continue
-        if not math.isclose(loss, top - score, rel_tol=_TOLERANCE, abs_tol=1e-6 * abs(top)):
+        if not math.isclose(
+            loss, score_offset - score, rel_tol=_TOLERANCE, abs_tol=1e-6 * abs(score_offset)
+        ):
             return Diagnostic(
                 code="other_measure",
                 cause=f"The report's {metric.measure.words} is not what the search ranked by. On "
-                f"one split it amounts to a score of {top - loss:.6g}, and the search's own "
-                f"score was {score:.6g}.",
+                f"one split it amounts to a score of {score_offset - loss:.6g}, and the search's "
+                f"own score was {score:.6g}.",
                 remedy="Name the measure with scoring=, and give a positive class there and not "
                 "in pos_label=. To report on another measure on purpose, name it with loss=.",
-                numbers={"report_score": top - loss, "search_score": float(score)},
+                numbers={"report_score": score_offset - loss, "search_score": float(score)},
             )
         if (compared := compared + 1) == _SPLITS_CHECKED:
             break
     return None
 
 
-def uneven_folds(metric: Metric, top: float, score: float, risk: Interval) -> Diagnostic | None:
+def uneven_folds(
+    metric: Metric, score_offset: float, score: float, risk: Interval
+) -> Diagnostic | None:
     """Check that the mean of the split scores lies in the interval of the pooled one."""
-    slack = _TOLERANCE * max(abs(top), abs(score))
+    slack = _TOLERANCE * max(abs(score_offset), abs(score))
     if metric.traits.is_maximum:
         return None
-    if not math.isfinite(score) or risk.low - slack <= top - score <= risk.high + slack:
+    if not math.isfinite(score) or risk.low - slack <= score_offset - score <= risk.high + slack:
         return None
     return Diagnostic(
         code="uneven_folds",
         cause=f"The search ranked by the mean of the folds' scores, {score:.4g} for its choice, "
-        f"but on all rows together the score is {top - risk.high:.4g} to {top - risk.low:.4g}. "
-        f"The folds are too small or too unlike for a mean of their {metric.measure.words}, as "
-        "when the rows are sorted.",
+        f"but on all rows together the score is {score_offset - risk.high:.4g} to "
+        f"{score_offset - risk.low:.4g}. The folds are too small or too unlike for a mean of "
+        f"their {metric.measure.words}, as when the rows are sorted.",
         remedy="If the rows may be shuffled, pass a number as cv. "
         "Otherwise use fewer, larger folds of equal size.",
         numbers={"search_score": float(score)},

@@ -15,8 +15,8 @@ from .._data.columns import as_codes
 from .._data.design import Design
 from .._data.splits import (
     Splits,
+    as_small_ints,
     check_forward,
-    compact,
     forward_splits,
     index_pairs,
     is_backtest,
@@ -151,13 +151,13 @@ def as_splits(pairs: Iterable[Any], targets: Targets) -> list[Splits]:
             close()
         blocks[test] = count
         if is_rest and (train[1:] < train[:-1]).any():
-            orders[count] = compact(train)
+            orders[count] = as_small_ints(train)
         if (test[1:] < test[:-1]).any():
-            test_orders[count] = compact(test)
+            test_orders[count] = as_small_ints(test)
         count += 1
         if not is_rest:
             close()
-            main[-1] = replace(main[-1], train=compact(train))
+            main[-1] = replace(main[-1], train=as_small_ints(train))
     close()
     if not main:
         raise ValueError(

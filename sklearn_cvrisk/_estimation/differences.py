@@ -12,7 +12,7 @@ from scipy import optimize, special
 from .._data.sample import z_quantile
 from .._data.splits import has_same_folds, row_means
 from .._records.estimate import Estimate, Interval, Widened
-from .._support.strategies import describe
+from .._support.strategies import settings_text
 from .._support.types import Array, Bounds
 from ..intervals._means import Bootstrap
 from ..losses._metric import Metric, identify, targets_for
@@ -90,7 +90,7 @@ def find_pair(
             )
         pair.append(losses)
     first, second = (losses.metric for losses in pair)
-    is_same = first.top == second.top and first.identity.matches(
+    is_same = first.score_offset == second.score_offset and first.identity.matches(
         second.identity, same_rows=same_rows
     )
     if is_same and not same_rows:
@@ -177,7 +177,7 @@ def shared_settings(
     first, second = settings
     check_same_level(settings, names)
     method = first.interval_for(difference)
-    if describe(method) != describe(second.interval_for(difference)):
+    if settings_text(method) != settings_text(second.interval_for(difference)):
         raise _differ(names, "intervals", "use result.reevaluate(interval=...) on one")
     shared = replace(first, interval=method)
     (one, why), (other, why_other) = map(Settings.widening_for, settings, pair)
@@ -188,7 +188,7 @@ def shared_settings(
         is_free = not found.needs_fits and not isinstance(found, FixedFactor)
         if is_auto(mine.widening) and (is_auto(theirs.widening) or is_free):
             return replace(shared, widening=mine.widening), None
-    if describe(one) == describe(other):
+    if settings_text(one) == settings_text(other):
         if one.needs_fits and not isinstance(one, Halves) and not difference.shares_splits:
             raise _differ(
                 names,
@@ -335,14 +335,14 @@ class Standings(Generic[Key]):
             for key, each in losses.items()
         }
         self.order = sorted(losses, key=lambda key: self.estimates[key].value)
-        self.top = self.order[0]
+        self.best = self.order[0]
         self._gaps: dict[Key, dict[Key, _Gap]] = {}
 
     @property
     def tied(self) -> list[Key]:
-        """The models that can't be told from the top one, which comes first."""
-        gaps = self._against(self.top)
-        return [key for key in self.order if key == self.top or gaps[key].is_tied]
+        """The models that can't be told from the best one, which comes first."""
+        gaps = self._against(self.best)
+        return [key for key in self.order if key == self.best or gaps[key].is_tied]
 
     def differences(self, reference: Key) -> dict[Key, Estimate]:
         """Return each other model's loss less that of the reference."""
@@ -368,7 +368,7 @@ class Standings(Generic[Key]):
                 for key, each in self.losses.items()
             ]
         )
-        found = Selection.among(means, own.sample, list(self.losses).index(self.top))
+        found = Selection.among(means, own.sample, list(self.losses).index(self.best))
         earlier = own.selection.least_factor if own.selection else 0.0
         found = replace(
             found,

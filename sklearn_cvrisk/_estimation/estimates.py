@@ -81,9 +81,9 @@ def estimate(losses: RowLosses, settings: Settings, *, strict: bool = False) -> 
     interval, widened, found = with_special_ends(
         interval, widened, found, sample=sample, standard_error=error, metric=losses.metric
     )
-    if found is not None and losses.untipped is not None and value > losses.untipped:
+    if found is not None and losses.constant_risk is not None and value > losses.constant_risk:
         # The refit is not tipped, and may be as good as a constant, give or take the noise.
-        low = max(losses.untipped - (value - interval.low), sample.bounds[0])
+        low = max(losses.constant_risk - (value - interval.low), sample.bounds[0])
         widened = replace(widened, low=min(widened.low, low))
     if losses.selection is not None:
         value, interval, moved = losses.selection.correct(value, interval, widened, sample.bounds)
@@ -98,7 +98,7 @@ def estimate(losses: RowLosses, settings: Settings, *, strict: bool = False) -> 
         widening=found,
         measure=replace(metric.measure, offset=0.0) if losses.is_difference else metric.measure,
     )
-    return in_own_units(result, metric.top, is_difference=losses.is_difference)
+    return in_own_units(result, metric.score_offset, is_difference=losses.is_difference)
 
 
 def _across_splits(

@@ -144,7 +144,7 @@ def assemble(
         constants = replace(predictions, rule=None, main=(), baseline_index=None)  # of all rows
         found = (baseline_value(each, constants) for each in metrics)
         scored = [
-            replace(losses, untipped=None if value is None else losses.metric.reported(value))
+            replace(losses, constant_risk=None if value is None else losses.metric.reported(value))
             for losses, value in zip(scored, found, strict=True)
         ]
 

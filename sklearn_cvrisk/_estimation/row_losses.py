@@ -32,10 +32,10 @@ class Selection:
     least_factor: float = 0.0
 
     @classmethod
-    def among(cls, means: Floats, sample: LossSample, top: int) -> "Selection":
-        """Return the bootstrap of choosing `top`; the arguments are those of `out_of_bag_risks`."""
-        chosen, fixed = out_of_bag_risks(means, sample, top)
-        # The same resamples score the top candidate, whose known risk cancels their noise.
+    def among(cls, means: Floats, sample: LossSample, best: int) -> "Selection":
+        """Return the bootstrap of choosing `best`, given the arguments of `out_of_bag_risks`."""
+        chosen, fixed = out_of_bag_risks(means, sample, best)
+        # The same resamples score the best candidate, whose known risk cancels their noise.
         return cls(max(0.0, float((chosen - fixed).mean())), chosen)
 
     def minus(self, other: "Selection") -> "Selection":
@@ -59,11 +59,11 @@ class Selection:
         return value, moved(plain, value), moved(widened, value, *np.clip(value + arms, *bounds))
 
 
-def out_of_bag_risks(means: Floats, sample: LossSample, top: int) -> tuple[Floats, Floats]:
+def out_of_bag_risks(means: Floats, sample: LossSample, best: int) -> tuple[Floats, Floats]:
     """Resample rows or groups, choose on them, and score on the rest (Tsamardinos et al. 2018).
 
     `means` has a row for each candidate, holding each tested row's mean loss. Return each
-    resample's score of the candidate that it chose, and that of candidate `top`.
+    resample's score of the candidate that it chose, and that of candidate `best`.
     """
     shares = sample.shares()
     totals = means if sample.weights is None else means * sample.weights
@@ -71,7 +71,7 @@ def out_of_bag_risks(means: Floats, sample: LossSample, top: int) -> tuple[Float
     if sample.groups is not None:
         totals = np.array([np.bincount(sample.groups, row) for row in totals], dtype=float)
     n_units, rng = len(shares), np.random.default_rng(0)
-    rounding = 1e-11 * np.abs(totals[top]).sum()
+    rounding = 1e-11 * np.abs(totals[best]).sum()
     n_resamples = 500 if n_units <= 2000 else 200
     step = max(1, min(_VALUES_AT_ONCE // n_units, 64))
     chosen: list[float] = []
@@ -87,7 +87,7 @@ def out_of_bag_risks(means: Floats, sample: LossSample, top: int) -> tuple[Float
             left_out = (row == 0).astype(float)
             if weight := left_out @ shares:
                 chosen.append(left_out @ totals[winner] / weight)
-                fixed.append(left_out @ totals[top] / weight)
+                fixed.append(left_out @ totals[best] / weight)
     return np.array(chosen), np.array(fixed)
 
 
@@ -121,7 +121,7 @@ class RowLosses:
     is_backtest: bool = False
     is_saturated: bool = False
     # Where holding a class out tips the model against it: the loss of the best constant.
-    untipped: float | None = None
+    constant_risk: float | None = None
     # For a model that was chosen on these rows, or a difference from one.
     selection: Selection | None = None
     # For a difference: the two models' own losses.
@@ -152,8 +152,8 @@ class RowLosses:
 
     def as_loss(self) -> "RowLosses":
         """Return the same values, to be reported as a loss even if the metric is a score."""
-        is_loss = self.metric.top is None
-        return self if is_loss else replace(self, metric=replace(self.metric, top=None))
+        is_loss = self.metric.score_offset is None
+        return self if is_loss else replace(self, metric=replace(self.metric, score_offset=None))
 
     def minus(self, other: "RowLosses") -> "RowLosses":
         """Return the row-paired differences between two models' losses on the same rows."""
@@ -194,7 +194,7 @@ class RowLosses:
             is_backtest=self.is_backtest or other.is_backtest,
             is_saturated=self.is_saturated or other.is_saturated,
             selection=selection,
-            untipped=None,
+            constant_risk=None,
             operands=operands,
         )
 

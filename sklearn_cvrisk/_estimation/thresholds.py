@@ -127,7 +127,7 @@ def estimate_points(record: Record, settings: Settings, points: Iterable[Loss]) 
     for loss in points:
         metric = Metric(
             name=loss.name,
-            top=None,
+            score_offset=None,
             measure=loss.wording_for(whole.targets),
             traits=loss.traits,
             bounds=loss.bounds_for(whole.targets),

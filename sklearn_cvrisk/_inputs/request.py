@@ -212,7 +212,7 @@ def _as_risk(metric: Metric, targets: Targets) -> Metric:
     assert metric.loss is not None
     if type(metric.loss) is OneMinusAccuracy and targets.y.ndim == 1:
         return Asked(None, ZeroOne()).on(targets)
-    return replace(metric, name=metric.loss.name, top=None)
+    return replace(metric, name=metric.loss.name, score_offset=None)
 
 
 def with_distinct_names(metrics: Sequence[Metric]) -> list[Metric]:
@@ -226,7 +226,7 @@ def with_distinct_names(metrics: Sequence[Metric]) -> list[Metric]:
                 "dict from names to metrics."
             )
         if metric.name == risk.name and (
-            metric.top is not None or not metric.identity.matches(risk.identity)
+            metric.score_offset is not None or not metric.identity.matches(risk.identity)
         ):
             risk = replace(risk, name=f"{risk.name}_as_loss")
     return [risk, *others]

@@ -148,7 +148,7 @@ class Context:
     # Whether the rows are merely sorted, by y or by a column.
     is_sorted: bool = _internal(False)
     # Whether y rises and falls along the rows in a way that no sort explains.
-    y_wanders: bool = _internal(False)
+    y_is_autocorrelated: bool = _internal(False)
     # Whether the fits took long, and cv="oob" could have stood in for them.
     is_slow_forest: bool = _internal(False)
     # The diagnostics from before the losses were known.

@@ -246,7 +246,7 @@ def stands_for_score(measure: Measure) -> bool:
     return measure.sign < 0 and bool(measure.higher_is_better)
 
 
-def compact(value: float, interval: Interval) -> str:
+def figure_with_ends(value: float, interval: Interval) -> str:
     """Return a value with its interval, for a repr."""
     show = Format.of(interval, value=value)
     ends = (show(end).replace(",", "") for end in (value, *interval))
@@ -258,7 +258,7 @@ def named_figure(name: str, value: float, interval: Interval, measure: Measure) 
     if stands_for_score(measure):
         interval = replace(interval, low=measure.of(interval.high), high=measure.of(interval.low))
         name, value = measure.key, measure.of(value)
-    return f"{name}={compact(value, interval)}"
+    return f"{name}={figure_with_ends(value, interval)}"
 
 
 _UNNAMED = Measure("", "")
@@ -380,30 +380,30 @@ class Baseline:
     beaten: bool
 
 
-def in_own_units(found: Estimate, top: float | None, *, is_difference: bool = False) -> Estimate:
-    """Return an estimate of a loss as its metric reports it, given the metric's `top`."""
-    return found if top is None else subtracted_from(0 if is_difference else top, found)
+def in_own_units(found: Estimate, offset: float | None, *, is_difference: bool = False) -> Estimate:
+    """Return an estimate of a loss as its metric reports it, given its `score_offset`."""
+    return found if offset is None else subtracted_from(0 if is_difference else offset, found)
 
 
-def subtracted_from(top: float, loss: Estimate) -> Estimate:
-    """Return the estimate of `top` less the loss, which is how a score is shown."""
+def subtracted_from(offset: float, loss: Estimate) -> Estimate:
+    """Return the estimate of `offset` less the loss, which is how a score is shown."""
 
     def mirror(interval: Interval) -> Interval:
-        return replace(interval, low=top - interval.high, high=top - interval.low)
+        return replace(interval, low=offset - interval.high, high=offset - interval.low)
 
     found = loss.widening
     if found is not None:
         found = replace(
-            found, raw_interval=mirror(found.raw_interval), raw_estimate=top - found.raw_estimate
+            found, raw_interval=mirror(found.raw_interval), raw_estimate=offset - found.raw_estimate
         )
     return replace(
         loss,
-        value=top - loss.value,
+        value=offset - loss.value,
         interval=mirror(loss.interval),
         widened_interval=mirror(loss.widened_interval),
         widening=found,
-        baseline=None if loss.baseline is None else top - loss.baseline,
-        measure=loss.measure.subtracted_from(top),
+        baseline=None if loss.baseline is None else offset - loss.baseline,
+        measure=loss.measure.subtracted_from(offset),
     )
 
 

@@ -6,7 +6,7 @@ from typing import Any
 
 from .._estimation.findings import ComparisonFindings, as_named
 from .._records.context import Context
-from .._records.estimate import Estimate, as_a_loss, as_measure, compact, direction
+from .._records.estimate import Estimate, as_a_loss, as_measure, direction, figure_with_ends
 from .document import Document, Subject
 from .parts import bearing_on, client_table, detail_table, frame_rows, panel
 from .phrases import (
@@ -29,7 +29,9 @@ _OTHER_SIGN = "In code, difference and its intervals have the opposite sign."
 def one_line(comparison: ComparisonFindings) -> str:
     """Return the repr."""
     found = as_named(_difference(comparison))
-    figures = f"{' - '.join(comparison.names)} = {compact(found.value, found.widened_interval)}"
+    figures = (
+        f"{' - '.join(comparison.names)} = {figure_with_ends(found.value, found.widened_interval)}"
+    )
     figures += as_a_loss("difference", _difference(comparison))
     return f"Comparison({found.name}: {figures}, verdict={comparison.verdict!r})"
 

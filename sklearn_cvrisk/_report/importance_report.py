@@ -58,13 +58,13 @@ def describe(importance: ImportanceFindings) -> Document:
     meaning = _MEANING[importance.method].format(worsening(measure))
     scope = [*positive_class(result.pos_label), *conditions(context)]
     left_out = [f"The table shows the {len(shown)} largest of {len(ranked):,}."]
-    top = next(iter(ranked))
+    largest = next(iter(ranked))
     return Document(
         title="Which inputs matter?",
         subject=Subject(context, result.n_samples, result.n_groups, result.pos_label),
         statement=[
             *_verdict(importance, ranked),
-            f"With {feature_label(top)} shuffled, the {worsening(measure)} is "
+            f"With {feature_label(largest)} shuffled, the {worsening(measure)} is "
             f"{with_interval(found[0], is_difference=True)}.",
             f"{meaning} With every input, the {own.measure.words} is {with_interval(own)}.",
             _NO_CAUSE,
@@ -101,7 +101,7 @@ def describe(importance: ImportanceFindings) -> Document:
             + f", averaged over {_shuffles(importance)}.",
             for_a_paper(found),
             "One-sided p-values were corrected by Holm's method.",
-            f"The largest importance was that of {feature_label(top)}: "
+            f"The largest importance was that of {feature_label(largest)}: "
             f"{quoted(found[0], is_difference=True)}.",
         ],
         frame=[_frame_row(importance, name) for name in ranked],

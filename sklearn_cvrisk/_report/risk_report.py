@@ -11,7 +11,7 @@ from .._estimation.findings import RiskFindings, as_named, estimate_of, measures
 from .._estimation.recording import Record
 from .._estimation.row_losses import RowLosses
 from .._records.context import Context
-from .._records.estimate import Estimate, Interval, as_measure, compact, level
+from .._records.estimate import Estimate, Interval, as_measure, figure_with_ends, level
 from ..losses._probabilities import NetBenefit
 from ..plots._bands import (
     CalibrationBandDisplay,
@@ -62,7 +62,7 @@ def one_line(result: RiskFindings) -> str:
     """Return the repr."""
     first, codes = as_named(for_a_client(result)[0]), [each.code for each in result.diagnostics]
     return (
-        f"RiskResult({first.name}={compact(first.value, first.widened_interval)}, "
+        f"RiskResult({first.name}={figure_with_ends(first.value, first.widened_interval)}, "
         f"n_samples={result.n_samples}{f', warnings={codes}' if codes else ''})"
     )
 

@@ -140,7 +140,9 @@ def _merged(known: list[Metric], added: list[Metric]) -> list[Metric]:
             if metric.identity.matches(other.identity):
                 if other.loss is None:
                     metrics[place] = replace(other, loss=metric.loss)
-                is_new &= not (place and (other.name, other.top) == (metric.name, metric.top))
+                is_new &= not (
+                    place and (other.name, other.score_offset) == (metric.name, metric.score_offset)
+                )
         if is_new:
             metrics.append(metric)
     return with_distinct_names(metrics)

@@ -16,7 +16,7 @@ from .._data.predictions import HeldOut, signed_copy
 from .._data.targets import Targets
 from .._engine.data import count_rows
 from .._records.estimate import Measure
-from .._support.strategies import describe
+from .._support.strategies import settings_text
 from .._support.types import Array, Floats, Ints, Response
 from ..losses._base import Loss, Traits
 from .inspection import Parts
@@ -232,7 +232,9 @@ class ScorerLoss(Loss):
         parts = self._parts
         keywords = {name: value for name, value in parts.keywords.items() if name != "pos_label"}
         positive = targets.positive if self.is_binary else None
-        return describe([parts.function, parts.sign, keywords, self.item, positive, self.metadata])
+        return settings_text(
+            [parts.function, parts.sign, keywords, self.item, positive, self.metadata]
+        )
 
     def check_targets(self, targets: Targets) -> None:
         """All was checked when the scorer was tried out on these true values."""

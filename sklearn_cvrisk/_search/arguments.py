@@ -266,8 +266,8 @@ def read_search(
     _check_direction(score)
     assert risk.loss is not None
     # The report is worded as the score is, though accuracy's risk is the error rate.
-    risk = replace(risk, name=risk.loss.name, top=None, measure=score.measure)
-    return replace(request, metrics=with_distinct_names([risk, score])), score.top
+    risk = replace(risk, name=risk.loss.name, score_offset=None, measure=score.measure)
+    return replace(request, metrics=with_distinct_names([risk, score])), score.score_offset
 
 
 def _check_scorer(read: Callable[[], Request], scoring: Scoring) -> None:

@@ -82,7 +82,7 @@ class SearchRun:
             check_model(model)
         self.scoring = Scoring.read(self.estimator, search.scoring, refit)
         routed = Routed.read(search, self.scoring, params)
-        request, self.top = read_search(search, X, y, self.scoring, routed, models)
+        request, self.score_offset = read_search(search, X, y, self.scoring, routed, models)
         self.metric, self.settings, targets = request.metrics[0], request.settings, request.targets
         check_some_model_responds(models, request.responses, targets)
         self.responder = Responder(request.responses, targets.classes, targets.positive)
@@ -173,7 +173,7 @@ class SearchRun:
         """Return the report on the search's choice; without one, on the lowest risk."""
         standings, params, scores = self.standings, results["params"], results[self.column]
         notes = failed_candidates(self.failures, len(params), best)
-        best = standings.top if best is None or best in self.failures else int(best)
+        best = standings.best if best is None or best in self.failures else int(best)
         notes += self._disagreement(best, scores[best])
         context = replace(
             self.experiment.context,
@@ -211,16 +211,16 @@ class SearchRun:
 
     def _disagreement(self, best: int, mean_score: float) -> list[Diagnostic]:
         """Check the chosen candidate against its split scores, and one of each other kind."""
-        if self.top is None:
+        if self.score_offset is None:
             return []
         for index in dict.fromkeys([best, *self.kinds]):
             if index in self.standings.losses:
                 scored = zip(self.cv.pairs, self._scores_of(index), strict=True)
                 splits = [(test, each.responses, float(each)) for (_, test), each in scored]
-                if diagnostic := other_scores(self.metric, self.top, self.empty, splits):
+                if diagnostic := other_scores(self.metric, self.score_offset, self.empty, splits):
                     return [diagnostic]
         risk = self.standings.estimates[best].widened_interval
-        diagnostic = uneven_folds(self.metric, self.top, mean_score, risk)
+        diagnostic = uneven_folds(self.metric, self.score_offset, mean_score, risk)
         return [] if diagnostic is None else [diagnostic]
 
 

@@ -268,5 +268,19 @@ _FROM_2: Step = {
     "Widened": _widened,
 }
 
-_STEPS = (_FROM_1, _FROM_2)
+# From format 3 (0.3.0).
+
+
+def _renamed(**new_names: str) -> Callable[[Fields], Fields]:
+    """Return the change that gives some fields new names, each passed as old="new"."""
+    return lambda state: {new_names.get(name, name): value for name, value in state.items()}
+
+
+_FROM_3: Step = {
+    "Context": _renamed(y_wanders="y_is_autocorrelated"),
+    "Metric": _renamed(top="score_offset"),
+    "RowLosses": _renamed(untipped="constant_risk"),
+}
+
+_STEPS = (_FROM_1, _FROM_2, _FROM_3)
 FORMAT_VERSION = len(_STEPS) + 1

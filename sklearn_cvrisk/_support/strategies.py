@@ -80,7 +80,7 @@ def copy_for(strategy: object, value: T) -> T:
     return value if is_built_in(strategy) else copy.deepcopy(value)
 
 
-def describe(value: Any) -> str:
+def settings_text(value: Any) -> str:
     """Return a text that is equal for equal settings, in any process.
 
     Defaults are left out, so the text survives a class gaining a parameter.
@@ -88,17 +88,19 @@ def describe(value: Any) -> str:
     value = masked(value)
     if isinstance(value, BaseEstimator):
         declared = inspect.signature(type(value)).parameters
-        given = {name: describe(each) for name, each in value.get_params(deep=False).items()}
+        given = {name: settings_text(each) for name, each in value.get_params(deep=False).items()}
         changed = (
             f"{name}={text}"
             for name, text in sorted(given.items())
-            if name not in declared or text != describe(declared[name].default)
+            if name not in declared or text != settings_text(declared[name].default)
         )
         return f"{type(value).__name__}({', '.join(changed)})"
     if isinstance(value, partial):
-        return describe([value.func, value.args, value.keywords])
+        return settings_text([value.func, value.args, value.keywords])
     if isinstance(value, Mapping):
-        return describe(sorted((describe(key), describe(each)) for key, each in value.items()))
+        return settings_text(
+            sorted((settings_text(key), settings_text(each)) for key, each in value.items())
+        )
     if hasattr(value, "__array__") and not isinstance(value, type):
         array = np.asarray(value)
         if array.size > _LONGEST and array.dtype.kind in "biuf":
@@ -106,8 +108,8 @@ def describe(value: Any) -> str:
         value = array.tolist()
     if isinstance(value, list | tuple):
         if len(value) > _LONGEST and all(isinstance(each, Real) for each in value):
-            return describe(np.array(value, dtype=float))
-        return f"[{', '.join(map(describe, value))}]"
+            return settings_text(np.array(value, dtype=float))
+        return f"[{', '.join(map(settings_text, value))}]"
     if value is None or isinstance(value, str | bool):
         return repr(value)
     if isinstance(value, Real):

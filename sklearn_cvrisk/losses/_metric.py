@@ -11,7 +11,7 @@ from .._data.splits import whole_layout
 from .._data.targets import Targets
 from .._records.estimate import Measure
 from .._support.quiet import quietly
-from .._support.strategies import describe, is_built_in
+from .._support.strategies import is_built_in, settings_text
 from .._support.types import Array, Bounds, Floats, Ints, Response
 from ._base import Loss, Traits, is_for_classes, row_values
 from ._labels import CostMatrix, sorted_costs
@@ -45,9 +45,9 @@ class Identity:
 def identify(loss: Loss, targets: Targets) -> Identity:
     """Return the identity of a loss on these true values."""
     positive = targets.positive if loss.traits.needs == "binary" else None
-    settings = describe(loss) if loss.get_params() else loss.name
+    settings = settings_text(loss) if loss.get_params() else loss.name
     if type(loss) is CostMatrix:  # the same costs may be given in any form, and in any order
-        settings = describe(["cost", sorted_costs(loss, targets.classes)])
+        settings = settings_text(["cost", sorted_costs(loss, targets.classes)])
     return Identity(
         settings=(f"{loss.name} {positive}", settings),
         probe=_probe(loss, targets) if is_users_code(loss) else None,
@@ -128,12 +128,12 @@ class Metric:
     """All that the library knows of a metric. No code looks at its name.
 
     It is always computed as a loss, of which `measure`, `traits` and `bounds` speak. It
-    is reported as `top` less that loss, or if `top` is None, as the loss. `loss` does the
-    computing; a result keeps it only beside stored predictions.
+    is reported as `score_offset` less that loss, or if that is None, as the loss. `loss` does
+    the computing; a result keeps it only beside stored predictions.
     """
 
     name: str
-    top: float | None
+    score_offset: float | None
     measure: Measure
     traits: Traits
     bounds: Bounds
@@ -160,11 +160,15 @@ class Metric:
     @property
     def reported_measure(self) -> Measure:
         """How to speak of a figure in the metric's own units."""
-        return self.measure if self.top is None else self.measure.subtracted_from(self.top)
+        return (
+            self.measure
+            if self.score_offset is None
+            else self.measure.subtracted_from(self.score_offset)
+        )
 
     def reported(self, risk: Figure) -> Figure:
         """Return a value of the loss in the metric's own units."""
-        return risk if self.top is None else self.top - risk
+        return risk if self.score_offset is None else self.score_offset - risk
 
 
 class Asked(NamedTuple):
@@ -194,9 +198,9 @@ class Asked(NamedTuple):
         loss, targets = self.loss, targets_for(self.loss, targets)
         loss.check_targets(targets)
         measure, name = loss.wording_for(targets), loss.name
-        top = 0.0 if self.shown_as == "scorer" else None
+        score_offset = 0.0 if self.shown_as == "scorer" else None
         if self.shown_as in ("score", "scorer") and measure.sign < 0:
-            top, name = measure.offset, measure.key
+            score_offset, name = measure.offset, measure.key
         traits = replace(
             loss.traits,
             is_error_rate=loss.traits.is_error_rate and targets.y.ndim == 1,
@@ -204,7 +208,7 @@ class Asked(NamedTuple):
         )
         return Metric(
             name=name if self.name is None else self.name,
-            top=top,
+            score_offset=score_offset,
             measure=measure,
             traits=traits,
             bounds=loss.bounds_for(targets),

@@ -7,7 +7,7 @@ from typing import Any
 
 from .._records.estimate import Interval, Widened, confine
 from .._support.checks import resolve
-from .._support.strategies import copy_for, describe
+from .._support.strategies import copy_for, settings_text
 from ._base import Evidence, FixedFactor, Widening
 from ._halves import AutoWidening, Halves
 from ._measured import Measured
@@ -18,7 +18,7 @@ WIDENINGS: dict[str, Callable[[], Widening]] = {
     for method in (AutoWidening, Halves, Measured, NestedCV, CorrectedT, ConservativeZ)
 }
 
-HALVES = describe(Halves())
+HALVES = settings_text(Halves())
 
 
 def get_widening(spec: Any) -> Widening:
@@ -50,7 +50,7 @@ def is_auto(widening: Widening | None) -> bool:
 
 def plan_of(widening: Widening) -> str:
     """Return a text that is equal for widenings that can use each other's extra fits."""
-    return HALVES if is_auto(widening) else describe(widening)
+    return HALVES if is_auto(widening) else settings_text(widening)
 
 
 def widen(widening: Widening, interval: Interval, evidence: Evidence) -> tuple[Interval, Widened]:

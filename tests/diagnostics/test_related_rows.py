@@ -16,7 +16,7 @@ from sklearn_cvrisk._diagnostics.related_rows import (
     infer_groups,
     is_merely_sorted,
     order_effect,
-    y_wanders,
+    y_is_autocorrelated,
 )
 from sklearn_cvrisk._engine.splitting import as_splits
 
@@ -196,12 +196,12 @@ def test_the_effect_of_order_on_a_standard_error(seed):
 
 
 @pytest.mark.parametrize("seed", range(3))
-def test_y_wanders_with_groups_but_not_with_a_sort_by_an_unseen_column(seed):
+def test_y_is_autocorrelated_with_groups_but_not_with_a_sort_by_an_unseen_column(seed):
     rng = np.random.default_rng(seed)
     noise = rng.standard_normal(2000)
-    assert y_wanders(targets_of(np.repeat(rng.standard_normal(100), 20) + noise))
-    assert not y_wanders(targets_of(np.sort(rng.standard_normal(2000)) + noise))
-    assert not y_wanders(targets_of(noise))
+    assert y_is_autocorrelated(targets_of(np.repeat(rng.standard_normal(100), 20) + noise))
+    assert not y_is_autocorrelated(targets_of(np.sort(rng.standard_normal(2000)) + noise))
+    assert not y_is_autocorrelated(targets_of(noise))
 
 
 def test_a_random_walk_with_a_counter_or_a_date():

@@ -12,7 +12,7 @@ from typing import Any
 import numpy as np
 from scipy import sparse
 
-from ..._data.splits import Splits, compact
+from ..._data.splits import Splits, as_small_ints
 from ..._support.types import Array, Floats, Ints
 
 PIECE = 2048
@@ -60,11 +60,11 @@ class Run:
         """Return how often each row trains the splits of these numbers, a line for each."""
         if self.splits.train is not None:
             counts = np.bincount(self.splits.train, minlength=self.blocks.shape[1])
-            return compact(counts[None, rows])
+            return as_small_ints(counts[None, rows])
         repeats, chosen = np.divmod(numbers, len(self.held_out))
         blocks = self.blocks[:, rows][repeats]
         trains = blocks >= 0
-        for held_out in compact(self.held_out[chosen]).T:
+        for held_out in as_small_ints(self.held_out[chosen]).T:
             trains &= blocks != held_out[:, None]
         return trains
 
@@ -244,4 +244,4 @@ def _cells(plan: Sequence[Splits], most: int) -> Ints | None:
         if numbers[-1] >= most:
             return None
         cells = numbers.take(cells)
-    return compact(cells)
+    return as_small_ints(cells)
