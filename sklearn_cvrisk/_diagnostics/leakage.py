@@ -1,11 +1,6 @@
-"""Refuse a Pipeline step that learned from y before the wrapper split the rows.
-
-scikit-learn does not tell a step what Pipeline it is in, so this reads the call stack.
-"""
+"""Refuse a Pipeline step that learned from y before the wrapper split the rows."""
 
 import copy
-import inspect
-from collections.abc import Iterator
 from typing import Any
 
 import numpy as np
@@ -19,6 +14,7 @@ from sklearn.utils import get_tags
 from .._data.features import Features, evenly_spaced
 from .._engine.data import count_rows, take
 from .._support.quiet import quietly
+from .._support.upstream import calling_pipelines
 
 _TRIAL_ROWS = 500
 
@@ -26,7 +22,7 @@ _TRIAL_ROWS = 500
 def check_earlier_steps(wrapper: Any) -> tuple[str, ...]:
     """Refuse earlier steps of the calling Pipeline that use y, and return the others' names."""
     names: list[str] = []
-    for steps, X, y in _calling_pipelines(wrapper):
+    for steps, X, y in calling_pipelines(wrapper):
         for place, step in enumerate(steps):
             parts = [part for part in leaves(step) if not isinstance(part, FrozenEstimator)]
             # TargetEncoder cross-fits: it encodes each row without that row's own y.
@@ -72,17 +68,6 @@ def declares_y(step: Any) -> bool:
 
 def _is_foreign(step: Any) -> bool:
     return not type(step).__module__.startswith("sklearn.")
-
-
-def _calling_pipelines(step: Any) -> Iterator[tuple[list[Any], Any, Any]]:
-    """Yield the earlier steps, X and y of each Pipeline that is being fitted and ends in this."""
-    frame = inspect.currentframe()
-    while frame is not None:
-        found = frame.f_locals if frame.f_code.co_name.startswith("fit") else {}
-        if isinstance(caller := found.get("self"), Pipeline) and caller.steps[-1][1] is step:
-            yield [earlier for _, earlier in caller.steps[:-1]], found.get("X"), found.get("y")
-            step = caller
-        frame = frame.f_back
 
 
 def _follows_y(steps: list[Any], X: Any, y: Any) -> bool | None:

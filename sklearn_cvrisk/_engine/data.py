@@ -9,12 +9,13 @@ from typing import Any
 
 import numpy as np
 from sklearn import get_config
-from sklearn.utils import _safe_indexing, get_tags, indexable
+from sklearn.utils import get_tags, indexable
 from sklearn.utils.metadata_routing import MetadataRouter, MethodMapping, get_routing_for_object
 from sklearn.utils.validation import has_fit_parameter
 
 from .._data.columns import flattened, plain_strings
 from .._support.types import Ints
+from .._support.upstream import take_by_position
 from .models import final_step, is_search, parts_of, passes_params_to
 
 PREDICTING = ("predict", "predict_proba", "decision_function")
@@ -36,7 +37,7 @@ def take(data: Any, rows: Ints, axis: int = 0) -> Any:
     if type(data) is np.ndarray and axis == 0:
         # Telling the kinds of frame apart takes longer than a small fit.
         return data.take(rows, axis=0) if data.flags.c_contiguous else data[rows]
-    return _safe_indexing(data, rows, axis=axis)
+    return take_by_position(data, rows, axis)
 
 
 def _indexable(data: Any) -> Any:

@@ -18,6 +18,7 @@ from .._data.columns import as_array, find_labels, ranking_score
 from .._data.predictions import TreeSets
 from .._data.targets import Targets
 from .._support.types import Array, Floats, Response, Responses
+from .._support.upstream import input_of_trees, is_multinomial
 from .models import final_step, innermost, is_search
 
 # Beyond this many classes, a table of rows by classes outweighs all else in a result.
@@ -131,9 +132,7 @@ def _gives_log_odds(model: Any) -> bool:
     """Return whether a model's labels and probabilities follow from one slow decision function."""
     last = final_step(model)[1]
     is_known = type(last) in (HistGradientBoostingClassifier, LogisticRegression)
-    return (
-        is_known and len(last.classes_) == 2 and getattr(last, "multi_class", "") != "multinomial"
-    )
+    return is_known and len(last.classes_) == 2 and not is_multinomial(last)
 
 
 def choose_method(estimator: Any, response: Response, classes: Array | None) -> str:
@@ -235,9 +234,10 @@ def predict_out_of_bag(fitted: Any, X: Any, targets: Targets) -> tuple[Responses
     while isinstance(fitted, Pipeline):
         X, fitted = fitted[:-1].transform(X) if len(fitted) > 1 else X, fitted[-1]
     is_forest = isinstance(fitted, _FORESTS)
-    X = check_array(
-        X, accept_sparse="csr", dtype=np.float32 if is_forest else None, ensure_all_finite=False
-    )
+    if is_forest:
+        X, options = input_of_trees(fitted, X), {"check_input": False}
+    else:
+        X, options = check_array(X, accept_sparse="csr", dtype=None, ensure_all_finite=False), {}
     n_rows = len(targets)
     shape = (len(fitted.classes_),) if is_classifier(fitted) else targets.y.shape[1:]
     sums, counts = np.zeros((2, n_rows, *shape)), np.zeros(n_rows, dtype=np.intp)
@@ -247,7 +247,8 @@ def predict_out_of_bag(fitted: Any, X: Any, targets: Targets) -> tuple[Responses
         if (rows := np.flatnonzero(np.bincount(drawn, minlength=n_rows) == 0)).size:
             seen = X[rows] if is_forest else X[rows][:, fitted.estimators_features_[number]]
             # A row's trees go to the two sets in turn.
-            sums[counts[rows] % 2, rows] += _answers(tree, seen, shape, is_classifier(fitted))
+            answers = _answers(tree, seen, shape, is_classifier(fitted), **options)
+            sums[counts[rows] % 2, rows] += answers
             counts[rows] += 1
     if (n_bare := np.count_nonzero(counts < 2)) > 0:
         raise ValueError(
@@ -265,15 +266,17 @@ def predict_out_of_bag(fitted: Any, X: Any, targets: Targets) -> tuple[Responses
     )
 
 
-def _answers(tree: Any, X: Any, shape: tuple[int, ...], has_classes: bool) -> Floats:
+def _answers(
+    tree: Any, X: Any, shape: tuple[int, ...], has_classes: bool, **options: bool
+) -> Floats:
     """Return what one tree adds to the mean. It knows the classes by their positions."""
     if not has_classes:
-        return np.asarray(tree.predict(X)).reshape(-1, *shape)
+        return np.asarray(tree.predict(X, **options)).reshape(-1, *shape)
     chances = np.zeros((X.shape[0], *shape))
     if hasattr(tree, "predict_proba"):
-        chances[:, tree.classes_.astype(np.intp)] = tree.predict_proba(X)
+        chances[:, tree.classes_.astype(np.intp)] = tree.predict_proba(X, **options)
     else:
-        chances[np.arange(len(chances)), tree.predict(X)] = 1
+        chances[np.arange(len(chances)), tree.predict(X, **options)] = 1
     return chances
 
 

@@ -13,7 +13,6 @@ from functools import cached_property, partial
 
 import numpy as np
 from joblib import effective_n_jobs
-from joblib.parallel import get_active_backend
 from scipy import sparse
 from scipy.linalg import hadamard
 from sklearn.utils.parallel import delayed
@@ -23,6 +22,7 @@ from .._data.targets import Targets
 from .._scorers.scorer_loss import Cells, ScorerLoss
 from .._support.quiet import quietly
 from .._support.types import Array, Floats, Ints, Response
+from .._support.upstream import backend_uses_threads
 from .._support.workers import Workers
 from ..losses._base import Undefined
 from ..losses._metric import Metric
@@ -353,8 +353,7 @@ class Resampler:
         they all share.
         """
         workers = self.workers
-        uses_threads = getattr(get_active_backend()[0], "uses_threads", False)
-        if uses_threads or effective_n_jobs(workers.n_jobs) == 1:
+        if backend_uses_threads() or effective_n_jobs(workers.n_jobs) == 1:
             if not workers.verbose:
                 return [task() for task in tasks]
             workers = replace(workers, n_jobs=1)

@@ -19,15 +19,12 @@ from .._data.targets import Targets
 from .._engine.models import final_step, is_search
 from .._records.estimate import Measure
 from .._support.types import Bounds
+from .._support.upstream import is_stock_scorer, own_score_of, scorer_arguments
 from ..losses._base import Loss
 from ..losses._confusion import NegatedPositiveLikelihoodRatio, NegativeLikelihoodRatio
 from ..losses._ranking import OneMinusAUCOfProbabilities, OneMinusAveragePrecisionOfProbabilities
 from ..losses._regression import Pinball
 from ..losses._table import LOSSES
-
-_SCORER = type(metrics.make_scorer(metrics.accuracy_score))
-# What `check_scoring(model)` returns: it calls the model's own `score`.
-_OWN_SCORE = type(metrics.check_scoring(DummyRegressor()))
 
 # By function and by its `average`, the built-in loss for a scorer with default arguments.
 _LOSS_OF_SCORER: dict[tuple[Any, str | None], str] = {
@@ -159,14 +156,9 @@ _SCORES_BY_NAME = {
 _DELEGATES = (RFE, RANSACRegressor, SelfTrainingClassifier)
 
 
-# What a scorer is made of, and which built-in loss is the same thing. scikit-learn shows a scorer's
-# function and arguments only in private attributes. They are read here alone, and a scorer without
-# them is simply one of which nothing is known.
-
-
 def is_scorer(spec: Any) -> bool:
     """Return whether something is called as ``scorer(estimator, X, y)``, not as a loss is."""
-    if isinstance(spec, (_SCORER, _OWN_SCORE)):
+    if is_stock_scorer(spec):
         return True
     if isinstance(spec, type) or not callable(spec):
         return False
@@ -193,16 +185,6 @@ def can_score(spec: Any) -> bool:
     return not isinstance(spec, type)
 
 
-def own_score_of(scorer: Any) -> Any:
-    """Return the model whose `score` method a scorer stands for, if it is such a scorer."""
-    return getattr(scorer, "_estimator", None) if isinstance(scorer, _OWN_SCORE) else None
-
-
-def members(scorer: Any) -> dict[str, Any]:
-    """Return the scorers inside what `check_scoring` makes of several; otherwise none."""
-    return dict(getattr(scorer, "_scorers", {}))
-
-
 @dataclass(frozen=True)
 class Parts:
     """The arguments of `make_scorer`. Of any other callable, only the callable is known."""
@@ -215,12 +197,8 @@ class Parts:
     @classmethod
     def of(cls, scorer: Any) -> "Parts":
         """Return a scorer's parts."""
-        try:
-            methods = scorer._response_method
-            methods = (methods,) if isinstance(methods, str) else tuple(methods)
-            return cls(scorer._score_func, scorer._sign, dict(scorer._kwargs), methods)
-        except AttributeError:
-            return cls(scorer)
+        arguments = scorer_arguments(scorer)
+        return cls(scorer) if arguments is None else cls(*arguments)
 
     def assembled(self, **keywords: Any) -> Any:
         """Return the scorer of these parts, with some keywords changed."""

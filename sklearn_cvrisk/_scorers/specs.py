@@ -9,10 +9,11 @@ from sklearn.metrics import get_scorer, get_scorer_names
 from .._data.targets import Targets, find_class
 from .._support.checks import unknown_name
 from .._support.types import Response
+from .._support.upstream import scorers_inside
 from ..losses._base import Loss, is_for_classes
 from ..losses._metric import Asked
 from ..losses._table import LOSSES, SCORES, get_loss
-from .inspection import Parts, behind_own_score, can_score, is_scorer, members, wording_of
+from .inspection import Parts, behind_own_score, can_score, is_scorer, wording_of
 from .scorer_loss import ScorerLoss
 from .trial import RESPONSES, Trial, UnusableScorer, UnweightedScorer
 
@@ -137,7 +138,7 @@ def read_metrics(specs: Any) -> list[Asked | AskedScorer]:
 def read_scoring(scoring: Any) -> list[Asked | AskedScorer]:
     """Return the checked `scoring`. A name means what it does in scikit-learn, if anything."""
     if callable(scoring):
-        scoring = members(scoring) or {"score": scoring}
+        scoring = scorers_inside(scoring) or {"score": scoring}
     found: list[Asked | AskedScorer] = []
     for name, spec in _named(scoring, "scoring"):
         if isinstance(spec, str) and spec in get_scorer_names():

@@ -19,12 +19,13 @@ from .._engine.data import Metadata, is_routing
 from .._engine.models import kind_of, predicts_classes
 from .._engine.responses import check_methods, offered_responses
 from .._inputs.request import Kind, Request, read_request, with_distinct_names
-from .._scorers.inspection import Parts, default_scoring, members
+from .._scorers.inspection import Parts, default_scoring
 from .._scorers.specs import AskedScorer
 from .._scorers.trial import UnusableScorer, UnweightedScorer
 from .._support.checks import check_budget
 from .._support.quiet import quietly
 from .._support.types import Response
+from .._support.upstream import routed_by_search, scorers_inside
 from ..losses._base import Loss
 from ..losses._metric import Metric
 from ..losses._table import LOSSES, SCORES
@@ -120,7 +121,7 @@ class Scoring:
     def read(cls, estimator: Any, scoring: Any, refit: Any) -> "Scoring":
         """Return the scorers of a search with these parameters."""
         refit = refit if isinstance(refit, str) else None
-        scoring = members(scoring) or scoring
+        scoring = scorers_inside(scoring) or scoring
         _check_not_ours(scoring)
         if not isinstance(scoring, dict | list | tuple | set):
             return cls(scoring, check_scoring(estimator, scoring), refit)
@@ -169,7 +170,7 @@ class Routed:
         """Ask the search itself, since the rules differ between releases of scikit-learn."""
         rest = params if is_routing() else {k: v for k, v in params.items() if k != "time"}
         with quietly():  # it will warn when it runs
-            routed = search._get_routed_params_for_fit(rest)
+            routed = routed_by_search(search, rest)
         split = {"groups": None, **routed.splitter.split}
         groups = flattened(params.get("groups") if split["groups"] is None else split["groups"])
         if is_routing():

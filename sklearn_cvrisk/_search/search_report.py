@@ -16,6 +16,7 @@ from .._engine.responses import offered_responses
 from .._records.context import CVRiskWarning, announce
 from .._results.choices import SearchReport
 from .._support.quiet import quietly
+from .._support.upstream import search_history
 from .arguments import Routed, Scoring, configured
 from .searches import RiskGridSearchCV, _Reporting
 
@@ -178,8 +179,8 @@ def _reproduces(
         return _close(*answers), 1
     if not isinstance(search.random_state, Integral):
         return True, 0  # nothing that it kept can be made again
-    again = clone(search).fit(X, y, **params).cv_results_["mean_test_score"]
-    return _close(again, earlier["mean_test_score"]), len(again) * search.n_splits_
+    again = search_history(clone(search).fit(X, y, **params))["mean_test_score"]
+    return _close(again, search_history(search)["mean_test_score"]), len(again) * search.n_splits_
 
 
 def _close(first: Any, second: Any) -> bool:
@@ -196,7 +197,7 @@ def _close(first: Any, second: Any) -> bool:
 
 def _distinct_candidates(search: Any) -> tuple[list[dict[str, Any]], int | None]:
     """Return the candidates and the chosen one; a halving search lists survivors again."""
-    results, chosen = search.cv_results_, getattr(search, "best_index_", None)
+    results, chosen = search_history(search), getattr(search, "best_index_", None)
     if "iter" not in results:
         return list(results["params"]), chosen
     winner = search.best_params_

@@ -21,11 +21,12 @@ from .._records.context import announce
 from .._support.checks import check_count
 from .._support.quiet import quietly
 from .._support.strategies import Upgradable
+from .._support.upstream import ShowsRawScores
 from .arguments import Params, list_candidates
 from .run import SearchRun
 
 
-class _Reporting(Upgradable):
+class _Reporting(Upgradable, ShowsRawScores):
     """Runs the stock search on a copy of itself, so that its own parameters never change."""
 
     refit: Any
@@ -109,12 +110,8 @@ class _Reporting(Upgradable):
     def _reported_index(self, fitted: Any) -> int | None:
         return getattr(fitted, "best_index_", None)
 
-    def _format_results(
-        self, candidate_params: Any, n_splits: int, out: Any, *args: Any, **kwargs: Any
-    ) -> Any:
-        # The only place where a search shows its raw scores, before it turns them into arrays.
-        self._run.capture(out)
-        return super()._format_results(candidate_params, n_splits, out, *args, **kwargs)
+    def _receive_scores(self, fits: list[dict[str, object]]) -> None:
+        self._run.capture(fits)
 
 
 def _fitted_names(search: Any) -> Iterable[str]:

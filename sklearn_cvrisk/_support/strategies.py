@@ -13,6 +13,7 @@ import numpy as np
 from sklearn.base import BaseEstimator
 
 from .types import Array
+from .upstream import scorer_arguments
 
 MASK = "***"
 
@@ -46,8 +47,8 @@ def masked(value: Any) -> Any:
         owner, settings = value.func, value.keywords
     elif isinstance(value, BaseEstimator):
         owner, settings = type(value), value.get_params(deep=False)
-    elif hasattr(value, "_score_func"):  # what `make_scorer` returns
-        owner, settings = type(value), {"function": value._score_func, **value._kwargs}
+    elif scorer := scorer_arguments(value):
+        owner, settings = type(value), {"function": scorer.function, **scorer.keywords}
     else:
         return value
     if (shown := masked(settings)) is settings:

@@ -8,11 +8,10 @@ from dataclasses import dataclass
 from typing import Any
 
 from joblib import effective_n_jobs
-from joblib.externals.loky.process_executor import TerminatedWorkerError
-from joblib.parallel import get_active_backend
 from sklearn.utils.parallel import Parallel
 
 from .checks import check_count, import_extra
+from .upstream import TerminatedWorkerError, backend_streams_results
 
 
 @dataclass(frozen=True)
@@ -48,7 +47,7 @@ class Workers:
         return Parallel(n_jobs=self.n_jobs, pre_dispatch=self.pre_dispatch, **options)
 
     def _as_they_finish(self, tasks: Iterator[Any]) -> Iterator[Any]:
-        if get_active_backend()[0].supports_return_generator:
+        if backend_streams_results():
             yield from self._parallel(return_as="generator")(tasks)
             return
         with self._parallel() as parallel:

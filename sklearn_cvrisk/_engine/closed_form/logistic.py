@@ -6,7 +6,6 @@ The objective is the weighted sum of log losses plus half of `penalty @ theta**2
 The table, beta and theta are those of `encoding`.
 """
 
-import inspect
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
@@ -20,10 +19,20 @@ from sklearn.utils.class_weight import compute_class_weight
 from ..._data.splits import Splits
 from ..._support.checks import MAX_FITS
 from ..._support.types import Array, Floats, Ints, Responses
+from ..._support.upstream import BALANCES_WEIGHTS, settings_of, solver_of
 from ..data import take
 from .encoding import Coordinates, Encoding
 from .preprocessing import read_steps
-from .problem import ENTRY, FIT_CALL, Declined, Problem, is_matched, require, training_sizes
+from .problem import (
+    ENTRY,
+    FIT_CALL,
+    GRADIENT_SOLVERS,
+    Declined,
+    Problem,
+    is_matched,
+    require,
+    training_sizes,
+)
 from .sums import Batch, Moments, batches, by_family, pieces
 
 _MAX_STEPS = 40
@@ -45,8 +54,6 @@ _ITERATION_SHARE = 0.8
 _MAX_TOL = 1e-3
 # Beyond this decision value, single precision has lost most digits of 1 - p.
 _MAX_SINGLE = 12
-# From scikit-learn 1.7, "balanced" evens out the classes' weights, and before that their rows.
-_BALANCES_WEIGHTS = "sample_weight" in inspect.signature(compute_class_weight).parameters
 
 
 @dataclass(frozen=True)
@@ -329,35 +336,24 @@ def applies(estimator: Any, problem: Problem) -> bool:
         is_matched(model, LogisticRegression)
         and classes is not None
         and len(classes) == 2
-        and _strength(model) is not None
         and model.tol <= _MAX_TOL
         and set(problem.data.fit_params) <= set(steps.weight_names)
         and not problem.is_sparse
     )
 
 
-def _strength(model: Any) -> float | None:
-    """Return the weight of the L2 penalty, or None if the penalty is of another kind."""
-    if not (C := float(model.C)) > 0:
-        return None
-    penalty = getattr(model, "penalty", "deprecated")
-    if penalty is None or np.isinf(C):
-        return 0.0
-    is_mixed = penalty in ("deprecated", "elasticnet")  # from 1.8, l1_ratio alone says which
-    return 1 / C if penalty == "l2" or (is_mixed and not model.l1_ratio) else None
-
-
 def solve(refit: Any, problem: Problem) -> list[Responses]:
     """Return the predictions of every family of splits."""
     steps = read_steps(refit, is_fitted=True)
     model = steps.model
+    require(solver_of(model) in GRADIENT_SOLVERS)
     n_iterations = int(model.n_iter_.max())
     require(n_iterations < _ITERATION_SHARE * model.max_iter)
     encoding = Encoding(steps, problem)
     require(_is_quicker(problem, encoding, n_iterations))
     # In single precision, the Newton solvers' line searches can fail far from the optimum.
     is_single = model.coef_.dtype != np.float64
-    require(not is_single or model.solver == "lbfgs")
+    require(not is_single or solver_of(model) == "lbfgs")
     newton = _restate(encoding, problem)
     theirs = refit.predict_proba(take(problem.data.X, problem.probe))[:, 1]
     require(np.abs(expit(newton.decisions[problem.probe]) - theirs) < 1e-4)
@@ -384,21 +380,22 @@ def _is_quicker(problem: Problem, encoding: Encoding, n_iterations: int) -> bool
 def _restate(encoding: Encoding, problem: Problem) -> Newton:
     """Return the objective that the refit's solver was given."""
     model, codes = encoding.steps.model, problem.targets.codes
-    assert codes is not None
+    settings, is_liblinear = settings_of(model), solver_of(model) == "liblinear"
+    assert codes is not None and settings is not None
     require(np.array_equal(model.classes_, np.asarray(problem.targets.classes)))
     weights, balance = problem.weights(encoding.steps.weight_names[1]), None
     if model.class_weight == "balanced":
-        balance = weights if weights is not None and _BALANCES_WEIGHTS else np.ones(len(codes))
+        balance = weights if weights is not None and BALANCES_WEIGHTS else np.ones(len(codes))
     elif model.class_weight:
         each = compute_class_weight(model.class_weight, classes=model.classes_, y=model.classes_)
         require(each > 0)
         weights = each[codes] * (1 if weights is None else weights)
 
-    penalty, intercept_scale = np.full(encoding.width, _strength(model)), 1.0
+    penalty, intercept_scale = np.full(encoding.width, float(settings["alpha"])), 1.0
     if not model.fit_intercept:
         intercept_scale = 0
-    elif model.solver == "liblinear":
-        intercept_scale = model.intercept_scaling  # one more feature, penalised like the rest
+    elif is_liblinear:
+        intercept_scale = settings["intercept_scaling"]  # one more feature, penalised like the rest
     else:
         penalty[0] = 0
     return Newton(
@@ -410,7 +407,7 @@ def _restate(encoding: Encoding, problem: Problem) -> Newton:
         penalty=penalty,
         intercept_scale=intercept_scale,
         tol=max(model.tol, 1e-8),
-        is_tol_relative=model.solver == "liblinear",
+        is_tol_relative=is_liblinear,
     )
 
 

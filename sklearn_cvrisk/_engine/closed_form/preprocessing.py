@@ -1,6 +1,5 @@
 """The steps before a linear model, and what each of them learns from a training set."""
 
-from collections import UserList
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from functools import cached_property
@@ -17,6 +16,7 @@ from sklearn.utils import check_array
 
 from ..._support.checks import MAX_FITS
 from ..._support.types import Array, Floats, Ints
+from ..._support.upstream import plain_columns
 from ..data import take
 from .problem import Declined, is_matched, require
 from .sums import BATCH_VALUES, pieces
@@ -98,9 +98,8 @@ def _branches(transformer: Any, is_fitted: bool) -> Iterator[Branch]:
         require(not callable(selector) or type(selector) is make_column_selector)
         if declared == "drop" or (is_fitted and _is_empty(transformer.output_indices_[name])):
             continue
-        # In scikit-learn 1.6, the remainder's columns are a list that warns when it is read.
-        columns = columns.data if isinstance(columns, UserList) else columns
-        yield _branch(columns, _flattened(declared if isinstance(declared, str) else step))
+        chain = _flattened(declared if isinstance(declared, str) else step)
+        yield _branch(plain_columns(columns), chain)
 
 
 def _is_empty(outputs: slice) -> bool:

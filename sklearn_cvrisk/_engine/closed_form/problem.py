@@ -25,14 +25,13 @@ from ..._data.columns import packed
 from ..._data.splits import Splits
 from ..._data.targets import Targets
 from ..._support.types import Array, Floats, Ints, Response, Responses
+from ..._support.upstream import settings_of
 from ..data import Data, count_rows
 
 # Rough costs, in floating-point operations, by which a form declines if it would be slower.
 # A call to `fit` on next to no data; and the copies and checks of one entry of a large matrix.
 FIT_CALL, ENTRY = 4e7, 500
 
-# In place of the value of a parameter that only some of the supported releases have.
-_ABSENT = object()
 _ANY, _FLAG = (object,), (bool, np.bool_)
 
 _LINEAR = {"fit_intercept": _FLAG, "copy_X": (True,), "positive": (False,)}
@@ -51,24 +50,23 @@ _NEIGHBORS: dict[str, Any] = {
     "algorithm": _ANY,
     "leaf_size": _ANY,
 }
-# For each parameter, the values and the types of value that are matched.
+# These stop at a small gradient. sag and saga stop at a small change, which can be far off.
+GRADIENT_SOLVERS = ("lbfgs", "newton-cg", "newton-cholesky", "liblinear")
+# For each parameter, as `settings_of` spells it, the values and the types that are matched.
 _MATCHED: dict[type, dict[str, Any]] = {
-    LinearRegression: _LINEAR | {"tol": (Real, _ABSENT)},
+    LinearRegression: _LINEAR | {"tol": (Real,)},
     Ridge: _RIDGE,
     RidgeClassifier: _RIDGE | {"class_weight": (None, dict)},
     LogisticRegression: {
-        "C": (Real,),
-        "penalty": ("l2", "elasticnet", None, "deprecated", _ABSENT),
-        "l1_ratio": (None, Real),
-        # These stop at a small gradient. sag and saga stop at a small change, which can be far off.
-        "solver": ("lbfgs", "newton-cg", "newton-cholesky", "liblinear"),
+        "alpha": (Real,),
+        "l1_ratio": (0,),
+        "solver": ("auto", *GRADIENT_SOLVERS),
         "dual": (False,),
         "tol": (Real,),
         "max_iter": (Integral,),
         "fit_intercept": _FLAG,
         "intercept_scaling": (Real,),
         "class_weight": (None, "balanced", dict),
-        "multi_class": ("auto", "ovr", "deprecated", _ABSENT),
         "warm_start": _ANY,
     },
     KernelRidge: {
@@ -81,7 +79,7 @@ _MATCHED: dict[type, dict[str, Any]] = {
     },
     KNeighborsClassifier: _NEIGHBORS,
     KNeighborsRegressor: _NEIGHBORS,
-    Pipeline: {"steps": _ANY, "memory": _ANY},
+    Pipeline: {"steps": _ANY, "memory": _ANY, "transform_input": (None,)},
     StandardScaler: {"copy": (True,), "with_mean": _FLAG, "with_std": _FLAG},
     SimpleImputer: {
         "missing_values": (None, Real, str),
@@ -113,7 +111,6 @@ _WITHOUT_EFFECT = {
     "verbose",
     "verbose_feature_names_out",
     "feature_name_combiner",
-    "force_int_remainder_cols",
 }
 
 
@@ -226,20 +223,23 @@ def is_matched(model: Any, *classes: type) -> bool:
 
     A parameter that isn't listed must be at its default, which the refit then checks.
     """
-    if type(model) not in classes:
+    if type(model) not in classes or (settings := settings_of(model)) is None:
         return False
     matched, declared = _MATCHED[type(model)], inspect.signature(type(model)).parameters
-    for name in {*matched, *declared} - _WITHOUT_EFFECT:
-        value = getattr(model, name, _ABSENT) if name in declared else _ABSENT
+    if not matched.keys() <= settings.keys():
+        return False
+    for name in settings.keys() - _WITHOUT_EFFECT:
         options = matched[name] if name in matched else (declared[name].default,)
-        if not any(_fits(value, option) for option in options):
+        if not any(_fits(settings[name], option) for option in options):
             return False
     return True
 
 
-def _fits(value: Any, option: Any) -> bool:
-    if value is option or value is _ABSENT:
-        return value is option
+def _fits(value: object, option: object) -> bool:
+    if value is option:
+        return True
+    if isinstance(value, tuple) and isinstance(option, tuple):  # `clone` makes a new one
+        return len(value) == len(option) and all(map(_fits, value, option))
     if isinstance(option, type):
         return isinstance(value, option)
     return isinstance(value, str | Real | np.bool_ | dict) and bool(value == option)
