@@ -2,7 +2,7 @@
 
 from . import _storage as _storage
 from ._compare import compare, rank_models
-from ._cross_val_importance import Importance, cross_val_importance
+from ._cross_val_importance import cross_val_importance
 from ._cross_val_interval import cross_val_interval
 from ._estimator import CVRiskEstimator
 from ._from_predictions import holdout_risk, out_of_fold_risk
@@ -10,6 +10,7 @@ from ._records.context import CVRiskWarning
 from ._records.estimate import Estimate, Interval
 from ._results.breakdown import Breakdown
 from ._results.choices import Comparison, Ranking, SearchReport
+from ._results.importance import Importance
 from ._results.risk import RiskResult
 from ._search.search_report import search_report
 from ._search.searches import RiskGridSearchCV, RiskRandomizedSearchCV, SimplestTied

@@ -1,6 +1,6 @@
 """Which inputs matter, give or take how much?"""
 
-from collections.abc import Hashable, Iterable, Iterator, Mapping
+from collections.abc import Iterable, Mapping
 from contextlib import suppress
 from dataclasses import dataclass, replace
 from functools import partial
@@ -25,7 +25,6 @@ from ._estimation.row_losses import RowLosses
 from ._estimation.scoring import loss_of, score
 from ._estimation.shuffled_losses import (
     Givers,
-    ImportanceFindings,
     Method,
     estimate_and_test,
     mean_of,
@@ -34,9 +33,7 @@ from ._estimation.shuffled_losses import (
 )
 from ._records.context import announce
 from ._records.estimate import Estimate
-from ._report import importance_report
-from ._report.base import Reportable
-from ._report.document import Document
+from ._results.importance import Importance
 from ._support.checks import MAX_FITS, check_count, check_flag, unknown_name
 from ._support.types import Ints, Responses
 from ._support.workers import Workers
@@ -48,54 +45,6 @@ from .widenings._table import get_widening
 _MAX_REPEATS = 1_000
 # What each method does once for each feature, shuffle and split, and the limit on that.
 _LIMITS = {"permutation": ("predictions", 10 * MAX_FITS), "refit": ("fits", MAX_FITS)}
-
-
-@dataclass(frozen=True, kw_only=True, eq=False, repr=False)
-class Importance(ImportanceFindings, Reportable, Mapping[Any, Estimate]):
-    """A mapping from each feature to an `Estimate` of how much worse the model is without it.
-
-    `cross_val_importance` makes it. The figures are in the first measure's own units, and
-    positive means useful. The keys are in the order given; tables and plots are sorted.
-
-    Attributes
-    ----------
-    name : str
-        The measure.
-    method : {"permutation", "refit"}
-        How the features were taken away.
-    n_repeats : int
-        The number of shuffles of each.
-    estimates : dict of name to Estimate
-        The mapping itself. Each interval is for its own feature, not for all at once.
-    p_values : dict of name to float
-        One-sided, for a feature that is of no use, and not corrected for their number.
-    important : list
-        The features that are shown to be useful, after Holm's correction at one less the
-        confidence level. Their widened intervals all lie above 0.
-    related : list of list
-        Each cluster of strongly correlated columns that some feature holds only a part of.
-    result : RiskResult
-        The model's own result, with every feature in place.
-    diagnostics : tuple of Diagnostic
-        Those of `result`.
-    context : Context
-        What was evaluated, and how.
-    """
-
-    def __getitem__(self, name: Hashable) -> Estimate:
-        return self.estimates[name]
-
-    def __iter__(self) -> Iterator[Any]:
-        return iter(self.estimates)
-
-    def __len__(self) -> int:
-        return len(self.estimates)
-
-    def _document(self) -> Document:
-        return importance_report.describe(self)
-
-    def __repr__(self) -> str:
-        return importance_report.one_line(self)
 
 
 def cross_val_importance(

@@ -319,3 +319,22 @@ def estimates_by_place(
         else estimate_of(result, name)
         for place, losses in losses_by_place(breakdown, name).items()
     }
+
+
+@dataclass(frozen=True, kw_only=True, eq=False, repr=False)
+class ImportanceFindings:
+    """What was found of each feature, and of the model itself."""
+
+    name: str
+    method: Literal["permutation", "refit"]
+    n_repeats: int
+    estimates: dict[Any, Estimate]
+    p_values: dict[Any, float]
+    important: list[Any]
+    related: list[list[Any]]
+    result: RiskFindings
+    diagnostics: tuple[Diagnostic, ...]
+    context: Context
+
+    def _largest_first(self) -> dict[Any, Estimate]:
+        return dict(sorted(self.estimates.items(), key=lambda item: -item[1].value))

@@ -11,7 +11,6 @@ from scipy.sparse.csgraph import connected_components
 from .._data.features import Features, evenly_spaced
 from .._data.predictions import Predictions
 from .._engine.shuffling import MAX_FEATURES, places_on
-from .._records.context import Context, Diagnostic
 from .._records.estimate import Estimate
 from .._scorers.scorer_loss import ScorerLoss
 from .._support.types import Floats, Ints
@@ -19,7 +18,6 @@ from .._support.workers import Workers
 from ..losses._metric import Metric
 from .differences import at_any_level, p_value
 from .estimates import Settings
-from .findings import RiskFindings
 from .resampling import Resampler
 from .row_losses import RowLosses
 
@@ -31,25 +29,6 @@ _FEWEST_IN_A_POOL = 50
 STRONG_CORRELATION = 0.8
 _ROWS_COMPARED = 1_000
 _BEYOND_CHANCE = 4.0
-
-
-@dataclass(frozen=True, kw_only=True, eq=False, repr=False)
-class ImportanceFindings:
-    """What was found of each feature, and of the model itself."""
-
-    name: str
-    method: Method
-    n_repeats: int
-    estimates: dict[Any, Estimate]
-    p_values: dict[Any, float]
-    important: list[Any]
-    related: list[list[Any]]
-    result: RiskFindings
-    diagnostics: tuple[Diagnostic, ...]
-    context: Context
-
-    def _largest_first(self) -> dict[Any, Estimate]:
-        return dict(sorted(self.estimates.items(), key=lambda item: -item[1].value))
 
 
 @dataclass(frozen=True, kw_only=True, eq=False)

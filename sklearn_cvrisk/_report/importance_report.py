@@ -3,7 +3,8 @@
 from collections.abc import Sequence
 from typing import Any
 
-from .._estimation.shuffled_losses import STRONG_CORRELATION, ImportanceFindings
+from .._estimation.findings import ImportanceFindings
+from .._estimation.shuffled_losses import STRONG_CORRELATION
 from .._records.estimate import Estimate, level
 from ..plots._forests import ImportanceDisplay, feature_label, worsening
 from .document import Document, Picture, Subject, Table

@@ -12,7 +12,6 @@ from typing import Any
 
 import numpy as np
 
-from .._cross_val_importance import Importance
 from .._data.predictions import Predictions, TreeSets
 from .._data.splits import Layout, Splits
 from .._data.targets import Targets
@@ -24,6 +23,7 @@ from .._records.context import Context, Diagnostic
 from .._records.estimate import Baseline, Estimate, Interval, Measure, Widened
 from .._results.breakdown import Breakdown
 from .._results.choices import Comparison, Ranking, SearchReport
+from .._results.importance import Importance
 from .._results.risk import RiskResult
 from .._study import CoverageStudy
 from .._support.strategies import holds_secret, is_built_in

@@ -8,6 +8,7 @@ import numpy as np
 
 from .._estimation.findings import (
     BreakdownFindings,
+    ImportanceFindings,
     RiskFindings,
     StudyFindings,
     estimate_of,
@@ -17,7 +18,6 @@ from .._estimation.findings import (
     named_rows,
     result_of,
 )
-from .._estimation.shuffled_losses import ImportanceFindings
 from .._records.estimate import Estimate, Measure, as_measure, direction, level
 from .._support.checks import check_count
 from ._axes import (
