@@ -4,8 +4,10 @@ Equal values get equal numbers and order is kept, whatever holds them. No model 
 """
 
 import datetime
+import itertools
 import re
-from collections.abc import Sequence
+from collections import defaultdict
+from collections.abc import Hashable, Iterable, Sequence
 from decimal import Decimal
 from numbers import Real
 from typing import Any, Literal
@@ -31,11 +33,15 @@ class Features:
     """A view of X that converts only the rows and columns that are asked for.
 
     It has no columns if the rows can't be compared, as with objects of a user's own class.
+    A frame's column is looked up once, and a column of labels that is read whole is read once.
     """
 
     def __init__(self, X: Any) -> None:
         self._table = table = _as_table(X)
         self.n_rows, self.n_columns = table.shape
+        # By column: a frame's own storage, and the places of its labels in their order.
+        self._storage: dict[int, Array] = {}
+        self._labels: dict[int, Array] = {}
         self._is_text = self.n_columns == 1 and _holds(self._column(0, slice(20)), str)
         self._columns, self._step = np.arange(self.n_columns), 0.0
         if self._is_text:
@@ -78,7 +84,7 @@ class Features:
             )
             found = np.asarray(part, dtype=float)
         else:
-            found = np.column_stack([as_numbers(self._column(each, rows)) for each in columns])
+            found = np.array([self._column_numbers(each, rows) for each in columns]).T
         return np.round(found / self._step) if self._step else found
 
     def is_date(self, column: int) -> bool:
@@ -119,10 +125,30 @@ class Features:
             filled = np.bincount(some.indices[some.data != 0], minlength=self.n_columns)
         return np.sort(np.argsort(-filled, kind="stable")[:count])
 
+    def _column_numbers(self, column: int, rows: Ints) -> Floats:
+        """Return `as_numbers` of some rows of a column."""
+        if column in self._labels:
+            return _renumbered(self._labels[column][rows])
+        values = self._column(column, rows)
+        if values.dtype.kind not in "OUT" or values.ndim > 1:
+            return as_numbers(values)
+        levels, codes = _factorized(values)
+        numbers = _numbers_of_levels(levels)[codes]
+        is_whole = np.array_equal(rows, np.arange(self.n_rows))
+        # Of other objects, some rows may be all numbers though the column isn't.
+        if is_whole and all(isinstance(each, str) or is_missing(each) for each in levels):
+            self._labels[column] = numbers
+        return numbers
+
     def _column(self, column: int, rows: Ints | slice) -> Array:
         table = self._table
         if hasattr(table, "iloc"):
-            return np.asarray(table.iloc[:, column].array[rows])
+            if column not in self._storage:
+                series = table.iloc[:, column]
+                is_numpy = isinstance(series.dtype, np.dtype)
+                self._storage[column] = series.to_numpy() if is_numpy else series.array
+            stored = self._storage[column]
+            return np.asarray(stored[rows] if isinstance(rows, slice) else stored.take(rows))
         if hasattr(table, "to_series"):
             return np.asarray(table.to_series(int(column))[rows].to_numpy())
         if sparse.issparse(table):
@@ -145,13 +171,26 @@ def as_numbers(values: Array) -> Floats:
     if values.dtype.kind in "mM":
         known = ~np.isnat(values)
         return np.where(known, np.unique(values, return_inverse=True)[1], np.nan)
-    seen: dict[Any, int] = {}
+    levels, codes = _factorized(values)
+    return _numbers_of_levels(levels)[codes]
+
+
+def _factorized(values: Array) -> tuple[Array, Ints]:
+    """Return the distinct values, by first appearance, and each value's position among them."""
     try:
-        codes = [seen.setdefault(each, len(seen)) for each in values.tolist()]
+        return _by_first_appearance(values.tolist())
     except TypeError:  # lists, dicts or arrays
-        seen = {}
-        codes = [seen.setdefault(_spelled(each), len(seen)) for each in values.tolist()]
-    levels = np.fromiter(seen, object, len(seen))
+        return _by_first_appearance(map(_spelled, values.tolist()))
+
+
+def _by_first_appearance(items: Iterable[Hashable]) -> tuple[Array, Ints]:
+    positions: dict[Hashable, int] = defaultdict(itertools.count().__next__)  # the next free one
+    codes = np.fromiter(map(positions.__getitem__, items), np.intp)
+    return np.fromiter(positions, object, len(positions)), codes
+
+
+def _numbers_of_levels(levels: Array) -> Floats:
+    """Return distinct numbers as they are, and any other values as their places in text order."""
     known = ~np.fromiter(map(is_missing, levels), bool, len(levels))
     numbers = np.full(len(levels), np.nan)
     if all(isinstance(each, Real | Decimal | np.bool_) for each in levels[known]):
@@ -159,7 +198,16 @@ def as_numbers(values: Array) -> Floats:
     else:
         texts = [str(each) for each in levels[known]]
         numbers[known] = np.argsort(sorted(range(len(texts)), key=texts.__getitem__))
-    return numbers[codes]
+    return numbers
+
+
+def _renumbered(places: Floats) -> Floats:
+    """Return some rows' places in an order, with the gaps that the other rows leave closed."""
+    known = ~np.isnan(places)
+    codes = places[known].astype(np.intp)
+    numbers = np.full(len(places), np.nan)
+    numbers[known] = (np.cumsum(np.bincount(codes) > 0) - 1)[codes]
+    return numbers
 
 
 def _spelled(value: Any) -> str:

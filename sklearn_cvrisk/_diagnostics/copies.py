@@ -20,6 +20,8 @@ _TIMES_CHANCE = 20
 _MOST_NEAR_TIES = 0.2
 _MOST_ALIKE = 0.02
 _MOST_CELLS = 2**15
+# So many lines of MOST_ROWS distances take 2 MB, and stay in the processor's cache.
+_LINES_AT_ONCE = 32
 
 
 def find_copies(features: Features, outcome: Floats, is_class: bool) -> Ints | None:
@@ -66,7 +68,7 @@ def _tied_rows(features: Features) -> tuple[Ints, Array]:
         if features.stored is not None:
             width = features.n_columns
         columns = np.arange(start, min(start + width, features.n_columns))
-        hashes += _row_hashes(features, rows, columns)
+        hashes += _read_hashes(features, rows, columns)
         start += width
         ordered = np.sort(hashes)
         n_repeats = np.count_nonzero(ordered[1:] == ordered[:-1])
@@ -79,7 +81,7 @@ def _tied_rows(features: Features) -> tuple[Ints, Array]:
     return (rows, hashes) if is_enough else (rows[:0], hashes[:0])
 
 
-def _row_hashes(features: Features, rows: Ints, columns: Ints) -> Array:
+def _read_hashes(features: Features, rows: Ints, columns: Ints) -> Array:
     """Return the sum of the hashes of each row's cells, in a run of columns."""
     if features.stored is not None:
         part = features.stored[rows][:, columns[0] : columns[-1] + 1]
@@ -89,14 +91,17 @@ def _row_hashes(features: Features, rows: Ints, columns: Ints) -> Array:
     n_parts = 1 + len(rows) * len(columns) // _MOST_CELLS
 
     def total(rows: Ints, columns: Ints) -> Array:
-        return np.asarray(
-            np.einsum("ij->i", _cell_hashes(features.numbers(rows, columns), columns))
-        )
+        return row_hashes(features.numbers(rows, columns), columns)
 
     if features.is_plain:
         return np.concatenate([total(each, columns) for each in np.array_split(rows, n_parts)])
     parts = np.array_split(columns, min(len(columns), n_parts))
     return np.asarray(functools.reduce(np.add, (total(rows, each) for each in parts)))
+
+
+def row_hashes(values: Floats, columns: Ints) -> Array:
+    """Return the sum of the hashes of each row's cells, given the columns that they are from."""
+    return np.asarray(np.einsum("ij->i", _cell_hashes(values, columns)))
 
 
 def _cell_hashes(values: Floats, columns: Ints) -> Array:
@@ -135,13 +140,13 @@ def _near_ties(features: Features, distinct: Ints, n_repeated: int) -> bool | No
 def _divisions(features: Features, rows: Ints) -> Iterator[tuple[Array, Array]]:
     """Yield the rows' hashes on two parts of the columns: first the most varied and the rest."""
     runs = np.array_split(np.arange(features.n_columns), min(features.n_columns, 8))
-    sums = np.cumsum([_row_hashes(features, rows, run) for run in runs], axis=0)
+    sums = np.cumsum([_read_hashes(features, rows, run) for run in runs], axis=0)
     some = rows[evenly_spaced(len(rows), 500)]
     columns = features.most_filled(some, 200)
     ordered = np.sort(np.nan_to_num(features.numbers(some, columns)), axis=0)
     most_varied = columns[[np.count_nonzero(ordered[1:] != ordered[:-1], axis=0).argmax()]]
     # The columns of one category, encoded one-hot, give each other away: so also cut in runs.
-    for first in (_row_hashes(features, rows, most_varied), *sums[:-1]):
+    for first in (_read_hashes(features, rows, most_varied), *sums[:-1]):
         yield first, sums[-1] - first
 
 
@@ -158,16 +163,21 @@ def _nearest(features: Features, rows: Ints, distinct: Ints) -> Ints:
     values = features.numbers(both, features.most_filled(both, 50))
     values = stats.rankdata(np.nan_to_num(values), axis=0)
     values /= np.maximum(values.std(axis=0), 1)
-    distances = squared_distances(values[: len(rows)], values[len(rows) :])
+    distances = np.array(list(distances_from(values[: len(rows)], values[len(rows) :])))
     distances[rows[:, None] == others] = np.inf
     return np.asarray(others[distances.argmin(axis=1)])
 
 
-def squared_distances(points: Floats, others: Floats) -> Floats:
-    """Return them less each point's own square, which has no say in which other is nearest."""
-    distances = (-2 * points) @ others.T
-    distances += (others**2).sum(axis=1)
-    return distances
+def distances_from(points: Floats, others: Floats) -> Iterator[Floats]:
+    """Yield each point's squared distances from the others.
+
+    They are less the point's own square, which has no say in which other is nearest.
+    """
+    squares = (others**2).sum(axis=1)
+    for start in range(0, len(points), _LINES_AT_ONCE):
+        distances = (-2 * points[start : start + _LINES_AT_ONCE]) @ others.T
+        distances += squares
+        yield from distances
 
 
 def errors(y: Floats, guesses: Floats, is_class: bool) -> Floats:

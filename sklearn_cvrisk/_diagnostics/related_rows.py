@@ -1,19 +1,28 @@
 """Groups that nobody declared, and whether neighbouring rows or their losses are alike."""
 
 import math
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from typing import Any, Literal
 
 import numpy as np
 from scipy import fft, stats
+from scipy.spatial import KDTree
 
 from .._data.features import Features, as_numbers, evenly_spaced
 from .._data.splits import Splits, is_backtest
 from .._data.targets import Targets
 from .._records.context import Diagnostic
 from .._support.types import Array, Floats, Ints
-from .copies import LEAST_SHARE, MOST_ROWS, errors, find_copies, is_clearly_worse, squared_distances
+from .copies import (
+    LEAST_SHARE,
+    MOST_ROWS,
+    distances_from,
+    errors,
+    find_copies,
+    is_clearly_worse,
+    row_hashes,
+)
 
 _MOST_LEAKED = 0.2
 _INDEPENDENT = "If the rows are independent, say so with groups=np.arange(len(y))."
@@ -23,6 +32,11 @@ _FEWEST_ROWS = 50
 _MOST_COLUMNS = 200
 _MOST_QUERIES = 1_000
 _LEAST_Z = 3.3
+# A tree finds the nearest row quickly if it is within so many standard deviations. That is under
+# the 2 or more that part a dummy's values, so the search never crosses one. It changes no answer.
+_TREE_RADIUS = 1.0
+# Squared distances are sums of terms near 1, so rounding may swap two that are this close.
+_NEAR_TIE = 1e-12
 # A sort into fewer parts leaves each of them in several stretches, and can't mislead the test.
 _MANY_PARTS = 10
 # Adjacent rows' distance, over that of any two rows: within a subject, and between subjects.
@@ -239,8 +253,22 @@ def _is_serial(y: Floats, is_class: bool) -> bool:
 
 def _ranks(values: Floats) -> Floats:
     """Return each column's ranks as shares, with missing values first."""
-    ranks = stats.rankdata(np.where(np.isnan(values), -np.inf, values), axis=0)
-    return np.asarray(ranks / len(values))
+    if values.ndim > 1:
+        return np.array([_ranks(column) for column in values.T]).T
+    levels = _levels(values)
+    counts = np.bincount(levels)
+    mean_ranks = counts.cumsum() - (counts - 1) / 2  # equal values share the mean of their ranks
+    return np.asarray((mean_ranks / len(values)).take(levels))
+
+
+def _levels(values: Floats) -> Ints:
+    """Return small whole numbers that are in the order of the values, with missing ones first."""
+    # Dummies, counts and the numbers of labels are that already, and need no sort.
+    if values.min() >= 0 and values.max() < len(values):
+        whole = values.astype(np.intp)
+        if (whole == values).all():
+            return whole
+    return np.unique(np.where(np.isnan(values), -np.inf, values), return_inverse=True)[1]
 
 
 def _likeness(ranks: Floats) -> Array:
@@ -304,19 +332,24 @@ def _is_counter(values: Floats) -> bool:
     )
 
 
-def _jumps(ranks: Floats) -> tuple[Floats, float]:
-    """Return the distances between adjacent rows, and the mean distance between any two."""
+def _jumps(ranks: Floats) -> Floats:
+    """Return the distances between adjacent rows."""
+    return np.asarray(np.abs(np.diff(ranks, axis=0)).sum(axis=1))
+
+
+def _mean_distance(ranks: Floats) -> float:
+    """Return the mean distance between any two rows."""
     n_rows = len(ranks)
     # Gini's mean difference, from the sorted values.
     apart = (2 * np.arange(n_rows) - n_rows + 1) @ np.sort(ranks, axis=0) * 2 / n_rows**2
-    return np.abs(np.diff(ranks, axis=0)).sum(axis=1), float(apart.sum())
+    return float(apart.sum())
 
 
 def _has_subjects(ranks: Floats) -> bool:
     """Return whether the rows come in many runs of nearly equal ones, with jumps between."""
     if np.count_nonzero(np.ptp(ranks, axis=0)) < 2:
         return False
-    jumps, apart = _jumps(ranks)
+    jumps, apart = _jumps(ranks), _mean_distance(ranks)
     n_close, n_apart = (
         np.count_nonzero(each) for each in (jumps < _CLOSE * apart, jumps > _APART * apart)
     )
@@ -329,8 +362,10 @@ def _stretches(features: Features, columns: Ints, has_subjects: bool) -> Ints:
     n_rows = features.n_rows
     rows, jumps, apart = np.arange(n_rows), np.zeros(n_rows - 1), 0.0
     for column in columns:
-        own_jumps, own_apart = _jumps(_ranks(features.numbers(rows, column[None])))
-        jumps, apart = jumps + own_jumps, apart + own_apart
+        ranks = _ranks(features.numbers(rows, column[None]))
+        jumps += _jumps(ranks)
+        if has_subjects:
+            apart += _mean_distance(ranks)
     ends = evenly_spaced(n_rows, min(_STRETCHES, n_rows // 4))[1:]
     reach = math.ceil(ends[0] / 2)
     offsets = np.array(sorted(range(-reach + 1, reach + 1), key=abs))
@@ -349,22 +384,49 @@ def _nearest_rows(
     # Among rows that are equally near, the choice must not follow their order.
     points += 1e-4 * np.random.default_rng(seed).standard_normal(points.shape)
     # Equal rows that are not copies are natural ties, from which a model may learn.
-    kinds = np.unique(ranks, axis=0, return_inverse=True)[1].ravel()
-    queries, found = evenly_spaced(n_rows, _MOST_QUERIES), []
-    reach, sizes = max(4, n_rows // _STRETCHES), np.bincount(y.astype(np.intp))
-    for some in np.array_split(queries, 1 + len(queries) * n_rows // 2**20):
-        distances = squared_distances(points[some], points)
-        distances[kinds[some, None] == kinds] = np.inf
-        for row, each in zip(some, distances, strict=True):
-            first, last = stretches.searchsorted([stretches[row], stretches[row] + 1])
-            adjacent = slice(max(0, min(first, row - reach)), max(last, row + reach + 1))
-            # Leaving out much of a class would cost accuracy, whether its rows are related or not.
-            if is_class and 3 * np.count_nonzero(y[adjacent] == y[row]) > sizes[int(y[row])]:
-                continue
-            nearest = each.argmin()
-            each[adjacent] = np.inf
-            found.append((row, nearest, each.argmin()))
-    return np.array(found, dtype=np.intp).reshape(-1, 3).T
+    kinds = row_hashes(ranks, np.arange(ranks.shape[1]))
+
+    # Adjacent to a row are its own stretch, and all rows within reach.
+    rows, reach = evenly_spaced(n_rows, _MOST_QUERIES), max(4, n_rows // _STRETCHES)
+    starts = np.minimum(stretches.searchsorted(stretches[rows]), rows - reach).clip(0)
+    ends = np.maximum(stretches.searchsorted(stretches[rows], "right"), rows + reach + 1)
+    if is_class:
+        # Leaving out much of a class would cost accuracy, whether its rows are related or not.
+        is_counted = _share_of_class(y, rows, starts, ends.clip(max=n_rows)) <= 1 / 3
+        rows, starts, ends = rows[is_counted], starts[is_counted], ends[is_counted]
+
+    nearest, is_clear = _nearest_by_tree(points, rows)
+    is_equal = kinds[nearest] == kinds[rows]
+    is_adjacent = (starts <= nearest) & (nearest < ends)
+    unsettled = np.flatnonzero(~is_clear | is_equal | is_adjacent)
+
+    # The rest are compared with every row.
+    elsewhere, lines = nearest.copy(), distances_from(points[rows[unsettled]], points)
+    for at, distances in zip(unsettled, lines, strict=True):
+        distances[kinds == kinds[rows[at]]] = np.inf
+        nearest[at] = distances.argmin()
+        distances[starts[at] : ends[at]] = np.inf
+        elsewhere[at] = distances.argmin()
+    return np.array([rows, nearest, elsewhere])
+
+
+def _nearest_by_tree(points: Floats, rows: Ints) -> tuple[Ints, Array]:
+    """Return the nearest other point to each of some, and whether it is clearly that."""
+    tree = KDTree(points, leafsize=32, balanced_tree=False, compact_nodes=False)
+    # The three are the point itself, the nearest and the runner-up.
+    distances, found = tree.query(points[rows], k=3, distance_upper_bound=_TREE_RADIUS)
+    _, nearest, runner_up = np.minimum(distances, _TREE_RADIUS).T ** 2
+    is_clear = runner_up - nearest > _NEAR_TIE
+    return np.where(is_clear, found[:, 1], rows), is_clear
+
+
+def _share_of_class(y: Floats, rows: Ints, starts: Ints, ends: Ints) -> Floats:
+    """Return, for each of some rows, the share of its class that lies from its start to its end."""
+    codes, n_rows = y.astype(np.intp), len(y)
+    # Number the rows by class and then by position, so that each such part is a run of numbers.
+    numbered, own = np.sort(codes * n_rows + np.arange(n_rows)), codes[rows] * n_rows
+    counts = numbered.searchsorted(own + ends) - numbered.searchsorted(own + starts)
+    return np.asarray(counts / np.bincount(codes)[codes[rows]])
 
 
 def order_effect(values: Array, *, may_be_sorted: bool = True) -> float | None:
@@ -377,8 +439,9 @@ def order_effect(values: Array, *, may_be_sorted: bool = True) -> float | None:
     if n_rows < _FEWEST_ROWS or not (scale := np.abs(centred).max()):
         return None
     centred, found = centred / scale, []
-    for size in _sizes(max(4, 2 * n_rows // _BATCHES)):
-        ratio = math.sqrt(np.mean(_batch_sums(centred, size) ** 2) / (size * centred.var()))
+    variance, sizes = centred.var(), _sizes(max(4, 2 * n_rows // _BATCHES))
+    for size, sums in zip(sizes, _batch_sums(centred, sizes), strict=True):
+        ratio = math.sqrt(np.mean(sums**2) / (size * variance))
         # For independent rows, its logarithm has a deviation of sqrt(size / 3n).
         if ratio > max(_LEAST_RATIO, math.exp(_LEAST_Z * math.sqrt(size / (3 * n_rows)))):
             found.append(ratio)
@@ -400,17 +463,19 @@ def _sizes(largest: int) -> list[int]:
     return [largest >> halvings for halvings in range(largest.bit_length() - 1)]
 
 
-def _batch_sums(values: Array, size: int) -> Array:
-    """Return the sum of every run of so many values."""
+def _batch_sums(values: Array, sizes: Sequence[int]) -> Iterator[Array]:
+    """Yield, for each size, the sum of every run of so many values."""
     totals = np.concatenate([[0], values.cumsum()])
-    return np.asarray(totals[size:] - totals[:-size])
+    for size in sizes:
+        yield totals[size:] - totals[:-size]
 
 
 def _wobbles(ranks: Array) -> bool:
     """Return whether batch means stray from any smooth curve, beyond the noise of their rows."""
     n_rows, noise = len(ranks), np.mean(fourth_differences(ranks, 1) ** 2)
-    for size in _sizes(max(3, n_rows // _BATCHES)):
-        squares = fourth_differences(_batch_sums(ranks, size) / size, size) ** 2
+    sizes = _sizes(max(3, n_rows // _BATCHES))
+    for size, sums in zip(sizes, _batch_sums(ranks, sizes), strict=True):
+        squares = fourth_differences(sums / size, size) ** 2
         # The largest are left out: they may be the steps of a sort by a category.
         n_kept = int(_KEPT * len(squares))
         variance = np.partition(squares, n_kept)[:n_kept].mean() / _KEPT_SQUARE

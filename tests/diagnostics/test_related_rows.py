@@ -4,13 +4,15 @@ import numpy as np
 import pandas as pd
 import polars as pl
 import pytest
-from scipy import signal, sparse
+from scipy import signal, sparse, stats
 from sklearn.datasets import load_digits, make_blobs, make_friedman1
 from sklearn.metrics.pairwise import euclidean_distances, rbf_kernel
 from sklearn.model_selection import KFold, LeaveOneOut, ShuffleSplit, TimeSeriesSplit
 from sklearn.preprocessing import OneHotEncoder, SplineTransformer
 
+from sklearn_cvrisk._data.features import Features
 from sklearn_cvrisk._data.targets import read_targets
+from sklearn_cvrisk._diagnostics import related_rows
 from sklearn_cvrisk._diagnostics.related_rows import (
     check_related,
     infer_groups,
@@ -305,3 +307,55 @@ def test_splits_that_part_neighbours_get_a_warning():
         [found] = checked(X, y, cv)
         assert "time=" in found.remedy
     assert checked(X, y, KFold(5)) == checked(X, y, TimeSeriesSplit()) == []
+
+
+@pytest.mark.parametrize(
+    "values",
+    [
+        [0, 1, 1, 0, 1],
+        [3, 0, 3, 1, 4],
+        [0.5, -2, 0.5, 9, 1],
+        [2, np.nan, 1, np.nan, 2],
+        [0, 1, 1e30, 1, np.inf],
+        [1, 1, 1, 1, 1],
+    ],
+)
+def test_ranks_are_scipys_with_missing_values_first(values):
+    values = np.array(values, dtype=float)
+    expected = stats.rankdata(np.where(np.isnan(values), -np.inf, values)) / 5
+    np.testing.assert_array_equal(related_rows._ranks(values), expected)
+
+
+@pytest.mark.parametrize("kind", ["dummies", "subjects", "far apart"])
+def test_the_nearest_rows_are_those_of_a_plain_search(kind):
+    rng, n_rows = np.random.default_rng(0), 600
+    X = {
+        "dummies": np.c_[rng.random((n_rows, 4)) < 0.3, rng.integers(30, size=n_rows)],
+        "subjects": subjects()[0],
+        "far apart": rng.standard_normal((n_rows, 12)),
+    }[kind]
+    y = np.where(np.arange(n_rows) < 25, 2.0, rng.integers(2, size=n_rows))
+    ranks, stretches = stats.rankdata(X, axis=0) / n_rows, np.arange(n_rows) // 20
+    points = ranks / ranks.std(axis=0) + 1e-4 * np.random.default_rng(7).standard_normal(X.shape)
+    expected = []
+    for row in range(n_rows):
+        is_adjacent = (stretches == stretches[row]) | (abs(np.arange(n_rows) - row) <= 15)
+        if 3 * np.sum(y[is_adjacent] == y[row]) <= np.sum(y == y[row]):
+            distances = np.linalg.norm(points - points[row], axis=1)
+            distances[(X[row] == X).all(axis=1)] = np.inf
+            elsewhere = np.where(is_adjacent, np.inf, distances)
+            expected.append([row, distances.argmin(), elsewhere.argmin()])
+    used = np.ones(X.shape[1], dtype=bool)
+    found = related_rows._nearest_rows(ranks, used, y, True, stretches, 7)
+    assert found.T.tolist() == expected
+
+
+@pytest.mark.parametrize("dtype", [object, "category", "string"])
+def test_labels_are_numbered_among_the_rows_asked_for_and_read_once(dtype, monkeypatch):
+    frame = pd.DataFrame({"label": pd.Series(["d", "a", None, "c", "d"], dtype=dtype), "x": 1.0})
+    features, first = Features(frame), np.array([0])
+    some, expected = np.array([0, 2, 3]), [1, np.nan, 0]
+    np.testing.assert_array_equal(features.numbers(some, first)[:, 0], expected)
+    np.testing.assert_array_equal(features.numbers(np.arange(5), first)[:, 0], [2, 0, np.nan, 1, 2])
+    monkeypatch.delattr(Features, "_column")
+    np.testing.assert_array_equal(features.numbers(some, first)[:, 0], expected)
