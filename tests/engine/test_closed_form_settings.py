@@ -1,25 +1,52 @@
-"""The quick routes decline, and don't raise, under a scikit-learn whose parameters have changed."""
+"""Default models take their quick routes, and decline if scikit-learn changes their parameters."""
 
 import inspect
 
 import numpy as np
 import pytest
-from sklearn.base import is_classifier
+from sklearn.base import clone, is_classifier
 from sklearn.compose import ColumnTransformer
 from sklearn.impute import SimpleImputer
 from sklearn.kernel_ridge import KernelRidge
 from sklearn.linear_model import LinearRegression, LogisticRegression, Ridge, RidgeClassifier
-from sklearn.neighbors import KNeighborsRegressor
+from sklearn.model_selection import LeaveOneOut
+from sklearn.neighbors import KNeighborsClassifier, KNeighborsRegressor
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import OneHotEncoder, StandardScaler
 
-from sklearn_cvrisk import CVRiskEstimator
+from sklearn_cvrisk import CVRiskEstimator, cross_val_interval
 from sklearn_cvrisk._data.splits import partition
 from sklearn_cvrisk._engine.closed_form import find_closed_form
 from tests.data import classification, regression
 from tests.forms import problem_of
 
 QUICK = ("closed_form", "newton")
+
+
+@pytest.mark.parametrize(
+    "model",
+    [
+        Ridge(),
+        RidgeClassifier(),
+        LinearRegression(),
+        LogisticRegression(),
+        KernelRidge(),
+        KNeighborsClassifier(),
+        KNeighborsRegressor(),
+        make_pipeline(StandardScaler(), LogisticRegression()),
+        make_pipeline(make_pipeline(SimpleImputer(), StandardScaler()), Ridge()),
+        make_pipeline(
+            ColumnTransformer([("labels", OneHotEncoder(), [0])], remainder=StandardScaler()),
+            LogisticRegression(),
+        ),
+    ],
+    ids=lambda model: " ".join(repr(model).split()),
+)
+def test_a_default_model_of_the_installed_release_takes_its_route(model):
+    X, y = classification(60) if is_classifier(model) else regression(60)
+    X[:, 0] = np.arange(60) % 3
+    # A clone, as a search passes, has equal defaults that are other objects.
+    assert cross_val_interval(clone(model), X, y, cv=LeaveOneOut(), widening=1.5).route in QUICK
 
 
 def redeclare(monkeypatch, kind, remove=(), **defaults):
@@ -60,12 +87,13 @@ def result_of(model):
     return CVRiskEstimator(model, cv=3, closed_form="approximate").fit(*data).result_
 
 
+@pytest.mark.filterwarnings("ignore:The parameter 'dual' was deprecated:FutureWarning")
 @pytest.mark.parametrize(
     ("kind", "change", "today"),
     [
         (LogisticRegression, {"remove": ["dual"]}, {"dual": False}),
-        (LogisticRegression, {"dual": "deprecated"}, {"dual": False}),
-        (LogisticRegression, {"solver": "auto"}, {"solver": "lbfgs"}),
+        (LogisticRegression, {"dual": "auto"}, {"dual": False}),
+        (LogisticRegression, {"solver": "quickest"}, {"solver": "lbfgs"}),
         (LogisticRegression, {"remove": ["C"], "alpha": 1.0}, {"C": 1.0}),
         (LogisticRegression, {"tol": None}, {"tol": 1e-4}),
         (Ridge, {"remove": ["copy_X"]}, {"copy_X": True}),
@@ -120,6 +148,35 @@ def test_a_new_parameter_is_trusted_only_at_its_default(monkeypatch):
     redeclare(monkeypatch, Ridge, shrink=0)
     assert result_of(Ridge()).route == "closed_form"
     assert result_of(Ridge(shrink=1)).route not in QUICK
+
+
+def test_a_new_parameter_may_default_to_a_tuple(monkeypatch):
+    redeclare(monkeypatch, Ridge, names=("a", "b"))
+    assert result_of(Ridge()).route == "closed_form"
+    assert result_of(Ridge(names=("a", "c"))).route not in QUICK
+
+
+def test_an_automatic_solver_is_judged_by_the_one_that_ran(monkeypatch):
+    original = LogisticRegression.fit
+
+    def fit(self, X, y):
+        self.solver = "lbfgs"
+        original(self, X, y)
+        self.solver, self.solver_ = "auto", chosen
+        return self
+
+    monkeypatch.setattr(LogisticRegression, "fit", fit)
+    for chosen in ("lbfgs", "saga"):
+        is_quick = result_of(LogisticRegression(solver="auto")).route in QUICK
+        assert is_quick == (chosen == "lbfgs")
+
+
+def test_a_model_with_callbacks_gets_real_fits():
+    callback = pytest.importorskip("sklearn.callback")
+    model = LogisticRegression(solver="lbfgs")
+    argument = next(iter(inspect.signature(callback.ScoringMonitor).parameters))  # renamed in 1.10
+    model.set_callbacks(callback.ScoringMonitor(**{argument: "accuracy"}))
+    assert result_of(model).route not in QUICK
 
 
 @pytest.mark.parametrize(("kind", "name"), [(LogisticRegression, "n_iter_"), (Ridge, "solver_")])

@@ -178,16 +178,45 @@ def test_data_as_people_have_it(convert):
     assert given.risk == pytest.approx(clean.risk, abs=1e-5)
 
 
-@pytest.mark.skipif(
-    "penalty" not in inspect.signature(LogisticRegression).parameters, reason="it is gone"
+# Ways to state the penalty in some release, and whether it is then of the kind L2, or none.
+PENALTIES = [
+    ({}, True),
+    ({"C": 0.02}, True),
+    ({"C": np.inf}, True),
+    ({"C": 0.02, "l1_ratio": 0}, True),
+    ({"C": 0.02, "solver": "liblinear"}, True),
+    ({"alpha": 50}, True),
+    ({"alpha": 0}, True),
+    ({"alpha": 0, "l1_ratio": 0.5}, True),
+    ({"alpha": 1.0, "C": 0.02}, True),
+    ({"alpha": 50, "solver": "newton-cholesky"}, True),
+    ({"alpha": 50, "solver": "liblinear"}, True),
+    ({"alpha": 50, "solver": "liblinear", "intercept_scaling": 5, "dual": False}, True),
+    ({"alpha": 5, "l1_ratio": 0.5}, False),
+    ({"alpha": 5, "l1_ratio": 1}, False),
+    ({"alpha": 5, "l1_ratio": 1, "solver": "liblinear"}, False),
+    ({"penalty": "l2", "C": 0.02}, True),
+    ({"penalty": "l2", "C": 0.02, "l1_ratio": 1, "solver": "liblinear"}, True),
+    ({"penalty": None, "C": 0.02}, True),
+    ({"penalty": "l1", "C": 0.2, "solver": "liblinear"}, False),
+    ({"penalty": "elasticnet", "C": 0.2, "l1_ratio": 0.5, "solver": "saga"}, False),
+]
+PARAMETERS = inspect.signature(LogisticRegression).parameters.keys()
+
+
+@pytest.mark.filterwarnings("ignore:.*l1_ratio")
+@pytest.mark.parametrize(
+    ("penalty", "is_l2"), [each for each in PENALTIES if each[0].keys() <= PARAMETERS], ids=str
 )
-@pytest.mark.parametrize("penalty", [None, "l2"])
-def test_the_older_spellings_of_the_penalty(penalty):
+@pytest.mark.parametrize("class_weight", [None, "balanced", {0: 3}], ids=str)
+@pytest.mark.parametrize("weighted", [False, True])
+def test_every_way_to_state_the_penalty(penalty, is_l2, class_weight, weighted):
     X, y = classification()
-    found = fitted(tight(penalty=penalty, C=0.01), X, y)
-    assert found.route == "newton"
-    expected = fitted(tight(C=0.01 if penalty else np.inf), X, y, closed_form=False)
-    assert found.risk == pytest.approx(expected.risk, abs=1e-6)
+    weights = np.random.default_rng(0).exponential(3, len(y)) if weighted else None
+    model = scaled(tight(class_weight=class_weight, random_state=0, **penalty))
+    fast, real = (fitted(model, X, y, form, weights, cv=3) for form in ("approximate", False))
+    assert (fast.route == "newton") == is_l2
+    assert figures(fast) == pytest.approx(figures(real), abs=1e-5)
 
 
 @pytest.mark.parametrize(

@@ -3,6 +3,7 @@
 import pickle
 
 import numpy as np
+import pandas as pd
 import pytest
 from sklearn.ensemble import (
     BaggingClassifier,
@@ -17,6 +18,8 @@ from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
 
 from sklearn_cvrisk import CVRiskEstimator, _cross_validation, compare, cross_val_interval
+from sklearn_cvrisk._data.targets import read_targets
+from sklearn_cvrisk._engine.responses import predict_out_of_bag
 from tests.data import classification, regression
 
 TREES = {"n_estimators": 40, "random_state": 0}
@@ -104,3 +107,28 @@ def test_a_slow_forest_is_told_of_it(monkeypatch):
     monkeypatch.setattr(_cross_validation, "_SLOW_SECONDS", 0)
     assert "oob" in cross_val_interval(small, *regression(), cv=3).summary()
     assert "oob" not in cross_val_interval(Ridge(), *regression()).summary()
+
+
+@pytest.mark.skipif(
+    "categorical_features" not in FOREST.get_params(), reason="scikit-learn 1.10 added it"
+)
+@pytest.mark.parametrize("labels", [["c", "a", None, "b"], [30, 10, 7, 20]], ids=str)
+@pytest.mark.parametrize("declared", ["from_dtype", [1]], ids=str)
+@pytest.mark.parametrize("kind", [RandomForestRegressor, RandomForestClassifier])
+def test_a_forest_with_categorical_features(kind, declared, labels):
+    rng = np.random.default_rng(0)
+    codes, number = rng.integers(4, size=120), rng.standard_normal(120)
+    X = pd.DataFrame({"number": number, "label": pd.Categorical([labels[at] for at in codes])})
+    y = number + 2 * (codes % 2) + rng.standard_normal(120)
+    forest = kind(categorical_features=declared, oob_score=True, **TREES)
+    has_classes = kind is RandomForestClassifier
+    y = (y > 1).astype(int) if has_classes else y
+    found = CVRiskEstimator(forest, cv="oob").fit(X, y)
+    if has_classes:
+        expected = found.estimator_.oob_decision_function_.argmax(axis=1)
+    else:
+        expected = found.estimator_.oob_prediction_
+    targets = read_targets(y, is_classification=has_classes)
+    ours = predict_out_of_bag(found.estimator_, X, targets)[0]["predict"]
+    assert found.result_.route == "out_of_bag"
+    np.testing.assert_allclose(ours, expected)
