@@ -10,6 +10,8 @@ import pytest
 from sklearn_cvrisk._diagnostics import CODES
 from sklearn_cvrisk.losses._table import LOSSES
 
+pytestmark = pytest.mark.filterwarnings("error::FutureWarning")
+
 ROOT = Path(__file__).parents[1]
 EXAMPLE = re.compile(r"```python\n(.*?)```(?:\n\n```text\n(.*?)```)?", re.DOTALL)
 
