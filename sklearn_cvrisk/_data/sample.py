@@ -152,6 +152,11 @@ class LossSample:
         return float(np.einsum("i,i,i->", deviations, deviations, deviations))
 
     @property
+    def can_only_gain(self) -> bool:
+        """Whether more training rows are expected to lower the mean, and never to raise it."""
+        return self.has_direction and not self.is_difference
+
+    @property
     def rate(self) -> float:
         """The mean as a share of its range."""
         return (self.mean - self.bounds[0]) / (self.bounds[1] - self.bounds[0])

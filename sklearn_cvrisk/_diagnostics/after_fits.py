@@ -236,13 +236,9 @@ def unstable_fits(
     if isinstance(settings.widening_for(losses)[0], Halves):
         return None
     scatter = FoldScatter.of_losses(sample, losses.evidence.losses["main"])
-    needed = math.sqrt(1 + scatter.between_fits())
+    needed = math.sqrt(1 + scatter.u)
     # Folds that are stretches of the table may differ because their rows do.
-    if (
-        needed <= factor
-        or not scatter.between_fits(_CHANCE)
-        or not losses.layouts["main"].is_shuffled
-    ):
+    if needed <= factor or not scatter.u_clear(_CHANCE) or not losses.layouts["main"].is_shuffled:
         return None
     return Diagnostic(
         code="unstable_fits",

@@ -12,10 +12,13 @@ from .._support.types import Bounds, Ints
 from ..intervals._base import IntervalMethod
 from ..intervals._means import HAC
 from ..intervals._table import Auto
-from ..widenings._base import Evidence, Widening
+from ..widenings._base import Widening
+from ..widenings._ends import log_scale_ends, log_scale_floor
+from ..widenings._evidence import Evidence
 from .row_losses import RowLosses
 
-# Shorter periods than a tenth of the tested time would be too like their neighbours.
+# A heuristic. Shorter periods than a tenth of the tested time would resemble their
+# neighbours too much.
 _MOST_PERIODS = 10
 
 
@@ -59,24 +62,29 @@ class Backtest(Widening):
         self.factor = factor
 
     def widen(self, interval: Interval, evidence: Evidence) -> Widened:
-        sample, level, risk = evidence.sample, interval.confidence_level, evidence.risk
-        ends = [*interval]
-        if (stamps := _stamps(self.losses)) is not None and sample.standard_error:
+        sample, level, m = evidence.sample, interval.confidence_level, evidence.risk
+        stamps = _stamps(self.losses)
+
+        # The interval holds every end in this list.
+        ends = [interval.low, interval.high]
+        if stamps is not None and sample.standard_error:
             ends += OverStamps(stamps, HAC()).ends(sample, level)
-        ends = [risk + self.factor * (end - risk) for end in ends]
+        ends = [m + self.factor * (end - m) for end in ends]
         if stamps is not None:
             if sample.trials is None:  # a binomial interval is lopsided already
-                ends.append(_by_ratio(sample, max(ends) - risk)[1])
-            ends += self._of_periods(sample, stamps, level)
+                ends.append(_around_mean(sample, arm=max(ends) - m)[1])
+            ends += self._t_interval_of_periods(sample, stamps, level)
+
         raw = replace(interval, low=min(ends), high=max(ends))
         factor = raw.width / interval.width if interval.width else self.factor
-        return Widened(raw_interval=raw, raw_estimate=risk, factor=factor)
+        return Widened(raw_interval=raw, raw_estimate=m, factor=factor)
 
-    def _of_periods(self, sample: LossSample, stamps: Ints, level: float) -> Bounds:
-        layout = self.losses.layouts["main"]
-        own = row_means(self.losses.by_role["main"], layout.repeats)
-        means = _totals(replace(sample, values=own), self._periods(stamps))
-        return _by_ratio(sample, t_quantile(level, len(means.values) - 1) * means.standard_error)
+    def _t_interval_of_periods(self, sample: LossSample, stamps: Ints, level: float) -> Bounds:
+        # These values have each fold's own estimate as their mean, even for AUC.
+        values = row_means(self.losses.by_role["main"], self.losses.layouts["main"].repeats)
+        means = _totals(replace(sample, values=values), self._periods(stamps))
+        arm = t_quantile(level, len(means.values) - 1) * means.standard_error
+        return _around_mean(sample, arm)
 
     def _periods(self, stamps: Ints) -> Ints:
         """Return each tested row's period: its fold, unless those are too few, many or overlap."""
@@ -86,21 +94,21 @@ class Backtest(Widening):
             found, folds = np.unique(layout.folds, return_inverse=True)
             if FEWEST_PERIODS <= len(found) <= _MOST_PERIODS:
                 return folds
-            count = min(len(found) * math.ceil(FEWEST_PERIODS / len(found)), _MOST_PERIODS)
+            # Cut each fold into equal parts until there are enough, or merge them.
+            parts_of_a_fold = math.ceil(FEWEST_PERIODS / len(found))
+            count = min(len(found) * parts_of_a_fold, _MOST_PERIODS)
         return stamps * min(count, n_stamps) // n_stamps
 
 
-def _by_ratio(sample: LossSample, arm: float) -> Bounds:
-    """Return the ends for an arm, on the log scale for a positive risk, which errs by a ratio."""
-    floor, risk = sample.bounds[0], sample.mean
-    # A user's own error probably stops at 0. That is a guess, so the lower arm is left as it is.
-    is_guess = math.isinf(floor) and sample.has_direction
-    floor = 0.0 if is_guess else floor
-    if sample.is_difference or not 0 < risk - floor < math.inf:
-        return risk - arm, risk + arm
-    ratio = math.exp(min(arm / (risk - floor), 3))
-    low, high = floor + (risk - floor) / ratio, floor + (risk - floor) * ratio
-    return (risk - arm, max(risk + arm, high)) if is_guess else (low, high)
+def _around_mean(sample: LossSample, arm: float) -> Bounds:
+    """Return the mean give or take an arm; for a positive risk, on the log scale."""
+    m = sample.mean
+    if (floor := log_scale_floor(sample)) is not None:
+        return log_scale_ends(m, arm, floor)
+    if math.isinf(sample.bounds[0]) and sample.can_only_gain and m > 0:
+        # A user's own error probably stops at 0. That is a guess, so the lower arm stays whole.
+        return m - arm, log_scale_ends(m, arm, 0.0)[1]
+    return m - arm, m + arm
 
 
 def _stamps(losses: RowLosses) -> Ints | None:

@@ -17,11 +17,12 @@ from .._support.types import Array, Bounds
 from ..intervals._means import Bootstrap
 from ..losses._metric import Metric, identify, targets_for
 from ..widenings._base import FixedFactor
-from ..widenings._halves import Halves
+from ..widenings._halves import Halves, factor_of_rivals
 from ..widenings._table import is_auto
 from .estimates import Settings, estimate
 from .recording import Record
-from .row_losses import RowLosses, Selection
+from .row_losses import RowLosses
+from .selection import Selection
 
 Names = tuple[str, str]
 
@@ -184,10 +185,10 @@ def shared_settings(
     if one is None or other is None:
         return shared, None
     # "auto" then looks at the difference itself, as it does at any other losses.
-    for mine, theirs, found in ((first, second, one), (second, first, other)):
-        is_free = not found.needs_fits and not isinstance(found, FixedFactor)
-        if is_auto(mine.widening) and (is_auto(theirs.widening) or is_free):
-            return replace(shared, widening=mine.widening), None
+    for own, losses, theirs in ((first, pair[0], second), (second, pair[1], first)):
+        must_stay_auto = losses.is_backtest or own.opens_without_halves(losses)
+        if is_auto(own.widening) and (is_auto(theirs.widening) or must_stay_auto):
+            return replace(shared, widening=own.widening), None
     if settings_text(one) == settings_text(other):
         if one.needs_fits and not isinstance(one, Halves) and not difference.shares_splits:
             raise _differ(
@@ -369,29 +370,14 @@ class Standings(Generic[Key]):
             ]
         )
         found = Selection.among(means, own.sample, list(self.losses).index(self.best))
-        earlier = own.selection.least_factor if own.selection else 0.0
+        earlier = own.selection.rivals_factor if own.selection else 0.0
+        pooled = factor_of_rivals(self.estimates[chosen], list(self.estimates.values()))
         found = replace(
             found,
             optimism=found.optimism + optimism[chosen],
-            least_factor=max(earlier, self._pooled_factor(chosen)),
+            rivals_factor=max(earlier, pooled),
         )
         return replace(own, selection=found)
-
-    def _pooled_factor(self, chosen: Key) -> float:
-        """Return the root mean square of the measured factors of a model and its close rivals.
-
-        A model wins partly because none of its few fits went badly, so its own folds understate
-        the variance between fits. Rivals with a risk inside its interval might as well have won.
-        """
-        factors = [
-            each.widening.factor
-            for each in self.estimates.values()
-            if each.value in self.estimates[chosen].widened_interval
-            and each.widening is not None
-            and each.widening.factor is not None
-            and not each.widening.is_fixed
-        ]
-        return math.sqrt(np.mean(np.square(factors))) if factors else 0.0
 
     def _against(self, reference: Key) -> dict[Key, _Gap]:
         if reference not in self._gaps:

@@ -1,94 +1,22 @@
-"""One metric's values on every held-out prediction, and the bootstrap of a choice among models."""
+"""One metric's values on every held-out prediction."""
 
 import math
 from dataclasses import dataclass, replace
 from functools import cached_property
-from typing import Any
 
 import numpy as np
 
 from .._data.sample import LossSample
 from .._data.splits import Layout, has_same_folds, row_means
 from .._records.context import Diagnostic
-from .._records.estimate import Interval, confine
 from .._support.types import Bounds, Floats, Ints
 from ..losses._metric import Metric
-from ..widenings._base import Evidence, FoldLosses
+from ..widenings._evidence import Evidence, FoldLosses
+from ..widenings._halves import HalfFits
+from .selection import Selection, out_of_bag_risks
 
-_VALUES_AT_ONCE = 2**21
-
-
-@dataclass(frozen=True, eq=False)
-class Selection:
-    """What a bootstrap that repeats the choice among candidates found.
-
-    `risks` has, for each resample, the risk of its choice on the rows that it left out. The
-    resamples depend only on the number of rows or groups, so two models' risks can be paired.
-    `least_factor` is the halves' factor, pooled over the choice and its close rivals.
-    """
-
-    optimism: float
-    risks: Floats
-    least_factor: float = 0.0
-
-    @classmethod
-    def among(cls, means: Floats, sample: LossSample, best: int) -> "Selection":
-        """Return the bootstrap of choosing `best`, given the arguments of `out_of_bag_risks`."""
-        chosen, fixed = out_of_bag_risks(means, sample, best)
-        # The same resamples score the best candidate, whose known risk cancels their noise.
-        return cls(max(0.0, float((chosen - fixed).mean())), chosen)
-
-    def minus(self, other: "Selection") -> "Selection":
-        """Return the bootstrap of the difference between two choices."""
-        count = min(len(self.risks), len(other.risks))
-        return Selection(self.optimism - other.optimism, self.risks[:count] - other.risks[:count])
-
-    def correct(
-        self, value: float, plain: Interval, widened: Interval, bounds: Bounds
-    ) -> tuple[float, Interval, Interval]:
-        """Move an estimate and its intervals by the optimism; the wider holds the bootstrap's."""
-        value = float(np.clip(value + self.optimism, *bounds))
-        tail = (1 - plain.confidence_level) / 2
-        arms = np.quantile(self.risks - self.risks.mean(), [tail, 1 - tail])
-
-        def moved(interval: Interval, *holding: float) -> Interval:
-            low, high = (end + self.optimism for end in interval)
-            interval = replace(interval, low=low, high=high)
-            return confine(interval, holding=(min(holding), max(holding)), within=bounds)
-
-        return value, moved(plain, value), moved(widened, value, *np.clip(value + arms, *bounds))
-
-
-def out_of_bag_risks(means: Floats, sample: LossSample, best: int) -> tuple[Floats, Floats]:
-    """Resample rows or groups, choose on them, and score on the rest (Tsamardinos et al. 2018).
-
-    `means` has a row for each candidate, holding each tested row's mean loss. Return each
-    resample's score of the candidate that it chose, and that of candidate `best`.
-    """
-    shares = sample.shares()
-    totals = means if sample.weights is None else means * sample.weights
-    totals = totals / (means.shape[1] if sample.weights is None else sample.weights.sum())
-    if sample.groups is not None:
-        totals = np.array([np.bincount(sample.groups, row) for row in totals], dtype=float)
-    n_units, rng = len(shares), np.random.default_rng(0)
-    rounding = 1e-11 * np.abs(totals[best]).sum()
-    n_resamples = 500 if n_units <= 2000 else 200
-    step = max(1, min(_VALUES_AT_ONCE // n_units, 64))
-    chosen: list[float] = []
-    fixed: list[float] = []
-    for start in range(0, n_resamples, step):
-        counts = np.empty((min(step, n_resamples - start), n_units))
-        for row in counts:
-            row[:] = np.bincount(rng.integers(n_units, size=n_units), minlength=n_units)
-        risks = counts @ totals.T
-        # Error counts often tie. The first then wins, whichever way the processor's sums fell.
-        is_least = risks <= risks.min(axis=1, keepdims=True) + rounding
-        for row, winner in zip(counts, is_least.argmax(axis=1), strict=True):
-            left_out = (row == 0).astype(float)
-            if weight := left_out @ shares:
-                chosen.append(left_out @ totals[winner] / weight)
-                fixed.append(left_out @ totals[best] / weight)
-    return np.array(chosen), np.array(fixed)
+# Losses that differ by less than this share of the largest differ only by rounding.
+_ROUNDING = 1e-11
 
 
 @dataclass(frozen=True, kw_only=True, eq=False)
@@ -120,7 +48,8 @@ class RowLosses:
     time: Ints | None = None
     is_backtest: bool = False
     is_saturated: bool = False
-    # Where holding a class out tips the model against it: the loss of the best constant.
+    # Where each fold holds one class, so that its model leans to the others: the risk of the
+    # best constant, which the refit may well match.
     constant_risk: float | None = None
     # For a model that was chosen on these rows, or a difference from one.
     selection: Selection | None = None
@@ -145,11 +74,6 @@ class RowLosses:
         groups = self._tested_groups()
         return None if groups is None else int(groups.max()) + 1
 
-    @cached_property
-    def last_estimate(self) -> dict[str, Any]:
-        """A cache of one estimate and its settings, which all the subgroups share."""
-        return {}
-
     def as_loss(self) -> "RowLosses":
         """Return the same values, to be reported as a loss even if the metric is a score."""
         is_loss = self.metric.score_offset is None
@@ -157,46 +81,57 @@ class RowLosses:
 
     def minus(self, other: "RowLosses") -> "RowLosses":
         """Return the row-paired differences between two models' losses on the same rows."""
-        operands = self, other
-        if not has_same_folds(self.layouts["main"], other.layouts["main"]):
-            self, other = self._without_folds(), other._without_folds()
-        values = self.values - other.values
+        a, b = self, other
+        if not has_same_folds(a.layouts["main"], b.layouts["main"]):
+            a, b = a._without_folds(), b._without_folds()
+        values = a.values - b.values
         # Two routes to one model differ by rounding, which must not pass for a finding.
-        size = max(self.values.max(), -self.values.min())
-        if 0 < max(values.max(), -values.min()) <= 1e-11 * size:
+        if 0 < _largest(values) <= _ROUNDING * _largest(a.values):
             values = np.zeros_like(values)
-            other = replace(other, by_role=self.by_role)
-        shares_fits = self.planned == other.planned and all(
-            np.array_equal(np.asarray(layout.rows), np.asarray(other.layouts[role].rows))
-            for role, layout in self.layouts.items()
-            if role != "main" and self.planned and layout is not other.layouts[role]
-        )
-        whole = None
-        if self.whole is not None and other.whole is not None:
-            whole = self.whole.minus(other.whole)
-            shares_fits = whole.planned == self.planned
-        counts, selection = (self.trials, other.trials), None
-        if self.selection or other.selection:
-            selection = self._resampled().minus(other._resampled())
+            b = replace(b, by_role=a.by_role)
+
+        whole, shares_fits = None, a._has_extra_splits_of(b)
+        if a.whole is not None and b.whole is not None:
+            whole = a.whole.minus(b.whole)
+            shares_fits = whole.planned == a.planned
+        by_role: dict[str, Floats] = {}
+        for role, own in a.by_role.items():
+            if role == "main" or (shares_fits and role in b.by_role):
+                by_role[role] = values if own is a.values else own - b.by_role[role]
+
+        selection = None
+        if a.selection or b.selection:
+            selection = a._resampled().minus(b._resampled())
         return replace(
-            self,
+            a,
             values=values,
-            by_role={
-                role: values if mine is self.values else mine - other.by_role[role]
-                for role, mine in self.by_role.items()
-                if role == "main" or (shares_fits and role in other.by_role)
-            },
-            trials=None if counts[0] is None or counts[1] is None else min(counts[0], counts[1]),
+            by_role=by_role,
+            trials=None if a.trials is None or b.trials is None else min(a.trials, b.trials),
             is_difference=True,
-            planned=self.planned if shares_fits else None,
-            fallback_reason=self.fallback_reason or other.fallback_reason,
+            planned=a.planned if shares_fits else None,
+            fallback_reason=a.fallback_reason or b.fallback_reason,
             whole=whole,
-            is_backtest=self.is_backtest or other.is_backtest,
-            is_saturated=self.is_saturated or other.is_saturated,
+            is_backtest=a.is_backtest or b.is_backtest,
+            is_saturated=a.is_saturated or b.is_saturated,
             selection=selection,
             constant_risk=None,
-            operands=operands,
+            operands=(self, other),
         )
+
+    def _has_extra_splits_of(self, other: "RowLosses") -> bool:
+        """Return whether one widening planned the same splits for both, or none for either."""
+        if self.planned != other.planned:
+            return False
+        if self.planned is None:
+            return True
+        for role in self.layouts.keys() - {"main"}:
+            mine, theirs = self.layouts[role], other.layouts[role]
+            is_same = mine is theirs or np.array_equal(
+                np.asarray(mine.rows), np.asarray(theirs.rows)
+            )
+            if not is_same:
+                return False
+        return True
 
     @property
     def shares_splits(self) -> bool:
@@ -239,7 +174,15 @@ class RowLosses:
             training_share=self.training_share,
             is_saturated=self.is_saturated,
             operands=tuple(each.evidence for each in self.operands) if is_paired else (),
+            least_factor=self.metric.traits.least_factor,
+            may_shift=self.metric.traits.may_shift,
+            rivals_factor=0.0 if self.selection is None else self.selection.rivals_factor,
         )
+
+    @cached_property
+    def half_fits(self) -> HalfFits:
+        """What the halves show. A p-value or a tied set asks for it at several levels."""
+        return HalfFits(self.evidence)
 
     @cached_property
     def sample(self) -> LossSample:
@@ -267,23 +210,30 @@ class RowLosses:
         return np.unique(self.groups[tested], return_inverse=True)[1]
 
 
+def _largest(values: Floats) -> float:
+    """Return the largest absolute value, without a copy."""
+    return max(float(values.max()), -float(values.min()))
+
+
 def _one_value_a_row(stacked: LossSample, repeats: Ints) -> LossSample:
     """Reduce repeated tests to n values with the mean of all and the variance of one.
 
     Stacking the repeats as new rows, or averaging them within a row, would both claim
     more precision than a test set of n rows has.
     """
-    starts = np.cumsum(repeats) - repeats
     averaged = replace(stacked, values=row_means(stacked.values, repeats))
-    centre, roots = averaged.mean, np.sqrt(repeats)
+    m, first_tests = averaged.mean, np.cumsum(repeats) - repeats
     variance, shape = 0.0, averaged
     for turn in range(int(repeats.max())):
-        layer = stacked.values[starts + np.minimum(turn, repeats - 1)]
-        variance += averaged.error_about(np.where(turn < repeats, (layer - centre) / roots, 0)) ** 2
-        if turn == 0 and (first := replace(stacked, values=layer)).standard_error:
+        # Each row's loss in this turn, or in its last test if it had fewer.
+        losses = stacked.values[first_tests + np.minimum(turn, repeats - 1)]
+        # A row that was tested R times adds 1/R of its squared deviation in each turn.
+        deviations = np.where(turn < repeats, (losses - m) / np.sqrt(repeats), 0)
+        variance += averaged.error_about(deviations) ** 2
+        if turn == 0 and (first := replace(stacked, values=losses)).standard_error:
             shape = first
     if not shape.standard_error:
         return averaged
     # The first repeat lends the shape of a single model's losses.
     scale = math.sqrt(variance) / shape.standard_error
-    return replace(stacked, values=centre + scale * (shape.values - shape.mean))
+    return replace(stacked, values=m + scale * (shape.values - shape.mean))

@@ -4,7 +4,7 @@ from collections.abc import Iterable, Sequence
 from dataclasses import replace
 
 from .._records.estimate import Estimate, Format, Widened, as_measure, level
-from ..widenings._ends import MIN_FACTOR
+from ..widenings._halves import MIN_FACTOR
 from .phrases import format_of, is_open, listed
 
 _WHY_FIXED = "It is fixed because two more fits, on halves of the rows, could not be used. "

@@ -18,7 +18,8 @@ from .._data.targets import Targets
 from .._estimation.estimates import Settings
 from .._estimation.findings import Subgroup
 from .._estimation.recording import Record
-from .._estimation.row_losses import RowLosses, Selection
+from .._estimation.row_losses import RowLosses
+from .._estimation.selection import Selection
 from .._records.context import Context, Diagnostic
 from .._records.estimate import Baseline, Estimate, Interval, Measure, Widened
 from .._results.breakdown import Breakdown

@@ -2,7 +2,6 @@
 
 import math
 from collections.abc import Callable
-from typing import Any
 
 from .._data.sample import LossSample
 from .._records.estimate import Interval, confine
@@ -41,7 +40,7 @@ INTERVALS: dict[str, Callable[[], IntervalMethod]] = {
 }
 
 
-def get_interval(spec: Any) -> IntervalMethod:
+def get_interval(spec: object) -> IntervalMethod:
     """Return a checked interval method, given its name or an instance."""
     method = resolve(spec, "interval", IntervalMethod, INTERVALS)
     method.check()

@@ -3,7 +3,8 @@
 from .._data.design import Design
 from .._data.splits import Splits
 from .._records.estimate import Widened
-from ._base import Evidence, FixedFactor, FoldLosses, Widening
+from ._base import FixedFactor, Widening
+from ._evidence import Evidence, FoldLosses
 from ._halves import Halves
 from ._measured import Measured
 from ._published import ConservativeZ, CorrectedT, NestedCV

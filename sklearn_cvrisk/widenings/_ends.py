@@ -1,137 +1,242 @@
-"""From a factor and an allowance, measured now or beforehand, to the ends of an interval."""
+"""From an `ErrorBudget` to the ends of both intervals. No other code moves an end.
+
+The names are those of docs/methods.md: m is the estimate, se its standard error, f the factor,
+and q Student's quantile.
+"""
 
 import math
-from dataclasses import replace
+from dataclasses import dataclass, replace
 
 from .._data.sample import LossSample, effective_count, hall_ends, t_quantile, wilson_ends
 from .._records.estimate import Interval, Widened, confine
 from .._support.types import Bounds
-from ._base import Evidence, FixedFactor, Widening
+from ._budget import ErrorBudget
 
-MIN_FACTOR = 1.05
+# On the log scale, the far end is at most exp(3), about 20, times the estimate. Otherwise an
+# estimate that happens to lie near its floor would get a huge arm. A heuristic: it does not
+# bind for the mean of five or more positive values at 95%, where the exponent is at most 2.78.
+_MAX_LOG_ARM = 3.0
 
+# The skewness of squared errors with normal noise. Losses that are more skewed have a heavy tail.
+_NORMAL_SKEWNESS = math.sqrt(8)
+# A sample shows less of a heavy tail than there is, so its skewness is raised, by at most this
+# factor. A heuristic, from simulations of squared errors with heavy-tailed noise.
+_MAX_SKEWNESS_RAISE = 1.5
 
-def can_only_gain(sample: LossSample) -> bool:
-    """Return whether more training rows are expected to lower the mean, and never to raise it."""
-    return sample.has_direction and not sample.is_difference
-
-
-def widened_by(
-    interval: Interval, evidence: Evidence, *, factor: float, least: float, allowance: float
-) -> Widened:
-    """Return the finding for a factor, whose floor is `least`, and the refit's expected gain."""
-    low, high = _ends(interval, evidence.sample, evidence.standard_error, factor, least)
-    return Widened(
-        raw_interval=replace(interval, low=low - max(allowance, 0), high=high - min(allowance, 0)),
-        raw_estimate=evidence.risk,
-        raw_standard_error=factor * evidence.standard_error,
-        factor=factor,
-        allowance=allowance,
-    )
+_MAXIMUM = "A maximum grows with the number of rows, so new rows may exceed any bound."
+_NO_EVENT = "A ratio of 0 rests on no event, so the rows don't bound it."
 
 
-def opened(interval: Interval, evidence: Evidence, note: str | None) -> Widened:
-    """Return the finding that nothing bounds the risk within its range, and why."""
-    low, high = evidence.sample.bounds
-    raw = replace(interval, low=low, high=high)
-    return Widened(raw_interval=raw, raw_estimate=evidence.risk, note=note, is_open=True)
+@dataclass(frozen=True, kw_only=True)
+class Ends:
+    """An estimate, a test set's interval, the interval to report, and what the widening found."""
+
+    value: float
+    plain: Interval
+    widened: Interval
+    found: Widened
 
 
-def allowing_for_skew(interval: Interval, sample: LossSample) -> Interval:
-    """Return Student's interval for a test set, extended to the ends that the halves would use.
+def make_ends(budget: ErrorBudget) -> Ends:
+    """Return the estimate and its intervals."""
+    m, bounds = budget.sample.mean, budget.sample.bounds
+    plain = _plain_interval(budget)
+    found = _widen(budget, plain)
 
-    Proportions, differences and measures with no better direction keep their interval.
-    """
-    if sample.trials is not None or not can_only_gain(sample) or not sample.standard_error:
-        return interval
-    low, high = _ends(interval, sample, sample.standard_error, 1, 1)
-    skewed = replace(interval, low=low, high=high, method="skew_adjusted")
-    return confine(skewed, holding=(interval.low, interval.high), within=sample.bounds)
+    # The holdout floor: no resampling is surer than a test set of as many rows.
+    widened = confine(found.raw_interval, holding=(plain.low, plain.high), within=bounds)
+    if budget.pessimism > 0:
+        lowest = max(plain.low - budget.pessimism, bounds[0])
+        widened = replace(widened, low=min(widened.low, lowest))
+
+    ends = Ends(value=m, plain=plain, widened=widened, found=found)
+    if budget.is_maximum or (budget.is_ratio and not m):
+        ends = _without_upper_bound(ends, budget)
+    if budget.choice_deviations is not None:
+        ends = _after_choice(ends, budget.optimism, budget.choice_deviations, bounds)
+    return ends
 
 
-def _ends(
-    interval: Interval, sample: LossSample, error: float, factor: float, least: float
-) -> Bounds:
-    """Return the interval whose standard error is `factor` times the holdout's `error`."""
-    risk, level = sample.mean, interval.confidence_level
+def _plain_interval(budget: ErrorBudget) -> Interval:
+    """Return a test set's interval: the holdout's, unless the measure has a scale of its own."""
+    if (own := _on_own_scale(budget, f=1.0)) is None:
+        return budget.holdout
+    m = budget.sample.mean
+    return confine(own, holding=(m, m), within=budget.sample.bounds)
+
+
+def _widen(budget: ErrorBudget, plain: Interval) -> Widened:
+    """Return the widened interval before it is clipped, with what led to it."""
+    m, given = budget.sample.mean, budget.given
+    method = budget.method or plain.method
+
+    if budget.why_open is not None:
+        low, high = budget.sample.bounds
+        whole_range = replace(plain, low=low, high=high, method=method)
+        return Widened(raw_interval=whole_range, raw_estimate=m, note=budget.why_open, is_open=True)
+
+    f = budget.factor
+    if given is None:
+        se = f * budget.standard_error
+        found = Widened(
+            raw_interval=plain,
+            raw_estimate=m,
+            raw_standard_error=se,
+            factor=f,
+            allowance=budget.allowance,
+        )
+    else:
+        found = replace(given, factor=f) if budget.components else given
+
+    if not found.is_open and (own := _on_own_scale(budget, f)) is not None:
+        raw = _with_allowance(own, found.allowance)
+    elif given is not None:  # it has its allowance already
+        raw = _stretched(given.raw_interval, f, budget.given_factor, about=given.raw_estimate)
+    elif budget.skewed_up_to is None:
+        raw = _with_allowance(_stretched(plain, f, 1.0, about=m), budget.allowance)
+    else:
+        low, high = _skewed_ends(budget, f, budget.skewed_up_to)
+        raw = _with_allowance(replace(plain, low=low, high=high), budget.allowance)
+    return replace(found, raw_interval=replace(raw, method=method), note=budget.note or found.note)
+
+
+def _stretched(interval: Interval, f: float, f_before: float, *, about: float) -> Interval:
+    """Return an interval that had the factor `f_before`, with the factor f."""
+    return interval if f == f_before else interval.stretched(f / f_before, about=about)
+
+
+def _with_allowance(interval: Interval, allowance: float | None) -> Interval:
+    """Extend the end towards which the refit's risk is expected to lie."""
+    gain = allowance or 0.0
+    return replace(interval, low=interval.low - max(gain, 0), high=interval.high - min(gain, 0))
+
+
+# The arms of a measured widening.
+
+
+def _skewed_ends(budget: ErrorBudget, f: float, f0: float) -> Bounds:
+    """Return the ends for a standard error of f·se, which follow the losses' skew up to f0·se."""
+    sample, se, level = budget.sample, budget.standard_error, budget.confidence_level
+    m = sample.mean
+
     if sample.trials is not None and not sample.is_difference:
-        start, stop = sample.bounds
-        low, high = wilson_ends(sample.rate, sample.effective_trials(level) / factor**2, level)
-        return start + low * (stop - start), start + high * (stop - start)
-    if not error:
-        return risk, risk
+        least, most = sample.bounds
+        low, high = wilson_ends(sample.rate, sample.effective_trials(level) / f**2, level)
+        return least + low * (most - least), least + high * (most - least)
+    if not se:
+        return m, m
     if not sample.has_direction:
         # Such a measure is a fitted coefficient, as a calibration slope is. Its influence values
         # are skewed one way and the estimate the other, so Hall's correction for a mean misleads.
-        arm = factor * error * t_quantile(level, sample.degrees_of_freedom)
-        return risk - arm, risk + arm
-    quantile = t_quantile(level, _degrees_of_freedom(sample))
-    low, high = hall_ends(0, 1, _skewness(sample), quantile)
-    # A positive risk errs by a ratio, which skewness misses when two tails cancel, as they do
-    # for R2 and with weights. So the upper arm is at least that of an interval on the log scale.
-    if 0 < (height := risk - sample.bounds[0]) < math.inf and not sample.is_difference:
-        high = max(high, height * math.expm1(min(quantile * error / height, 2)) / error)
-    # The skewness is that of the row losses; the covariance between folds adds to both arms alike.
-    shared = quantile * math.sqrt(factor**2 - least**2)
-    below, above = (error * math.hypot(least * arm, shared) for arm in (low, high))
-    return risk - below, risk + above
+        arm = f * se * t_quantile(level, sample.degrees_of_freedom)
+        return m - arm, m + arm
+
+    q = t_quantile(level, _degrees_of_freedom(sample))
+    below, above = hall_ends(0, se, _raised_skewness(sample), q)
+    if (floor := log_scale_floor(sample)) is not None:
+        # A positive risk errs by a ratio. Skewness misses that when two tails cancel, as they do
+        # for R² and with weights.
+        above = max(above, log_scale_ends(m, q * se, floor)[1] - m)
+
+    # The skewness is that of the rows' losses. The rest of the variance adds to both arms alike.
+    rest = q * se * math.sqrt(max(f**2 - f0**2, 0))
+    return m - math.hypot(f0 * below, rest), m + math.hypot(f0 * above, rest)
 
 
-def _skewness(sample: LossSample) -> float:
-    """Return the skewness of the mean, raised by up to a half where the tail is heavy.
-
-    A sample shows less of a heavy tail than there is. Heavy means more skewed than
-    squared errors with normal noise, whose skewness is sqrt(8).
-    """
-    excess = abs(sample.skewness) * math.sqrt(sample.n_units / 8)
-    return sample.skewness * min(max(excess, 1), 1.5)
+def _raised_skewness(sample: LossSample) -> float:
+    """Return the skewness of the mean, raised where the tail is heavy."""
+    of_one_unit = abs(sample.skewness) * math.sqrt(sample.n_units)
+    raised_by = min(max(of_one_unit / _NORMAL_SKEWNESS, 1), _MAX_SKEWNESS_RAISE)
+    return raised_by * sample.skewness
 
 
 def _degrees_of_freedom(sample: LossSample) -> float:
-    """Return fewer degrees of freedom where a few rows or groups make up the variance.
+    """Return those of se², which are fewer where a few rows or groups make up the variance.
 
-    This is Satterthwaite's rule, less the part that Hall's transformation deals with.
+    By Satterthwaite's (1946) rule they are 2 over the relative variance of se². The part of that
+    which skewness explains is left out, since Hall's transformation deals with it.
     """
     squares = sample.deviations() ** 2
-    squares /= squares.sum()
-    noise = float(squares @ squares) - sample.skewness**2 - 1 / len(squares)
-    freedom = min(sample.degrees_of_freedom, 2 / noise if noise > 0 else math.inf)
-    return max(1.0, min(freedom, effective_count(sample.shares()) - 1))
+    parts = squares / squares.sum()  # each unit's part in se²
+    relative_variance = float(parts @ parts) - 1 / len(parts) - sample.skewness**2
+    by_tails = 2 / relative_variance if relative_variance > 0 else math.inf
+    by_sizes = effective_count(sample.shares()) - 1
+    return max(1.0, min(sample.degrees_of_freedom, by_tails, by_sizes))
 
 
-class Known(Widening):
-    """Apply another widening's finding, under its name. With no allowance, stretch both arms."""
-
-    def __init__(self, source: str, factor: float, allowance: float | None = None) -> None:
-        self.source = source
-        self.factor = factor
-        self.allowance = allowance
-
-    @property
-    def name(self) -> str:
-        return self.source
-
-    def widen(self, interval: Interval, evidence: Evidence) -> Widened:
-        if self.allowance is None:
-            found = FixedFactor(self.factor).widen(interval, evidence)
-            error = self.factor * evidence.standard_error
-            return replace(found, raw_standard_error=error, is_fixed=False)
-        least = min(MIN_FACTOR, self.factor)
-        return widened_by(
-            interval, evidence, factor=self.factor, least=least, allowance=self.allowance
-        )
+# The one rule for a log scale.
 
 
-class Opened(Widening):
-    """Open the interval to the loss's range, under the name of a widening that found the reason."""
+def log_scale_floor(sample: LossSample) -> float | None:
+    """Return the least value of a risk that lies above it, and so errs by a ratio; else None."""
+    floor = sample.bounds[0]
+    if sample.is_difference or math.isinf(floor) or sample.mean <= floor:
+        return None
+    return floor
 
-    def __init__(self, source: str, note: str | None) -> None:
-        self.source = source
-        self.note = note
 
-    @property
-    def name(self) -> str:
-        return self.source
+def log_scale_ends(m: float, arm: float, floor: float) -> Bounds:
+    """Return m ± arm as it is on the scale of log(m - floor), by the delta method.
 
-    def widen(self, interval: Interval, evidence: Evidence) -> Widened:
-        return opened(interval, evidence, self.note)
+    The far end is capped, but is never nearer than m + arm.
+    """
+    height = m - floor
+    near = height * math.exp(-arm / height)
+    far = height * math.exp(min(arm / height, _MAX_LOG_ARM))
+    return floor + near, floor + max(far, height + arm)
+
+
+# Measures that are no mean of rows' losses, or whose rows show no variance.
+
+
+def _on_own_scale(budget: ErrorBudget, f: float) -> Interval | None:
+    """Return the interval with the factor f, if the measure has a scale of its own."""
+    sample, level = budget.sample, budget.confidence_level
+    m = sample.mean
+    if budget.is_maximum:
+        return None
+
+    if budget.is_ratio:
+        if not m:
+            return None
+        # A ratio of rates is nearly normal on the log scale. As a loss, it may be negated.
+        arm = f * budget.standard_error * t_quantile(level, sample.degrees_of_freedom)
+        low, high = sorted(math.copysign(end, m) for end in log_scale_ends(abs(m), arm, 0.0))
+        return replace(budget.holdout, low=low, high=high, method="log_ratio")
+
+    if budget.span and not budget.standard_error:
+        # As for no events in Clopper and Pearson's (1934) interval: this share of new rows may be
+        # of a kind that was not seen, and each could turn from right to wrong or back.
+        unseen = 1 - ((1 - level) / 2) ** (1 / (sample.degrees_of_freedom + 1))
+        arm = f * budget.span * unseen
+        return replace(budget.holdout, low=m - arm, high=m + arm, method="unseen_bound")
+    return None
+
+
+def _without_upper_bound(ends: Ends, budget: ErrorBudget) -> Ends:
+    """Open both intervals of a measure that even a test set would not bound."""
+    least, most = budget.sample.bounds
+    keeps_lower_end = budget.is_maximum and not budget.sample.is_difference
+
+    def opened(interval: Interval) -> Interval:
+        return replace(interval, low=interval.low if keeps_lower_end else least, high=most)
+
+    widened, note = opened(ends.widened), _MAXIMUM if budget.is_maximum else _NO_EVENT
+    found = Widened(raw_interval=widened, raw_estimate=ends.value, note=note, is_open=True)
+    return replace(ends, plain=opened(ends.plain), widened=widened, found=found)
+
+
+def _after_choice(ends: Ends, optimism: float, deviations: Bounds, bounds: Bounds) -> Ends:
+    """Move all by the optimism, and let the widened interval hold that of the bootstrap."""
+
+    def clipped(figure: float) -> float:
+        return min(max(figure, bounds[0]), bounds[1])
+
+    def moved(interval: Interval, *to_hold: float) -> Interval:
+        interval = replace(interval, low=interval.low + optimism, high=interval.high + optimism)
+        return confine(interval, holding=(min(to_hold), max(to_hold)), within=bounds)
+
+    value, widened = clipped(ends.value + optimism), ends.widened
+    if not ends.found.is_open:
+        widened = moved(widened, value, *(clipped(value + each) for each in deviations))
+    return replace(ends, value=value, plain=moved(ends.plain, value), widened=widened)

@@ -1,24 +1,60 @@
-"""The widening that two fits on half the rows measure, and what it adds to the variance."""
+"""The default widening, whole: what two more fits, on halves of the rows, add to the error.
+
+It is this library's own method, supported by simulation and not by proof. `add_halves` follows
+"Halves" in docs/methods.md step by step, under the same names:
+
+    e, h    each row's loss under its fold's model, and under the model of the other half
+    m, se   the mean of e, and its standard error
+    t, s    the share of the rows that a fold model trains on, and a half model
+    v, u    the covariance between folds and the variance between fits, in units of se²
+    n, K    the number of rows or groups, and of folds
+"""
 
 import math
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
-from typing import NamedTuple
-from weakref import WeakKeyDictionary
+from functools import cached_property
 
 import numpy as np
 from scipy import special
 
 from .._data.design import Design
-from .._data.sample import LossSample, t_quantile, z_quantile
+from .._data.sample import LossSample
 from .._data.splits import Splits
-from .._records.estimate import Interval, Widened
-from .._support.types import Floats
-from ._base import Evidence, FoldLosses, Widening
-from ._ends import MIN_FACTOR, can_only_gain, opened, widened_by
+from .._records.estimate import Estimate, Interval, Widened
+from .._support.types import Floats, Ints
+from ._base import FixedFactor, Widening
+from ._budget import ErrorBudget
+from ._ends import make_ends
+from ._evidence import Evidence, FoldLosses
 
-# With fewer rows, groups or trials in a fold, its mean is too far from normal for a test.
-_FEWEST_A_FOLD = 100
+# All these constants are heuristics. Those without a reason of their own were set on the
+# simulations in benchmarks/coverage.
+
+# The least factor: two fits can find nothing by chance.
+MIN_FACTOR = 1.05
+
+# The most that v may be. It is an upper bound that grows loose as half models get worse. A
+# difference gets more, since its se is small where two models agree on most rows.
+_MAX_V = 2.0
+_MAX_V_OF_DIFFERENCE = 3.0
+
+# A few folds give a noisy u, which would widen small samples for nothing. So u is taken on trust
+# only up to v·n times this: the share of a row's variance across fits that all rows usually share.
+_USUAL_SHARE = 0.001
+# Beyond that, u counts as far as it exceeds what rows alone would give this often.
+_CHANCE = 0.01
+# With fewer rows, groups or trials in a fold, its mean is too far from normal for that test.
+_FEWEST_IN_A_FOLD = 100
+
+# A shift raises the factor to this at most. By then a proportion's interval is most of its range.
+_MAX_FACTOR_WITH_SHIFT = 10.0
+
+# The interval opens if both half models' risks are under this share of the fold models', by this
+# many standard errors. By chance, both half models of an unstable learner are a quarter better
+# in up to 3% of samples, and two fifths better in under 1%.
+_MUCH_BETTER = 0.6
+_CLEARLY = 3.0
 
 SATURATED = (
     "The model has about as many coefficients as rows, and no effective penalty. A few rows more "
@@ -29,141 +65,6 @@ _GETS_WORSE = (
     "Both models fitted on half of the rows were much better than the fold models. More rows make "
     "this model worse, so the folds set no bound on its risk. Regularise it more strongly."
 )
-# Heuristics. By chance, both half models of an unstable learner are a quarter better in up to 3%
-# of samples, and two fifths better in under 1%.
-_MUCH_BETTER = 0.6
-_CLEARLY = 3.0
-
-# The most that the covariance between folds may add, in units of the holdout's variance.
-_MAX_EXCESS = 2.0
-_MAX_EXCESS_OF_DIFFERENCE = 3.0
-# A few folds give a noisy between-fit variance, which would widen small samples for nothing.
-# So it is limited to this share of a row's variance across training sets, plus what is clear.
-_USUALLY_SHARED = 0.001
-_CHANCE = 0.01
-
-_MAX_FACTOR = 10.0
-
-
-# The between-fit variance: an unstable model's fits differ on all rows at once. No variance over
-# rows can show that. The folds then differ by more than their rows explain.
-
-
-@dataclass(frozen=True)
-class FoldScatter:
-    """The variance of the mean that the folds show, and the part that their rows explain.
-
-    Both are in units of the holdout's variance. With K equal folds, `part` is 1 / K.
-    """
-
-    seen: float = 0.0
-    explained: float = 0.0
-    part: float = 1.0
-    freedom: float = 1.0
-    fold_size: int = 0
-
-    @classmethod
-    def of_losses(cls, sample: LossSample, main: FoldLosses) -> "FoldScatter":
-        """Measure it from the folds' mean losses alone."""
-        return cls._of(sample, main, main.means.ravel() - main.mean, sample.standard_error, 1)
-
-    @classmethod
-    def of_residuals(
-        cls, evidence: Evidence, by_halves: Floats, *, is_nested: bool
-    ) -> "FoldScatter":
-        """Measure it with the half models' losses regressed out, as a control variate.
-
-        They were tested on the same rows, and so show which folds are merely harder. If the
-        halves are whole folds, only folds of one half can be compared.
-        """
-        sample, rows, main = evidence.sample, evidence.rows, evidence.losses["main"]
-        # A fold of one row or group can't tell its model from its rows.
-        if np.count_nonzero(main.weights) == sample.n_units:
-            return cls()
-        sides = evidence.losses["halves"].row_folds(rows)
-        own, control = (_centred(sample, values, sides) for values in (sample.values, by_halves))
-        by_unit = control.deviations()
-        slope = float(own.deviations() @ by_unit) / (float(by_unit @ by_unit) or 1)
-        residuals = replace(own, values=own.values - slope * control.values)
-        means = (main.means - main.means_of(sample.values - residuals.values, rows)).ravel()
-        columns: list[Floats] = [np.ones(len(means))]
-        if is_nested:
-            columns.append(main.means_of(sides, rows).ravel())
-        design, roots = np.column_stack(columns), np.sqrt(main.weights.ravel())
-        fitted = design @ np.linalg.lstsq(design * roots[:, None], means * roots, rcond=None)[0]
-        return cls._of(sample, main, means - fitted, residuals.standard_error, len(columns))
-
-    @classmethod
-    def _of(
-        cls, sample: LossSample, main: FoldLosses, gaps: Floats, row_error: float, n_fitted: int
-    ) -> "FoldScatter":
-        error, total = sample.standard_error, float(main.weights.sum())
-        if not error or np.count_nonzero(main.weights) <= n_fitted:
-            return cls()
-        shares = main.weights.ravel() / total
-        part = float(shares @ shares)
-        once = float(len(sample.values) if sample.weights is None else sample.weights.sum())
-        n_passes = total / once
-        deviations = shares * gaps / error
-        count = min(sample.degrees_of_freedom + 1, sample.trials or math.inf)
-        return cls(
-            # Very unequal folds still leave some freedom beside their halves' means.
-            seen=float(deviations @ deviations)
-            / max(1 - n_fitted * part, (1 - part) / n_fitted, math.ulp(1)),
-            explained=(row_error / error) ** 2 / n_passes,
-            part=part,
-            freedom=max(1 / part - n_fitted, 1),
-            fold_size=round(count * n_passes * part),
-        )
-
-    def between_fits(self, chance: float | None = None) -> float:
-        """Return what the refit's own chance adds, in units of the holdout's variance.
-
-        With `chance`, return only what lies beyond a spread that rows alone would pass that often.
-        """
-        explained = self.explained
-        if chance is not None:
-            if self.fold_size < _FEWEST_A_FOLD:
-                return 0.0
-            explained *= float(special.chdtri(self.freedom, chance)) / self.freedom
-        # The refit is one more such fit, set against the mean of the others.
-        return max(0.0, self.seen - explained) / self.part * (1 + self.part)
-
-
-def _centred(sample: LossSample, values: Floats, sides: np.ndarray) -> LossSample:
-    """Return values on the sample's rows, less the mean of each row's half."""
-    weights = np.ones(len(values)) if sample.weights is None else sample.weights
-    totals = np.bincount(sides, weights)
-    means = np.bincount(sides, weights * values) / np.where(totals > 0, totals, 1)
-    return replace(sample, values=values - means[sides], bounds=(-math.inf, math.inf))
-
-
-# Signs that more rows make the model worse, so that the folds bound nothing. The risk of a model
-# that can just fit its rows exactly has a peak there (double descent). The fold models and the
-# refit then lie on different parts of that peak.
-
-
-def _why_unbounded(evidence: Evidence, changes: LossSample, *, is_nested: bool) -> str | None:
-    """Return why the folds say nothing about the refit of one model, if that is so."""
-    if evidence.is_saturated:
-        return SATURATED
-    # Random halves have an easier task than folds that are stretches of the table.
-    is_comparable = (
-        is_nested or evidence.sample.groups is not None or evidence.losses["main"].is_shuffled
-    )
-    return _GETS_WORSE if is_comparable and _halves_are_better(evidence, changes) else None
-
-
-def _halves_are_better(evidence: Evidence, changes: LossSample) -> bool:
-    """Return whether each half model is much better than the fold models, and clearly so."""
-    sample, halves = evidence.sample, evidence.losses["halves"]
-    floor = sample.bounds[0]
-    # Specificity and its like may rightly fall, as a model learns to call a rare class.
-    is_one_sided = sample.trials is not None and not sample.is_error_rate
-    if not can_only_gain(sample) or is_one_sided or math.isinf(floor):
-        return False
-    is_clear = changes.mean < -_CLEARLY * changes.standard_error
-    return is_clear and bool(halves.means.max() - floor < _MUCH_BETTER * (sample.mean - floor))
 
 
 class Halves(Widening):
@@ -182,9 +83,9 @@ class Halves(Widening):
     The method is supported by simulation, not by proof. With e the out-of-fold losses,
     h those of the half models, and t the share of the rows that a fold model trains on,
     the allowance is ``mean(h - e) * log(1 / t) / log(2 * t)``. The factor is
-    ``sqrt(1 + var(h - e) / var(e) + u)``, where u is the variance between the folds that
-    their rows don't explain, once h is regressed out of e, over the squared standard error.
-    Each is kept within limits, and with halves of whole folds is scaled for their overlap.
+    ``sqrt(1 + v + u)``. Here ``v = var(h - e) / var(e)``, and u is the variance between the
+    folds that their rows don't explain, over the squared standard error. Each is kept within
+    limits, and with halves of whole folds is scaled for their overlap.
 
     The interval is the loss's whole range if the half models are much better than the fold
     models, or if least squares has about as many features as rows.
@@ -214,8 +115,12 @@ class Halves(Widening):
         Splits
             One family, under the role ``"halves"``.
         """
-        blocks = design.random_halves()
-        yield Splits(role="halves", blocks=blocks[None], held_out=np.array([[0], [1]]))
+        yield Splits(
+            role="halves",
+            blocks=design.random_halves()[None],
+            held_out=np.array([[0], [1]]),
+            _of_whole_folds=not design._suits_random_halves,
+        )
 
     def widen(self, interval: Interval, evidence: Evidence) -> Widened:
         """Return the wider interval, with its factor and its allowance.
@@ -232,128 +137,9 @@ class Halves(Widening):
         Widened
             The interval, the factor and the allowance.
         """
-        found = _find(evidence)
-        # A model does not differ from itself, wherever its risk lies.
-        if not evidence.sample.is_difference or evidence.sample.values.any():
-            for each in (found, *map(_find, evidence.operands)):
-                if each.why_unbounded is not None:
-                    return opened(interval, evidence, each.why_unbounded)
-        usual = found.covariance * evidence.sample.n_units * _USUALLY_SHARED
-        between_fits = _between_fits(found.scatter, usual=usual, level=interval.confidence_level)
-        return widened_by(
-            interval,
-            evidence,
-            factor=max(MIN_FACTOR, math.sqrt(1 + found.covariance + between_fits)),
-            least=MIN_FACTOR,
-            allowance=found.allowance,
-        )
-
-
-class _Findings(NamedTuple):
-    """What the halves show, at any confidence level."""
-
-    covariance: float
-    scatter: FoldScatter
-    allowance: float
-    why_unbounded: str | None
-
-
-# A p-value or a tied set asks for the same interval at several levels.
-_FOUND: WeakKeyDictionary[Evidence, _Findings] = WeakKeyDictionary()
-
-
-def _find(evidence: Evidence) -> _Findings:
-    if evidence in _FOUND:
-        return _FOUND[evidence]
-    sample, share = evidence.sample, evidence.training_share
-    if share is None or share <= 0.5:
-        raise ValueError(
-            f"The fold models must train on more than half of the rows; got a share of {share}."
-        )
-    halves = evidence.losses["halves"].row_means(evidence.rows)
-    changes = replace(sample, values=halves - sample.values, bounds=(-math.inf, math.inf))
-    half_share, scale = 0.5, 1.0
-    if (nested := _nested_share(evidence, share)) is not None:
-        # Models on shares s and t of the rows differ with a variance that goes as
-        # 1/s + 1/t - 2 if their rows are independent, and as 1/s - 1/t if they are nested.
-        half_share, scale = nested, (1 / nested + 1 / share - 2) / (1 / nested - 1 / share)
-    _FOUND[evidence] = _Findings(
-        covariance=_between_folds(sample, changes, scale),
-        scatter=FoldScatter.of_residuals(evidence, halves, is_nested=nested is not None),
-        allowance=_allowance(sample, changes, share, half_share),
-        why_unbounded=_why_unbounded(evidence, changes, is_nested=nested is not None),
-    )
-    return _FOUND[evidence]
-
-
-def _nested_share(evidence: Evidence, share: float) -> float | None:
-    """Return the share of the rows that a half model trains on, if the halves are whole folds."""
-    main, halves = evidence.losses["main"], evidence.losses["halves"]
-    # Where each row or group is a fold, the halves were drawn at random all the same.
-    if np.count_nonzero(main.weights) >= evidence.sample.n_units or not main.lies_within(halves):
-        return None
-    half_share = 1 - (1 - share) * halves.typical_size / main.typical_size
-    return half_share if 0 < half_share < share else None
-
-
-def _between_folds(sample: LossSample, changes: LossSample, scale: float) -> float:
-    """Return what the covariance between folds adds, in units of the holdout's variance.
-
-    By Cauchy-Schwarz, that is at most the variance of a row's loss across training sets.
-    """
-    most = _MAX_EXCESS_OF_DIFFERENCE if sample.is_difference else _MAX_EXCESS
-    if not changes.standard_error:
-        return 0.0
-    if changes.standard_error >= math.sqrt(most / scale) * sample.standard_error:
-        return most
-    return scale * (changes.standard_error / sample.standard_error) ** 2
-
-
-def _between_fits(scatter: FoldScatter, *, usual: float, level: float) -> float:
-    """Return what the refit's own chance adds, in units of the holdout's variance.
-
-    What lies beyond the usual limit is known from a few folds alone, and takes Student's quantile.
-    """
-    found = min(scatter.between_fits(), usual + scatter.between_fits(_CHANCE))
-    if found <= usual:
-        return found
-    return usual + (found - usual) * (t_quantile(level, scatter.freedom) / z_quantile(level)) ** 2
-
-
-def _allowance(sample: LossSample, changes: LossSample, share: float, half_share: float) -> float:
-    """Return the refit's gain, if the risk goes on falling with the logarithm of the rows."""
-    gain = changes.mean * math.log(1 / share) / math.log(share / half_share)
-    if not can_only_gain(sample):
-        return gain
-    # Half models can break down, as least squares does with as many features as rows. So the
-    # risk may fall no faster than the inverse square of the rows.
-    height = sample.mean - sample.bounds[0]
-    if math.isinf(height):
-        # A negated score can be near 0 with much left to gain; its spread then gives the scale.
-        height = max(abs(sample.mean), sample.standard_error * math.sqrt(sample.n_units))
-    return min(max(0.0, gain), 2 * (1 - share) * height)
-
-
-def factor_with_shift(factor: float, evidence: Evidence) -> float:
-    """Return the factor, raised for a shift of the whole measure from one fit to the next.
-
-    When a tree's leaf crosses the threshold, sensitivity rises and specificity falls for many
-    rows at once. That does not average out, and the refit may land on either side. Each half
-    model's mean change shows such a shift. It counts in full if a row's loss changes between
-    fits as much as it varies between rows, and in proportion for a steadier model.
-    """
-    sample, halves = evidence.sample, evidence.losses["halves"]
-    if not sample.standard_error:
-        return factor
-    changes = halves.row_means(evidence.rows) - sample.values
-    sides = halves.row_folds(evidence.rows)
-    weights = np.ones(len(changes)) if sample.weights is None else sample.weights
-    totals = np.bincount(sides, weights)
-    shifts = np.bincount(sides, weights * changes)[totals > 0] / totals[totals > 0]
-    spread = replace(sample, values=changes, bounds=(-math.inf, math.inf)).standard_error
-    unsteadiness = min(1.0, (spread / sample.standard_error) ** 2)
-    added = unsteadiness * float(np.mean(shifts**2)) / sample.standard_error**2
-    return max(factor, min(math.sqrt(factor**2 + added), _MAX_FACTOR))
+        budget = evidence._budget(interval)
+        operands = [HalfFits(each) for each in evidence.operands]
+        return make_ends(add_halves(budget, HalfFits(evidence), operands)).found
 
 
 class AutoWidening(Halves):
@@ -364,3 +150,322 @@ class AutoWidening(Halves):
     """
 
     name = "auto"
+
+
+def add_halves(
+    budget: ErrorBudget, fits: "HalfFits", operands: Sequence["HalfFits"] = ()
+) -> ErrorBudget:
+    """Return the budget with all that the halves show. A difference has two `operands`."""
+    evidence = fits.evidence
+    # A model does not differ from itself, wherever its risk lies.
+    if not fits.e.is_difference or fits.e.values.any():
+        for each in (fits, *operands):
+            if each.why_open is not None:
+                return budget.opened(Halves.name, each.why_open)
+
+    budget = _with_v_and_u(budget, fits)
+    budget = budget.at_least("the measure's least factor", evidence.least_factor)
+    if evidence.may_shift:
+        room = _MAX_FACTOR_WITH_SHIFT**2 - budget.factor**2
+        budget = budget.plus("shift", min(fits.shift, room))
+    budget = budget.at_least("close rivals", evidence.rivals_factor)
+    return replace(budget, method=Halves.name, skewed_up_to=MIN_FACTOR, allowance=fits.allowance)
+
+
+def _with_v_and_u(budget: ErrorBudget, fits: "HalfFits") -> ErrorBudget:
+    """Return the budget with the factor max(1.05, sqrt(1 + v + u))."""
+    n, v, scatter = fits.e.n_units, fits.v, fits.scatter
+    u_usual = min(scatter.u, v * n * _USUAL_SHARE)
+    u_beyond = min(scatter.u - u_usual, scatter.u_clear())
+    budget = budget.plus("covariance between folds", v)
+    budget = budget.plus("variance between fits", u_usual)
+    # This part is known from a few folds alone.
+    budget = budget.plus("clear variance between fits", u_beyond, scatter.degrees_of_freedom)
+    return budget.at_least("least factor", MIN_FACTOR)
+
+
+class HalfFits:
+    """What the half models show of one loss, at any confidence level."""
+
+    def __init__(self, evidence: Evidence) -> None:
+        t = evidence.training_share
+        if t is None or t <= 0.5:
+            raise ValueError(
+                f"The fold models must train on more than half of the rows; got a share of {t}."
+            )
+        self.evidence, self.t = evidence, t
+        self.folds, self.halves = evidence.losses["main"], evidence.losses["halves"]
+        self.e = evidence.sample
+        self.h = self.halves.row_means(evidence.rows)
+        # h - e, with the weights and groups of the rows.
+        self.changes = _on_rows_of(self.e, self.h - self.e.values)
+
+        self.is_nested, self.s = False, 0.5
+        if self.halves.is_of_whole_folds and not self._has_one_unit_a_fold:
+            # A fold model leaves out the share 1 - t. A half model leaves out as many times
+            # more as its test set is larger.
+            s = 1 - (1 - t) * self.halves.typical_size / self.folds.typical_size
+            if 0 < s < t:
+                self.is_nested, self.s = True, s
+
+    @property
+    def _has_one_unit_a_fold(self) -> bool:
+        return bool(np.count_nonzero(self.folds.weights) >= self.e.n_units)
+
+    @cached_property
+    def v(self) -> float:
+        """The covariance between folds.
+
+        By Cauchy-Schwarz it is at most the variance of a row's loss across training sets.
+        """
+        s, t, se, se_of_changes = self.s, self.t, self.e.standard_error, self.changes.standard_error
+        most = _MAX_V_OF_DIFFERENCE if self.e.is_difference else _MAX_V
+        if not se_of_changes:
+            return 0.0
+        if not se:
+            return most
+        v = (se_of_changes / se) * (se_of_changes / se)
+        if self.is_nested:
+            # Two models differ with a variance that goes as 1/s + 1/t - 2 if their rows are drawn
+            # independently, and only as 1/s - 1/t if one's rows lie inside the other's.
+            v *= (1 / s + 1 / t - 2) / (1 / s - 1 / t)
+        return min(v, most)
+
+    @cached_property
+    def scatter(self) -> "FoldScatter":
+        """How much the folds' mean losses differ, once h is regressed out of e.
+
+        The half models were tested on the same rows, and so show which folds are merely harder:
+        h is a control variate.
+        """
+        # A fold of one row or group can't tell its model from its rows.
+        if np.count_nonzero(self.folds.weights) == self.e.n_units:
+            return FoldScatter()
+        rows, folds = self.evidence.rows, self.folds
+        e = _on_rows_of(self.e, self._centred_in_halves(self.e.values))
+        h = _on_rows_of(self.e, self._centred_in_halves(self.h))
+        h_deviations = h.deviations()
+        slope = float(e.deviations() @ h_deviations) / (float(h_deviations @ h_deviations) or 1)
+        r = _on_rows_of(self.e, e.values - slope * h.values)
+
+        # A fold's own mean need not be that of its rows' e, as with repeats or AUC. So take from
+        # it what the regression took from those rows.
+        means = (folds.means - folds.means_of(self.e.values - r.values, rows)).ravel()
+        # With halves of whole folds, only the folds of one half can be compared.
+        predictors: list[Floats] = [np.ones(len(means))]
+        if self.is_nested:
+            predictors.append(folds.means_of(self._half_of_row, rows).ravel())
+        deviations = _residuals(means, np.column_stack(predictors), folds.weights.ravel())
+        return FoldScatter.of_deviations(
+            self.e, folds, deviations, se_of_rows=r.standard_error, n_means=len(predictors)
+        )
+
+    @cached_property
+    def allowance(self) -> float:
+        """The refit's gain, if the risk goes on falling with the logarithm of the rows."""
+        e, s, t = self.e, self.s, self.t
+        gain = self.changes.mean * math.log(1 / t) / math.log(t / s)
+        if not e.can_only_gain:
+            return gain
+        height = e.mean - e.bounds[0]
+        if math.isinf(height):
+            # A negated score can be near 0 with much left to gain; its spread then gives the scale.
+            height = max(abs(e.mean), e.standard_error * math.sqrt(e.n_units))
+        # Half models can break down, as least squares does with as many features as rows. So the
+        # risk may fall no faster than the inverse square of the rows.
+        return min(max(0.0, gain), 2 * (1 - t) * height)
+
+    @cached_property
+    def shift(self) -> float:
+        """The variance of a shift in the whole measure from one fit to the next.
+
+        When a tree's leaf crosses the threshold, sensitivity rises and specificity falls for many
+        rows at once. That does not average out, and the refit may land on either side. Each half
+        model's mean change d shows such a shift. It counts in full if a row's loss changes between
+        fits as much as it varies between rows, and in proportion for a steadier model.
+        """
+        if not (se := self.e.standard_error):
+            return 0.0
+        d = self._means_in_halves(self.changes.values)
+        unsteadiness = min(1.0, (self.changes.standard_error / se) ** 2)
+        return unsteadiness * float(np.nanmean(d**2)) / se**2
+
+    @cached_property
+    def why_open(self) -> str | None:
+        """Why the folds say nothing about the refit, if that is so.
+
+        The risk of a model that can just fit its rows exactly has a peak there (double descent).
+        The fold models and the refit then lie on different parts of that peak.
+        """
+        if self.evidence.is_saturated:
+            return SATURATED
+        return _GETS_WORSE if self._halves_are_better() else None
+
+    def _halves_are_better(self) -> bool:
+        """Return whether each half model is much better than the fold models, and clearly so."""
+        e, floor = self.e, self.e.bounds[0]
+        if not e.can_only_gain or math.isinf(floor):
+            return False
+        # Specificity and its like may rightly fall, as a model learns to call a rare class.
+        if e.trials is not None and not e.is_error_rate:
+            return False
+        # Random halves have an easier task than folds that are stretches of the table.
+        if not (self.is_nested or e.groups is not None or self.folds.is_shuffled):
+            return False
+        is_clear = self.changes.mean < -_CLEARLY * self.changes.standard_error
+        is_much_better = self.halves.means.max() - floor < _MUCH_BETTER * (e.mean - floor)
+        return is_clear and bool(is_much_better)
+
+    @property
+    def _half_of_row(self) -> Ints:
+        return self.halves.row_folds(self.evidence.rows)
+
+    def _means_in_halves(self, values: Floats) -> Floats:
+        """Return the weighted mean of some values in each half; NaN if it has no tested row."""
+        weights = np.ones(len(values)) if self.e.weights is None else self.e.weights
+        half = self._half_of_row
+        totals = np.bincount(half, weights)
+        return np.asarray(
+            np.bincount(half, weights * values) / np.where(totals > 0, totals, np.nan)
+        )
+
+    def _centred_in_halves(self, values: Floats) -> Floats:
+        return np.asarray(values - self._means_in_halves(values)[self._half_of_row])
+
+
+def _on_rows_of(sample: LossSample, values: Floats) -> LossSample:
+    """Return other values, of any size, with a sample's weights and groups."""
+    return replace(sample, values=values, bounds=(-math.inf, math.inf))
+
+
+def _residuals(values: Floats, predictors: Floats, weights: Floats) -> Floats:
+    """Return what weighted least squares leaves of some values."""
+    roots = np.sqrt(weights)
+    coefficients = np.linalg.lstsq(predictors * roots[:, None], values * roots, rcond=None)[0]
+    return np.asarray(values - predictors @ coefficients)
+
+
+@dataclass(frozen=True, kw_only=True)
+class FoldScatter:
+    """The variance between fits: an unstable model's fits differ on all rows at once.
+
+    No variance over rows can show that. The folds' means then differ by more than their rows
+    explain, as the groups do in a one-way analysis of variance.
+
+    Attributes
+    ----------
+    V : float
+        The variance of the folds' means, in units of se².
+    V_rows : float
+        What their rows alone would give it: K·se(r)², in units of se².
+    K : float
+        The number of folds; if they are unequal, Kish's effective count.
+    degrees_of_freedom : float
+        Those of V.
+    fold_size : int
+        The rows, groups or trials in a fold.
+    """
+
+    V: float = 0.0
+    V_rows: float = 0.0
+    K: float = 1.0
+    degrees_of_freedom: float = 1.0
+    fold_size: int = 0
+
+    @property
+    def u(self) -> float:
+        """What the refit's own chance adds to the error, in units of se²."""
+        return self._beyond(self.V_rows)
+
+    def u_clear(self, chance: float = _CHANCE) -> float:
+        """Return the part of u beyond what rows alone give this often, by a chi-squared test."""
+        if self.fold_size < _FEWEST_IN_A_FOLD:
+            return 0.0
+        chi_squared = float(special.chdtri(self.degrees_of_freedom, chance))
+        return self._beyond(self.V_rows * chi_squared / self.degrees_of_freedom)
+
+    def _beyond(self, explained: float) -> float:
+        # The refit is one more such fit, set against the mean of K others.
+        return max(0.0, self.V - explained) * (1 + 1 / self.K)
+
+    @classmethod
+    def of_losses(cls, e: LossSample, folds: FoldLosses) -> "FoldScatter":
+        """Measure it without the halves, from the folds' mean losses alone."""
+        deviations = folds.means.ravel() - folds.mean
+        return cls.of_deviations(e, folds, deviations, se_of_rows=e.standard_error, n_means=1)
+
+    @classmethod
+    def of_deviations(
+        cls,
+        e: LossSample,
+        folds: FoldLosses,
+        deviations: Floats,
+        *,
+        se_of_rows: float,
+        n_means: int,
+    ) -> "FoldScatter":
+        """Measure it from each fold's deviation from one of `n_means` means."""
+        se = e.standard_error
+        if not se or np.count_nonzero(folds.weights) <= n_means:
+            return cls()
+        shares = folds.weights.ravel() / folds.weights.sum()
+        K = 1 / float(shares @ shares)
+        weight_of_rows = len(e.values) if e.weights is None else e.weights.sum()
+        tests_of_a_row = float(folds.weights.sum() / weight_of_rows)
+
+        # With equal folds, V is the sum of the squared deviations over K - n_means. Very unequal
+        # folds can bring K down to n_means, and still leave some freedom.
+        squares = float(np.sum((K * shares * deviations / se) ** 2))
+        divisor = max(K - n_means, (K - 1) / n_means, math.ulp(1))
+        n = min(e.degrees_of_freedom + 1, e.trials or math.inf)
+        return cls(
+            V=squares / divisor,
+            V_rows=K * (se_of_rows / se) ** 2 / tests_of_a_row,
+            K=K,
+            degrees_of_freedom=max(K - n_means, 1),
+            fold_size=round(n * tests_of_a_row / K),
+        )
+
+
+def add_unshared_halves(
+    budget: ErrorBudget, a: Estimate, b: Estimate, shared: HalfFits | None
+) -> ErrorBudget:
+    """Return the budget of a less b, two risks that had other folds or other halves.
+
+    What each model's own halves add to its variance is taken to be unrelated to the other's, and
+    each refit gains its own allowance. The factor is at least what the halves show of the
+    difference, if those are `shared`, and otherwise the classic fixed one.
+    """
+    added, allowances = 0.0, []
+    for own in (a, b):
+        assert own.widening is not None
+        if own.widening.factor is None:
+            return budget.opened(Halves.name, own.widening.note)
+        added += (own.widening.factor**2 - MIN_FACTOR**2) * own.standard_error**2
+        allowances.append(own.widening.allowance or 0.0)
+
+    least = FixedFactor().factor if shared is None else _with_v_and_u(budget, shared).factor
+    if budget.standard_error:
+        budget = budget.plus("each model's own halves", added / budget.standard_error**2)
+    return replace(
+        budget.at_least("least factor", least),
+        method=Halves.name,
+        skewed_up_to=MIN_FACTOR,
+        allowance=allowances[0] - allowances[1],
+    )
+
+
+def factor_of_rivals(chosen: Estimate, candidates: Sequence[Estimate]) -> float:
+    """Return the root mean square of the measured factors of a chosen model and its close rivals.
+
+    A model wins partly because none of its few fits went badly, so its own folds understate
+    the variance between fits. Rivals with a risk inside its interval might as well have won.
+    """
+    factors = []
+    for candidate in candidates:
+        found = candidate.widening
+        if found is None or found.factor is None or found.is_fixed:
+            continue
+        if candidate.value in chosen.widened_interval:
+            factors.append(found.factor)
+    return math.sqrt(np.mean(np.square(factors))) if factors else 0.0

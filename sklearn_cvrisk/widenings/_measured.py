@@ -1,6 +1,8 @@
-"""The widening that one more fit for each pair of folds measures."""
+"""The widening that one more fit for each pair of folds measures.
 
-import math
+The names are those of "Measured" in docs/methods.md.
+"""
+
 from collections.abc import Iterator
 from dataclasses import replace
 
@@ -11,10 +13,13 @@ from .._data.splits import Splits
 from .._records.estimate import Interval, Widened
 from .._support.checks import check_budget
 from .._support.types import Floats, Ints
-from ._base import Evidence, Widening
-from ._ends import can_only_gain, widened_by
+from ._base import Widening
+from ._ends import make_ends
+from ._evidence import Evidence
 
+# With fewer, the symmetric part of D has no degrees of freedom.
 _MIN_FOLDS = 4
+# A heuristic, from simulation: the estimate of the covariance is noisy, and often 0.
 _MIN_FACTOR = 1.1
 
 
@@ -39,50 +44,53 @@ class Measured(Widening):
 
     def widen(self, interval: Interval, evidence: Evidence) -> Widened:
         main, pairs = evidence.losses["main"], evidence.losses["pairs"]
-        shape = (len(pairs.means), -1, 1)
-        means, weights = main.means.reshape(shape), main.weights.reshape(shape)
-        k = means.shape[1]
+        by_repeat = (len(pairs.means), -1, 1)
+        means, weights = main.means.reshape(by_repeat), main.weights.reshape(by_repeat)
+        K = means.shape[1]
 
-        # effects[r, a, b]: how training on fold b changes fold a's part in the estimate.
-        effects = (means - as_matrices(pairs.means, k)) * (1 - np.eye(k))
-        effects *= weights / weights.mean(axis=1, keepdims=True)
-        between = max(0.0, _covariance(effects)) * (k - 1) / k
+        # D[r, a, b]: in repeat r, how training on fold b changes fold a's part in the estimate.
+        D = (means - as_matrices(pairs.means, K)) * (1 - np.eye(K))
+        D *= weights / weights.mean(axis=1, keepdims=True)
+        gamma = max(0.0, _covariance(D))
         if evidence.sample.trials is None and (spread := pairs.unit_deviation()):
             # The effects were seen in models with one fold fewer. With many features those are
             # far noisier than the fold models, so scale the covariance down to match.
-            between *= min(1.0, main.unit_deviation() / spread) ** 2
-        within = evidence.standard_error**2
-        factor = max(_MIN_FACTOR, math.sqrt(1 + between / within)) if within else _MIN_FACTOR
+            gamma *= min(1.0, main.unit_deviation() / spread) ** 2
+        between, within = gamma * (K - 1) / K, evidence.standard_error**2
 
         # The refit has one fold more than the fold models, and gains a little less from it.
-        allowance = -float(effects.sum(axis=(1, 2)).mean()) / (k * (k - 1)) * (k - 2) / k
-        if can_only_gain(evidence.sample):
+        mean_of_D = float(D.sum(axis=(1, 2)).mean()) / (K * (K - 1))
+        allowance = -mean_of_D * (K - 2) / K
+        if evidence.sample.can_only_gain:
             allowance = max(0.0, allowance)
-        found = widened_by(
-            interval, evidence, factor=factor, least=_MIN_FACTOR, allowance=allowance
-        )
+
+        budget = replace(evidence._budget(interval), skewed_up_to=_MIN_FACTOR, allowance=allowance)
+        budget = budget.plus("covariance between folds", between / within if within else 0.0)
+        budget = budget.at_least("least factor", max(_MIN_FACTOR, evidence.least_factor))
+        found = make_ends(budget).found
         return replace(found, fixed_model_variance=within, between_fold_variance=between)
 
 
-def _covariance(effects: Floats) -> float:
+def _covariance(D: Floats) -> float:
     """Estimate the mean product of the effect of fold a on b and that of b on a.
 
-    Row and column effects are removed by least squares on the off-diagonal cells,
-    which separates into a symmetric and an antisymmetric problem.
+    E is D less its row and column effects, fitted by least squares on the off-diagonal cells.
+    That separates into a problem for D's symmetric part and one for its antisymmetric part.
     """
-    k = effects.shape[1]
-    mirrored = effects.transpose(0, 2, 1)
-    even, odd = (effects + mirrored) / 2, (effects - mirrored) / 2
+    n_repeats, K = D.shape[:2]
+    mirrored = D.transpose(0, 2, 1)
+    symmetric, antisymmetric = (D + mirrored) / 2, (D - mirrored) / 2
 
-    sums = even.sum(axis=2, keepdims=True)
-    fitted = (sums - sums.sum(axis=1, keepdims=True) / (2 * (k - 1))) / (k - 2)
-    even = (even - fitted - fitted.transpose(0, 2, 1)) * (1 - np.eye(k))
-    fitted = odd.mean(axis=2, keepdims=True)
-    odd = odd - fitted + fitted.transpose(0, 2, 1)
+    row_sums = symmetric.sum(axis=2, keepdims=True)
+    effects = (row_sums - row_sums.sum(axis=1, keepdims=True) / (2 * (K - 1))) / (K - 2)
+    E_symmetric = (symmetric - effects - effects.transpose(0, 2, 1)) * (1 - np.eye(K))
+    effects = antisymmetric.mean(axis=2, keepdims=True)
+    E_antisymmetric = antisymmetric - effects + effects.transpose(0, 2, 1)
 
-    symmetric = (even**2).sum() / (k * (k - 3) / 2)
-    antisymmetric = (odd**2).sum() / ((k - 1) * (k - 2) / 2)
-    return float(symmetric - antisymmetric) / 2 / len(effects)
+    # Each sum of squares over its degrees of freedom.
+    sym = (E_symmetric**2).sum() / (K * (K - 3) / 2)
+    anti = (E_antisymmetric**2).sum() / ((K - 1) * (K - 2) / 2)
+    return float((sym - anti) / 2 / n_repeats)
 
 
 def fold_pairs(folds: Ints) -> Splits:

@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Iterator
+from dataclasses import replace
 
 import numpy as np
 
@@ -10,8 +11,15 @@ from .._data.sample import t_quantile, z_quantile
 from .._data.splits import Splits, partition
 from .._records.estimate import Interval, Widened
 from .._support.checks import MAX_FITS, check_budget, check_count, check_number
-from ._base import Evidence, Widening, symmetric
+from ._base import Widening
+from ._evidence import Evidence
 from ._measured import as_matrices, fold_pairs
+
+
+def symmetric(interval: Interval, estimate: float, error: float, quantile: float) -> Widened:
+    """Return the finding of a method that gives its own estimate and standard error."""
+    raw = replace(interval, low=estimate - quantile * error, high=estimate + quantile * error)
+    return Widened(raw_interval=raw, raw_estimate=float(estimate), raw_standard_error=float(error))
 
 
 def size_of_test_set(test_size: float, n_units: int) -> int:
@@ -60,8 +68,9 @@ class CorrectedT(Widening):
         scores = losses.means[losses.weights > 0]
         n_units = losses.n_units
         n_test = size_of_test_set(self.test_size, n_units)
-        error = math.sqrt((1 / len(scores) + n_test / (n_units - n_test)) * scores.var(ddof=1))
-        quantile = t_quantile(interval.confidence_level, len(scores) - 1)
+        J, n_train = len(scores), n_units - n_test
+        error = math.sqrt((1 / J + n_test / n_train) * scores.var(ddof=1))
+        quantile = t_quantile(interval.confidence_level, J - 1)
         return symmetric(interval, scores.mean(), error, quantile)
 
 
@@ -171,14 +180,18 @@ class NestedCV(Widening):
         yield fold_pairs(folds)
 
     def widen(self, interval: Interval, evidence: Evidence) -> Widened:
-        k, outer, inner = self.n_folds, evidence.losses["outer"], evidence.losses["pairs"]
+        K, outer, inner = self.n_folds, evidence.losses["outer"], evidence.losses["pairs"]
+        # For each outer fold, the cross-validation of the other folds that never trained on it.
         inner_means = np.average(
-            as_matrices(inner.means, k), axis=1, weights=as_matrices(inner.weights, k)
+            as_matrices(inner.means, K), axis=1, weights=as_matrices(inner.weights, K)
         )
+        # Its mean squared error: the squared gap to the outer fold, less that fold's own noise.
         excess = (inner_means[..., None] - outer.means) ** 2 - outer.mean_variances()
-        squared_error = max(0.0, float(excess[outer.weights > 0].mean()))
+        inner_mse = max(0.0, float(excess[outer.weights > 0].mean()))
+        # Scale that to all rows, and keep it between the errors of n rows and of one fold.
         naive = inner.unit_deviation() / math.sqrt(evidence.sample.n_units)
-        error = min(max(math.sqrt(squared_error * (k - 1) / k), naive), math.sqrt(k) * naive)
+        error = min(max(math.sqrt(inner_mse * (K - 1) / K), naive), math.sqrt(K) * naive)
 
-        bias = (1 + (k - 2) / k) * (inner.mean - outer.mean)
+        # The inner models lack two folds and the outer ones one; extrapolate to lacking none.
+        bias = (1 + (K - 2) / K) * (inner.mean - outer.mean)
         return symmetric(interval, inner.mean - bias, error, z_quantile(interval.confidence_level))

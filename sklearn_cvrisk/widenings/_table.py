@@ -1,14 +1,11 @@
-"""Widenings by name, and the one way in which they are applied."""
+"""Widenings by name."""
 
 from collections.abc import Callable
-from dataclasses import replace
 from numbers import Real
-from typing import Any
 
-from .._records.estimate import Interval, Widened, confine
 from .._support.checks import resolve
-from .._support.strategies import copy_for, settings_text
-from ._base import Evidence, FixedFactor, Widening
+from .._support.strategies import settings_text
+from ._base import FixedFactor, Widening
 from ._halves import AutoWidening, Halves
 from ._measured import Measured
 from ._published import ConservativeZ, CorrectedT, NestedCV
@@ -21,7 +18,7 @@ WIDENINGS: dict[str, Callable[[], Widening]] = {
 HALVES = settings_text(Halves())
 
 
-def get_widening(spec: Any) -> Widening:
+def get_widening(spec: object) -> Widening:
     """Return a checked widening, given a factor, a name or an instance."""
     if isinstance(spec, Real):
         widening: Widening = FixedFactor(spec)  # type: ignore[arg-type]
@@ -31,7 +28,7 @@ def get_widening(spec: Any) -> Widening:
     return widening
 
 
-def get_free_widening(spec: Any, where: str) -> Widening:
+def get_free_widening(spec: object, where: str) -> Widening:
     """Return a widening, refusing one that needs fits where none can be made."""
     widening = get_widening(spec)
     if widening.needs_fits and not is_auto(widening):
@@ -51,13 +48,3 @@ def is_auto(widening: Widening | None) -> bool:
 def plan_of(widening: Widening) -> str:
     """Return a text that is equal for widenings that can use each other's extra fits."""
     return HALVES if is_auto(widening) else settings_text(widening)
-
-
-def widen(widening: Widening, interval: Interval, evidence: Evidence) -> tuple[Interval, Widened]:
-    """Return the interval to report, which holds the holdout floor, and the raw finding."""
-    found = widening.widen(interval, copy_for(widening, evidence))
-    if isinstance(found, Interval):
-        found = Widened(raw_interval=found, raw_estimate=evidence.risk)
-    raw = replace(found.raw_interval, method=widening.name)
-    final = confine(raw, holding=(interval.low, interval.high), within=evidence.sample.bounds)
-    return final, replace(found, raw_interval=raw)

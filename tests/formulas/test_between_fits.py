@@ -10,7 +10,6 @@ from sklearn_cvrisk import Interval
 from sklearn_cvrisk._data.splits import Layout
 from sklearn_cvrisk.intervals import LossSample
 from sklearn_cvrisk.widenings import Evidence, FoldLosses, Halves
-from sklearn_cvrisk.widenings._halves import factor_with_shift
 from tests.formulas import plain
 from tests.formulas.plain import close
 
@@ -24,7 +23,12 @@ SIDES = rng.permutation(N) % 2
 
 def evidence_from(e, h, folds=ROWS % 10, sides=SIDES, weights=None, **kind):
     def by_fold(values, blocks):
-        layout = Layout(rows=slice(None), folds=blocks, shape=(1, blocks.max() + 1, 1))
+        layout = Layout(
+            rows=slice(None),
+            folds=blocks,
+            shape=(1, blocks.max() + 1, 1),
+            is_of_whole_folds=np.array_equal(blocks, folds % 2),
+        )
         return FoldLosses(values, layout, weights, None, N)
 
     sample = LossSample(values=e, weights=weights, **kind)
@@ -184,6 +188,7 @@ def test_a_shift_counts_in_full_at_most_and_up_to_a_factor_of_ten(noise, shift):
     changes = noise * NOISE + shift * SIDES
     shifts = [np.average(changes, weights=WEIGHTS * (side == SIDES)) for side in (0, 1)]
     added = min(1, variance(changes) / variance(LOSSES)) * np.mean(np.square(shifts))
-    expected = np.sqrt(1.2**2 + added / variance(LOSSES))
+    steady = replace(evidence_of(changes), least_factor=2)  # above what v can reach
+    expected = np.sqrt(2**2 + added / variance(LOSSES))
     assert (expected > 10) == (shift == 5)
-    assert factor_with_shift(1.2, evidence_of(changes)) == close(min(expected, 10))
+    assert widen(replace(steady, may_shift=True)).factor == close(min(expected, 10))

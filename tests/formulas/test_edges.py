@@ -11,8 +11,8 @@ from sklearn_cvrisk.intervals import Bootstrap, ClopperPearson, LossSample, Stud
 from sklearn_cvrisk.intervals._binomial import PairedProportions
 from sklearn_cvrisk.intervals._table import holdout_interval
 from sklearn_cvrisk.losses import FunctionLoss
-from sklearn_cvrisk.widenings import Evidence
-from sklearn_cvrisk.widenings._ends import widened_by
+from sklearn_cvrisk.widenings._budget import ErrorBudget
+from sklearn_cvrisk.widenings._ends import make_ends
 from tests.formulas import plain
 from tests.formulas.plain import Column, around, close, of_losses
 
@@ -24,8 +24,14 @@ SIGNS = np.tile([-1.0, 1.0], N // 2)
 
 def widened(sample, factor=1.3, least=1.1, allowance=0.0):
     interval, error = holdout_interval(Student(), sample, 0.95)
-    evidence = Evidence(risk=sample.mean, standard_error=error, sample=sample, losses={})
-    return widened_by(interval, evidence, factor=factor, least=least, allowance=allowance)
+    budget = ErrorBudget(
+        sample=sample,
+        standard_error=error,
+        holdout=interval,
+        skewed_up_to=least,
+        allowance=allowance,
+    )
+    return make_ends(budget.at_least("given", factor)).found
 
 
 @pytest.mark.parametrize(("trials", "used"), [(25, 25), (90, N)])
@@ -119,13 +125,13 @@ def test_two_unequal_groups_leave_the_widening_one_degree_of_freedom():
 
 
 @pytest.mark.parametrize("floor", [0, -5])
-@pytest.mark.parametrize(("height", "is_capped"), [(1, False), (0.17, False), (0.12, True)])
-def test_the_log_scale_arm_reaches_at_most_e_squared_times_the_risk(floor, height, is_capped):
+@pytest.mark.parametrize(("height", "is_capped"), [(1, False), (0.12, False), (0.1, True)])
+def test_the_log_scale_arm_reaches_at_most_e_cubed_times_the_risk(floor, height, is_capped):
     """Influence values may lie below the range of their mean, as those of R² do."""
     sample = LossSample(values=floor + height + SIGNS, bounds=(floor, np.inf))
     arm = plain.t(N - 1) * stats.sem(SIGNS)
-    assert (arm / height > 2) == is_capped
-    top = height * np.e**2 if is_capped else np.exp(np.log(height) + arm / height)
+    assert (arm / height > 3) == is_capped
+    top = height * np.e**3 if is_capped else np.exp(np.log(height) + arm / height)
     found = widened(sample, factor=1, least=1).raw_interval
     assert tuple(found) == close((floor + height - arm, floor + top))
 

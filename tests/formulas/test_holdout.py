@@ -1,16 +1,13 @@
 """Intervals for a mean loss."""
 
-from dataclasses import replace
-
 import numpy as np
 import pytest
 from scipy import stats
 
-from sklearn_cvrisk import holdout_risk, out_of_fold_risk
+from sklearn_cvrisk import compare, holdout_risk, out_of_fold_risk
 from sklearn_cvrisk.intervals import HAC, Bootstrap, LossSample
 from sklearn_cvrisk.intervals._binomial import PairedT
 from sklearn_cvrisk.losses import FunctionLoss
-from sklearn_cvrisk.widenings._ends import allowing_for_skew
 from tests.formulas import plain
 from tests.formulas.plain import around, close, of_losses
 
@@ -209,17 +206,13 @@ def test_rows_needed_follows_the_root_law(groups, count):
 
 def test_the_interval_to_report_holds_students_and_halls_and_the_upper_arm_of_the_log_scale():
     losses = np.random.default_rng(0).gamma(4, size=100)
-    sample, mean, error = (
-        LossSample(values=losses, bounds=(0, np.inf)),
-        losses.mean(),
-        stats.sem(losses),
-    )
-    student = of_losses(losses).risk_interval
+    mean, error = losses.mean(), stats.sem(losses)
     above = plain.hall_arms(stats.skew(losses) / 10, plain.t(99))[1] * error
     on_log_scale = mean * np.expm1(plain.t(99) * error / mean)
     expected = plain.student(losses)[0], mean + max(above, on_log_scale)
-    assert tuple(allowing_for_skew(student, sample)) == close(expected)
-    assert allowing_for_skew(student, replace(sample, is_difference=True)) is student
+    assert tuple(of_losses(losses).widened_interval) == close(expected)
+    difference = compare(of_losses(losses), of_losses(0 * losses))
+    assert tuple(difference.widened_interval) == close(plain.student(losses))
 
 
 @pytest.mark.parametrize(("trials", "unseen"), [(150, 0), (25, np.sqrt(2) * (1 / 25 - 1 / 100))])

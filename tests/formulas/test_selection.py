@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 
 from sklearn_cvrisk._data.splits import row_means
-from sklearn_cvrisk._estimation.row_losses import out_of_bag_risks
+from sklearn_cvrisk._estimation.selection import out_of_bag_risks
 from sklearn_cvrisk.intervals import LossSample
 from tests.formulas.plain import close
 

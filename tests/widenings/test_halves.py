@@ -277,9 +277,9 @@ def test_unequal_repeated_folds_that_differ():
     part = np.sum(shares**2)
     seen = np.sum((shares * gaps) ** 2) / (1 - part) / result.standard_error**2
     assert seen > 1 / 2
-    assert FoldScatter.of_losses(
-        evidence.sample, evidence.losses["main"]
-    ).between_fits() == pytest.approx((seen - 1 / 2) / part * (1 + part))
+    assert FoldScatter.of_losses(evidence.sample, evidence.losses["main"]).u == pytest.approx(
+        (seen - 1 / 2) / part * (1 + part)
+    )
 
 
 def test_values_that_a_few_rows_carry():
