@@ -11,23 +11,21 @@ from sklearn.pipeline import Pipeline
 from sklearn.utils.validation import check_is_fitted
 
 from ._diagnostics.several_results import inherited_diagnostics, shared_rows, similar_models
-from ._estimation.differences import (
+from ._estimation.differences import at_any_level, p_value, unpaired
+from ._estimation.estimates import estimate
+from ._estimation.findings import RiskFindings, SearchFindings, estimate_of, record_of, result_of
+from ._estimation.pairing import (
     Names,
-    Standings,
-    at_any_level,
     check_same_level,
     check_same_rows,
     count_shared,
     find_pair,
-    p_value,
     shared_settings,
-    unpaired,
     with_coarsest_units,
 )
-from ._estimation.estimates import estimate
-from ._estimation.findings import RiskFindings, SearchFindings, estimate_of, record_of, result_of
 from ._estimation.recording import Record
 from ._estimation.row_losses import RowLosses
+from ._estimation.standings import Standings
 from ._records.context import announce
 from ._records.estimate import Estimate, Measure, in_own_units
 from ._report.parts import for_a_client

@@ -11,7 +11,12 @@ from .._support.types import Ints
 from .splits import Splits, as_small_ints, training_share
 from .targets import Targets
 
+# How often a random split is drawn again while it keeps a rare class out of a training set.
 _ATTEMPTS = 30
+# A class is rare if it is in fewer units than this. A larger one is all but never left out by
+# chance, and one in under four units can't be kept in every training set.
+_RARE, _FEWEST_OF_A_CLASS = 40, 4
+# With two folds, a half is no smaller than a fold's training set.
 _FEWEST_FOLDS = 3
 # Splitters that know nothing of the rows but their classes. A subclass may know more.
 _PLAIN_SPLITTERS = (
@@ -25,7 +30,9 @@ _PLAIN_SPLITTERS = (
     model_selection.StratifiedShuffleSplit,
 )
 
+# Each half needs two units for a variance.
 _FEWEST_UNITS = 4
+# How often halves are drawn again while one lacks a class.
 _HALVINGS = 100
 _ADVICE = "Use a fixed factor, such as widening=1.5."
 
@@ -97,7 +104,11 @@ class Design:
             blocks[self._shuffled(np.arange(self.n_units))] = np.arange(self.n_units) % n_folds
             # Halves will be split again, and folds may be left out in pairs.
             counts = (np.bincount(blocks[units], minlength=n_folds) for units in self._rare)
-            if all(c.min() > 1 if n_folds == 2 else np.count_nonzero(c) > 2 for c in counts):
+            if n_folds == 2:
+                is_spread = all(count.min() > 1 for count in counts)
+            else:
+                is_spread = all(np.count_nonzero(count) > 2 for count in counts)
+            if is_spread:
                 break
         return self._to_rows(blocks)
 
@@ -205,11 +216,11 @@ class Design:
         small = (
             np.arange(codes.max() + 1)
             if groups is not None
-            else np.flatnonzero(np.bincount(codes) < 40)
+            else np.flatnonzero(np.bincount(codes) < _RARE)
         )
         members = (np.flatnonzero(codes == code) for code in small)
         units = (rows if groups is None else np.unique(groups[rows]) for rows in members)
-        return [each for each in units if 4 <= len(each) < 40]
+        return [each for each in units if _FEWEST_OF_A_CLASS <= len(each) < _RARE]
 
     def _check(self, needed: int, available: int) -> None:
         if not self._exchangeable:

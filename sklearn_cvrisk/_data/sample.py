@@ -9,7 +9,8 @@ from scipy import special
 
 from .._support.types import Bounds, Floats, Ints
 
-# Where Hall's cube root gives way to its tangent; see `_hall_arm`.
+# Where Hall's cube root gives way to its tangent; see `_hall_arm`. A heuristic: at 95%, the
+# skewness of the mean is then about 0.39.
 _HALL_LIMIT = 0.8
 
 
@@ -42,6 +43,9 @@ def hall_ends(mean: float, standard_error: float, skewness: float, quantile: flo
 def _hall_arm(quantile: float, skewness: float) -> float:
     """Return the upper arm in standard errors.
 
+    With a the skewness, Hall's (1992) g(T) = T + a·T²/3 + a²·T³/27 + a/6 is nearly normal. Solving
+    g(-arm) = -quantile gives arm = (3/a)·(1 - cbrt(1 - u)), where u = a·(quantile + a/6).
+
     The cube root is vertical at u = 1, where the arm doubles and then shrinks again.
     Following the tangent from just before that point keeps it smooth and increasing.
     """
@@ -49,7 +53,8 @@ def _hall_arm(quantile: float, skewness: float) -> float:
         return quantile
     u = skewness * (quantile + skewness / 6)
     root = math.cbrt(1 - min(u, _HALL_LIMIT))
-    return 3 / skewness * (1 - root + max(0.0, u - _HALL_LIMIT) / (3 * root**2))
+    along_tangent = max(0.0, u - _HALL_LIMIT) / (3 * root**2)
+    return 3 / skewness * (1 - root + along_tangent)
 
 
 def effective_count(weights: Floats) -> float:
@@ -238,7 +243,9 @@ class LossSample:
         deviations = self._by_unit(centred)
         if self.groups is None and self.weights is None:
             return math.sqrt(deviations @ deviations * self.n_units / (self.n_units - 1))
-        # The power of 1/2 for rows (HC2) gives s / sqrt(n) when the weights are equal.
+        # A unit pulls the mean towards itself by its share, which shrinks its deviation. Rows
+        # are corrected by the root of that (HC2), which gives s / sqrt(n) for equal weights.
+        # Groups are corrected in full (CR3), as the jackknife would.
         remainder = np.maximum(1 - self.shares(), np.finfo(float).eps)
         deviations /= np.sqrt(remainder) if self.groups is None else remainder
         return math.sqrt(deviations @ deviations)

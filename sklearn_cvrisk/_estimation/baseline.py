@@ -4,7 +4,6 @@ import math
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import replace
-from typing import Any
 
 import numpy as np
 
@@ -97,11 +96,12 @@ def _can_answer(baseline: Predictions, metric: Metric) -> bool:
     return set(metric.responses) <= baseline.responses["main"].keys()
 
 
-def typical_constant(risk: Metric, predictions: Predictions) -> Any:
+def typical_constant(risk: Metric, predictions: Predictions) -> object:
     """Return the label or number that the baseline typically predicts, if it is a single one."""
     constants = None if predictions.rule is not None else predictions.baseline.get(risk.response)
     if risk.response not in ("predict", "number") or constants is None or constants.ndim > 1:
         return None
+    # The middle one of up to a thousand: a median that suits labels too.
     some = np.sort(constants[:: 1 + len(constants) // 1000])
     return as_label(some[len(some) // 2])
 

@@ -22,8 +22,8 @@ from .._records.estimate import (
     stands_for_score,
 )
 from .._support.types import Array, Floats
-from .differences import Names
 from .estimates import Settings, estimate
+from .pairing import Names
 from .recording import Record
 from .row_losses import RowLosses
 from .subgroups import is_small

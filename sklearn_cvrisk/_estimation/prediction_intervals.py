@@ -16,6 +16,7 @@ from .recording import Record
 from .row_losses import RowLosses
 from .scoring import loss_of, point_value
 
+# With fewer periods or groups, Student's quantile exceeds 4, and the interval says nothing.
 _FEWEST = 4
 
 
@@ -109,8 +110,11 @@ def _predict(
     method = "next_period" if may_drift else "new_group"
     found = Interval(low=low, high=high, confidence_level=level, method=method)
     # One period is no surer than the mean of many.
-    surest = estimate(losses.as_loss(), settings).widened_interval if may_drift else (mean, mean)
-    found = confine(found, holding=(surest[0], surest[1]), within=(floor, ceiling))
+    to_hold = mean, mean
+    if may_drift:
+        of_mean = estimate(losses.as_loss(), settings).widened_interval
+        to_hold = of_mean.low, of_mean.high
+    found = confine(found, holding=to_hold, within=(floor, ceiling))
     low, high = sorted(map(losses.metric.reported, found))
     return replace(found, low=low, high=high)
 
@@ -140,4 +144,4 @@ def count_needed(interval: Interval, count: int, half_width: float) -> int:
         raise ValueError(f"No number of rows gives half_width={half_width:g} from {interval}.")
     whole = max(2, math.ceil(round(needed, 6)))
     step: int = 10 ** max(0, len(str(whole)) - 2)
-    return -(-whole // step) * step
+    return (whole + step - 1) // step * step

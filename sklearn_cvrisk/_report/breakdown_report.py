@@ -15,7 +15,8 @@ from .._estimation.findings import (
     losses_by_place,
     record_of,
 )
-from .._estimation.subgroups import FEWEST_ROWS, FEWEST_TRIALS, Gaps
+from .._estimation.gaps import Gaps
+from .._estimation.subgroups import FEWEST_ROWS, FEWEST_TRIALS
 from .._records.context import Diagnostic
 from .._records.estimate import Estimate, as_measure, level
 from ..plots._forests import draw_sorted

@@ -22,9 +22,10 @@ from .._estimation.findings import (
     losses_by_place,
     record_of,
 )
+from .._estimation.gaps import Gaps
 from .._estimation.recording import Record
 from .._estimation.row_losses import RowLosses
-from .._estimation.subgroups import Gaps, count_tested, predictions_of, subgroup_record
+from .._estimation.subgroups import count_tested, predictions_of, subgroup_record
 from .._records.estimate import Estimate
 from .._report import breakdown_report
 from .._report.base import Reportable

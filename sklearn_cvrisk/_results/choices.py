@@ -6,9 +6,9 @@ from typing import Any
 
 import numpy as np
 
-from .._estimation.differences import Standings
 from .._estimation.findings import ComparisonFindings, RankingFindings, SearchFindings, estimate_of
 from .._estimation.prediction_intervals import count_needed
+from .._estimation.standings import Standings
 from .._records.estimate import Interval
 from .._report import comparison_report, ranking_report
 from .._report.base import Reportable

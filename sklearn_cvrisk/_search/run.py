@@ -27,9 +27,9 @@ from .._engine.fitting import Fits, Job, predict_in_loop
 from .._engine.models import check_model, count_features, describe_model
 from .._engine.responses import Responder, gather, is_out_of_bag
 from .._engine.splitting import call_splitter
-from .._estimation.differences import Standings
 from .._estimation.recording import assemble
 from .._estimation.scoring import score
+from .._estimation.standings import Standings
 from .._records.context import Diagnostic
 from .._results.choices import SearchReport, build_report
 from .._results.risk import build_result

@@ -10,6 +10,7 @@ from scipy import special
 from .._data.sample import LossSample, t_quantile, wilson_ends, z_quantile
 from ._base import IntervalMethod
 
+# A heuristic: from this many trials on, `PairedT` adds nothing for unseen disagreements.
 _MANY_TRIALS = 100
 
 
@@ -102,6 +103,7 @@ class PairedProportions(IntervalMethod):
             quantile = z_quantile(confidence_level)
         else:
             quantile = t_quantile(confidence_level, sample.degrees_of_freedom)
+        # For plain rows, the variance of the mean is (disagreements / n - difference²) / n.
         disagreements = n * (n * variance + difference**2)
         centre = difference * n / (n + 2)
         arm = quantile * math.sqrt(((disagreements + 2) / (n + 2) - centre**2) / (n + 2))

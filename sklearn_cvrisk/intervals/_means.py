@@ -10,6 +10,7 @@ from .._support.checks import check_count
 from .._support.types import Floats, Ints
 from ._base import IntervalMethod
 
+# The size of a batch of resamples, which bears only on memory.
 _VALUES_AT_ONCE = 2**20
 
 
@@ -183,6 +184,7 @@ class HAC(IntervalMethod):
         if self.max_lag is not None:
             return min(self.max_lag + 1, n)
         rho = float(deviations[1:] @ deviations[:-1] / (deviations @ deviations or 1))
+        # Andrews (1991) for Bartlett's kernel and an autoregression of order 1, and the usual rule.
         andrews = 1.1447 * (4 * rho**2 / (1 - rho**2) ** 2 * n) ** (1 / 3)
         rule_of_thumb = 4 * (n / 100) ** (2 / 9)
         return 1 + int(min(max(andrews, rule_of_thumb), n / 4))

@@ -1,0 +1,168 @@
+"""The largest gap between subgroups, as a difference or as a ratio.
+
+Each pair's interval comes from the two subgroups' own, by the method of variance estimates
+recovery: Zou and Donner (2008) for a difference, and Donner and Zou (2012) for a ratio. So it
+keeps their skew and their widening, and a count of 0 needs no special case.
+"""
+
+import math
+from collections.abc import Callable, Sequence
+from dataclasses import replace
+
+import numpy as np
+from scipy import sparse
+
+from .._records.estimate import Estimate, Interval, Measure, Widened, as_measure
+from .._support.types import Bounds, Floats, Ints
+from ..intervals._means import Bootstrap
+from ..intervals._table import Auto
+from .estimates import Settings, estimate
+from .row_losses import RowLosses
+
+
+class Gaps:
+    """One measure in two subgroups or more.
+
+    That the gap is at least some size is a claim about whichever pair looks farthest apart, so
+    that end shares its chance of a mistake among all the pairs (Bonferroni). That it is at most
+    some size is wrong only if the interval of the one truly farthest pair is, so that end doesn't.
+    """
+
+    def __init__(self, losses: Sequence[RowLosses], settings: Settings) -> None:
+        def estimates(settings: Settings) -> list[Estimate]:
+            all_rows = losses[0].whole
+            whole = None if all_rows is None else estimate(all_rows, settings)
+            return [as_measure(estimate(each, settings, whole=whole)) for each in losses]
+
+        # Each subgroup's estimate at the result's own level, and at the level shared among pairs.
+        self.own = self.shared = estimates(settings)
+        if (n_pairs := math.comb(len(losses), 2)) > 1:
+            level = 1 - (1 - settings.confidence_level) / n_pairs
+            # A bootstrap has too few resamples to reach so far into the tails.
+            method = Auto() if isinstance(settings.interval, Bootstrap) else settings.interval
+            self.shared = estimates(replace(settings, confidence_level=level, interval=method))
+        self.values = np.array([each.value for each in self.own])
+        self.anticorrelation = np.maximum(
+            _anticorrelation(losses, [each.groups for each in losses]),
+            _anticorrelation(losses, [each.time for each in losses]),
+        )
+
+    def difference(self) -> Estimate:
+        """Return the largest figure less the smallest."""
+
+        def ends(own: Floats, shared: Floats) -> Bounds:
+            return max(0, self._differences(shared).max()), -self._differences(own).min()
+
+        source = self.own[0].measure
+        measure = Measure(
+            f"{source.key}_gap", f"gap in {source.words}", is_percentage=source.is_percentage
+        )
+        return self._estimate(measure, np.ptp(self.values), 1, ends)
+
+    def ratio(self) -> Estimate:
+        """Return the smallest figure over the largest."""
+        source, least, most = self.own[0].measure, self.values.min(), self.values.max()
+        if least < 0 or most == 0:
+            raise ValueError(
+                f"A ratio needs figures of 0 or more, not all of them 0, and the {source.words} "
+                f"runs from {least:.3g} to {most:.3g}. Use the difference, with ratio=False."
+            )
+
+        def ends(own: Floats, shared: Floats) -> Bounds:
+            # A figure that may be negative leaves the ratio without a lower limit.
+            low = -math.inf if own.min() < 0 else self._ratios(own).min()
+            return low, 1 / max(1, self._ratios(shared).max())
+
+        measure = Measure(f"{source.key}_ratio", f"ratio of {source.words}", higher_is_better=True)
+        found = self._estimate(measure, least / most, least / most, ends)
+        return replace(found, standard_error=found.standard_error / float(most))
+
+    def _arms(self, ends: Floats) -> tuple[Floats, Floats, Floats]:
+        """Return the lower arms as a column, the upper as a row, and their cross term."""
+        below, above = (self.values - ends[:, 0])[:, None], ends[:, 1] - self.values
+        with np.errstate(invalid="ignore"):  # an infinite arm times 0
+            cross = self.anticorrelation * below * above
+        return below, above, np.where(np.isnan(cross), 0, cross)
+
+    def _differences(self, ends: Floats) -> Floats:
+        """Return the lower end of one subgroup less another, for every ordered pair."""
+        below, above, cross = self._arms(ends)
+        differences = self.values[:, None] - self.values
+        return _pairs(differences - np.sqrt(below**2 + above**2 + 2 * cross))
+
+    def _ratios(self, ends: Floats) -> Floats:
+        """Return the lower end of one subgroup over another, for every ordered pair.
+
+        It is the r at which the lower end of ``first - r * second`` is 0: a quadratic's root.
+        """
+        below, above, cross = self._arms(ends)
+        first, second = self.values[:, None], self.values
+        # (first - r·second)² = below² + r²·above² + 2r·cross, or a·r² - 2b·r + c = 0.
+        a, b, c = second**2 - above**2, first * second + cross, first**2 - below**2
+        with np.errstate(divide="ignore", invalid="ignore"):
+            roots = c / (b + np.sqrt(np.maximum(b**2 - a * c, 0)))
+        return _pairs(np.where(c > 0, roots, 0))
+
+    def _estimate(
+        self, measure: Measure, value: float, slope: float, ends: Callable[[Floats, Floats], Bounds]
+    ) -> Estimate:
+        """Return the estimate, with the standard error of ``least - slope * most``."""
+
+        def interval(own: list[Interval], shared: list[Interval]) -> Interval:
+            low, high = ends(_as_table(own), _as_table(shared))
+            return replace(own[0], low=min(low, value), high=max(high, value), method="all_pairs")
+
+        plain = interval([e.interval for e in self.own], [e.interval for e in self.shared])
+        widened = interval(
+            [e.widened_interval for e in self.own], [e.widened_interval for e in self.shared]
+        )
+        least, *_, most = np.argsort(self.values)
+        first, second = self.own[least].standard_error, slope * self.own[most].standard_error
+        cross = self.anticorrelation[least, most] * first * second
+        detail = Widened(raw_interval=widened, raw_estimate=float(value))
+        return Estimate(
+            name=measure.key,
+            value=float(value),
+            standard_error=math.sqrt(first**2 + second**2 + 2 * cross),
+            interval=plain,
+            widened_interval=widened,
+            widening=None if self.own[0].widening is None else detail,
+            measure=measure,
+        )
+
+
+def _as_table(intervals: Sequence[Interval]) -> Floats:
+    """Return a row for each interval, with its lower and its upper end."""
+    return np.array([tuple(each) for each in intervals])
+
+
+def _pairs(table: Floats) -> Floats:
+    """Return the entries off the diagonal."""
+    return np.asarray(table[~np.eye(len(table), dtype=bool)])
+
+
+def _anticorrelation(losses: Sequence[RowLosses], units: Sequence[Ints | None]) -> Floats:
+    """Return minus the correlation between each two subgroups' errors, where that is positive.
+
+    Subgroups that share `units`, such as sites or days, are not independent. If a unit that raises
+    one figure lowers the other, their gap varies more. No credit is taken for the other sign.
+    """
+    # A sparse table with a row for each subgroup and a column for each unit. A row holds the
+    # units' parts in that subgroup's error, scaled to length 1, so rows multiply to correlations.
+    rows, columns, entries = [], [], []
+    for place, (each, unit) in enumerate(zip(losses, units, strict=True)):
+        if unit is None:
+            continue
+        found, codes = np.unique(unit[each.layouts["main"].tested], return_inverse=True)
+        deviations = replace(each.sample, groups=codes).deviations()
+        # A lone unit's deviation is only rounding.
+        if len(found) > 1 and (size := np.linalg.norm(deviations)):
+            rows.append(np.full(len(found), place))
+            columns.append(found)
+            entries.append(deviations / size)
+    if not rows:
+        return np.zeros((len(losses), len(losses)))
+    places = np.concatenate(rows), np.concatenate(columns)
+    shape = len(losses), places[1].max() + 1
+    table = sparse.csr_array((np.concatenate(entries), places), shape=shape)
+    return np.asarray(np.maximum(-(table @ table.T).toarray(), 0))
