@@ -1,6 +1,6 @@
 """Which inputs matter, give or take how much?"""
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Hashable, Iterable, Mapping, Sized
 from contextlib import suppress
 from dataclasses import dataclass, replace
 from functools import partial
@@ -11,8 +11,8 @@ import numpy as np
 from sklearn.utils import get_tags
 from sklearn.utils.parallel import delayed
 
-from ._cross_val_interval import folds_of, read_call
-from ._cross_validation import CrossValidation, Options, cross_validate_risk
+from ._cross_val_interval import folds_of, read_call, read_details
+from ._cross_validation import CrossValidation, cross_validate_risk
 from ._data.features import Features
 from ._data.predictions import Predictions
 from ._engine.data import Data
@@ -34,13 +34,13 @@ from ._estimation.shuffled_losses import (
 from ._records.context import announce
 from ._records.estimate import Estimate
 from ._results.importance import Importance
-from ._support.checks import MAX_FITS, check_count, check_flag, unknown_name
-from ._support.types import Ints, Responses
+from ._support.checks import MAX_FITS, check_count, unknown_name
+from ._support.types import CV, Estimator, Ints, RandomState, Responses, Rows
 from ._support.workers import Workers
 from .intervals._base import IntervalMethod
 from .losses._base import Loss
+from .losses._table import Measures
 from .widenings._base import Widening
-from .widenings._table import get_widening
 
 _MAX_REPEATS = 1_000
 # What each method does once for each feature, shuffle and split, and the limit on that.
@@ -48,20 +48,20 @@ _LIMITS = {"permutation": ("predictions", 10 * MAX_FITS), "refit": ("fits", MAX_
 
 
 def cross_val_importance(
-    estimator: Any,
-    X: Any,
-    y: Any,
+    estimator: Estimator,
+    X: Rows,
+    y: Rows,
     *,
-    features: Iterable[Any] | Mapping[Any, Any] | None = None,
+    features: Iterable[Hashable] | Mapping[Any, object] | None = None,
     method: Method = "permutation",
     n_repeats: int = 5,
-    scoring: Any = None,
-    cv: Any = 10,
-    groups: Any = None,
-    time: Any = None,
-    sample_weight: Any = None,
-    params: Mapping[str, Any] | None = None,
-    pos_label: Any = None,
+    scoring: Measures | None = None,
+    cv: CV = 10,
+    groups: Rows | None = None,
+    time: Rows | None = None,
+    sample_weight: Rows | None = None,
+    params: Mapping[str, object] | None = None,
+    pos_label: object = None,
     interval: str | IntervalMethod = "auto",
     widening: float | str | Widening = "auto",
     confidence_level: float = 0.95,
@@ -69,7 +69,7 @@ def cross_val_importance(
     store_predictions: bool = True,
     n_jobs: int | None = None,
     verbose: int = 0,
-    random_state: Any = 0,
+    random_state: RandomState = 0,
     return_train_score: bool = False,
     return_estimator: bool = False,
     return_indices: bool = False,
@@ -149,15 +149,12 @@ def cross_val_importance(
     >>> cross_val_importance(LinearRegression(), X, y, features=features).important
     ['body mass', 'blood tests']
     """
-    if not (isinstance(error_score, str) and error_score == "raise"):
-        raise ValueError(f'error_score must be "raise"; got {error_score!r}.')
     if is_out_of_bag(cv):
         raise ValueError('Importance needs the models of folds, which cv="oob" lacks. Use cv=10.')
     if not isinstance(method, str) or method not in _LIMITS:
         raise unknown_name("method", method, _LIMITS)
     n_repeats = check_count(n_repeats, "n_repeats", 1, _MAX_REPEATS)
-    check_flag(return_indices, "return_indices")
-    request, metadata = read_call(
+    request = read_call(
         estimator,
         X,
         y,
@@ -169,8 +166,13 @@ def cross_val_importance(
         params=params,
         pos_label=pos_label,
         interval=interval,
-        widening=get_widening(widening),
+        widening=widening,
         confidence_level=confidence_level,
+        closed_form=closed_form,
+        store_predictions=store_predictions,
+        workers=Workers(n_jobs, verbose, pre_dispatch),
+        random_state=random_state,
+        details=read_details(cv, return_train_score, return_estimator, return_indices, error_score),
     )
     if get_tags(estimator).input_tags.pairwise:
         raise ValueError(
@@ -179,32 +181,20 @@ def cross_val_importance(
         )
     names = column_names(X)
     sets = read_column_sets(features, names)
-    _check_cost(method, len(sets) * n_repeats, _count_splits(cv, X, y, metadata.groups))
-    keeps_models = method == "permutation"
-    options = Options(
-        cv=cv,
-        refit=False,
-        closed_form=closed_form,
-        store_predictions=store_predictions,
-        workers=Workers(n_jobs, verbose, pre_dispatch),
-        random_state=random_state,
-        details=Details(
-            times=True,
-            models=check_flag(return_estimator, "return_estimator") or keeps_models,
-            training_responses=check_flag(return_train_score, "return_train_score"),
-        ),
-        extra_details=Details(models=keeps_models),
-    )
+    _check_cost(method, len(sets) * n_repeats, _count_splits(cv, X, y, request.metadata.groups))
     # Approximate algebra on one side alone would pass for a difference.
-    options = replace(options, closed_form=False)
-    found = cross_validate_risk(estimator, X, y, request, metadata, options)
+    request = replace(request, closed_form=False)
+    if method == "permutation":  # every fit predicts again, for each shuffle
+        details = replace(request.details, models=True)
+        request = replace(request, details=details, extra_details=Details(models=True))
+    found = cross_validate_risk(request)
     folds = folds_of(found, scoring, with_indices=return_indices)
     if folds is not None and not return_estimator:
         folds.pop("estimator", None)
     result = replace(found.results[0], folds=folds)
     _check_cost(method, len(sets) * n_repeats, result.n_fits)
 
-    estimates, p_values = _test_features(found, sets, method, n_repeats, options)
+    estimates, p_values = _test_features(found, sets, method, n_repeats)
     announce(result.diagnostics)
     return Importance(
         name=next(iter(estimates.values())).name,
@@ -220,12 +210,15 @@ def cross_val_importance(
     )
 
 
-def _count_splits(cv: Any, X: Any, y: Any, groups: Any) -> int:
+def _count_splits(cv: CV, X: Rows, y: Rows, groups: Rows | None) -> int:
     """Return the number of main splits, or 1 if that shows only once they are drawn."""
     if isinstance(cv, Integral):
         return min(int(cv), X.shape[0] if hasattr(X, "shape") else len(X))
     with suppress(Exception):  # whatever is wrong with cv is reported when it is used
-        return int(cv.get_n_splits(X, y, groups) if hasattr(cv, "get_n_splits") else len(cv))
+        if count_splits := getattr(cv, "get_n_splits", None):
+            return int(count_splits(X, y, groups))
+        if isinstance(cv, Sized):
+            return len(cv)
     return 1
 
 
@@ -240,15 +233,16 @@ def _check_cost(method: Method, n_shuffles: int, n_splits: int) -> None:
 
 
 def _test_features(
-    found: CrossValidation, sets: dict[Any, Ints], method: Method, n_repeats: int, options: Options
-) -> tuple[dict[Any, Estimate], dict[Any, float]]:
+    found: CrossValidation, sets: dict[Hashable, Ints], method: Method, n_repeats: int
+) -> tuple[dict[Hashable, Estimate], dict[Hashable, float]]:
     """Return each feature's estimate and p-value."""
     experiment, (record, settings) = found.experiment, record_of(found.results[0])
     metric, targets = experiment.request.metrics[0], experiment.request.targets
-    cv, detail = options.cv, found.results[0].widening
-    givers: dict[Any, Givers] = {}
+    cv, workers = experiment.request.cv, experiment.request.workers
+    detail = found.results[0].widening
+    givers: dict[Hashable, Givers] = {}
     # Refits are shared out one by one, since there may be only a feature or two.
-    outer, inner = replace(options.workers, n_jobs=1), replace(options.workers, verbose=0)
+    outer, inner = replace(workers, n_jobs=1), replace(workers, verbose=0)
     if method == "permutation":
         is_random = cv is None or isinstance(cv, Integral) or getattr(cv, "shuffle", None) is True
         usual = Givers.of(
@@ -257,7 +251,7 @@ def _test_features(
         table = Features(experiment.data.X)
         owners = np.arange(len(targets)) if targets.groups is None else targets.groups
         givers = {name: usual.for_feature(name, table, sets[name], owners) for name in sets}
-        outer, inner = options.workers, Workers(1)
+        outer, inner = workers, Workers(1)
     used = [
         (replace(job, details=Details()), fits)
         for job, fits in zip(found.jobs, found.fits, strict=True)

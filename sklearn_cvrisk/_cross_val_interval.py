@@ -9,7 +9,7 @@ import numpy as np
 from sklearn.metrics import check_scoring
 from sklearn.utils.metadata_routing import MetadataRequest, MetadataRouter, MethodMapping
 
-from ._cross_validation import CrossValidation, Options, cross_validate_risk
+from ._cross_validation import CrossValidation, cross_validate_risk
 from ._data.columns import check_aligned, flattened
 from ._data.splits import index_pairs
 from ._engine.data import Metadata, add_splitter, is_routing, with_routing, without_routing
@@ -18,31 +18,33 @@ from ._engine.models import check_model, final_step, kind_of, with_row_layout
 from ._engine.responses import is_out_of_bag, offered_responses
 from ._estimation.findings import record_of
 from ._estimation.scoring import held_out_scores, training_scores
-from ._inputs.request import Request, read_request
+from ._inputs.request import ClosedForm, Request, read_measures, read_settings
 from ._records.context import announce
 from ._results.risk import RiskResult
 from ._scorers.inspection import default_scoring
 from ._scorers.specs import AskedScorer, read_scoring
 from ._support.checks import check_flag
+from ._support.types import CV, Estimator, RandomState, Rows
 from ._support.workers import Workers
 from .intervals._base import IntervalMethod
 from .losses._metric import Asked
+from .losses._table import Measures
 from .widenings._base import Widening
 from .widenings._table import get_widening
 
 
 def cross_val_interval(
-    estimator: Any,
-    X: Any,
-    y: Any,
+    estimator: Estimator,
+    X: Rows,
+    y: Rows,
     *,
-    scoring: Any = None,
-    cv: Any = 10,
-    groups: Any = None,
-    time: Any = None,
-    sample_weight: Any = None,
-    params: Mapping[str, Any] | None = None,
-    pos_label: Any = None,
+    scoring: Measures | None = None,
+    cv: CV = 10,
+    groups: Rows | None = None,
+    time: Rows | None = None,
+    sample_weight: Rows | None = None,
+    params: Mapping[str, object] | None = None,
+    pos_label: object = None,
     interval: str | IntervalMethod = "auto",
     widening: float | str | Widening = "auto",
     confidence_level: float = 0.95,
@@ -50,7 +52,7 @@ def cross_val_interval(
     store_predictions: bool = True,
     n_jobs: int | None = None,
     verbose: int = 0,
-    random_state: Any = 0,
+    random_state: RandomState = 0,
     return_train_score: bool = False,
     return_estimator: bool = False,
     return_indices: bool = False,
@@ -141,15 +143,7 @@ def cross_val_interval(
     >>> round(result.metrics["r2"].value, 2)
     0.5
     """
-    if not (isinstance(error_score, str) and error_score == "raise"):
-        raise ValueError(
-            f'error_score must be "raise"; got {error_score!r}. The rows of a fit that fails have '
-            "no predictions, and leaving them out would bias the estimate."
-        )
-    check_flag(return_indices, "return_indices")
-    if is_out_of_bag(cv) and (return_train_score or return_estimator or return_indices):
-        raise ValueError('cv="oob" has no folds to return. Use cv=10.')
-    request, metadata = read_call(
+    request = read_call(
         estimator,
         X,
         y,
@@ -161,42 +155,62 @@ def cross_val_interval(
         params=params,
         pos_label=pos_label,
         interval=interval,
-        widening=get_widening(widening),
+        widening=widening,
         confidence_level=confidence_level,
-    )
-    options = Options(
-        cv=cv,
-        refit=False,
         closed_form=closed_form,
         store_predictions=store_predictions,
         workers=Workers(n_jobs, verbose, pre_dispatch),
         random_state=random_state,
-        details=Details(
-            times=True,
-            models=check_flag(return_estimator, "return_estimator"),
-            training_responses=check_flag(return_train_score, "return_train_score"),
-        ),
+        details=read_details(cv, return_train_score, return_estimator, return_indices, error_score),
     )
-    found = cross_validate_risk(estimator, X, y, request, metadata, options)
+    found = cross_validate_risk(request)
     result = replace(found.results[0], folds=folds_of(found, scoring, with_indices=return_indices))
     announce(result.diagnostics)
     return result
 
 
+def read_details(
+    cv: CV, return_train_score: bool, return_estimator: bool, return_indices: bool, error_score: str
+) -> Details:
+    """Check `cross_validate`'s arguments about single folds, and return what to keep of each."""
+    if not (isinstance(error_score, str) and error_score == "raise"):
+        raise ValueError(
+            f'error_score must be "raise"; got {error_score!r}. The rows of a fit that fails have '
+            "no predictions, and leaving them out would bias the estimate."
+        )
+    check_flag(return_indices, "return_indices")
+    if is_out_of_bag(cv) and (return_train_score or return_estimator or return_indices):
+        raise ValueError('cv="oob" has no folds to return. Use cv=10.')
+    return Details(
+        times=True,
+        models=check_flag(return_estimator, "return_estimator"),
+        training_responses=check_flag(return_train_score, "return_train_score"),
+    )
+
+
 def read_call(
-    estimator: Any,
-    X: Any,
-    y: Any,
+    estimator: Estimator,
+    X: Rows,
+    y: Rows,
     *,
-    scoring: Any,
-    cv: Any,
-    groups: Any,
-    time: Any,
-    sample_weight: Any,
-    params: Mapping[str, Any] | None,
-    **settings: Any,
-) -> tuple[Request, Metadata]:
-    """Read the arguments of a function like `cross_validate`. `settings` go to `read_request`."""
+    scoring: Measures | None,
+    cv: CV,
+    groups: Rows | None,
+    time: Rows | None,
+    sample_weight: Rows | None,
+    params: Mapping[str, object] | None,
+    pos_label: object,
+    interval: str | IntervalMethod,
+    widening: float | str | Widening,
+    confidence_level: float,
+    closed_form: ClosedForm,
+    store_predictions: bool,
+    workers: Workers,
+    random_state: RandomState,
+    details: Details,
+) -> Request:
+    """Return the request that the arguments of a function like `cross_validate` make."""
+    checked_widening = get_widening(widening)
     check_model(estimator)
     if y is None:
         raise ValueError("An interval requires y to be passed, but the target y is None.")
@@ -213,21 +227,37 @@ def read_call(
     else:
         params = with_row_layout(estimator, dict(params or {}), groups=groups, time=time)
         metadata = without_routing(estimator, params, sample_weight, groups)
-    request = read_request(
+    targets, metrics = read_measures(
         y,
         kind=kind_of(estimator),
         offered=offered_responses(estimator),
         scoring=asked,
+        pos_label=pos_label,
         sample_weight=metadata.sample_weight,
         groups=metadata.groups,
         time=time,
         model=estimator,
-        **settings,
     )
-    return request, metadata
+    return Request(
+        estimator=estimator,
+        X=X,
+        y=y,
+        metadata=metadata,
+        targets=targets,
+        metrics=metrics,
+        settings=read_settings(interval, checked_widening, confidence_level, targets, metrics),
+        cv=cv,
+        random_state=random_state,
+        workers=workers,
+        closed_form=closed_form,
+        store_predictions=store_predictions,
+        details=details,
+    )
 
 
-def folds_of(found: CrossValidation, scoring: Any, *, with_indices: bool) -> dict[str, Any] | None:
+def folds_of(
+    found: CrossValidation, scoring: Measures | None, *, with_indices: bool
+) -> dict[str, Any] | None:
     """Return what `cross_validate` would, which calls a lone scorer "score"."""
     fits, main, predictions = found.main_fits, found.experiment.main, found.predictions
     if not main:
@@ -241,9 +271,8 @@ def folds_of(found: CrossValidation, scoring: Any, *, with_indices: bool) -> dic
     if models := [model for each in fits for model in each.models]:
         folds["estimator"] = models
     if with_indices:
-        folds["indices"] = dict(
-            zip(("train", "test"), zip(*index_pairs(main), strict=True), strict=True)
-        )
+        trains, tests = zip(*index_pairs(main), strict=True)
+        folds["indices"] = {"train": trains, "test": tests}
     trained = [responses for each in fits for responses in each.training_responses]
     scored = record_of(found.results[0])[0].metrics
     for metric in metrics:
@@ -254,7 +283,7 @@ def folds_of(found: CrossValidation, scoring: Any, *, with_indices: bool) -> dic
     return folds
 
 
-def _own_score(estimator: Any) -> str:
+def _own_score(estimator: Estimator) -> str:
     if (name := default_scoring(estimator)) is None:
         raise ValueError(
             f"The score of {type(final_step(estimator)[1]).__name__} is not known to be accuracy "
@@ -265,13 +294,13 @@ def _own_score(estimator: Any) -> str:
 
 
 def _route(
-    estimator: Any,
-    cv: Any,
+    estimator: Estimator,
+    cv: CV,
     asked: list[Asked | AskedScorer],
-    own_scorer: Any,
+    own_scorer: object,
     params: dict[str, Any],
-    groups: Any,
-    sample_weight: Any,
+    groups: Rows | None,
+    sample_weight: Rows | None,
 ) -> tuple[list[Asked | AskedScorer], Metadata]:
     """Route `params` as `cross_validate` does, and add the named groups and weights."""
     routed, weights, taken = [], [], {"groups"}

@@ -1,18 +1,17 @@
-"""One cross-validation from end to end: split, plan, fit, score."""
+"""One cross-validation from end to end: `cross_validate_risk` runs a `Request`."""
 
 import time
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from copy import deepcopy
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, replace
 from numbers import Integral
-from typing import Any
 
 import numpy as np
 from sklearn.pipeline import Pipeline
 from sklearn.utils import check_random_state
 
 from ._data.design import Design
-from ._data.predictions import Predictions
+from ._data.predictions import Predictions, TreeSets
 from ._data.splits import (
     Layout,
     Splits,
@@ -33,8 +32,8 @@ from ._diagnostics.related_rows import (
     is_merely_sorted,
     y_is_autocorrelated,
 )
-from ._engine.data import Data, Metadata, with_rows
-from ._engine.fitting import Details, Engine, Fits, Job, Outcome
+from ._engine.data import Data, with_rows
+from ._engine.fitting import Engine, Fits, Job, Outcome
 from ._engine.models import check_outlier_labels, count_features, describe_model, is_saturated
 from ._engine.responses import (
     Responder,
@@ -47,48 +46,30 @@ from ._engine.responses import (
     why_no_bags,
 )
 from ._engine.splitting import draw_splits, is_exchangeable
-from ._estimation.planning import Plan, can_halve, check_cost, make_plan
+from ._estimation.planning import Plan, can_halve, check_cost, empty_predictions, planned_splits
 from ._estimation.recording import context_of, make_record
 from ._estimation.scoring import check_out_of_bag
-from ._estimation.thresholds import threshold_of
+from ._estimation.thresholds import with_own_threshold
 from ._inputs.request import Request
 from ._records.context import Context, Diagnostic
 from ._results.risk import RiskResult, build_result
-from ._support.checks import check_count, check_flag
-from ._support.types import Array, Ints, Responses
-from ._support.workers import Workers
+from ._support.checks import check_count
+from ._support.types import CV, Array, Estimator, Ints, RandomState, Response, Responses
 from .widenings._base import Widening
+from .widenings._table import is_auto
 
-# From this long on, the summary of a forest mentions its out-of-bag rows.
+_DEFAULT_FOLDS = 10
+# A heuristic: from this long on, the summary of a forest mentions its out-of-bag rows.
 _SLOW_SECONDS = 5
-
-
-@dataclass(frozen=True, kw_only=True)
-class Options:
-    """How to cross-validate, as the user gave it. Making one checks it."""
-
-    cv: Any
-    refit: bool
-    closed_form: bool | str
-    store_predictions: bool
-    workers: Workers
-    random_state: Any
-    # What to keep of the fits on the main splits, and of those for the widening.
-    details: Details = field(default_factory=Details)
-    extra_details: Details = field(default_factory=Details)
-
-    def __post_init__(self) -> None:
-        check_flag(self.refit, "refit")
-        check_flag(self.store_predictions, "store_predictions")
-        if not isinstance(form := self.closed_form, bool | np.bool_) and form != "approximate":
-            raise TypeError(f'closed_form must be True, False or "approximate"; got {form!r}.')
 
 
 @dataclass(frozen=True, kw_only=True, eq=False)
 class Experiment:
     """All that is settled before the first fit: the rows, their splits, and what was noticed.
 
-    `order` sorts the engine's predictions of the `main` splits by row, as `layout` has them.
+    The request's targets now hold any groups or time that were inferred. `main` is empty for
+    out-of-bag rows. `order` sorts the engine's predictions of the main splits by row, as `layout`
+    has them.
     """
 
     request: Request
@@ -100,24 +81,50 @@ class Experiment:
     seed: int
     context: Context
 
-    def plan(self, widening: Widening) -> tuple[Plan, Predictions]:
-        """Return a widening's extra splits, and predictions that lack only the responses."""
-        request, main = self.request, self.main
-        n_main = sum(len(splits) for splits in main if not splits.is_leave_one_out)
-        plan = make_plan(widening, self.design, len(request.targets), self.seed, n_main)
-        try:
-            empty = request.empty_predictions({"main": self.layout} | plan.layouts, main)
-        except ValueError as error:  # a metric can't use the extra splits
-            plan = plan.given_up(error)
-            empty = request.empty_predictions({"main": self.layout}, main)
-        return plan, replace(empty, is_backtest=request.targets.time is not None)
+    @property
+    def engine(self) -> Engine:
+        """What fits the request's model on any families of splits of these rows."""
+        request, targets = self.request, self.request.targets
+        wanted: Sequence[Response] = ()
+        if request.store_predictions:
+            wanted = responses_to_store(request.estimator, targets.classes)
+        return Engine(
+            estimator=request.estimator,
+            data=self.data,
+            targets=targets,
+            responder=Responder(request.responses, targets.classes, targets.positive, wanted),
+            closed_form=request.closed_form,
+            workers=request.workers,
+        )
 
-    def in_row_order(self, parts: Sequence[Responses]) -> Responses:
-        """Return the responses of the main splits as one set, sorted by row."""
-        joined = gather(parts, self.request.responses)
+    def plan(self, widening: Widening) -> Plan:
+        """Return a widening's extra splits. "auto" does without any that it can't have."""
+        n_rows = len(self.request.targets)
+        n_main = sum(len(splits) for splits in self.main if not splits.is_leave_one_out)
+        try:
+            families = planned_splits(widening, self.design, n_rows, self.seed, n_main)
+            return Plan(widening, families, self.empty_predictions(families.values()))
+        except ValueError as error:  # the rows allow no such splits, or a metric can't use them
+            if not is_auto(widening):
+                raise
+            first_sentence = str(error).partition(". ")[0].rstrip(".") + "."
+        return Plan(widening, {}, self.empty_predictions(), fallback_reason=first_sentence)
+
+    def empty_predictions(self, extra: Iterable[Splits] = ()) -> Predictions:
+        """Return the predictions on the main splits and on some others, but for the responses."""
+        request = self.request
+        layouts = {"main": self.layout} | {splits.role: splits.layout for splits in extra}
+        empty = empty_predictions(
+            request.targets, request.metrics, layouts, self.main, request.metadata.groups
+        )
+        return replace(empty, is_backtest=request.targets.time is not None)
+
+    def in_row_order(self, fits: Sequence[Fits]) -> Responses:
+        """Return the responses of fits with the main splits' test rows as one set, by row."""
+        joined = gather([each.responses for each in fits], self.request.responses)
         return {name: values[self.order] for name, values in joined.items()}
 
-    def is_saturated(self, estimator: Any, refit: Any = None) -> bool:
+    def is_saturated(self, estimator: Estimator, refit: Estimator | None = None) -> bool:
         """Return whether a model is least squares with about as many features as rows."""
         n_rows, data = len(self.request.targets), self.data
         n_trained = n_rows * (training_share(self.main) or 1)
@@ -126,14 +133,19 @@ class Experiment:
         )
 
 
-def set_up(
-    models: Sequence[Any], X: Any, y: Any, request: Request, metadata: Metadata, cv: Any, seed: int
-) -> Experiment:
-    """Check the data, draw the splits, and look over the models, of which a search has several."""
-    targets = request.targets
-    data = Data.prepare(models[0], with_rows(X, len(targets)), y, metadata.fit, metadata.predict)
-    related = None if targets.time is not None else infer_groups(data.X, _seen(targets), seed)
-    is_dealt, inferred = isinstance(cv, Integral), None
+def set_up(request: Request, models: Sequence[Estimator] = ()) -> Experiment:
+    """Check the data, draw the splits, and look over the model, or a search's several `models`."""
+    models = models or [request.estimator]
+    targets, metadata, seed = request.targets, request.metadata, draw_seed(request.random_state)
+    cv = _cv_of(request)
+    X = with_rows(request.X, len(targets))
+    data = Data.prepare(models[0], X, request.y, metadata.fit, metadata.predict)
+
+    # Where the library deals the folds, it keeps related rows together. Elsewhere it only checks.
+    is_dealt = isinstance(cv, Integral)
+    related, inferred = None, None
+    if targets.time is None:
+        related = infer_groups(data.X, _seen(targets), seed)
     if related is not None and is_dealt:
         targets, inferred = replace(targets, groups=related.groups), related.sentence
     main: list[Splits] = []
@@ -141,12 +153,13 @@ def set_up(
         main = draw_splits(cv, data.X, data.y, metadata, _seen(targets), seed)
     elif reason := why_not_out_of_bag(models[0], targets, related):
         raise ValueError(f'cv="oob" can\'t be used, because {reason}. Use cv=10.')
-    if is_dealt:
+    if isinstance(cv, Integral):
         notes = fewer_folds(int(cv), _seen(targets), sum(map(len, main)))
     else:
         notes = check_related(related, main)
     if targets.time is None and is_backtest(main):
         targets = replace(targets, time=time_of_backtest(main, targets.groups))
+
     seen, found = _seen(targets), dict[str, Diagnostic]()
     for model in models:
         methods = methods_for(model, request.responses, targets.classes)
@@ -160,6 +173,15 @@ def set_up(
         _splitter=cv if main and not is_dealt else None,
     )
     layout, order = in_row_order(main) if main else (whole_layout(), np.arange(len(targets)))
+    context = replace(
+        context_of(main, seen),
+        can_halve=can_halve(design, seen),
+        notes=(*notes, *found.values()),
+        inferred_groups=inferred,
+        steps_outside=request.steps_outside,
+        is_sorted=is_merely_sorted(data.X, seen),
+        y_is_autocorrelated=y_is_autocorrelated(seen),
+    )
     return Experiment(
         request=replace(request, targets=targets),
         data=data,
@@ -168,23 +190,22 @@ def set_up(
         order=order,
         design=design,
         seed=seed,
-        context=context_of(
-            main,
-            seen,
-            can_halve=can_halve(design, seen),
-            notes=(*notes, *found.values()),
-            inferred_groups=inferred,
-            is_sorted=is_merely_sorted(data.X, seen),
-            y_is_autocorrelated=y_is_autocorrelated(seen),
-        ),
+        context=context,
     )
 
 
-def why_not_out_of_bag(estimator: Any, targets: Targets, related: Related | None) -> str | None:
+def _cv_of(request: Request) -> CV:
+    return _DEFAULT_FOLDS if request.cv is None else request.cv
+
+
+def why_not_out_of_bag(
+    estimator: Estimator, targets: Targets, related: Related | None
+) -> str | None:
     """Return why a model's out-of-bag rows can't stand in for folds; None if they can."""
     if related is not None:
         return f"its trees would train on a tested row's {related.kind}"
-    for step in leaves(estimator)[:-1] if isinstance(estimator, Pipeline) else ():
+    earlier_steps = leaves(estimator)[:-1] if isinstance(estimator, Pipeline) else []
+    for step in earlier_steps:
         if declares_y(step) or not type(step).__module__.startswith("sklearn."):
             return f"{type(step).__name__} may learn from the y of all rows before the trees do"
     return why_no_bags(estimator, targets)
@@ -200,11 +221,11 @@ class CrossValidation:
     """One result for each widening, all from the same main splits and the same refit.
 
     `jobs` and their `fits` begin with the main splits. `predictions` and the risk's `losses`
-    are those behind the last result.
+    are those behind the last result. `model` is the refit, if one was asked for.
     """
 
     results: list[RiskResult]
-    model: Any
+    model: Estimator | None
     experiment: Experiment
     jobs: list[Job]
     fits: list[Fits]
@@ -223,83 +244,58 @@ class CrossValidation:
         return _by_row(first, self.losses, self.experiment.layout, len(request.targets))
 
 
-def cross_validate_risk(
-    estimator: Any,
-    X: Any,
-    y: Any,
-    request: Request,
-    metadata: Metadata,
-    options: Options,
-    *,
-    widenings: Sequence[Widening] = (),
-    steps_outside: tuple[str, ...] = (),
-) -> CrossValidation:
+def cross_validate_risk(request: Request, widenings: Sequence[Widening] = ()) -> CrossValidation:
     """Estimate the risk, with the request's widening or with each of `widenings`."""
-    settings, cv = request.settings, 10 if options.cv is None else options.cv
-    assert settings.widening is not None
-    widenings = widenings or [settings.widening]
-    check_methods(estimator, request.responses, request.targets.classes)
-    if any(metric.needs_labels for metric in request.metrics):
-        check_outlier_labels(estimator, request.targets.y)
-    for widening in widenings:
-        check_cost(widening, cv, len(request.targets))
-    experiment = set_up([estimator], X, y, request, metadata, cv, draw_seed(options.random_state))
-    targets, data, main = experiment.request.targets, experiment.data, experiment.main
-    for metric in () if main else request.metrics:
-        check_out_of_bag(metric)
-    wanted = responses_to_store(estimator, targets.classes) if options.store_predictions else ()
-    planned = [experiment.plan(widening) for widening in widenings]
+    assert request.settings.widening is not None
+    widenings = widenings or [request.settings.widening]
+    _check_before_splitting(request, widenings)
+    experiment = set_up(request)
+    main = experiment.main
+    if not main:
+        for metric in request.metrics:
+            check_out_of_bag(metric)
+    plans = [experiment.plan(widening) for widening in widenings]
 
     # Widenings that plan the same splits share their fits.
-    needed = {key for plan, _ in planned if not plan.is_optional for key in plan.splits}
-    extra = {
-        key: Job(estimator, splits, key not in needed, options.extra_details)
-        for plan, _ in planned
+    needed = {key for plan in plans if not plan.is_optional for key in plan.splits}
+    extra_jobs = {
+        key: Job(request.estimator, splits, key not in needed, request.extra_details)
+        for plan in plans
         for key, splits in plan.splits.items()
     }
-    jobs = [*(Job(estimator, splits, details=options.details) for splits in main), *extra.values()]
-    engine = Engine(
-        estimator=estimator,
-        data=data,
-        targets=targets,
-        responder=Responder(request.responses, targets.classes, targets.positive, wanted),
-        closed_form=options.closed_form,
-        workers=options.workers,
-    )
-    start, known = time.perf_counter(), dict[str, Any]()
+    jobs = [Job(request.estimator, splits, details=request.details) for splits in main]
+    jobs += extra_jobs.values()
+    start, tree_sets = time.perf_counter(), None
     if main:
-        outcome = engine.run(jobs, refit=options.refit)
-        responses = experiment.in_row_order([fits.responses for fits in outcome.fits[: len(main)]])
+        outcome = experiment.engine.run(jobs, refit=request.refit)
+        responses = experiment.in_row_order(outcome.fits[: len(main)])
     else:
-        outcome, responses, known = _out_of_bag(engine, jobs)
-    is_slow = bool(main) and time.perf_counter() - start > _SLOW_SECONDS
-    fitted = dict(zip(extra, outcome.fits[len(main) :], strict=True))
+        outcome, responses, tree_sets = _out_of_bag(experiment.engine, jobs)
+    seconds = time.perf_counter() - start
+    extra_fits = dict(zip(extra_jobs, outcome.fits[len(main) :], strict=True))
 
-    refit = outcome.model if options.refit else None
-    known["is_saturated"] = experiment.is_saturated(estimator, outcome.model)
-    context = replace(
-        experiment.context,
-        route=outcome.route,
-        model=describe_model(estimator),
-        n_features=None if data.is_pairwise else count_features(data.X, refit),
-        steps_outside=steps_outside,
-        is_slow_forest=is_slow and why_not_out_of_bag(estimator, targets, None) is None,
-        **threshold_of(estimator, refit, targets),
-    )
+    refit = outcome.model if request.refit else None
+    is_saturated = experiment.is_saturated(request.estimator, outcome.model)
+    context = _context_after_fits(experiment, outcome.route, refit, seconds)
     results = []
-    for plan, empty in planned:
-        predictions = plan.complete(replace(empty, **known), responses, fitted)
-        n_extra = sum(len(s) for s in plan.splits.values() if s.role in predictions.layouts)
-        chosen = replace(settings, widening=plan.widening)
+    for plan in plans:
+        predictions = plan.complete(responses, extra_fits, is_saturated=is_saturated)
+        if tree_sets is not None:
+            predictions = replace(predictions, tree_sets=tree_sets, training_share=1.0)
+        n_main = sum(map(len, main)) if main else 1
+        n_extra = sum(
+            len(each) for each in plan.splits.values() if each.role in predictions.layouts
+        )
+        settings = replace(request.settings, widening=plan.widening)
         record, losses = make_record(
             request.metrics,
             predictions,
-            chosen,
-            replace(context, n_fits=(sum(map(len, main)) or 1) + n_extra),
-            store_predictions=options.store_predictions,
-            workers=options.workers,
+            settings,
+            replace(context, n_fits=n_main + n_extra),
+            store_predictions=request.store_predictions,
+            workers=request.workers,
         )
-        results.append(build_result(record, chosen))
+        results.append(build_result(record, settings))
     return CrossValidation(
         results=results,
         model=refit,
@@ -311,17 +307,44 @@ def cross_validate_risk(
     )
 
 
-def _out_of_bag(engine: Engine, jobs: list[Job]) -> tuple[Outcome, Responses, dict[str, Any]]:
-    """Fit all rows and the halves. Also return the fields that only these predictions have."""
+def _check_before_splitting(request: Request, widenings: Sequence[Widening]) -> None:
+    """Refuse a model that can't give what the metrics need, and too many fits."""
+    check_methods(request.estimator, request.responses, request.targets.classes)
+    if any(metric.needs_labels for metric in request.metrics):
+        check_outlier_labels(request.estimator, request.targets.y)
+    for widening in widenings:
+        check_cost(widening, _cv_of(request), len(request.targets))
+
+
+def _context_after_fits(
+    experiment: Experiment, route: str, refit: Estimator | None, seconds: float
+) -> Context:
+    """Return the context, with what the fits showed of the model."""
+    estimator, targets = experiment.request.estimator, experiment.request.targets
+    is_slow = bool(experiment.main) and seconds > _SLOW_SECONDS
+    context = replace(
+        experiment.context,
+        route=route,
+        model=describe_model(estimator),
+        n_features=None
+        if experiment.data.is_pairwise
+        else count_features(experiment.data.X, refit),
+        is_slow_forest=is_slow and why_not_out_of_bag(estimator, targets, None) is None,
+    )
+    return with_own_threshold(context, estimator, refit, targets)
+
+
+def _out_of_bag(engine: Engine, jobs: list[Job]) -> tuple[Outcome, Responses, TreeSets]:
+    """Fit all rows and the halves, and predict each row by the trees that did not see it."""
     X = engine.data.X
     if isinstance(engine.estimator, Pipeline):
         X = deepcopy(X)  # a step may change it in place
     outcome = replace(engine.run(jobs, refit=True), route="out_of_bag")
     responses, tree_sets = predict_out_of_bag(outcome.model, X, engine.targets)
-    return outcome, responses, {"tree_sets": tree_sets, "training_share": 1.0}
+    return outcome, responses, tree_sets
 
 
-def draw_seed(random_state: Any) -> int:
+def draw_seed(random_state: RandomState) -> int:
     """Return the integer that seeds every split."""
     if isinstance(random_state, Integral):
         return check_count(random_state, "random_state", 0, 2**32 - 1)

@@ -7,22 +7,28 @@ from typing import Any, ClassVar, Literal, Self
 
 from sklearn.base import BaseEstimator, MetaEstimatorMixin
 from sklearn.exceptions import NotFittedError
-from sklearn.utils import get_tags
+from sklearn.utils import Tags, get_tags
 from sklearn.utils.metadata_routing import MetadataRouter, MethodMapping, process_routing
 from sklearn.utils.metaestimators import available_if
 from sklearn.utils.validation import check_is_fitted
 
-from ._cross_validation import Options, cross_validate_risk
+from ._cross_validation import cross_validate_risk
 from ._data.columns import check_aligned, flattened
 from ._diagnostics.leakage import check_earlier_steps
 from ._engine.data import Metadata, add_splitter, is_routing, with_routing, without_routing
 from ._engine.models import check_model, kind_of, predicts_classes, with_row_layout
 from ._engine.responses import offered_responses
-from ._inputs.request import Request, read_request
+from ._inputs.request import Request, is_auto_loss, read_measures, read_settings
 from ._records.context import announce
+from ._records.estimate import Estimate, Interval
+from ._results.risk import RiskResult
 from ._scorers.specs import read_scoring
 from ._support.strategies import Upgradable
+from ._support.types import CV, Array, Estimator, Floats, RandomState, Rows
 from ._support.workers import Workers
+from .intervals._base import IntervalMethod
+from .losses._table import MeasureLike, Measures
+from .widenings._base import Widening
 from .widenings._table import get_widening
 
 _FORWARDED = ("predict", "predict_proba", "predict_log_proba", "decision_function", "score")
@@ -116,27 +122,37 @@ class CVRiskEstimator(MetaEstimatorMixin, Upgradable):
     (44.3, [41.2, 47.5])
     """
 
+    risk_: float
+    risk_interval_: Interval
+    widened_interval_: Interval
+    metrics_: dict[str, Estimate]
+    oof_predictions_: Array
+    oof_losses_: Floats
+    result_: RiskResult
+    # It has whatever attributes the user's model has.
+    estimator_: Any
+
     __metadata_request__fit: ClassVar = {"groups": True, "time": True, "sample_weight": True}
     __metadata_request__score: ClassVar = {"sample_weight": True}
 
     def __init__(
         self,
-        estimator: Any,
+        estimator: Estimator,
         *,
-        loss: Any = "auto",
-        metrics: Any = (),
-        scoring: Any = None,
-        pos_label: Any = None,
-        cv: Any = 10,
-        interval: Any = "auto",
-        widening: Any = "auto",
+        loss: MeasureLike = "auto",
+        metrics: Measures | None = (),
+        scoring: Measures | None = None,
+        pos_label: object = None,
+        cv: CV = 10,
+        interval: str | IntervalMethod = "auto",
+        widening: float | str | Widening = "auto",
         confidence_level: float = 0.95,
         refit: bool = True,
         closed_form: bool | Literal["approximate"] = True,
         store_predictions: bool = False,
         n_jobs: int | None = None,
         verbose: int = 0,
-        random_state: Any = 0,
+        random_state: RandomState = 0,
     ) -> None:
         self.estimator = estimator
         self.loss = loss
@@ -156,13 +172,13 @@ class CVRiskEstimator(MetaEstimatorMixin, Upgradable):
 
     def fit(
         self,
-        X: Any,
-        y: Any,
+        X: Rows,
+        y: Rows,
         *,
-        groups: Any = None,
-        time: Any = None,
-        sample_weight: Any = None,
-        **fit_params: Any,
+        groups: Rows | None = None,
+        time: Rows | None = None,
+        sample_weight: Rows | None = None,
+        **fit_params: object,
     ) -> Self:
         """Cross-validate the model, and fit it on all rows.
 
@@ -198,9 +214,7 @@ class CVRiskEstimator(MetaEstimatorMixin, Upgradable):
         )
         metadata = route_fit(self, groups, sample_weight, fit_params, time)
         request = read_wrapper(self, X, y, metadata, time=time)
-        found = cross_validate_risk(
-            self.estimator, X, y, request, metadata, options_of(self), steps_outside=outside
-        )
+        found = cross_validate_risk(replace(request, steps_outside=outside))
         [result] = found.results
         announce(result.diagnostics)
 
@@ -224,13 +238,13 @@ class CVRiskEstimator(MetaEstimatorMixin, Upgradable):
             )
         return self.estimator_
 
-    def _forward(self, method: str, /, *data: Any, **params: Any) -> Any:
+    def _forward(self, method: str, /, *data: Rows, **params: object) -> Any:
         if params and is_routing():
             params = process_routing(self, method, **params)["estimator"][method]
         return getattr(self._refit, method)(*data, **params)
 
     @available_if(_model_has("predict"))
-    def predict(self, X: Any, **params: Any) -> Any:
+    def predict(self, X: Rows, **params: object) -> Any:
         """Return the refit's predictions.
 
         Parameters
@@ -248,7 +262,7 @@ class CVRiskEstimator(MetaEstimatorMixin, Upgradable):
         return self._forward("predict", X, **params)
 
     @available_if(_model_has("predict_proba"))
-    def predict_proba(self, X: Any, **params: Any) -> Any:
+    def predict_proba(self, X: Rows, **params: object) -> Any:
         """Return the refit's probabilities.
 
         Parameters
@@ -266,7 +280,7 @@ class CVRiskEstimator(MetaEstimatorMixin, Upgradable):
         return self._forward("predict_proba", X, **params)
 
     @available_if(_model_has("predict_log_proba"))
-    def predict_log_proba(self, X: Any, **params: Any) -> Any:
+    def predict_log_proba(self, X: Rows, **params: object) -> Any:
         """Return the refit's log probabilities.
 
         Parameters
@@ -284,7 +298,7 @@ class CVRiskEstimator(MetaEstimatorMixin, Upgradable):
         return self._forward("predict_log_proba", X, **params)
 
     @available_if(_model_has("decision_function"))
-    def decision_function(self, X: Any, **params: Any) -> Any:
+    def decision_function(self, X: Rows, **params: object) -> Any:
         """Return the refit's decision function.
 
         Parameters
@@ -302,7 +316,7 @@ class CVRiskEstimator(MetaEstimatorMixin, Upgradable):
         return self._forward("decision_function", X, **params)
 
     @available_if(_model_has("score"))
-    def score(self, X: Any, y: Any, sample_weight: Any = None, **params: Any) -> Any:
+    def score(self, X: Rows, y: Rows, sample_weight: Rows | None = None, **params: object) -> Any:
         """Return the refit's own score on these rows; higher is better.
 
         Parameters
@@ -326,19 +340,22 @@ class CVRiskEstimator(MetaEstimatorMixin, Upgradable):
         return self._forward("score", X, y, **params)
 
     @property
-    def classes_(self) -> Any:
+    def classes_(self) -> Array:
         """The refit's classes."""
-        return self._refit.classes_
+        classes: Array = self._refit.classes_
+        return classes
 
     @property
-    def n_features_in_(self) -> Any:
+    def n_features_in_(self) -> int:
         """The number of features that the refit saw."""
-        return self._refit.n_features_in_
+        count: int = self._refit.n_features_in_
+        return count
 
     @property
-    def feature_names_in_(self) -> Any:
+    def feature_names_in_(self) -> Array:
         """The names of the features that the refit saw."""
-        return self._refit.feature_names_in_
+        names: Array = self._refit.feature_names_in_
+        return names
 
     def get_metadata_routing(self) -> MetadataRouter:
         """Return the routing: the wrapper takes groups and weights, and the model what it asks.
@@ -357,7 +374,7 @@ class CVRiskEstimator(MetaEstimatorMixin, Upgradable):
     def __sklearn_is_fitted__(self) -> bool:
         return hasattr(self, "result_")
 
-    def __sklearn_tags__(self) -> Any:
+    def __sklearn_tags__(self) -> Tags:
         tags = deepcopy(get_tags(self.estimator))
         tags.target_tags.required = tags.requires_fit = True
         tags.transformer_tags = None
@@ -367,10 +384,10 @@ class CVRiskEstimator(MetaEstimatorMixin, Upgradable):
 
 def route_fit(
     wrapper: CVRiskEstimator,
-    groups: Any,
-    sample_weight: Any,
-    params: dict[str, Any],
-    time: Any = None,
+    groups: Rows | None,
+    sample_weight: Rows | None,
+    params: dict[str, object],
+    time: Rows | None = None,
 ) -> Metadata:
     """Divide the arguments of a wrapper's `fit` between the risk and the model."""
     check_model(wrapper.estimator)
@@ -389,18 +406,19 @@ def route_fit(
 
 def read_wrapper(
     wrapper: CVRiskEstimator,
-    X: Any,
-    y: Any,
+    X: Rows,
+    y: Rows,
     metadata: Metadata,
-    classes: Any = None,
-    time: Any = None,
+    classes: Rows | None = None,
+    time: Rows | None = None,
 ) -> Request:
     """Return the request that a wrapper's parameters make."""
     estimator, kind = wrapper.estimator, kind_of(wrapper.estimator)
-    is_auto = isinstance(wrapper.loss, str) and wrapper.loss == "auto" and wrapper.scoring is None
+    is_auto = is_auto_loss(wrapper.loss) and wrapper.scoring is None
     if kind is None and is_auto and predicts_classes(estimator, X, y, metadata.fit):
         kind = "classes"
-    return read_request(
+    widening = get_widening(wrapper.widening)
+    targets, metrics = read_measures(
         y,
         kind=kind,
         offered=offered_responses(estimator),
@@ -413,19 +431,21 @@ def read_wrapper(
         classes=classes,
         sample_weight=metadata.sample_weight,
         groups=metadata.groups,
-        interval=wrapper.interval,
-        widening=get_widening(wrapper.widening),
-        confidence_level=wrapper.confidence_level,
     )
-
-
-def options_of(wrapper: CVRiskEstimator) -> Options:
-    """Return how a wrapper's parameters ask to cross-validate."""
-    return Options(
+    return Request(
+        estimator=estimator,
+        X=X,
+        y=y,
+        metadata=metadata,
+        targets=targets,
+        metrics=metrics,
+        settings=read_settings(
+            wrapper.interval, widening, wrapper.confidence_level, targets, metrics
+        ),
         cv=wrapper.cv,
-        refit=wrapper.refit,
-        closed_form=wrapper.closed_form,
-        store_predictions=wrapper.store_predictions,
-        workers=Workers(wrapper.n_jobs, wrapper.verbose),
         random_state=wrapper.random_state,
+        workers=Workers(wrapper.n_jobs, wrapper.verbose),
+        closed_form=wrapper.closed_form,
+        refit=wrapper.refit,
+        store_predictions=wrapper.store_predictions,
     )

@@ -1,7 +1,6 @@
 """Risk and intervals for predictions that were made elsewhere."""
 
 from dataclasses import replace
-from typing import Any
 
 import numpy as np
 
@@ -11,31 +10,36 @@ from ._data.targets import Targets
 from ._diagnostics.before_fits import check_classes_trained
 from ._diagnostics.related_rows import is_in_order
 from ._engine.splitting import check_groups_whole, is_cut
+from ._estimation.planning import empty_predictions
 from ._estimation.recording import context_of, make_record
 from ._estimation.validity import check_folds_known
 from ._inputs.given import check_given, classes_of_columns, read_predictions, with_given_numbers
-from ._inputs.request import read_request
+from ._inputs.request import is_auto_loss, read_measures, read_settings, responses_for
 from ._records.context import announce
 from ._results.risk import RiskResult, build_result
 from ._scorers.specs import read_scoring
 from ._support.checks import check_flag
+from ._support.types import Ints, Rows
+from .intervals._base import IntervalMethod
+from .losses._table import MeasureLike, Measures
+from .widenings._base import Widening
 from .widenings._table import get_free_widening
 
 
 def holdout_risk(
-    y_true: Any,
-    y_pred: Any,
+    y_true: Rows,
+    y_pred: Rows,
     *,
-    loss: Any = None,
-    scoring: Any = None,
-    interval: Any = "auto",
+    loss: MeasureLike | None = None,
+    scoring: Measures | None = None,
+    interval: str | IntervalMethod = "auto",
     confidence_level: float = 0.95,
-    metrics: Any = (),
-    pos_label: Any = None,
-    groups: Any = None,
-    sample_weight: Any = None,
-    time: Any = None,
-    classes: Any = None,
+    metrics: Measures | None = (),
+    pos_label: object = None,
+    groups: Rows | None = None,
+    sample_weight: Rows | None = None,
+    time: Rows | None = None,
+    classes: Rows | None = None,
     store_predictions: bool = False,
 ) -> RiskResult:
     """Estimate a model's risk from its predictions on a test set. It needs no widening.
@@ -87,8 +91,8 @@ def holdout_risk(
     result = _assess(
         y_true,
         y_pred,
-        None,
-        store_predictions,
+        folds=None,
+        store_predictions=store_predictions,
         loss=loss,
         scoring=scoring,
         metrics=metrics,
@@ -106,21 +110,21 @@ def holdout_risk(
 
 
 def out_of_fold_risk(
-    y_true: Any,
-    y_pred: Any,
+    y_true: Rows,
+    y_pred: Rows,
     *,
-    loss: Any = None,
-    scoring: Any = None,
-    folds: Any = None,
-    widening: Any = 1.5,
-    interval: Any = "auto",
+    loss: MeasureLike | None = None,
+    scoring: Measures | None = None,
+    folds: Rows | None = None,
+    widening: float | str | Widening = 1.5,
+    interval: str | IntervalMethod = "auto",
     confidence_level: float = 0.95,
-    metrics: Any = (),
-    pos_label: Any = None,
-    groups: Any = None,
-    sample_weight: Any = None,
-    time: Any = None,
-    classes: Any = None,
+    metrics: Measures | None = (),
+    pos_label: object = None,
+    groups: Rows | None = None,
+    sample_weight: Rows | None = None,
+    time: Rows | None = None,
+    classes: Rows | None = None,
     store_predictions: bool = False,
 ) -> RiskResult:
     """Estimate the mean risk of the models that made some out-of-fold predictions.
@@ -172,11 +176,13 @@ def out_of_fold_risk(
     >>> [round(end, 2) for end in result.metrics["accuracy"].widened_interval]
     [0.81, 0.88]
     """
+    if time is not None and widening == 1.5:
+        widening = "auto"  # the backtest's factor, whose interval also heeds the periods
     result = _assess(
         y_true,
         y_pred,
-        folds,
-        store_predictions,
+        folds=folds,
+        store_predictions=store_predictions,
         loss=loss,
         scoring=scoring,
         metrics=metrics,
@@ -186,10 +192,7 @@ def out_of_fold_risk(
         groups=groups,
         time=time,
         interval=interval,
-        # In time, the default factor is the backtest's, whose interval also heeds the periods.
-        widening=get_free_widening(
-            "auto" if time is not None and widening == 1.5 else widening, "out_of_fold_risk"
-        ),
+        widening=get_free_widening(widening, "out_of_fold_risk"),
         confidence_level=confidence_level,
     )
     announce(result.diagnostics)
@@ -197,39 +200,62 @@ def out_of_fold_risk(
 
 
 def _assess(
-    y_true: Any,
-    y_pred: Any,
-    folds: Any,
-    store_predictions: bool,
+    y_true: Rows,
+    y_pred: Rows,
     *,
-    classes: Any,
-    scoring: Any,
-    **asked: Any,
+    folds: Rows | None,
+    store_predictions: bool,
+    loss: MeasureLike | None,
+    scoring: Measures | None,
+    metrics: Measures | None,
+    pos_label: object,
+    classes: Rows | None,
+    sample_weight: Rows | None,
+    groups: Rows | None,
+    time: Rows | None,
+    interval: str | IntervalMethod,
+    widening: Widening | None,
+    confidence_level: float,
 ) -> RiskResult:
-    """Return the result for given predictions. `asked` holds the arguments of `read_request`."""
-    loss = asked["loss"]
-    if scoring is None and (loss is None or (isinstance(loss, str) and loss == "auto")):
+    """Return the result for given predictions. Without a widening, they are a holdout's."""
+    if scoring is None and (loss is None or is_auto_loss(loss)):
         raise ValueError(
             'Without a model there is no loss="auto". Name the measure, as in scoring="accuracy".'
         )
-    columns = {name: asked[name] for name in ("groups", "time", "sample_weight")}
-    check_aligned(y_true=y_true, y_pred=y_pred, folds=folds, **columns)
-    asked["scoring"] = () if scoring is None else read_scoring(scoring)
+    check_aligned(
+        y_true=y_true,
+        y_pred=y_pred,
+        folds=folds,
+        groups=groups,
+        time=time,
+        sample_weight=sample_weight,
+    )
+    scorers = () if scoring is None else read_scoring(scoring)
     truth = as_complete(y_true, "y_true")
     classes = classes_of_columns(y_pred, truth, classes)
-    given, y_pred = y_pred, as_array(y_pred, "y_pred")
-    if len(y_pred) != len(truth):
-        raise ValueError(f"y_true has {len(truth):,} rows and y_pred has {len(y_pred):,}.")
+    given = as_array(y_pred, "y_pred")
+    if len(given) != len(truth):
+        raise ValueError(f"y_true has {len(truth):,} rows and y_pred has {len(given):,}.")
     if check_flag(store_predictions, "store_predictions"):
-        y_pred = y_pred.copy()
-    request = read_request(y_true, kind=None, classes=classes, **asked)
+        given = given.copy()
+    targets, measured = read_measures(
+        y_true,
+        kind=None,
+        loss=loss,
+        metrics=metrics,
+        scoring=scorers,
+        pos_label=pos_label,
+        classes=classes,
+        sample_weight=sample_weight,
+        groups=groups,
+        time=time,
+    )
+    settings = read_settings(interval, widening, confidence_level, targets, measured)
     # A scorer may choose the positive class, but has no say in whose column was given.
-    targets = replace(request.targets, is_positive_named=asked["pos_label"] is not None)
-    settings = request.settings
-    metrics = [with_given_numbers(metric, y_pred, targets) for metric in request.metrics]
-    request = replace(request, targets=targets, metrics=metrics)
-    responses = read_predictions(y_pred, request.responses, targets, classes)
-    check_given(given, metrics, targets, has_classes=classes is not None)
+    targets = replace(targets, is_positive_named=pos_label is not None)
+    measured = [with_given_numbers(metric, given, targets) for metric in measured]
+    responses = read_predictions(given, responses_for(measured), targets, classes)
+    check_given(y_pred, measured, targets, has_classes=classes is not None)
 
     layout, main = whole_layout(), []
     if folds is not None:
@@ -240,38 +266,40 @@ def _assess(
                 "By time, the folds are not consecutive periods, so rows were predicted with the "
                 "help of later ones. Predict each period from earlier rows only, or leave out time."
             )
-    elif settings.widening is not None:
-        check_folds_known(metrics)
-    empty = request.empty_predictions({"main": layout}, main)
+    elif widening is not None:
+        check_folds_known(measured)
+    empty = empty_predictions(targets, measured, {"main": layout}, main, groups)
     predictions = replace(
         empty,
         responses={"main": responses},
-        is_backtest=targets.time is not None and settings.widening is not None,
-        given=y_pred,
+        is_backtest=targets.time is not None and widening is not None,
+        given=given,
         given_classes=None if classes is None else as_array(classes, "classes").copy(),
         fallback_reason="The predictions were made elsewhere, so no model was fitted on halves.",
     )
     if targets.time is None and not targets.is_inferred:
         check_classes_trained(targets, main)
-    context = context_of(
-        main,
-        targets,
-        route="holdout" if settings.widening is None else "out_of_fold",
-        is_sorted=is_in_order(truth) or is_in_order(y_pred),
+    context = replace(
+        context_of(main, targets),
+        route="holdout" if widening is None else "out_of_fold",
+        is_sorted=is_in_order(truth) or is_in_order(given),
     )
     record, _ = make_record(
-        metrics, predictions, settings, context, store_predictions=store_predictions
+        measured, predictions, settings, context, store_predictions=store_predictions
     )
     return build_result(record, settings)
 
 
-def _read_folds(folds: Any, targets: Targets) -> tuple[Any, int]:
+def _read_folds(folds: Rows, targets: Targets) -> tuple[Ints, int]:
     """Return each row's fold as a number, and the number of folds."""
     codes = as_codes(folds, "folds", len(targets))
     if not codes.any():
         raise ValueError("folds has a single fold. For predictions of one model, use holdout_risk.")
     groups = targets.groups
-    if groups is not None and targets.time is None and (cut := is_cut(groups, codes)).any():
-        test, label = codes == codes[cut.argmax()], np.ravel(folds)[cut.argmax()]
-        check_groups_whole(groups, ~test, test, f"In folds, the split that tests fold {label}")
+    if groups is not None and targets.time is None:
+        cut = is_cut(groups, codes)
+        if cut.any():
+            row = cut.argmax()
+            test, label = codes == codes[row], np.asarray(folds).ravel()[row]
+            check_groups_whole(groups, ~test, test, f"In folds, the split that tests fold {label}")
     return codes, int(codes.max()) + 1

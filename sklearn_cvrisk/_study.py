@@ -20,10 +20,11 @@ from ._diagnostics.several_results import check_table_size, failed_draws
 from ._engine.data import Data, Metadata, take, with_rows
 from ._engine.models import check_model
 from ._engine.responses import Responder
+from ._estimation.estimates import Settings
 from ._estimation.findings import StudyFindings, estimate_of
 from ._estimation.scoring import score
-from ._estimator import CVRiskEstimator, options_of, read_wrapper, route_fit
-from ._inputs.request import Request
+from ._estimator import CVRiskEstimator, read_wrapper, route_fit
+from ._inputs.request import responses_for
 from ._records.context import announce
 from ._report import study_report
 from ._report.base import Reportable
@@ -32,6 +33,7 @@ from ._results.risk import RiskResult
 from ._support.checks import check_budget, check_count
 from ._support.types import Array, Ints
 from ._support.workers import Workers
+from .losses._metric import Metric
 from .widenings._base import Widening
 from .widenings._table import get_widening
 
@@ -153,7 +155,7 @@ def coverage_study(
         model, X, y, Metadata(groups=groups, sample_weight=sample_weight), time=time
     )
     risk, *others = request.metrics
-    request = replace(request, metrics=[risk, *(each for each in others if each.name != risk.name)])
+    metrics = [risk, *(each for each in others if each.name != risk.name)]
     targets, settings = request.targets, request.settings
     data = Data.prepare(model.estimator, with_rows(X, len(targets)), y, {})
     weights = None if sample_weight is None else as_array(sample_weight, "sample_weight")
@@ -162,7 +164,7 @@ def coverage_study(
     notes = check_table_size(n_samples, len(targets) if units is None else int(units.max()) + 1)
     notes += frozen_parts(model.estimator)
 
-    arguments = model, request, population, n_samples, widenings
+    arguments = model, metrics, settings, population, n_samples, widenings
     outputs = _run_draws(arguments, draw_seed(random_state), n_draws, Workers(n_jobs, verbose))
     failures = [output for output in outputs if isinstance(output, ValueError)]
     if n_draws - len(failures) < 2:
@@ -181,7 +183,7 @@ def coverage_study(
         n_failed=len(failures),
         confidence_level=settings.confidence_level,
         diagnostics=tuple(notes),
-        _measures={each.name: each.reported_measure for each in request.metrics},
+        _measures={each.name: each.reported_measure for each in metrics},
     )
 
 
@@ -253,34 +255,38 @@ def fit_sample(
     classes = None if targets.is_inferred else targets.classes
     time = None if targets.time is None else targets.time[rows]
     request = read_wrapper(model, X, y, metadata, classes, time)
-    options = replace(
-        options_of(model), refit=True, store_predictions=False, workers=Workers(), random_state=seed
+    request = replace(
+        request, refit=True, store_predictions=False, workers=Workers(), random_state=seed
     )
-    found = cross_validate_risk(
-        model.estimator, X, y, request, metadata, options, widenings=widenings
-    )
+    found = cross_validate_risk(request, widenings)
     return found.results, found.model
 
 
 def true_losses(
-    refit: Any, request: Request, population: Population, rows: Ints, rest: Ints
+    refit: Any,
+    metrics: list[Metric],
+    settings: Settings,
+    population: Population,
+    rows: Ints,
+    rest: Ints,
 ) -> list[LossSample]:
     """Return the refit's losses on the rows that it has not seen, for each metric."""
     targets = population.targets
     if targets.weights is not None:
         rest = rest[targets.weights[rest] > 0]
-    responder = Responder(request.responses, targets.classes, targets.positive)
+    responder = Responder(responses_for(metrics), targets.classes, targets.positive)
     predictions = Predictions(
         targets=targets,
         layouts={"main": whole_layout(rest)},
         responses={"main": responder(refit, lambda: population.features(rest, rows))},
     )
-    return [score(metric, predictions, request.settings).sample for metric in request.metrics]
+    return [score(metric, predictions, settings).sample for metric in metrics]
 
 
 def run_draw(
     model: Any,
-    request: Request,
+    metrics: list[Metric],
+    settings: Settings,
     population: Population,
     n_units: int,
     widenings: Sequence[Widening],
@@ -292,11 +298,11 @@ def run_draw(
     rows, rest = population.draw(n_units, rng)
     try:
         results, refit = fit_sample(model, population, rows, widenings, int(rng.integers(2**31)))
-        truths = true_losses(refit, request, population, rows, rest)
+        truths = true_losses(refit, metrics, settings, population, rows, rest)
     except ValueError as error:
         return error
     figures = []
-    for position, (metric, truth) in enumerate(zip(request.metrics, truths, strict=True)):
+    for position, (metric, truth) in enumerate(zip(metrics, truths, strict=True)):
         for widening, result in zip(widenings, results, strict=True):
             found = estimate_of(result, metric.name if position else None)
             assert found.widening is not None

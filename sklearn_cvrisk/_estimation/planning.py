@@ -1,34 +1,41 @@
 """A widening's extra splits: planned before the fits, and joined to the predictions after."""
 
 import math
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from numbers import Integral
-from typing import Any
 
 import numpy as np
 from sklearn.model_selection import RepeatedKFold, RepeatedStratifiedKFold
 
 from .._data.design import Design
 from .._data.predictions import Predictions
-from .._data.splits import Layout, Splits
+from .._data.splits import Layout, Splits, training_share
 from .._data.targets import Targets
 from .._engine.fitting import Fits
 from .._support.checks import check_budget
 from .._support.strategies import copy_for, digest
-from .._support.types import Responses
+from .._support.types import CV, Responses, Rows
+from ..losses._metric import Metric
 from ..widenings._base import Widening
 from ..widenings._measured import Measured
 from ..widenings._published import CorrectedT
 from ..widenings._table import is_auto, plan_of
+from .baseline import constant_responses
+from .validity import check_splits
 
 
 @dataclass(frozen=True)
 class Plan:
-    """The families of splits by a digest of each, or for "auto", why there are none."""
+    """The outcome of `Widening.plan`: its families of splits, each under a digest of its own.
+
+    `empty` are the predictions on those and on the main splits, which lack only the responses.
+    If "auto" could plan no splits, `fallback_reason` says why.
+    """
 
     widening: Widening
     splits: dict[str, Splits]
+    empty: Predictions
     fallback_reason: str | None = None
 
     @property
@@ -36,21 +43,10 @@ class Plan:
         """Whether the widening can do without these fits."""
         return is_auto(self.widening)
 
-    @property
-    def layouts(self) -> dict[str, Layout]:
-        """The layout of each family, by role."""
-        return {splits.role: splits.layout for splits in self.splits.values()}
-
-    def given_up(self, error: ValueError) -> "Plan":
-        """Return the plan with no extra splits, or if it can't do without them, raise."""
-        if not self.is_optional:
-            raise error
-        return Plan(self.widening, {}, str(error).partition(". ")[0].rstrip(".") + ".")
-
     def complete(
-        self, empty: Predictions, main: Responses, fitted: Mapping[str, Fits]
+        self, main: Responses, fitted: Mapping[str, Fits], *, is_saturated: bool
     ) -> Predictions:
-        """Return the predictions, given each family's fits."""
+        """Return the predictions, given the main splits' responses and each family's fits."""
         responses, reason = {"main": dict(main)}, self.fallback_reason
         for key, splits in self.splits.items():
             if (error := fitted[key].failure) is None:
@@ -60,41 +56,67 @@ class Plan:
             if not self.is_optional:
                 raise ValueError(reason)
         return replace(
-            empty,
-            layouts={role: empty.layouts[role] for role in responses},
+            self.empty,
+            layouts={role: self.empty.layouts[role] for role in responses},
             responses=responses,
             planned=plan_of(self.widening) if len(responses) > 1 else None,
             fallback_reason=reason,
+            is_saturated=is_saturated,
         )
 
 
-def check_cost(widening: Widening, cv: Any, n_rows: int) -> None:
+def empty_predictions(
+    targets: Targets,
+    metrics: Sequence[Metric],
+    layouts: dict[str, Layout],
+    main: Sequence[Splits],
+    group_labels: Rows | None,
+) -> Predictions:
+    """Return `Predictions` with all but the model's responses, having checked the splits.
+
+    `main` is empty if the training sets are unknown. `group_labels` are the user's own.
+    """
+    empty = Predictions(targets=targets, layouts=layouts, responses={}, main=main)
+    fold_names = check_splits(empty, metrics, group_labels)
+    risk = metrics[0]
+    return replace(
+        empty,
+        baseline=constant_responses(risk, targets, main, risk.responses),
+        baseline_index=layouts["main"].folds if main else None,
+        training_share=training_share(main),
+        fold_names=fold_names,
+    )
+
+
+def check_cost(widening: Widening, cv: CV, n_rows: int) -> None:
     """Refuse too many fits before any split is drawn, where the settings alone show it."""
     n_main, n_repeats = 0, 0
-    if type(cv) in (RepeatedKFold, RepeatedStratifiedKFold):
+    repeated = RepeatedKFold, RepeatedStratifiedKFold
+    if isinstance(cv, repeated) and type(cv) in repeated:  # a subclass may split otherwise
         n_main, n_repeats = cv.get_n_splits(), cv.n_repeats
     elif isinstance(cv, Integral):
         n_main = min(int(cv), n_rows)
     if type(widening) is CorrectedT:
         check_budget(n_main + widening.n_splits)
     elif type(widening) is Measured and n_repeats:
-        check_budget(n_main + n_repeats * math.comb(n_main // n_repeats, 2))
+        pairs_of_folds = math.comb(n_main // n_repeats, 2)
+        check_budget(n_main + n_repeats * pairs_of_folds)
 
 
-def make_plan(widening: Widening, design: Design, n_rows: int, seed: int, n_main: int = 0) -> Plan:
-    """Return a widening's extra splits, checked as a user's own may need.
+def planned_splits(
+    widening: Widening, design: Design, n_rows: int, seed: int, n_main: int
+) -> dict[str, Splits]:
+    """Return a widening's extra splits by their digests, checked as a user's own may need.
 
     `n_main` other fits count towards the limit.
     """
     families: dict[str, Splits] = {}
-    try:
-        for extra in widening.plan(replace(design, _rng=np.random.default_rng([seed, 1]))):
-            _check(extra, n_rows, [earlier.role for earlier in families.values()])
-            families[_key(extra)] = copy_for(widening, extra)
-            check_budget(n_main + sum(map(len, families.values())))
-    except ValueError as error:
-        return Plan(widening, families).given_up(error)
-    return Plan(widening, families)
+    rng = np.random.default_rng([seed, 1])  # a stream apart from that of the main splits
+    for extra in widening.plan(replace(design, _rng=rng)):
+        _check(extra, n_rows, [earlier.role for earlier in families.values()])
+        families[_key(extra)] = copy_for(widening, extra)
+        check_budget(n_main + sum(map(len, families.values())))
+    return families
 
 
 def can_halve(design: Design, targets: Targets) -> bool:
@@ -103,7 +125,8 @@ def can_halve(design: Design, targets: Targets) -> bool:
         return False
     counts = targets.class_counts()
     if targets.groups is None or counts is None:
-        return design.n_units >= 4 and (counts is None or not (counts == 1).any())
+        has_lone_class = counts is not None and (counts == 1).any()
+        return design.n_units >= 4 and not has_lone_class  # two units in each half
     try:
         replace(design, _rng=np.random.default_rng(0)).random_halves()
     except ValueError:

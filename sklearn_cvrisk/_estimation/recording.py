@@ -32,13 +32,11 @@ _LARGE_GROUP = 20
 _MOST_CLASSES = 100
 
 
-def context_of(main: Sequence[Splits], targets: Targets, **known: Any) -> Context:
+def context_of(main: Sequence[Splits], targets: Targets) -> Context:
     """Return the context of predictions on these splits. `assemble` adds what they show."""
     trains = (np.sort(splits.train) for splits in main if splits.train is not None)
     return Context(
-        training_digest=digest(*trains),
-        has_one_class_folds=has_one_class_folds(targets, main),
-        **known,
+        training_digest=digest(*trains), has_one_class_folds=has_one_class_folds(targets, main)
     )
 
 

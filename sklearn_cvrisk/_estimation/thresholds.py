@@ -16,6 +16,7 @@ from .._data.columns import packed
 from .._data.predictions import HeldOut, Predictions
 from .._data.targets import Targets, find_class
 from .._engine.models import final_step, is_search
+from .._records.context import Context
 from .._records.estimate import Estimate, Measure, as_measure
 from .._scorers.inspection import Parts
 from .._support.types import Bounds, Floats, Response, Responses
@@ -80,15 +81,15 @@ def positive_of(estimator: Any) -> Any:
     return model.pos_label if isinstance(model, FixedThresholdClassifier) else None
 
 
-def threshold_of(estimator: Any, refit: Any, targets: Targets) -> dict[str, Any]:
-    """Return the fields of `Context` that describe a threshold classifier, if it is one."""
+def with_own_threshold(context: Context, estimator: Any, refit: Any, targets: Targets) -> Context:
+    """Return the context with the threshold of the model, if that is a threshold classifier."""
     model, is_tuned = final_step(estimator if refit is None else refit)[1], False
     if is_search(model):
         is_tuned, model = True, final_step(getattr(model, "best_estimator_", model.estimator))[1]
     if targets.classes is None or not isinstance(
         model, FixedThresholdClassifier | TunedThresholdClassifierCV
     ):
-        return {}
+        return context
     method = model.response_method
     on_scores = method == "decision_function" or not hasattr(model, "predict_proba")
     if isinstance(model, TunedThresholdClassifierCV):
@@ -103,11 +104,12 @@ def threshold_of(estimator: Any, refit: Any, targets: Targets) -> dict[str, Any]
     position = None if own is None else find_class(own, targets.classes)
     if cut is not None and (1 if position is None else position) != targets.positive:
         cut = 0.0 - cut if on_scores else 1 - cut
-    return {
-        "threshold": None if cut is None else float(cut),
-        "threshold_source": "tuned" if is_tuned else "fixed",
-        "threshold_is_probability": not on_scores,
-    }
+    return replace(
+        context,
+        threshold=None if cut is None else float(cut),
+        threshold_source="tuned" if is_tuned else "fixed",
+        threshold_is_probability=not on_scores,
+    )
 
 
 def binary_predictions(record: Record, response: Response, purpose: str) -> Predictions:

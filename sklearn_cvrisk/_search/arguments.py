@@ -2,15 +2,16 @@
 
 import copy
 import inspect
-from collections.abc import Callable, Collection, Sequence
+from collections.abc import Callable, Collection, Iterable, Sequence
 from dataclasses import dataclass, field, replace
 from functools import partial
 from numbers import Real
 from typing import Any
 
 import numpy as np
-from sklearn.base import clone
+from sklearn.base import BaseEstimator, clone
 from sklearn.metrics import check_scoring, get_scorer_names
+from sklearn.model_selection import ParameterGrid, ParameterSampler
 from sklearn.utils.metadata_routing import MetadataRouter, MethodMapping
 
 from .._data.columns import flattened
@@ -18,14 +19,22 @@ from .._data.targets import Targets, find_class
 from .._engine.data import Metadata, is_routing
 from .._engine.models import kind_of, predicts_classes
 from .._engine.responses import check_methods, offered_responses
-from .._inputs.request import Kind, Request, read_request, with_distinct_names
+from .._inputs.request import (
+    Kind,
+    Request,
+    is_auto_loss,
+    read_measures,
+    read_settings,
+    with_distinct_names,
+)
 from .._scorers.inspection import Parts, default_scoring
 from .._scorers.specs import AskedScorer
 from .._scorers.trial import UnusableScorer, UnweightedScorer
 from .._support.checks import check_budget
 from .._support.quiet import quietly
-from .._support.types import Response
+from .._support.types import Estimator, Response, Rows
 from .._support.upstream import routed_by_search, scorers_inside
+from .._support.workers import Workers
 from ..losses._base import Loss
 from ..losses._metric import Metric
 from ..losses._table import LOSSES, SCORES
@@ -34,6 +43,13 @@ from ..widenings._halves import Halves
 from ..widenings._table import get_widening
 
 Params = dict[str, Any]
+# A scorer as scikit-learn calls it. It gives a number, or a dict of them.
+Scorer = Callable[..., Any]
+
+# The wrapper's default. A search's own random_state, if it has one, is for its candidates.
+_SEED = 0
+# scikit-learn's default for a search.
+_FOLDS = 5
 
 _UNCLEAR = (
     "With several scorers and no refit metric, the report's loss is unclear. "
@@ -41,7 +57,7 @@ _UNCLEAR = (
 )
 
 
-def list_candidates(candidates: Any) -> list[Params]:
+def list_candidates(candidates: ParameterGrid | ParameterSampler) -> list[Params]:
     """Return the candidates of a grid or a sampler, unless there are absurdly many."""
     try:
         check_budget(candidates.__len__())  # len() would overflow on a huge grid
@@ -55,17 +71,18 @@ def list_candidates(candidates: Any) -> list[Params]:
     return found
 
 
-def configured(estimator: Any, params: Params) -> Any:
+def configured(estimator: Estimator, params: Params) -> Estimator:
     """Return a new, unfitted model with a candidate's parameters."""
-    return clone(estimator).set_params(**clone(params, safe=False))
+    model: Estimator = clone(estimator).set_params(**clone(params, safe=False))
+    return model
 
 
-def one_of_each_kind(estimator: Any, candidates: Sequence[Params]) -> dict[int, Any]:
+def one_of_each_kind(estimator: Estimator, candidates: Sequence[Params]) -> dict[int, Estimator]:
     """Return, by index, the first of each set of candidates that differ only in numbers.
 
     A step, an option or a flag may change what a model is and which methods it has.
     """
-    firsts: dict[frozenset[Any], int] = {}
+    firsts: dict[frozenset[tuple[str, object]], int] = {}
     for index, params in enumerate(candidates):
         kind = frozenset(
             (name, value if isinstance(value, str | bool) else id(value))
@@ -76,12 +93,12 @@ def one_of_each_kind(estimator: Any, candidates: Sequence[Params]) -> dict[int, 
     return {index: configured(estimator, candidates[index]) for index in firsts.values()}
 
 
-def _has_steps(value: Any) -> bool:
+def _has_steps(value: object) -> bool:
     """Return whether a value may hold models, as the `steps` of a Pipeline do."""
     return isinstance(value, list | tuple) and not all(isinstance(each, Real) for each in value)
 
 
-def shared_responses(models: Collection[Any], accepted: Collection[str]) -> list[Response]:
+def shared_responses(models: Collection[Estimator], accepted: Collection[str]) -> list[Response]:
     """Return the responses of all the models if a scorer accepts one, or else those of any."""
     offers = [offered_responses(model) for model in models]
     of_any = list(dict.fromkeys(response for offer in offers for response in offer))
@@ -90,7 +107,7 @@ def shared_responses(models: Collection[Any], accepted: Collection[str]) -> list
 
 
 def check_some_model_responds(
-    models: Collection[Any], responses: Sequence[Response], targets: Targets
+    models: Collection[Estimator], responses: Sequence[Response], targets: Targets
 ) -> None:
     """Refuse a loss that no candidate has the method for."""
     problems = []
@@ -111,14 +128,14 @@ class Scoring:
     `refit` is the name that the search refits by, which may be an item of a scorer's dict.
     """
 
-    given: Any
-    scorer: Any
+    given: object
+    scorer: Scorer
     refit: str | None
     key: str | None = None
-    several: dict[str, Any] = field(default_factory=dict)
+    several: dict[str, Scorer] = field(default_factory=dict)
 
     @classmethod
-    def read(cls, estimator: Any, scoring: Any, refit: Any) -> "Scoring":
+    def read(cls, estimator: Estimator, scoring: object, refit: object) -> "Scoring":
         """Return the scorers of a search with these parameters."""
         refit = refit if isinstance(refit, str) else None
         scoring = scorers_inside(scoring) or scoring
@@ -140,11 +157,15 @@ class Scoring:
         return len(self.several) > 1 and self.key != self.refit
 
 
-def _check_not_ours(scoring: Any) -> None:
+def _check_not_ours(scoring: object) -> None:
     """Refuse a metric that only this library knows, since scikit-learn ranks the candidates."""
-    specs = scoring.values() if isinstance(scoring, dict) else scoring
+    specs: Iterable[object] = [scoring]
+    if isinstance(scoring, dict):
+        specs = scoring.values()
+    elif isinstance(scoring, list | tuple | set):
+        specs = scoring
     ours = (LOSSES.keys() | SCORES.keys()) - set(get_scorer_names())
-    for spec in specs if isinstance(scoring, dict | list | tuple | set) else [scoring]:
+    for spec in specs:
         if isinstance(spec, Loss) or (isinstance(spec, str) and spec in ours):
             raise ValueError(
                 f"A search ranks by scikit-learn's scorers, and {spec!r} is none. Pass one of its "
@@ -161,12 +182,12 @@ class Routed:
     """
 
     metadata: Metadata
-    time: Any
-    score: dict[str, Any]
-    rest: dict[str, Any]
+    time: Rows | None
+    score: dict[str, object]
+    rest: dict[str, object]
 
     @classmethod
-    def read(cls, search: Any, scoring: Scoring, params: dict[str, Any]) -> "Routed":
+    def read(cls, search: BaseEstimator, scoring: Scoring, params: Params) -> "Routed":
         """Ask the search itself, since the rules differ between releases of scikit-learn."""
         rest = params if is_routing() else {k: v for k, v in params.items() if k != "time"}
         with quietly():  # it will warn when it runs
@@ -195,7 +216,7 @@ class Routed:
         return cls(metadata, params.get("time"), copy.deepcopy(given), rest)
 
 
-def _takes_weights(search: Any, scoring: Scoring) -> bool:
+def _takes_weights(search: BaseEstimator, scoring: Scoring) -> bool:
     """Return whether weights that are sent to the scorers reach the one that ranks."""
     if not scoring.several:
         return True
@@ -206,32 +227,66 @@ def _takes_weights(search: Any, scoring: Scoring) -> bool:
 
 
 def read_search(
-    search: Any, X: Any, y: Any, scoring: Scoring, routed: Routed, models: Sequence[Any]
+    search: BaseEstimator,
+    X: Rows,
+    y: Rows,
+    scoring: Scoring,
+    routed: Routed,
+    models: Sequence[Estimator],
 ) -> tuple[Request, float | None]:
     """Return the request, given a model of each kind in the search. Its metrics share one loss.
 
     If the loss follows the scorer, also return the number that a score and its loss add up to.
     """
+    widening = _read_widening(search.widening)
+    targets, metrics = _read_measures(search, X, y, scoring, routed, models)
+    request = Request(
+        estimator=search.estimator,
+        X=X,
+        y=y,
+        metadata=routed.metadata,
+        targets=targets,
+        metrics=metrics,
+        settings=read_settings(
+            search.interval, widening, search.confidence_level, targets, metrics
+        ),
+        cv=_FOLDS if search.cv is None else search.cv,
+        random_state=_SEED,
+        workers=Workers(search.n_jobs),
+    )
+    return request, metrics[1].score_offset if is_auto_loss(search.loss) else None
+
+
+def _read_measures(
+    search: BaseEstimator,
+    X: Rows,
+    y: Rows,
+    scoring: Scoring,
+    routed: Routed,
+    models: Sequence[Estimator],
+) -> tuple[Targets, list[Metric]]:
+    """Return the true values and the report's risk; if that follows the scorer, its score too."""
     # A Pipeline whose last step is left to the grid has no type of its own.
     kinds = {kind_of(model) for model in models}
-    kind: Kind = "classes" if "classes" in kinds else "clusters" if "clusters" in kinds else None
+    kind: Kind = None
+    if "classes" in kinds:
+        kind = "classes"
+    elif "clusters" in kinds:
+        kind = "clusters"
     read = partial(
-        read_request,
+        read_measures,
         y,
         groups=routed.metadata.groups,
         time=routed.time,
         sample_weight=routed.metadata.sample_weight,
         model=models[0],
-        interval=search.interval,
-        widening=_read_widening(search.widening),
-        confidence_level=search.confidence_level,
     )
     # A scorer object names the positive class, even where it is not the report's measure.
     named = (Parts.of(each).pos_label for each in (scoring.scorer, *scoring.several.values()))
     pos_label = search.pos_label
     if pos_label is None:
         pos_label = next((each for each in named if each not in (None, 1)), None)
-    spec, is_auto = scoring.given, isinstance(search.loss, str) and search.loss == "auto"
+    spec, is_auto = scoring.given, is_auto_loss(search.loss)
     if spec is None and is_auto:
         if kinds == {None} and predicts_classes(models[0], X, y, routed.metadata.fit):
             kind = "classes"
@@ -248,15 +303,15 @@ def read_search(
     )
     if not is_auto:
         _check_scorer(by_scorer, scoring)
-        return read(kind=kind, loss=search.loss, pos_label=pos_label), None
+        return read(kind=kind, loss=search.loss, pos_label=pos_label)
     if scoring.is_unclear:
         raise ValueError(_UNCLEAR)
     try:
-        request = by_scorer(pos_label=pos_label)
+        targets, metrics = by_scorer(pos_label=pos_label)
     except UnusableScorer as error:
         raise type(error)(f"{error} Or name the report's own measure with loss=.") from error
-    _check_positive(Parts.of(scoring.scorer), request.targets)
-    risk, score, *others = request.metrics
+    _check_positive(Parts.of(scoring.scorer), targets)
+    risk, score, *others = metrics
     if others:  # the scorer returns a dict
         items = {each.name: each for each in (score, *others)}
         if scoring.refit is None:
@@ -268,13 +323,15 @@ def read_search(
     assert risk.loss is not None
     # The report is worded as the score is, though accuracy's risk is the error rate.
     risk = replace(risk, name=risk.loss.name, score_offset=None, measure=score.measure)
-    return replace(request, metrics=with_distinct_names([risk, score])), score.score_offset
+    return targets, with_distinct_names([risk, score])
 
 
-def _check_scorer(read: Callable[[], Request], scoring: Scoring) -> None:
+def _check_scorer(read: Callable[[], tuple[Targets, list[Metric]]], scoring: Scoring) -> None:
     """Refuse a scorer that would rank wrongly, though the report has a measure of its own."""
+    if scoring.given is None:
+        return
     try:
-        scores = [] if scoring.given is None else read().metrics[1:]
+        _, (_, *scores) = read()
     except UnweightedScorer:
         raise
     except ValueError:
@@ -304,7 +361,7 @@ def _check_positive(scorer: Parts, targets: Targets) -> None:
         )
 
 
-def _read_widening(spec: Any) -> Widening:
+def _read_widening(spec: object) -> Widening:
     widening = get_widening(spec)
     if widening.needs_fits and not isinstance(widening, Halves):
         raise ValueError(

@@ -3,6 +3,7 @@
 A worker returns nothing but scores, so its held-out predictions ride home on a float subclass.
 """
 
+import threading
 import weakref
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import replace
@@ -11,9 +12,10 @@ from numbers import Integral
 from typing import Any
 
 import numpy as np
+from sklearn.base import BaseEstimator
 from sklearn.metrics import get_scorer
-from sklearn.utils import get_tags
-from sklearn.utils.metadata_routing import get_routing_for_object
+from sklearn.utils import Tags, get_tags
+from sklearn.utils.metadata_routing import MetadataRequest, MetadataRouter, get_routing_for_object
 
 from .._cross_validation import set_up
 from .._data.columns import check_aligned
@@ -35,11 +37,11 @@ from .._results.choices import SearchReport, build_report
 from .._results.risk import build_result
 from .._scorers.inspection import Parts, default_scoring
 from .._support.checks import check_budget
-from .._support.types import Responses
-from .._support.workers import Workers
+from .._support.types import Estimator, Ints, Responses, Rows
 from .arguments import (
     Params,
     Routed,
+    Scorer,
     Scoring,
     check_some_model_responds,
     configured,
@@ -47,25 +49,18 @@ from .arguments import (
     read_search,
 )
 
-# The wrapper's default. A search's own random_state, if it has one, is for its candidates.
-_SEED = 0
-_FOLDS = 5
-
-# By the id of a fold's model, while that lives: its test rows, and its outputs for them.
-_ANSWERS: dict[int, tuple[Any, dict[str, Any]]] = {}
-
 
 class SearchRun:
     """Sets up the experiment, whose main splits then go to the stock search as `cv`."""
 
     def __init__(
         self,
-        search: Any,
-        X: Any,
-        y: Any,
-        params: dict[str, Any],
+        search: BaseEstimator,
+        X: Rows,
+        y: Rows | None,
+        params: Params,
         candidates: Sequence[Params],
-        refit: Any,
+        refit: object,
     ) -> None:
         self.estimator, self.candidates = search.estimator, candidates
         if y is None:
@@ -74,7 +69,7 @@ class SearchRun:
             )
         check_model(self.estimator)
         check_inner_splits(self.estimator)
-        self.steps_outside = check_earlier_steps(search)
+        steps_outside = check_earlier_steps(search)
         check_aligned(X=X, y=y, params=params)
         self.kinds = one_of_each_kind(self.estimator, candidates)
         models = list(self.kinds.values())
@@ -86,28 +81,26 @@ class SearchRun:
         self.metric, self.settings, targets = request.metrics[0], request.settings, request.targets
         check_some_model_responds(models, request.responses, targets)
         self.responder = Responder(request.responses, targets.classes, targets.positive)
-        self.workers, self.params = Workers(search.n_jobs), routed.rest
+        self.workers, self.params = request.workers, routed.rest
 
-        cv = _FOLDS if search.cv is None else search.cv
+        cv = request.cv
         if is_out_of_bag(cv):
             raise ValueError(
                 'A search needs splits, so it can\'t take cv="oob". Pass each candidate to '
                 "cross_val_interval, and the results to rank_models."
             )
-        if hasattr(cv, "get_n_splits"):
-            check_budget(
-                len(candidates) * call_splitter(cv.get_n_splits, X, y, routed.metadata.split)
-            )
+        if count_splits := getattr(cv, "get_n_splits", None):
+            check_budget(len(candidates) * call_splitter(count_splits, X, y, routed.metadata.split))
         elif isinstance(cv, Integral):
             check_budget(len(candidates) * min(int(cv), len(targets)))
-        self.experiment = set_up(models, X, y, request, routed.metadata, cv, _SEED)
+        self.experiment = set_up(replace(request, steps_outside=steps_outside), models)
         check_budget(len(candidates) * sum(map(len, self.experiment.main)))
         pairs = list(index_pairs(self.experiment.main))
         self.cv = Replay(pairs, search.cv)
         # Sorting by row, then by split, puts the scorer's predictions in the layout's order.
         self.order = np.argsort(np.concatenate([test for _, test in pairs]), kind="stable")
         assert self.settings.widening is not None
-        self.plan, self.empty = self.experiment.plan(self.settings.widening)
+        self.plan = self.experiment.plan(self.settings.widening)
         self.models = [configured(self.estimator, params) for params in candidates]
         self.column = "mean_test_score"
         self.scores: list[Any] = []
@@ -124,33 +117,36 @@ class SearchRun:
         if jobs:
             self.halves = predict_in_loop(jobs, self.experiment.data, self.responder, self.workers)
 
-    def capturing_scorers(self) -> Any:
+    def capturing_scorers(self) -> Scorer | dict[str, Scorer]:
         """Return the stock search's `scoring`. The ranking scorer is first, to see unused rows."""
-        scoring = self.scoring
+        scoring, fold = self.scoring, CurrentFold()
 
-        def plain(scorer: Any) -> Any:
+        def plain(scorer: Scorer) -> Scorer | None:
             return scorer if Parts.of(scorer).methods else None
 
         first = plain(scoring.scorer)
         if scoring.given is None:  # the models' own score may be one of scikit-learn's scorers
             name, *others = {default_scoring(model) for model in self.kinds.values()}
             first = None if name is None or others else get_scorer(name)
-        ranking = CapturingScorer(scoring.scorer, first, self.responder)
+        ranking = CapturingScorer(scoring.scorer, first, fold, self.responder)
         if scoring.key is None:
             return ranking
-        several = {key: CapturingScorer(each, plain(each)) for key, each in scoring.several.items()}
-        return {scoring.key: None} | several | {scoring.key: ranking}
+        scorers: dict[str, Scorer] = {scoring.key: ranking}
+        for key, scorer in scoring.several.items():
+            scorers.setdefault(key, CapturingScorer(scorer, plain(scorer), fold))
+        return scorers
 
     def capture(self, outputs: Sequence[dict[str, Any]]) -> None:
         """Keep the scores of every candidate and split, and put several in the user's order."""
         if self.scoring.several:
             for output in outputs:
-                for part in output.keys() & {"test_scores", "train_scores"}:
-                    output[part] = {name: output[part][name] for name in self.scoring.several}
+                for side in output.keys() & {"test_scores", "train_scores"}:
+                    output[side] = {name: output[side][name] for name in self.scoring.several}
         self.scores = [output["test_scores"] for output in outputs]
         if isinstance(first := self.scores[0], dict):
-            refit = self.scoring.refit
-            key = self.scoring.key or (refit if refit in first else next(iter(first)))
+            key = self.scoring.key
+            if not key:  # a lone scorer returns a dict
+                key = self.scoring.refit if self.scoring.refit in first else next(iter(first))
             self.scores, self.column = [each[key] for each in self.scores], f"mean_test_{key}"
 
     @cached_property
@@ -169,7 +165,9 @@ class SearchRun:
             )
         return Standings(losses, dict.fromkeys(losses, self.settings))
 
-    def report(self, results: dict[str, Any], best: int | None, model: Any) -> SearchReport:
+    def report(
+        self, results: dict[str, Any], best: int | None, model: Estimator | None
+    ) -> SearchReport:
         """Return the report on the search's choice; without one, on the lowest risk."""
         standings, params, scores = self.standings, results["params"], results[self.column]
         notes = failed_candidates(self.failures, len(params), best)
@@ -182,7 +180,6 @@ class SearchRun:
             model=describe_model(self.models[best]),
             n_features=count_features(self.experiment.data.X, model),
             notes=(*notes, *self.experiment.context.notes),
-            steps_outside=self.steps_outside,
         )
         losses = standings.as_chosen(best)
         scored = [replace(losses, metric=each) for each in self.experiment.request.metrics]
@@ -202,12 +199,11 @@ class SearchRun:
         joined = gather([each.responses for each in scores], self.responder.needed)
         main = {name: values[self.order] for name, values in joined.items()}
         is_saturated = self.experiment.is_saturated(self.models[index])
-        fits = self.halves[index * len(self.plan.splits) :]
-        return self.plan.complete(
-            replace(self.empty, is_saturated=is_saturated),
-            main,
-            dict(zip(self.plan.splits, fits, strict=False)),
-        )
+        # The halves' fits are listed candidate by candidate, each with one for each family.
+        n_families = len(self.plan.splits)
+        fits = self.halves[index * n_families : (index + 1) * n_families]
+        by_family = dict(zip(self.plan.splits, fits, strict=True))
+        return self.plan.complete(main, by_family, is_saturated=is_saturated)
 
     def _disagreement(self, best: int, mean_score: float) -> list[Diagnostic]:
         """Check the chosen candidate against its split scores, and one of each other kind."""
@@ -217,7 +213,8 @@ class SearchRun:
             if index in self.standings.losses:
                 scored = zip(self.cv.pairs, self._scores_of(index), strict=True)
                 splits = [(test, each.responses, float(each)) for (_, test), each in scored]
-                if diagnostic := other_scores(self.metric, self.score_offset, self.empty, splits):
+                diagnostic = other_scores(self.metric, self.score_offset, self.plan.empty, splits)
+                if diagnostic:
                     return [diagnostic]
         risk = self.standings.estimates[best].widened_interval
         diagnostic = uneven_folds(self.metric, self.score_offset, mean_score, risk)
@@ -231,25 +228,43 @@ class ScoreWithResponses(float):
     problem: str = ""
 
 
+class CurrentFold(threading.local):
+    """What the scorers of one search share: the fold that this thread is scoring.
+
+    scikit-learn calls every scorer on a model's test rows, then on its training rows if it was
+    asked to, and only then goes on to the next model. Each worker starts with no fold.
+    """
+
+    def __init__(self) -> None:
+        self._model: weakref.ref[Estimator] | None = None
+        self._test_rows: object = None
+        self._outputs: dict[str, object] = {}
+
+    def __reduce__(self) -> tuple[type["CurrentFold"], tuple[()]]:
+        return CurrentFold, ()
+
+    def stand_in(self, model: Estimator, X: Rows) -> "_Remembering":
+        """Return a model's stand-in. The first rows that come with a model are its test rows."""
+        if self._model is None or self._model() is not model:
+            self._model, self._test_rows, self._outputs = weakref.ref(model), X, {}
+        return _Remembering(model, self._test_rows, self._outputs)
+
+
 class _Remembering:
     """Stands before a fold's model, so that it predicts its test rows once for all scorers."""
 
-    def __init__(self, model: Any, X: Any) -> None:
-        if id(model) not in _ANSWERS:  # a model is scored on its test rows first
-            _ANSWERS[id(model)] = X, {}
-            weakref.finalize(model, _ANSWERS.pop, id(model), None)
-        self._model = model
-        self.test_rows, self._outputs = _ANSWERS[id(model)]
+    def __init__(self, model: Estimator, test_rows: object, outputs: dict[str, object]) -> None:
+        self._model, self.test_rows, self._outputs = model, test_rows, outputs
 
-    def __getattr__(self, name: str) -> Any:
+    def __getattr__(self, name: str) -> object:
         found = getattr(self._model, name)
         return self._remembered(name, found) if name in PREDICTING else found
 
-    def __sklearn_tags__(self) -> Any:
+    def __sklearn_tags__(self) -> Tags:
         return get_tags(self._model)
 
-    def _remembered(self, name: str, method: Callable[..., Any]) -> Callable[..., Any]:
-        def predict(X: Any, **params: Any) -> Any:
+    def _remembered(self, name: str, method: Callable[..., object]) -> Callable[..., object]:
+        def predict(X: Rows, **params: object) -> object:
             # A model may change its rows in place, and a scorer the output.
             if X is not self.test_rows or params:
                 return method(_copy(X), **params)
@@ -268,11 +283,17 @@ class CapturingScorer:
     predictions. It then shares those with the report and with the other scorers.
     """
 
-    def __init__(self, scorer: Any, plain: Any, responder: Responder | None = None) -> None:
+    def __init__(
+        self,
+        scorer: Scorer,
+        plain: Scorer | None,
+        fold: CurrentFold,
+        responder: Responder | None = None,
+    ) -> None:
         self.__wrapped__ = scorer  # the search reads the signature through this name
-        self.plain, self.responder = plain, responder
+        self.plain, self.fold, self.responder = plain, fold, responder
 
-    def __getattr__(self, name: str) -> Any:
+    def __getattr__(self, name: str) -> object:
         if name.startswith("__"):
             raise AttributeError(name)
         return getattr(self.__wrapped__, name)
@@ -280,31 +301,33 @@ class CapturingScorer:
     def __repr__(self) -> str:
         return repr(self.__wrapped__)
 
-    def __call__(self, model: Any, X: Any, y: Any, **params: Any) -> Any:
-        front = _Remembering(model, X)
-        if self.plain is self.__wrapped__ or (self.plain and params.keys() <= {"sample_weight"}):
-            value = self.plain(front, X, y, **params)
+    def __call__(self, model: Estimator, X: Rows, y: Rows, **params: object) -> object:
+        stand_in = self.fold.stand_in(model, X)
+        # A scorer that stands for the model's own score takes none of its other parameters.
+        takes_params = self.plain is self.__wrapped__ or params.keys() <= {"sample_weight"}
+        if self.plain is not None and takes_params:
+            value = self.plain(stand_in, X, y, **params)
         else:
             value = self.__wrapped__(model, _copy(X), y, **params)
-        if self.responder is None or X is not front.test_rows:
+        if self.responder is None or X is not stand_in.test_rows:
             return value
         responses: Responses | None
         try:
-            responses, problem = self.responder(model, lambda: X, through=front), ""
+            responses, problem = self.responder(model, lambda: X, through=stand_in), ""
         except Exception as error:  # it must not change the search's own scores
             responses, problem = None, str(error)
 
-        def carrying(number: float) -> ScoreWithResponses:
+        def with_responses(number: float) -> ScoreWithResponses:
             score = ScoreWithResponses(number)
             score.responses, score.problem = responses, problem
             return score
 
         if isinstance(value, dict):
-            return {name: carrying(number) for name, number in value.items()}
-        return carrying(value)
+            return {name: with_responses(number) for name, number in value.items()}
+        return with_responses(value)
 
 
-def _copy(data: Any) -> Any:
+def _copy(data: object) -> object:
     if isinstance(data, np.ndarray):
         return data.copy(order="K")  # the layout of X can change a model's rounding
     return data.copy() if hasattr(data, "copy") else data
@@ -313,14 +336,14 @@ def _copy(data: Any) -> Any:
 class Replay:
     """A splitter that repeats splits which were drawn once, and asks for the same metadata."""
 
-    def __init__(self, pairs: list[Any], original: Any) -> None:
+    def __init__(self, pairs: list[tuple[Ints, Ints]], original: object) -> None:
         self.pairs, self.routing = pairs, get_routing_for_object(original)
 
-    def split(self, *data: Any, **params: Any) -> Iterator[Any]:
+    def split(self, *data: object, **params: object) -> Iterator[tuple[Ints, Ints]]:
         return iter(self.pairs)
 
-    def get_n_splits(self, *data: Any, **params: Any) -> int:
+    def get_n_splits(self, *data: object, **params: object) -> int:
         return len(self.pairs)
 
-    def get_metadata_routing(self) -> Any:
+    def get_metadata_routing(self) -> MetadataRequest | MetadataRouter:
         return self.routing

@@ -4,7 +4,7 @@ import copy
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from numbers import Integral
-from typing import Any, Self
+from typing import Any, Literal, Self, SupportsIndex
 
 import numpy as np
 from sklearn.model_selection import (
@@ -18,21 +18,30 @@ from sklearn.utils.metadata_routing import MetadataRequest, MetadataRouter, Meth
 
 from .._data.columns import plain_strings
 from .._records.context import announce
+from .._results.choices import SearchReport
 from .._support.checks import check_count
 from .._support.quiet import quietly
 from .._support.strategies import Upgradable
+from .._support.types import CV, Estimator, RandomState, Rows
 from .._support.upstream import ShowsRawScores
+from ..intervals._base import IntervalMethod
+from ..losses._table import MeasureLike, Measures
+from ..widenings._base import Widening
 from .arguments import Params, list_candidates
 from .run import SearchRun
+
+# By parameter, its values or their distribution; or several such dicts.
+_Space = Mapping[str, object] | Sequence[Mapping[str, object]]
 
 
 class _Reporting(Upgradable, ShowsRawScores):
     """Runs the stock search on a copy of itself, so that its own parameters never change."""
 
-    refit: Any
+    report_: SearchReport
+    refit: object
     _run: SearchRun
 
-    def fit(self, X: Any, y: Any = None, **params: Any) -> Self:
+    def fit(self, X: Rows, y: Rows | None = None, **params: object) -> Self:
         """Run the search as scikit-learn does, and set `report_`.
 
         Parameters
@@ -96,25 +105,25 @@ class _Reporting(Upgradable, ShowsRawScores):
         """Return the candidates that this search will then run on."""
         raise NotImplementedError
 
-    def _refit_metric(self) -> Any:
+    def _refit_metric(self) -> object:
         return self.refit
 
-    def __getstate__(self) -> dict[str, Any]:
+    def __getstate__(self) -> dict[str, object]:
         # scikit-learn sends the running search along with every fit; the data need not go too.
-        state: dict[str, Any] = super().__getstate__()
+        state: dict[str, object] = super().__getstate__()
         if state.get("_run") is None:
             return state
         splits = [name for name, value in state.items() if value is self._run.cv]
         return state | dict.fromkeys(["_run", "refit", *splits])
 
-    def _reported_index(self, fitted: Any) -> int | None:
+    def _reported_index(self, fitted: object) -> int | None:
         return getattr(fitted, "best_index_", None)
 
     def _receive_scores(self, fits: list[dict[str, object]]) -> None:
         self._run.capture(fits)
 
 
-def _fitted_names(search: Any) -> Iterable[str]:
+def _fitted_names(search: object) -> Iterable[str]:
     return [name for name in vars(search) if name.endswith("_") and not name.startswith("_")]
 
 
@@ -178,21 +187,21 @@ class RiskGridSearchCV(_Reporting, GridSearchCV):
 
     def __init__(
         self,
-        estimator: Any,
-        param_grid: Any,
+        estimator: Estimator,
+        param_grid: _Space,
         *,
-        scoring: Any = None,
+        scoring: Measures | None = None,
         n_jobs: int | None = None,
-        refit: Any = True,
-        cv: Any = None,
+        refit: "bool | str | Callable[..., SupportsIndex] | SimplestTied" = True,
+        cv: CV = None,
         verbose: int = 0,
-        pre_dispatch: Any = "2*n_jobs",
-        error_score: Any = np.nan,
+        pre_dispatch: int | str = "2*n_jobs",
+        error_score: Literal["raise"] | float = np.nan,
         return_train_score: bool = False,
-        loss: Any = "auto",
-        pos_label: Any = None,
-        interval: Any = "auto",
-        widening: Any = "auto",
+        loss: MeasureLike = "auto",
+        pos_label: object = None,
+        interval: str | IntervalMethod = "auto",
+        widening: float | str | Widening = "auto",
         confidence_level: float = 0.95,
     ) -> None:
         super().__init__(
@@ -270,27 +279,27 @@ class RiskRandomizedSearchCV(_Reporting, RandomizedSearchCV):
         Beside all the attributes of `RandomizedSearchCV`.
     """
 
-    random_state: Any
+    random_state: RandomState
 
     def __init__(
         self,
-        estimator: Any,
-        param_distributions: Any,
+        estimator: Estimator,
+        param_distributions: _Space,
         *,
         n_iter: int = 10,
-        scoring: Any = None,
+        scoring: Measures | None = None,
         n_jobs: int | None = None,
-        refit: Any = True,
-        cv: Any = None,
+        refit: "bool | str | Callable[..., SupportsIndex] | SimplestTied" = True,
+        cv: CV = None,
         verbose: int = 0,
-        pre_dispatch: Any = "2*n_jobs",
-        random_state: Any = None,
-        error_score: Any = np.nan,
+        pre_dispatch: int | str = "2*n_jobs",
+        random_state: RandomState = None,
+        error_score: Literal["raise"] | float = np.nan,
         return_train_score: bool = False,
-        loss: Any = "auto",
-        pos_label: Any = None,
-        interval: Any = "auto",
-        widening: Any = "auto",
+        loss: MeasureLike = "auto",
+        pos_label: object = None,
+        interval: str | IntervalMethod = "auto",
+        widening: float | str | Widening = "auto",
         confidence_level: float = 0.95,
     ) -> None:
         super().__init__(

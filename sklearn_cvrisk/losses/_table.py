@@ -1,12 +1,16 @@
 """Losses and metrics by name."""
 
-from collections.abc import Callable
-from typing import Any
+from collections.abc import Callable, Iterable, Mapping
 
 from .._support.checks import resolve, unknown_name
 from . import _confusion, _labels, _probabilities, _ranking, _regression
 from ._base import FunctionLoss, Loss
 from ._regression import OneMinusR2, RootMeanSquaredError
+
+# What a user may pass for one measure: a name, a Loss, a function, or a scorer.
+MeasureLike = str | Loss | Callable[..., object]
+# What `scoring` and `metrics` take: one measure, several, or several by name.
+Measures = MeasureLike | Iterable[MeasureLike] | Mapping[str, MeasureLike]
 
 _BUILT_IN: tuple[Callable[[], Loss], ...] = (
     _labels.ZeroOne,
@@ -59,7 +63,7 @@ _NEGATED = {
 }
 
 
-def get_loss(spec: Any, *, is_classification: bool = False, parameter: str = "loss") -> Loss:
+def get_loss(spec: object, *, is_classification: bool = False, parameter: str = "loss") -> Loss:
     """Return a checked loss, given a name, a function or an instance."""
     if isinstance(spec, str):
         if spec == "auto":
