@@ -24,10 +24,11 @@ from ._estimation.findings import record_of
 from ._estimation.row_losses import RowLosses
 from ._estimation.scoring import loss_of, score
 from ._estimation.shuffled_losses import (
-    Givers,
+    Donors,
     Method,
     estimate_and_test,
     mean_of,
+    random_order,
     related_columns,
     shown_useful,
 )
@@ -42,6 +43,7 @@ from .losses._base import Loss
 from .losses._table import Measures
 from .widenings._base import Widening
 
+# These limits refuse only what is far past real use; docs/limits.md lists them.
 _MAX_REPEATS = 1_000
 # What each method does once for each feature, shuffle and split, and the limit on that.
 _LIMITS = {"permutation": ("predictions", 10 * MAX_FITS), "refit": ("fits", MAX_FITS)}
@@ -240,18 +242,18 @@ def _test_features(
     metric, targets = experiment.request.metrics[0], experiment.request.targets
     cv, workers = experiment.request.cv, experiment.request.workers
     detail = found.results[0].widening
-    givers: dict[Hashable, Givers] = {}
+    donors: dict[Hashable, Donors] = {}
     # Refits are shared out one by one, since there may be only a feature or two.
-    outer, inner = replace(workers, n_jobs=1), replace(workers, verbose=0)
+    over_features, within_feature = replace(workers, n_jobs=1), replace(workers, verbose=0)
     if method == "permutation":
         is_random = cv is None or isinstance(cv, Integral) or getattr(cv, "shuffle", None) is True
-        usual = Givers.of(
+        usual = Donors.of(
             metric, found.predictions, settings, experiment.seed, has_random_folds=is_random
         )
         table = Features(experiment.data.X)
         owners = np.arange(len(targets)) if targets.groups is None else targets.groups
-        givers = {name: usual.for_feature(name, table, sets[name], owners) for name in sets}
-        outer, inner = workers, Workers(1)
+        donors = {name: usual.for_feature(name, table, sets[name], owners) for name in sets}
+        over_features, within_feature = workers, Workers(1)
     used = [
         (replace(job, details=Details()), fits)
         for job, fits in zip(found.jobs, found.fits, strict=True)
@@ -270,10 +272,10 @@ def _test_features(
         settings=settings,
         n_repeats=n_repeats,
         seed=experiment.seed,
-        workers=inner,
+        workers=within_feature,
     )
-    tests = outer.run(
-        (delayed(tester.test)(sets[name], givers.get(name)) for name in sets), len(sets), "feature"
+    tests = over_features.run(
+        (delayed(tester.test)(sets[name], donors.get(name)) for name in sets), len(sets), "feature"
     )
     # A rise in the loss is a fall in its score, so the figure needs no turning round.
     measure = replace(experiment.request.metrics[1].measure, offset=0.0, sign=1.0)
@@ -301,36 +303,36 @@ class _FeatureTest:
     seed: int
     workers: Workers
 
-    def test(self, columns: Ints, givers: Givers | None) -> tuple[Estimate, float]:
-        """Return the importance of some columns and its p-value; without `givers`, by refits."""
-        shuffle = self._refitted if givers is None else partial(self._permuted, givers)
+    def test(self, columns: Ints, donors: Donors | None) -> tuple[Estimate, float]:
+        """Return the importance of some columns and its p-value; without `donors`, by refits."""
+        shuffle = self._refitted if donors is None else partial(self._permuted, donors)
         rises = (shuffle(columns, step) for step in range(1, self.n_repeats + 1))
         return estimate_and_test(mean_of(rises), self.settings)
 
-    def _permuted(self, source: Givers, columns: Ints, step: int) -> RowLosses:
-        givers, credited = source.draw(step)
-        data = Permuted(**vars(self.data), columns=columns, givers=givers)
-        parts = [
+    def _permuted(self, source: Donors, columns: Ints, step: int) -> RowLosses:
+        donors, credited = source.draw(step)
+        data = Permuted(**vars(self.data), columns=columns, donors=donors)
+        by_job = [
             predict_again(fits, job.splits, data, self.responder)
             for job, fits in zip(self.jobs, self.fits, strict=True)
         ]
-        rise = source.with_credit(self._rise(parts), credited)
+        rise = source.with_credit(self._rise(by_job), credited)
         # Half models that lean less on a feature lose less by its shuffle. That is no sign that
         # more rows make the model worse, so only the intact model can leave the interval open.
         is_open = self.is_open and rise.planned is not None
         return replace(rise, operands=(self.intact, self.intact) if is_open else ())
 
     def _refitted(self, columns: Ints, step: int) -> RowLosses:
-        ranks = np.random.default_rng([self.seed, 3]).permutation(self.intact.n_rows)
+        ranks = random_order(self.intact.n_rows, self.seed)
         data = ShuffledApart(**vars(self.data), columns=columns, ranks=ranks, step=step)
         fits = predict_in_loop(self.jobs, data, self.responder, self.workers)
         failure = next((each.failure for each in fits if each.failure), None)
         return self._rise([each.responses for each in fits], failure)
 
-    def _rise(self, parts: list[Responses], failure: str | None = None) -> RowLosses:
+    def _rise(self, by_job: list[Responses], failure: str | None = None) -> RowLosses:
         """Return the losses of each job's responses, less those of the intact model."""
-        pairs = [(job.splits.role, part) for job, part in zip(self.jobs, parts, strict=True)]
-        main = gather([part for role, part in pairs if role == "main"], self.responder.needed)
+        pairs = [(job.splits.role, each) for job, each in zip(self.jobs, by_job, strict=True)]
+        main = gather([each for role, each in pairs if role == "main"], self.responder.needed)
         responses = {} if failure else dict(pairs)
         responses["main"] = {name: values[self.order] for name, values in main.items()}
         predictions = replace(self.predictions, responses=responses)

@@ -171,9 +171,9 @@ def test_permutation_takes_no_extra_fit_and_gives_folds_and_halves_the_same_give
 def test_givers_are_tested_rows_of_another_group_or_moment(name, scoring):
     labels = np.r_[np.arange(30) // 3, np.full(30, 10), np.arange(30) // 3 + 11]
     seen = spying(X=numbered(90), features=[1], scoring=scoring, widening=1.5, **{name: labels})
-    rows, givers, _ = np.concatenate([asked[1] for _, asked in seen]).astype(int).T
-    assert (labels[rows] != labels[givers]).all()
-    assert set(givers) <= set(rows)
+    rows, donors, _ = np.concatenate([asked[1] for _, asked in seen]).astype(int).T
+    assert (labels[rows] != labels[donors]).all()
+    assert set(donors) <= set(rows)
 
 
 def test_copies_stay_together_and_give_nothing_to_each_other():

@@ -195,7 +195,7 @@ def one_draw(scenario, method, seed):
     by_fold, rise = [], _cross_val_importance._FeatureTest._rise
 
     def noting_folds(*args):
-        # The other intervals are made of the same shuffles and fits, before any giver is credited.
+        # The other intervals are made of the same shuffles and fits, before any donor is credited.
         found = rise(*args)
         by_fold.append(found.evidence.losses["main"].means.ravel())
         return found

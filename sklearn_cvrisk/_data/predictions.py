@@ -39,11 +39,14 @@ class HeldOut:
     _layout: Layout
     # What each prediction counts for, so that a row tested twice still counts once.
     _share: Floats | None = None
+    # Whether a user's loss sees this, and so must have its own copy of the true values.
+    _copies_y: bool = False
 
     @cached_property
     def y_true(self) -> Array:
         """The true values."""
-        return self._targets.y[self._layout.rows]
+        y_true = self._targets.y[self._layout.rows]
+        return signed_copy(y_true) if self._copies_y else y_true
 
     @property
     def targets(self) -> Targets:

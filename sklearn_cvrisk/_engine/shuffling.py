@@ -100,13 +100,13 @@ class _Columns:
 
 @dataclass(frozen=True, eq=False, kw_only=True)
 class Permuted(Data):
-    """Data in which every row has its giver's values in some columns."""
+    """Data in which every row has its donor's values in some columns."""
 
     columns: Ints
-    givers: Ints
+    donors: Ints
 
     def features(self, rows: Ints, train: Ints) -> Any:
-        return _mixed(self.X, rows, self.givers[rows], self.columns)
+        return _mixed(self.X, rows, self.donors[rows], self.columns)
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)
@@ -123,28 +123,28 @@ class ShuffledApart(Data):
 
     def features(self, rows: Ints, train: Ints) -> Any:
         # A lone test row has nobody to swap with, and a training row's values tell nothing of it.
-        ring = rows if len(rows) > 1 else np.concatenate([rows, train])
-        order, givers = np.argsort(self.ranks[ring]), np.empty_like(ring)
-        givers[order] = places_on(ring[order], self.step)
-        return _mixed(self.X, rows, givers[: len(rows)], self.columns)
+        cycle = rows if len(rows) > 1 else np.concatenate([rows, train])
+        order, donors = np.argsort(self.ranks[cycle]), np.empty_like(cycle)
+        donors[order] = places_on(cycle[order], self.step)
+        return _mixed(self.X, rows, donors[: len(rows)], self.columns)
 
 
-def places_on(ring: Ints, step: int) -> Ints:
+def places_on(cycle: Ints, step: int) -> Ints:
     """Return for each entry the one that is `step` places on, from 1 up, and never itself."""
-    return np.roll(ring, -1 - (step - 1) % max(len(ring) - 1, 1))
+    return np.roll(cycle, -1 - (step - 1) % max(len(cycle) - 1, 1))
 
 
-def _mixed(X: Any, rows: Ints, givers: Ints, columns: Ints) -> Any:
-    """Return a copy of some rows, with the givers' values in some columns."""
+def _mixed(X: Any, rows: Ints, donors: Ints, columns: Ints) -> Any:
+    """Return a copy of some rows, with the donors' values in some columns."""
     if type(X) is np.ndarray and X.flags.c_contiguous and len(columns) == 1:
         # The usual case. `take` and a single column are each far quicker than general indexing.
         part = X.take(rows, axis=0)
-        part[:, columns[0]] = X[:, columns[0]][givers]
+        part[:, columns[0]] = X[:, columns[0]][donors]
         return part
     part = take(X, rows)
     if sparse.issparse(X):
         # Entries are moved and not added up, since some models tell a stored 0 from a missing one.
-        own, given = part.tocoo(), X[givers].tocoo()
+        own, given = part.tocoo(), X[donors].tocoo()
         stays, comes = ~np.isin(own.col, columns), np.isin(given.col, columns)
         data, row, column = (
             np.concatenate([getattr(own, name)[stays], getattr(given, name)[comes]])
@@ -153,15 +153,15 @@ def _mixed(X: Any, rows: Ints, givers: Ints, columns: Ints) -> Any:
         return type(part)((data, (row, column)), shape=part.shape)
     if hasattr(X, "iloc"):
         for column in columns:
-            part.isetitem(column, X.iloc[:, column].take(givers).set_axis(part.index))
+            part.isetitem(column, X.iloc[:, column].take(donors).set_axis(part.index))
         return part
     if hasattr(X, "with_columns"):
-        return part.with_columns([X.to_series(int(column)).gather(givers) for column in columns])
+        return part.with_columns([X.to_series(int(column)).gather(donors) for column in columns])
     if isinstance(X, np.ndarray):
-        part[:, columns] = X[givers[:, None], columns]
+        part[:, columns] = X[donors[:, None], columns]
         return part
     moved = set(columns.tolist())
     return [
-        [X[giver][column] if column in moved else value for column, value in enumerate(own)]
-        for own, giver in zip(part, givers, strict=True)
+        [X[donor][column] if column in moved else value for column, value in enumerate(own)]
+        for own, donor in zip(part, donors, strict=True)
     ]

@@ -2,7 +2,6 @@
 
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field, replace
-from typing import Any
 
 import numpy as np
 import sklearn
@@ -27,9 +26,15 @@ from .validity import why_undefined
 
 # A heuristic: a smaller group's figure is mostly the noise of its few rows.
 _LARGE_GROUP = 20
+# A heuristic: fewer groups than this show too little of how groups differ.
+_FEWEST_LARGE_GROUPS = 4
 
 # With more, the counts would come close to a list of the rows.
 _MOST_CLASSES = 100
+
+# A heuristic: misses are rounding if they are within this power of the type's precision, times
+# the spread of y. For doubles that is 4e-10.
+_ROUNDING_POWER = 0.6
 
 
 def context_of(main: Sequence[Splits], targets: Targets) -> Context:
@@ -48,8 +53,8 @@ class Record:
     metrics: dict[str, RowLosses] = field(default_factory=dict)
     baseline: RowLosses | None = None
     baseline_values: dict[str, float | None] = field(default_factory=dict)
-    constant: Any = None
-    pos_label: Any = None
+    constant: object = None
+    pos_label: object = None
     context: Context
     diagnostics: tuple[Diagnostic, ...] = ()
     # By name, why a metric has no value and is left out.
@@ -60,7 +65,7 @@ class Record:
     is_sorted_by_class: bool = False
     is_exact_fit: bool = False
     # If the model gives one answer on every row, the classes that it never gives.
-    never_predicted: tuple[Any, ...] = ()
+    never_predicted: tuple[object, ...] = ()
     predictions: Predictions | None = None
     # For a subgroup: the record of all rows, and its own rows, tested or not.
     whole: "Record | None" = None
@@ -111,13 +116,11 @@ def make_record(
     first, all_values = score_every_row(risk, predictions, settings, workers)
     others, reasons = [], {}
     for metric in metrics[1:]:
+        if is_same_loss(metric, risk):
+            others.append(replace(first, metric=metric))
+            continue
         try:
-            is_risk = is_same_loss(metric, risk)
-            others.append(
-                replace(first, metric=metric)
-                if is_risk
-                else score(metric, predictions, settings, workers)
-            )
+            others.append(score(metric, predictions, settings, workers))
         except Undefined as error:
             reasons[metric.name] = why_undefined(metric, error)
     record = assemble([first, *others], predictions, settings, context, store_predictions)
@@ -157,7 +160,7 @@ def assemble(
     targets = predictions.targets
     has_positive = any(metric.traits.needs == "binary" for metric in metrics)
     has_positive |= predictions.threshold is not None or context.threshold_source is not None
-    return Record(
+    record = Record(
         loss=kept(scored[0]),
         metrics={losses.metric.name: kept(losses) for losses in scored[1:]},
         baseline=None if against is None else kept(against),
@@ -168,8 +171,8 @@ def assemble(
         diagnostics=tuple(diagnostics),
         targets_digest=targets.fingerprint(),
         predictions=predictions if store_predictions else None,
-        **_signs(metrics, predictions),
     )
+    return _with_signs(record, metrics, predictions)
 
 
 def by_code(found: Iterable[tuple[Metric, Diagnostic | None]]) -> list[Diagnostic]:
@@ -200,9 +203,10 @@ def _completed(context: Context, scored: Sequence[RowLosses], predictions: Predi
         n_events = int(np.count_nonzero(targets.codes[main.tested] == targets.positive))
     if targets.groups is not None and main.folds is not None:
         within_groups = any(metric.traits.within_folds for metric in metrics)
-        groups, one_of_fold = targets.groups[main.rows], np.zeros(main.n_folds, dtype=np.intp)
-        one_of_fold[main.folds] = groups
-        within_groups &= bool((one_of_fold[main.folds] == groups).all())
+        # Every fold is a single group if any one of its groups equals all the others.
+        groups, group_of_fold = targets.groups[main.rows], np.zeros(main.n_folds, dtype=np.intp)
+        group_of_fold[main.folds] = groups
+        within_groups &= bool((group_of_fold[main.folds] == groups).all())
     if predictions.threshold is not None:
         context = replace(
             context,
@@ -210,7 +214,7 @@ def _completed(context: Context, scored: Sequence[RowLosses], predictions: Predi
             threshold_source="given",
             threshold_is_probability=True,
         )
-    return replace(
+    context = replace(
         context,
         errors_by_class=_errors_by_class(scored[0], targets),
         target=targets.name,
@@ -224,32 +228,36 @@ def _completed(context: Context, scored: Sequence[RowLosses], predictions: Predi
         is_out_of_fold=context.route == "out_of_fold",
         versions={"sklearn_cvrisk": __version__, "scikit-learn": sklearn.__version__},
         baseline_is_given=predictions.rule is not None,
-        **_sizes(predictions),
     )
+    return _with_sizes(context, predictions)
 
 
-def _sizes(predictions: Predictions) -> dict[str, Any]:
-    """Return the typical size of a period and of a group, where there are such."""
+def _with_sizes(context: Context, predictions: Predictions) -> Context:
+    """Return the context with the typical size of a period and of a group, where there are such."""
     main, groups = predictions.counted_layouts["main"], predictions.targets.groups
-    found: dict[str, Any] = dict.fromkeys(["n_periods", "period_size", "group_size"])
-    found["has_large_groups"] = False
+    n_periods, period_size, group_size, has_large_groups = None, None, None, False
     reason = why_not_periods(main, predictions.is_backtest, predictions.targets.time)
     if main.folds is not None and reason is None:
         sizes = np.unique(main.folds, return_counts=True)[1]
-        found |= {"n_periods": len(sizes), "period_size": round(float(np.median(sizes)))}
+        n_periods, period_size = len(sizes), round(float(np.median(sizes)))
     if groups is not None:
-        sizes = np.bincount(groups[main.tested])
-        size = round(float(np.median(sizes[sizes > 0])))
-        is_large = size >= _LARGE_GROUP and np.count_nonzero(sizes) >= 4
-        found |= {"group_size": size, "has_large_groups": bool(is_large)}
-    return found
+        sizes = np.unique(groups[main.tested], return_counts=True)[1]
+        group_size = round(float(np.median(sizes)))
+        has_large_groups = group_size >= _LARGE_GROUP and len(sizes) >= _FEWEST_LARGE_GROUPS
+    return replace(
+        context,
+        n_periods=n_periods,
+        period_size=period_size,
+        group_size=group_size,
+        has_large_groups=has_large_groups,
+    )
 
 
-def _signs(metrics: Sequence[Metric], predictions: Predictions) -> dict[str, Any]:
-    """Return what the diagnostics need to know of y, which the record may not keep."""
+def _with_signs(record: Record, metrics: Sequence[Metric], predictions: Predictions) -> Record:
+    """Return the record with what the diagnostics need to know of y, which it may not keep."""
     targets = predictions.targets
     if targets.codes is None:
-        return {"is_exact_fit": _is_exact_fit(predictions)}
+        return replace(record, is_exact_fit=_is_exact_fit(predictions))
     codes = targets.codes[predictions.counted_layouts["main"].tested]
     counts = targets.class_counts()
     assert counts is not None
@@ -258,11 +266,15 @@ def _signs(metrics: Sequence[Metric], predictions: Predictions) -> dict[str, Any
     by_class = any(
         m.traits.needs in ("binary", "classes") or m.traits.is_resampled for m in metrics
     )
-    return {
-        "n_rare": int(counts.min() if by_class else counts.sum() - counts.max()),
-        "is_sorted_by_class": bool(np.count_nonzero(codes[1:] != codes[:-1]) < len(counts)),
-        "never_predicted": _never_predicted(predictions),
-    }
+    # A measure of each class rests on the rarest; any other, on all but the most common.
+    n_rare = counts.min() if by_class else counts.sum() - counts.max()
+    n_changes_of_class = np.count_nonzero(codes[1:] != codes[:-1])
+    return replace(
+        record,
+        n_rare=int(n_rare),
+        is_sorted_by_class=bool(n_changes_of_class < len(counts)),
+        never_predicted=_never_predicted(predictions),
+    )
 
 
 def _is_exact_fit(predictions: Predictions) -> bool:
@@ -273,10 +285,10 @@ def _is_exact_fit(predictions: Predictions) -> bool:
     if y.dtype.kind not in "iuf":
         return False
     misses = np.abs(y_pred - y[predictions.layouts["main"].rows])[predictions.counted["main"]]
-    return bool(misses.max() <= np.finfo(y_pred.dtype).eps ** 0.6 * np.std(y))
+    return bool(misses.max() <= np.finfo(y_pred.dtype).eps ** _ROUNDING_POWER * np.std(y))
 
 
-def _never_predicted(predictions: Predictions) -> tuple[Any, ...]:
+def _never_predicted(predictions: Predictions) -> tuple[object, ...]:
     classes, y_pred = predictions.targets.classes, predictions.responses["main"].get("predict")
     if classes is None or y_pred is None or y_pred.ndim > 1 or (y_pred != y_pred[0]).any():
         return ()

@@ -2,7 +2,8 @@
 
 The rows, or whole groups or moments, are dealt into blocks, and the scores of samples of the
 blocks give each one's contribution. The blocks depend on the rows alone, so any two models are
-resampled alike and their values can be paired.
+resampled alike and their values can be paired. The samples are balanced half-samples (McCarthy
+1969), or within folds the jackknife's. "Any scorer" in docs/measures.md has the formulas.
 """
 
 import math
@@ -29,19 +30,29 @@ from ..losses._metric import Metric
 from ..losses._ranking import comparable_scores
 from .validity import NotFinite, check_predictions
 
+# B. One less than a power of 2, so that the blocks fill a Hadamard matrix.
 _BLOCKS = 127
-# In time order a block is a stretch of rows, which must be long to hold their dependence.
+# A heuristic. In time order a block is a stretch of rows, which must be long to hold their
+# dependence.
 _BLOCKS_IN_TIME_ORDER = 31
+# Where the blocks are shared out among many folds, each fold still gets this many.
+_FEWEST_BLOCKS_IN_A_FOLD = 3
+# A limit on the cost: no more blocks are resampled at once, and no more folds scored one by one.
 _MOST_BLOCKS = 255
+# How many samples go to a worker at a time. It changes no result.
 _SAMPLES_A_TASK = 16
 # Shifting a fold adds about 2 / size to its rows' variance, so smaller folds are left as they are.
 _FEWEST_TO_SHIFT = 50
 # A heuristic: beyond this share, the samples that have a score understate its spread.
 _MOST_UNDEFINED = 0.1
+# The same for a widening's splits, whose models have seen fewer rows.
+_MOST_UNDEFINED_IN_EXTRA = 0.5
+# A change in a score below this share of it is rounding.
+_ROUNDING = 1e-12
 
 
 @dataclass(frozen=True)
-class _Part:
+class _Subset:
     """Predictions that are scored together: those of a fold, or of all folds."""
 
     loss: ScorerLoss
@@ -108,10 +119,10 @@ class _Part:
         if self.targets.codes is not None and kept.any():
             codes = self.targets.codes[self.rows]
             present = np.bincount(codes)
-            for code in np.flatnonzero(
-                (np.bincount(codes[kept], minlength=len(present)) == 0) & (present > 0)
-            ):
-                kept[np.flatnonzero(codes == code)[turn % present[code]]] = True
+            n_kept = np.bincount(codes[kept], minlength=len(present))
+            for code in np.flatnonzero((n_kept == 0) & (present > 0)):
+                of_class = np.flatnonzero(codes == code)
+                kept[of_class[turn % len(of_class)]] = True  # another row in each sample
         return np.flatnonzero(kept)
 
 
@@ -153,8 +164,10 @@ class Resampler:
     def point_value(self, role: str = "main") -> float:
         """Return the value on all folds together, or the mean of the folds' values."""
         rows, folds = self._rows_and_folds(role)
-        parts = self._parts(role, np.arange(len(rows)), folds if self.loss.within_folds else None)
-        return self._mean_of(parts)[0]
+        subsets = self._subsets(
+            role, np.arange(len(rows)), folds if self.loss.within_folds else None
+        )
+        return self._mean_of(subsets)[0]
 
     def values(self, role: str) -> tuple[Floats, Floats | None]:
         """Return the values of the predictions that count, and those with each fold's own mean."""
@@ -197,8 +210,8 @@ class Resampler:
         rows = np.arange(self._n_rows)[layout.rows]
         return rows, np.zeros(len(rows), np.intp) if layout.folds is None else layout.folds
 
-    def _parts(self, role: str, picks: Ints, folds: Ints | None) -> list[_Part]:
-        """Return some predictions as one part, or as one for each fold."""
+    def _subsets(self, role: str, picks: Ints, folds: Ints | None) -> list[_Subset]:
+        """Return some predictions as one subset, or as one for each fold."""
         rows, counted = self._rows_and_folds(role)[0], self.predictions.counted[role]
         responses: dict[Response, Array] = {}
         for name in self.loss.responses:
@@ -218,7 +231,7 @@ class Resampler:
             order = np.argsort(folds, kind="stable")
             pieces = np.split(picks[order], np.flatnonzero(np.diff(folds[order])) + 1)
         return [
-            _Part(
+            _Subset(
                 self.loss,
                 self.targets,
                 rows[piece],
@@ -227,20 +240,20 @@ class Resampler:
             for piece in pieces
         ]
 
-    def _mean_of(self, parts: Sequence[_Part]) -> tuple[float, list[float]]:
-        values = [part.value() for part in parts]
+    def _mean_of(self, subsets: Sequence[_Subset]) -> tuple[float, list[float]]:
+        values = [subset.value() for subset in subsets]
         if not np.isfinite(values).all():
             raise NotFinite(
                 f"The scorer {self.metric.name} is not finite (NaN or infinite) on the held-out "
-                f"predictions{' of a fold' if len(parts) > 1 else ''}. Choose another measure."
+                f"predictions{' of a fold' if len(subsets) > 1 else ''}. Choose another measure."
             )
         return float(np.mean(values)), values
 
     def _with_own_means(self, role: str, values: Floats, *, must_be_defined: bool) -> Floats:
         """Shift the values of each fold, so that their mean is the scorer's value on that fold."""
         rows, folds = self._rows_and_folds(role)
-        parts = self._parts(role, np.arange(len(rows)), folds)
-        own = np.array(_where_defined(lambda place: parts[place].value(), len(parts)))
+        subsets = self._subsets(role, np.arange(len(rows)), folds)
+        own = np.array(_where_defined(lambda place: subsets[place].value(), len(subsets)))
         if must_be_defined and not np.isfinite(own).all():
             raise NotFinite(
                 f"The scorer {self.metric.name} is undefined in a fold of the widening's splits. "
@@ -254,7 +267,7 @@ class Resampler:
         """Return shifts by row, after which the mean in each main fold is these models' score.
 
         The halves are compared with the fold models fold by fold, and a block's contribution
-        lies in whichever fold holds its carrier.
+        lies in whichever fold holds its representative.
         """
         rows, (main_rows, folds) = self._rows_and_folds(role)[0], self._rows_and_folds("main")
         places = np.unique(folds, return_inverse=True)[1]
@@ -264,8 +277,9 @@ class Resampler:
             return np.zeros(self._n_rows)
         pick_of = np.zeros(self._n_rows, np.intp)
         pick_of[rows] = np.arange(len(rows))
-        parts = self._parts(role, pick_of[main_rows], folds)
-        own = np.array(_where_defined(lambda place: parts[place].value(), n_folds))
+        subsets = self._subsets(role, pick_of[main_rows], folds)
+        own = np.array(_where_defined(lambda place: subsets[place].value(), n_folds))
+        # `holds` marks the rows of each fold, and `weighted` has their weights.
         shape = n_folds, self._n_rows
         holds = sparse.coo_array((np.ones(len(places)), (places, main_rows)), shape).tocsr()
         weighted = sparse.coo_array((self._weights[main_rows], (places, main_rows)), shape).tocsr()
@@ -279,71 +293,80 @@ class Resampler:
 
     @cached_property
     def blocks(self) -> tuple[Ints, Ints]:
-        """Each tested row's block, and the unit that carries each block's contribution."""
+        """Each tested row's block, and each block's representative.
+
+        That is the one unit of the block whose value holds the whole block's contribution.
+        """
         units, firsts = np.unique(self._units[self._tested], return_index=True)
         rows, folds = self._rows_and_folds("main")
-        nested = self.loss.within_folds and len(rows) == len(self._tested)
-        homes = folds[firsts] if nested else np.zeros(len(units), np.intp)
+        # A score that is taken within folds needs each block to lie within one.
+        is_nested = self.loss.within_folds and len(rows) == len(self._tested)
+        fold_of_unit = folds[firsts] if is_nested else np.zeros(len(units), np.intp)
         order = np.arange(len(units))
         if not self.in_time_order:
             order = np.random.default_rng(0).permutation(order)
-        order = order[np.argsort(homes[order], kind="stable")]
-        by_home = np.split(units[order], np.flatnonzero(np.diff(homes[order])) + 1)
-        each = max(3, (_BLOCKS_IN_TIME_ORDER if self.in_time_order else _BLOCKS) // len(by_home))
-        members = [
-            block for home in by_home for block in np.array_split(home, min(each, len(home)))
-        ]
-        block_of = np.zeros(int(self._units.max()) + 1, np.intp)
-        block_of[np.concatenate(members)] = np.repeat(
-            np.arange(len(members)), list(map(len, members))
-        )
-        return block_of[self._units], np.array([block[0] for block in members])
+        order = order[np.argsort(fold_of_unit[order], kind="stable")]
+        by_fold = np.split(units[order], np.flatnonzero(np.diff(fold_of_unit[order])) + 1)
+
+        n_blocks = _BLOCKS_IN_TIME_ORDER if self.in_time_order else _BLOCKS
+        blocks_a_fold = max(_FEWEST_BLOCKS_IN_A_FOLD, n_blocks // len(by_fold))
+        blocks = []
+        for in_fold in by_fold:
+            blocks += np.array_split(in_fold, min(blocks_a_fold, len(in_fold)))
+        block_of_unit = np.zeros(int(self._units.max()) + 1, np.intp)
+        for number, block in enumerate(blocks):
+            block_of_unit[block] = number
+        return block_of_unit[self._units], np.array([block[0] for block in blocks])
 
     def _linearise(self, role: str, picks: Ints, folds: Ints | None) -> tuple[float, Floats]:
         """Return the value of one prediction for each tested row, and each row's deviation."""
-        parts = self._parts(role, picks, folds)
-        value, own = self._mean_of(parts)
-        block_of, carriers = self.blocks
+        subsets = self._subsets(role, picks, folds)
+        value, own_values = self._mean_of(subsets)
+        block_of, representatives = self.blocks
         # A fold may hold only a row or two of a class, which half-samples would lose.
-        scheme = HalfSamples if len(parts) == 1 else Jackknife
-        designs, tasks = [], []
-        for part in parts:
-            present, blocks = np.unique(block_of[part.rows], return_inverse=True)
+        scheme_type = HalfSamples if len(subsets) == 1 else Jackknife
+        schemes, tasks = [], []
+        for subset in subsets:
+            present, blocks = np.unique(block_of[subset.rows], return_inverse=True)
+            # Blocks beyond the limit are merged into the first ones.
             present, blocks = present[:_MOST_BLOCKS], blocks % _MOST_BLOCKS
-            design = scheme(np.bincount(blocks, part.weights) / part.weights.sum())
+            scheme = scheme_type(np.bincount(blocks, subset.weights) / subset.weights.sum())
             # A sample of a confusion matrix takes too little time to share out.
-            step = _SAMPLES_A_TASK if part.cells is None else len(design.keeps)
-            designs.append((present, design))
+            step = _SAMPLES_A_TASK if subset.cells is None else len(scheme.keeps)
+            schemes.append((present, scheme))
             tasks += [
-                partial(part.values_of_samples, blocks, design.keeps[first : first + step], first)
-                for first in range(0, len(design.keeps), step)
+                partial(subset.values_of_samples, blocks, scheme.keeps[first : first + step], first)
+                for first in range(0, len(scheme.keeps), step)
             ]
         scores = np.concatenate(self._run(tasks))
-        by_part = np.split(scores, np.cumsum([len(design.keeps) for _, design in designs])[:-1])
+        n_samples = [len(scheme.keeps) for _, scheme in schemes]
+        by_subset = np.split(scores, np.cumsum(n_samples)[:-1])
 
-        totals, changes = np.zeros(len(carriers)), []
-        for part, centre, (present, design), samples in zip(
-            parts, own, designs, by_part, strict=True
+        totals, changes = np.zeros(len(representatives)), []
+        for subset, own_value, (present, scheme), samples in zip(
+            subsets, own_values, schemes, by_subset, strict=True
         ):
-            change = np.where(design.keeps.any(axis=1), samples - centre, 0)
-            change[np.abs(change) <= 1e-12 * abs(centre)] = 0
-            changes.append(change[~design.keeps.all(axis=1)])
-            if not self._has_groups:
-                found = design.contributions(change, self._n_units)
-                if len(parts) > 1 and (alone := part.lone_row()) is not None:
-                    # As for AUC, its variance shows only between the folds.
-                    found[present.searchsorted(block_of[alone]) % _MOST_BLOCKS] += centre - value
-            else:  # as for AUC, the folds' groups differ too
-                found = design.contributions(change, len(np.unique(self._units[part.rows])))
-                found += design.shares * (centre - value)
-            totals[present] += found / len(parts)
+            d = np.where(scheme.keeps.any(axis=1), samples - own_value, 0)
+            d[np.abs(d) <= _ROUNDING * abs(own_value)] = 0
+            changes.append(d[~scheme.keeps.all(axis=1)])
+            fold_deviation = own_value - value
+            if self._has_groups:  # as for AUC, the folds' groups differ too
+                found = scheme.contributions(d, len(np.unique(self._units[subset.rows])))
+                found += scheme.shares * fold_deviation
+            else:
+                found = scheme.contributions(d, self._n_units)
+                alone = subset.lone_row() if len(subsets) > 1 else None
+                if alone is not None:  # as for AUC, its variance shows only between the folds
+                    found[present.searchsorted(block_of[alone]) % _MOST_BLOCKS] += fold_deviation
+            totals[present] += found / len(subsets)
         self._check(np.concatenate(changes), role)
 
+        # A representative's deviation, times its share of the weight, is its block's contribution.
         unit_weights = np.bincount(
             self._units[self._tested], self._weights[self._tested], len(self._units)
         )
         deviations = np.zeros(len(unit_weights))
-        deviations[carriers] = totals * unit_weights.sum() / unit_weights[carriers]
+        deviations[representatives] = totals * unit_weights.sum() / unit_weights[representatives]
         return value, deviations[self._units]
 
     def _run(self, tasks: Sequence[Callable[[], list[float]]]) -> list[list[float]]:
@@ -362,7 +385,7 @@ class Resampler:
     def _check(self, changes: Floats, role: str) -> None:
         """Refuse a scorer whose resamples show that resampling does not suit it."""
         undefined = float(np.mean(~np.isfinite(changes)))
-        if undefined > (_MOST_UNDEFINED if role == "main" else 0.5):
+        if undefined > (_MOST_UNDEFINED if role == "main" else _MOST_UNDEFINED_IN_EXTRA):
             raise Undefined(
                 f"The scorer {self.metric.name} is undefined on {undefined:.0%} of the "
                 "resamples, so its uncertainty can't be found. It rests on a few rows: collect "
@@ -374,7 +397,8 @@ class Resampler:
         # at the values of the runners-up; a median of whole numbers takes just a step or two.
         moved = np.unique(changes[np.isfinite(changes) & (changes != 0)])
         is_one_sided = len(moved) > 2 and (moved[0] > 0 or moved[-1] < 0)
-        if is_one_sided and abs(np.mean(changes == 0) - 0.5) <= 1 / len(changes):
+        is_half_unchanged = abs(np.mean(changes == 0) - 0.5) <= 1 / len(changes)
+        if is_one_sided and is_half_unchanged:
             raise Undefined(
                 f"The scorer {self.metric.name} is set by a single row, as a minimum or a maximum "
                 "is, and no resampling holds for that. Use a mean, or a quantile."
@@ -382,8 +406,8 @@ class Resampler:
 
 
 # Which blocks of rows each resample keeps, and what the changes in a score say of each block. Both
-# schemes are exact for a mean. `shares` is each block's share of the weight, and a change is NaN
-# where the score is undefined.
+# schemes are exact for a mean. `shares` is each block's share of the weight, and d is each sample's
+# score less the whole score, or NaN where that is undefined. n counts the rows or groups.
 
 
 class HalfSamples:
@@ -395,20 +419,20 @@ class HalfSamples:
         self._signs = hadamard(2 ** len(shares).bit_length())[:, 1 : len(shares) + 1]
         self.keeps = self._signs > 0
 
-    def contributions(self, changes: Floats, n_units: int) -> Floats:
+    def contributions(self, d: Floats, n: int) -> Floats:
         """Return what each block adds to the error of a score.
 
         A sample of share h changes a mean by the kept contributions over h. Those sum to minus
-        the others, so 2h times the change is their signed sum, which the matrix inverts.
+        the others, so z = 2hd is their sum with the signs s, which the matrix inverts.
         """
-        defined = np.isfinite(changes)
-        signed_sums = np.where(defined, changes, 0) * 2 * (self.keeps @ self.shares)
-        found = _centred(self._signs.T @ signed_sums / len(changes), self.shares)
+        s, h, defined = self._signs, self.keeps @ self.shares, np.isfinite(d)
+        z = 2 * h * np.where(defined, d, 0)
+        found = _centred(s.T @ z / len(z), self.shares)
         if not found.any():
             return found
-        # What is not linear in the blocks is variance too.
-        scale = math.sqrt(signed_sums[defined].var() / (found @ found))
-        return found * scale * _lost_to_centring(len(found), n_units)
+        # What is not linear in the blocks is variance too, so the squares must sum to var(z).
+        scale = math.sqrt(z[defined].var() / (found @ found))
+        return found * scale * _lost_to_centring(len(found), n)
 
 
 class Jackknife:
@@ -418,12 +442,11 @@ class Jackknife:
         self.shares = shares
         self.keeps = ~np.eye(len(shares), dtype=bool)
 
-    def contributions(self, changes: Floats, n_units: int) -> Floats:
-        """Return what each block adds to the error of a score."""
-        found = _centred(
-            np.nan_to_num(-changes, posinf=0, neginf=0) * (1 - self.shares), self.shares
-        )
-        return found * _lost_to_centring(len(found), n_units) if found.any() else found
+    def contributions(self, d: Floats, n: int) -> Floats:
+        """Return what each block adds to the error of a score: -hd, with h the share kept."""
+        h = 1 - self.shares
+        found = _centred(h * np.nan_to_num(-d, posinf=0, neginf=0), self.shares)
+        return found * _lost_to_centring(len(found), n) if found.any() else found
 
 
 def _centred(contributions: Floats, shares: Floats) -> Floats:
@@ -432,6 +455,6 @@ def _centred(contributions: Floats, shares: Floats) -> Floats:
     return np.asarray(contributions - shares * contributions.sum())
 
 
-def _lost_to_centring(n_blocks: int, n_units: int) -> float:
-    """A few blocks about their own mean show less spread than the many units in them would."""
-    return math.sqrt(n_blocks / (n_blocks - 1) * (n_units - 1) / n_units)
+def _lost_to_centring(B: int, n: int) -> float:
+    """B blocks about their own mean show less spread than the n units in them would."""
+    return math.sqrt(B / (B - 1) * (n - 1) / n)

@@ -86,8 +86,9 @@ def score_every_row(
             widening = settings.widening
             if widening and widening.needs_fits and not is_auto(widening):
                 raise
-            planned, reason = None, f"The models fitted on the halves give no finite {metric.name}."
-            reason = reason if is_kept else _NOT_KEPT
+            planned, reason = None, _NOT_KEPT
+            if is_kept:
+                reason = f"The models fitted on the halves give no finite {metric.name}."
         else:
             by_role[role] = plain[counted[role]] if shifted is None else shifted
     trials = None
@@ -137,7 +138,8 @@ def _row_values(metric: Metric, held_out: HeldOut, predictions: Predictions, rol
         row_values(loss_of(metric), replace(held_out, y_pred=each[metric.response]))
         for each in sets.halves
     )
-    return values - ((first + second) / 2 - values) * sets.lacking
+    cost_of_halving = (first + second) / 2 - values
+    return values - cost_of_halving * sets.lacking
 
 
 def _adapted(metric: Metric, predictions: Predictions) -> Metric:
@@ -153,7 +155,8 @@ def _resampler(
     in_time_order: bool = False,
     workers: Workers | None = None,
 ) -> Resampler | None:
-    if not isinstance(loss := metric.loss, ScorerLoss):
+    loss = metric.loss
+    if not isinstance(loss, ScorerLoss):
         return None
     targets = targets_for(loss, predictions.targets)
     return Resampler(metric, loss, predictions, targets, in_time_order, workers or Workers())

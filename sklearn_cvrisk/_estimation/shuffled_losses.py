@@ -1,8 +1,8 @@
 """How much worse a model gets when some columns are shuffled, as a difference of row losses."""
 
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Hashable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
-from typing import Any, Literal
+from typing import Literal
 
 import numpy as np
 from scipy import stats
@@ -13,7 +13,7 @@ from .._data.predictions import Predictions
 from .._engine.shuffling import MAX_FEATURES, places_on
 from .._records.estimate import Estimate
 from .._scorers.scorer_loss import ScorerLoss
-from .._support.types import Floats, Ints
+from .._support.types import Floats, Ints, Rows
 from .._support.workers import Workers
 from ..losses._metric import Metric
 from .differences import at_any_level, p_value
@@ -23,28 +23,39 @@ from .row_losses import RowLosses
 
 Method = Literal["permutation", "refit"]
 
-# Givers from a stratified fold of m rows overstate an importance by up to one part in m.
+# Donors from a stratified fold of m rows overstate an importance by up to one part in m, so a
+# fold must have this many units to serve as a pool: that is 2% at most.
 _FEWEST_IN_A_POOL = 50
 # Heuristics: the rank correlation that is called strong, and the rows that it is judged on.
 STRONG_CORRELATION = 0.8
 _ROWS_COMPARED = 1_000
+# A heuristic: on few rows, a correlation must also be this many standard errors from 0.
 _BEYOND_CHANCE = 4.0
+
+# Beside the seed, these keep the draws here apart from those of the splits.
+_ORDER_STREAM, _CLASH_STREAM = 3, 4
+
+
+def random_order(rows: int | Ints, seed: int) -> Ints:
+    """Return some rows, or so many, in the one random order along which every shuffle moves."""
+    return np.random.default_rng([seed, _ORDER_STREAM]).permutation(rows)
 
 
 @dataclass(frozen=True, kw_only=True, eq=False)
-class Givers:
-    """Says, for each shuffle, whose values each row takes. Every family of splits shares that.
+class Donors:
+    """Says, for each shuffle, whose values each row takes: its donor, in every family of splits.
 
-    A row takes them from its own pool, and from another unit. `rings` lists each pool's rows in
-    random order, and `pools` has each row's pool, or -1 for a row that is not tested or has no
-    weight. If a scorer is resampled, the units are its blocks, and `carriers` has a row of each
-    block that holds the block's contribution.
+    A donor is from the row's own pool, and from another unit: a row, a group or a moment.
+    `cycles` lists each pool's rows in random order, and shuffle r moves the values r places round
+    that permutation cycle. `pools` has each row's pool, or -1 for a row that is not tested or has
+    no weight. If a scorer is resampled, the units are its blocks, and `representatives` has the
+    row of each block that holds the block's contribution.
     """
 
-    rings: list[Ints]
+    cycles: list[Ints]
     pools: Ints
     units: Ints
-    carriers: Ints | None
+    representatives: Ints | None
     seed: int
     # Each tested row's fold, if the folds could serve as pools.
     folds: Ints | None = None
@@ -59,44 +70,54 @@ class Givers:
         seed: int,
         *,
         has_random_folds: bool,
-    ) -> "Givers":
-        """Return the givers for a metric of these predictions."""
+    ) -> "Donors":
+        """Return the donors for a metric of these predictions."""
         targets, layout = predictions.targets, predictions.counted_layouts["main"]
-        every = np.arange(len(targets))
-        tested, carriers = every[layout.tested], None
+        all_rows = np.arange(len(targets))
+        tested, representatives = all_rows[layout.tested], None
         units = targets.groups if targets.time is None else targets.time
-        units = every if units is None else units.astype(np.intp)
-        if isinstance(loss := metric.loss, ScorerLoss):
+        units = all_rows if units is None else units.astype(np.intp)
+        if isinstance(metric.loss, ScorerLoss):
             in_order = settings.interval.is_for_time_order
-            blocks, own = Resampler(metric, loss, predictions, targets, in_order, Workers()).blocks
-            present, firsts = np.unique(units[tested], return_index=True)
-            units, carriers = blocks, tested[firsts[present.searchsorted(own)]]
-        if not np.ptp(units[tested]):
-            units, carriers = every, None
+            resampler = Resampler(metric, metric.loss, predictions, targets, in_order, Workers())
+            blocks, representative_units = resampler.blocks
+            # Of a block's representative unit, take the first tested row.
+            tested_units, firsts = np.unique(units[tested], return_index=True)
+            representatives = tested[firsts[tested_units.searchsorted(representative_units)]]
+            units = blocks
+        if not np.ptp(units[tested]):  # with one unit, any other row must do
+            units, representatives = all_rows, None
 
         pools = np.full(len(targets), -1)
         pools[tested] = 0
-        order = np.random.default_rng([seed, 3]).permutation(tested)
-        givers = cls(rings=[order], pools=pools, units=units, carriers=carriers, seed=seed)
-        if layout.folds is None or layout.repeats is not None or carriers is not None:
-            return givers
+        donors = cls(
+            cycles=[random_order(tested, seed)],
+            pools=pools,
+            units=units,
+            representatives=representatives,
+            seed=seed,
+        )
+        if layout.folds is None or layout.repeats is not None or representatives is not None:
+            return donors
         folds = pools.copy()
         folds[tested] = np.unique(np.asarray(layout.folds), return_inverse=True)[1]
-        pairs = np.unique(folds[tested] * (units.max() + 1) + units[tested])
-        if (fewest := np.bincount(pairs // (units.max() + 1)).min()) < 2:
-            return givers
+        fewest = _units_by_fold(folds[tested], units[tested]).min()
+        if fewest < 2:
+            return donors
         is_random = has_random_folds and targets.time is None
-        givers = replace(givers, folds=folds, has_random_folds=is_random)
+        donors = replace(donors, folds=folds, has_random_folds=is_random)
         # A model may know a training row's values by heart, so the row's own fold is the better
         # pool, wherever that is a large and fair sample of the rows.
-        return givers._within(folds) if is_random and fewest >= _FEWEST_IN_A_POOL else givers
+        return donors._within(folds) if is_random and fewest >= _FEWEST_IN_A_POOL else donors
 
-    def for_feature(self, name: Any, features: Features, columns: Ints, owners: Ints) -> "Givers":
-        """Return givers from the row's own fold, if a column identifies the rows' `owners`.
+    def for_feature(
+        self, name: Hashable, features: Features, columns: Ints, owners: Ints
+    ) -> "Donors":
+        """Return donors from the row's own fold, if a column identifies the rows' `owners`.
 
         A model can learn a training row's identifier, though it is of no use on a new row.
         """
-        if len(self.rings) > 1:
+        if len(self.cycles) > 1:
             return self
         kinds = {features.names_units(column, owners) for column in columns}
         if self.folds is not None:
@@ -110,62 +131,86 @@ class Givers:
             )
         return self
 
-    def _within(self, pools: Ints) -> "Givers":
-        [order] = self.rings
+    def _within(self, pools: Ints) -> "Donors":
+        """Return the donors with their one cycle cut into one for each pool."""
+        [order] = self.cycles
         order = order[np.argsort(pools[order], kind="stable")]
-        rings = np.split(order, np.flatnonzero(np.diff(pools[order])) + 1)
-        return replace(self, rings=rings, pools=pools)
+        cycles = np.split(order, np.flatnonzero(np.diff(pools[order])) + 1)
+        return replace(self, cycles=cycles, pools=pools)
 
     def draw(self, step: int) -> tuple[Ints, Ints]:
-        """Return each row's giver in one shuffle, and the row that is credited as that giver."""
-        rng, units = np.random.default_rng([self.seed, 4, step]), self.units
-        givers = np.resize(self.rings[0], len(units))  # a row outside the pools takes any
-        for ring in self.rings:
-            givers[ring] = places_on(ring, step)
-            if (clashing := ring[units[givers[ring]] == units[ring]]).size:
-                by_unit, starts, sizes = self._by_unit(ring)
-                start, size = starts[units[clashing]], sizes[units[clashing]]
-                picks = rng.integers(len(ring) - size)  # among the rows of the other units
-                givers[clashing] = by_unit[picks + size * (picks >= start)]
-        if self.carriers is None:
-            return givers, givers
-        # Resampling finds only a whole block's contribution, so one block must give all its values.
-        sources = units[givers[self.carriers]][units]
-        by_unit, starts, sizes = self._by_unit(self.rings[0])
-        places, theirs = np.arange(len(by_unit)) + rng.integers(len(by_unit)), sources[by_unit]
-        givers[by_unit] = by_unit[starts[theirs] + places % sizes[theirs]]
-        return givers, self.carriers[sources]
+        """Return each row's donor in one shuffle, and the row that is credited as that donor."""
+        rng, units = np.random.default_rng([self.seed, _CLASH_STREAM, step]), self.units
+        donors = np.resize(self.cycles[0], len(units))  # a row outside the pools takes any
+        for cycle in self.cycles:
+            donors[cycle] = places_on(cycle, step)
+            clashing = cycle[units[donors[cycle]] == units[cycle]]
+            if clashing.size:
+                # Draw a place among the other units' rows, and step over the row's own unit.
+                by_unit, starts, sizes = self._by_unit(cycle)
+                own_start, own_size = starts[units[clashing]], sizes[units[clashing]]
+                places = rng.integers(len(cycle) - own_size)
+                places = np.where(places >= own_start, places + own_size, places)
+                donors[clashing] = by_unit[places]
+        if self.representatives is None:
+            return donors, donors
 
-    def _by_unit(self, ring: Ints) -> tuple[Ints, Ints, Ints]:
+        # Resampling finds only a whole block's contribution, so a block takes all its values from
+        # one other: that of its representative's donor. Its rows go round that block's in turn.
+        donor_block_of_block = units[donors[self.representatives]]
+        donor_block_of_row = donor_block_of_block[units]
+        by_unit, starts, sizes = self._by_unit(self.cycles[0])
+        turns = np.arange(len(by_unit)) + rng.integers(len(by_unit))
+        blocks = donor_block_of_row[by_unit]
+        donors[by_unit] = by_unit[starts[blocks] + turns % sizes[blocks]]
+        return donors, self.representatives[donor_block_of_row]
+
+    def _by_unit(self, cycle: Ints) -> tuple[Ints, Ints, Ints]:
         """Return a pool's rows sorted by unit, and each unit's start and size among them."""
-        sizes = np.bincount(self.units[ring])
-        return ring[np.argsort(self.units[ring], kind="stable")], np.cumsum(sizes) - sizes, sizes
+        sizes = np.bincount(self.units[cycle])
+        return cycle[np.argsort(self.units[cycle], kind="stable")], np.cumsum(sizes) - sizes, sizes
 
     def with_credit(self, rise: RowLosses, credited: Ints) -> RowLosses:
         """Add to each row's rise in loss what its own values did to the row that took them.
 
         The mean rise is a U-statistic over pairs of rows, so a row bears on it twice: as a
-        receiver and as a giver (Hoeffding 1948). The mean itself stays as it is.
+        receiver and as a donor (Hoeffding 1948). The mean itself stays as it is.
         """
         main = self._credit(rise, "main", rise.values, credited)
-        by_role: dict[str, Floats] = {
-            role: values + (main if role == "main" else self._credit(rise, role, values, credited))
-            for role, values in rise.by_role.items()
-        }
+        by_role: dict[str, Floats] = {}
+        for role, values in rise.by_role.items():
+            credit = main if role == "main" else self._credit(rise, role, values, credited)
+            by_role[role] = values + credit
         return replace(rise, values=rise.values + main, by_role=by_role)
 
     def _credit(self, rise: RowLosses, role: str, values: Floats, credited: Ints) -> Floats:
-        """Return, for each prediction of a family of splits, its row's part as a giver."""
+        """Return, for each prediction of a family of splits, its row's influence as a donor.
+
+        A receiver j adds w_j * (rise_j - its pool's mean rise) to the weighted sum, and that is
+        credited to its donor i. The interval will weight row i by w_i, so it is divided by that.
+        """
         n_rows = rise.n_rows
         rows = np.arange(n_rows)[rise.layouts[role].rows]
-        counts = np.bincount(rows, minlength=n_rows)
-        means = np.bincount(rows, values, n_rows) / np.maximum(counts, 1)
+        n_tests = np.bincount(rows, minlength=n_rows)
+        row_rises = np.bincount(rows, values, n_rows) / np.maximum(n_tests, 1)
         weights = np.ones(n_rows) if rise.weights is None else rise.weights
-        shares, pools = weights * ((counts > 0) & (self.pools >= 0)), np.maximum(self.pools, 0)
-        totals = np.bincount(pools, shares)
-        centres = np.bincount(pools, shares * means) / np.where(totals > 0, totals, 1)
-        given = np.bincount(credited, shares * (means - centres[pools]), n_rows)
-        return np.asarray(given[rows] / weights[rows])
+        # Rows outside the pools are counted in the first, with no weight.
+        receiver_weights = weights * ((n_tests > 0) & (self.pools >= 0))
+        pools = np.maximum(self.pools, 0)
+
+        pool_weights = np.bincount(pools, receiver_weights)
+        pool_sums = np.bincount(pools, receiver_weights * row_rises)
+        pool_means = pool_sums / np.where(pool_weights > 0, pool_weights, 1)
+        received = receiver_weights * (row_rises - pool_means[pools])
+        donated = np.bincount(credited, received, n_rows)
+        return np.asarray(donated[rows] / weights[rows])
+
+
+def _units_by_fold(folds: Ints, units: Ints) -> Ints:
+    """Return the number of distinct units in each fold."""
+    n_units = units.max() + 1
+    pairs = np.unique(folds * n_units + units)  # one number for each pair of a fold and a unit
+    return np.bincount(pairs // n_units)
 
 
 def mean_of(rises: Iterator[RowLosses]) -> RowLosses:
@@ -190,20 +235,23 @@ def estimate_and_test(rise: RowLosses, settings: Settings) -> tuple[Estimate, fl
     return found, tail if found.value > 0 else 1 - tail
 
 
-def shown_useful(p_values: Mapping[Any, float], confidence_level: float) -> list[Any]:
+def shown_useful(p_values: Mapping[Hashable, float], confidence_level: float) -> list[Hashable]:
     """Return the names that pass Holm's (1979) step-down test, in the order given.
 
     The last step is no laxer than the one before it, so that no interval of these includes 0.
     """
     passed = set()
     for rank, name in enumerate(sorted(p_values, key=p_values.__getitem__)):
-        if p_values[name] >= (1 - confidence_level) / max(len(p_values) - rank, 2):
+        n_left = len(p_values) - rank
+        if p_values[name] >= (1 - confidence_level) / max(n_left, 2):
             break
         passed.add(name)
     return [name for name in p_values if name in passed]
 
 
-def related_columns(X: Any, names: Sequence[Any], sets: Iterable[Ints]) -> list[list[Any]]:
+def related_columns(
+    X: Rows, names: Sequence[Hashable], sets: Iterable[Ints]
+) -> list[list[Hashable]]:
     """Return the clusters of strongly correlated columns that some feature would pull apart."""
     features, sets = Features(X), list(sets)
     if features.n_columns != len(names):
@@ -211,10 +259,12 @@ def related_columns(X: Any, names: Sequence[Any], sets: Iterable[Ints]) -> list[
     rows = evenly_spaced(features.n_rows, _ROWS_COMPARED)
     columns = features.most_filled(rows, MAX_FEATURES)
     ranks = stats.rankdata(features.numbers(rows, columns), axis=0, nan_policy="omit")
-    ranks = np.nan_to_num(ranks - (np.isfinite(ranks).sum(axis=0) + 1) / 2)
-    ranks /= np.maximum(np.linalg.norm(ranks, axis=0), 1e-12)
+    # Centred and scaled, the ranks' products are Spearman's correlations. A gap counts as 0.
+    mean_ranks = (np.isfinite(ranks).sum(axis=0) + 1) / 2
+    ranks = np.nan_to_num(ranks - mean_ranks)
+    ranks /= np.maximum(np.linalg.norm(ranks, axis=0), 1e-12)  # a constant column stays 0
     least = max(STRONG_CORRELATION, _BEYOND_CHANCE / np.sqrt(len(rows)))
-    labels = connected_components(np.abs(ranks.T @ ranks) >= least, directed=False)[1]
+    _, labels = connected_components(np.abs(ranks.T @ ranks) >= least, directed=False)
     clusters = (columns[labels == label] for label in np.flatnonzero(np.bincount(labels) > 1))
     return [
         [names[column] for column in cluster]

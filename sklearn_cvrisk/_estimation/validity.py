@@ -3,7 +3,6 @@
 import math
 from collections.abc import Sequence
 from dataclasses import replace
-from typing import Any
 
 import numpy as np
 
@@ -12,17 +11,20 @@ from .._data.predictions import Predictions
 from .._data.splits import Layout
 from .._data.targets import Targets
 from .._support.checks import name_rows
-from .._support.types import Array, Bounds, Floats, Ints
+from .._support.types import Array, Bounds, Floats, Ints, Rows
 from ..losses._base import Undefined
 from ..losses._metric import Metric
 
+# The most groups that a message names.
 _MOST_NAMED = 5
 
 # Beyond this a loss's square, and so its variance, overflows.
 _LARGEST_LOSS = 1e150
 
 
-def check_classes_in_folds(metric: Metric, predictions: Predictions, groups: Any) -> dict[int, str]:
+def check_classes_in_folds(
+    metric: Metric, predictions: Predictions, groups: Rows | None
+) -> dict[int, str]:
     """Refuse folds in which a metric is undefined, and return the names of those to skip."""
     if not metric.traits.within_folds or predictions.targets.classes is None:
         return {}
@@ -88,12 +90,12 @@ def _class_counts(layout: Layout, targets: Targets) -> Ints:
     """Return the number of predictions by fold and true class."""
     assert targets.classes is not None and targets.codes is not None
     cells, n_classes = targets.codes[layout.rows].astype(np.intp), len(targets.classes)
-    if layout.folds is not None:
+    if layout.folds is not None:  # number the table's cells row by row
         cells += layout.folds.astype(np.intp) * n_classes
     return np.bincount(cells, minlength=layout.n_folds * n_classes).reshape(-1, n_classes)
 
 
-def _name_of(fold: int, role: str, layout: Layout, groups: Any) -> str:
+def _name_of(fold: int, role: str, layout: Layout, groups: Rows | None) -> str:
     if groups is None or layout.folds is None:
         return f"fold {fold} of the {role} splits"
     labels = np.asarray(flattened(groups), dtype=object)[layout.positions(layout.folds == fold)]
@@ -103,7 +105,9 @@ def _name_of(fold: int, role: str, layout: Layout, groups: Any) -> str:
     )
 
 
-def _check_every_class(name: str, role: str, layout: Layout, targets: Targets, groups: Any) -> None:
+def _check_every_class(
+    name: str, role: str, layout: Layout, targets: Targets, groups: Rows | None
+) -> None:
     """Refuse folds in which a metric that compares classes is undefined."""
     classes, counts = targets.classes, _class_counts(layout, targets)
     assert classes is not None and targets.codes is not None
@@ -133,11 +137,11 @@ def _check_every_class(name: str, role: str, layout: Layout, targets: Targets, g
         )
     else:
         most = int(np.bincount(targets.codes[layout.tested], minlength=len(classes)).min())
-        remedy = "Leave-one-out and one-class folds can't give it: " + (
-            f"use fewer, stratified folds, such as cv={min(most, 10)}."
-            if most > 1
-            else "a class has one row, so use a measure of single rows, such as brier."
-        )
+        remedy = "Leave-one-out and one-class folds can't give it: "
+        if most > 1:
+            remedy += f"use fewer, stratified folds, such as cv={min(most, 10)}."
+        else:
+            remedy += "a class has one row, so use a measure of single rows, such as brier."
     raise ValueError(
         f"{name} compares rows of different classes within each fold, because scores from "
         f"different models can't be pooled, and {where} lacks a class ({label!r}). {remedy}"
@@ -163,7 +167,7 @@ def check_shapes(y_pred: Array, targets: Targets) -> None:
 
 
 def check_splits(
-    predictions: Predictions, metrics: Sequence[Metric], groups: Any = None
+    predictions: Predictions, metrics: Sequence[Metric], groups: Rows | None = None
 ) -> dict[int, str]:
     """Refuse splits on which a metric has no interval. It needs no response, and so no fit.
 
@@ -208,7 +212,7 @@ def check_losses(name: str, values: Floats, layout: Layout) -> None:
 
 def check_range(name: str, risk: float, bounds: Bounds) -> None:
     """Refuse a user's loss that breaks its own range, to which it would be clipped."""
-    slack = 1e-9 * (1 + abs(risk))
+    slack = 1e-9 * (1 + abs(risk))  # for rounding in the mean
     if not bounds[0] - slack <= risk <= bounds[1] + slack:
         raise ValueError(f"The mean of the loss {name} is {risk:g}, outside its bounds {bounds}.")
 

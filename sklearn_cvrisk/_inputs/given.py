@@ -1,10 +1,8 @@
 """Read predictions that were made elsewhere: as the responses that metrics need, class by class."""
 
-import itertools
 import math
 from collections.abc import Sequence
 from dataclasses import replace
-from typing import Any
 
 import numpy as np
 from scipy import stats
@@ -19,9 +17,14 @@ from .._scorers.inspection import Parts
 from .._scorers.scorer_loss import ScorerLoss
 from .._support.checks import name_rows
 from .._support.quiet import quietly
-from .._support.types import Array, Ints, Response, Responses
+from .._support.types import Array, Ints, Response, Responses, Rows
 from ..losses._base import is_for_classes, row_values
 from ..losses._metric import Metric, targets_for
+
+# A heuristic: how far from 1 a row of probabilities may sum, since they may have been rounded.
+_SUM_TOLERANCE = 1e-3
+# A heuristic: the standard errors beyond chance by which another order of the columns must fit y.
+_CLEARLY_BETTER = 2
 
 
 def with_given_numbers(metric: Metric, y_pred: Array, targets: Targets) -> Metric:
@@ -50,7 +53,7 @@ def with_given_numbers(metric: Metric, y_pred: Array, targets: Targets) -> Metri
 
 
 def read_predictions(
-    y_pred: Array, needed: Sequence[Response], targets: Targets, column_classes: Any = None
+    y_pred: Array, needed: Sequence[Response], targets: Targets, column_classes: Rows | None = None
 ) -> Responses:
     """Return every needed response, and any other that can be derived from `y_pred`."""
     if not targets.is_classification:
@@ -102,7 +105,7 @@ def lone_class(targets: Targets) -> int:
 
 
 def _from_scores(
-    y_pred: Array, targets: Targets, column_classes: Any, are_probabilities: bool
+    y_pred: Array, targets: Targets, column_classes: Rows | None, are_probabilities: bool
 ) -> Responses:
     classes = targets.classes
     if classes is None:
@@ -115,9 +118,10 @@ def _from_scores(
                 f"{classes.tolist()[:20]}; got shape {y_pred.shape}. If y_true lacks a class, name "
                 "them all with classes=."
             )
-        if y_pred.ndim == 1:
-            step = 1 if lone_class(targets) else -1
-            score, chances = step * y_pred, np.column_stack([1 - y_pred, y_pred][::step])
+        if y_pred.ndim == 1 and lone_class(targets) == 1:
+            score, chances = y_pred.copy(), np.column_stack([1 - y_pred, y_pred])
+        elif y_pred.ndim == 1:  # a score rises with the second class, and this is the first's
+            score, chances = -y_pred, np.column_stack([y_pred, 1 - y_pred])
         else:
             chances = y_pred
             if column_classes is not None:
@@ -134,10 +138,12 @@ def _has_fractions(y_pred: Array) -> bool:
 
 def _not_probabilities(y_pred: Array, *, sums_to_one: bool) -> Array:
     wrong = any_in_row(~((y_pred >= 0) & (y_pred <= 1)))
-    return wrong | (np.abs(y_pred.sum(axis=1) - 1) > 1e-3) if sums_to_one else wrong
+    if sums_to_one:
+        wrong |= np.abs(y_pred.sum(axis=1) - 1) > _SUM_TOLERANCE
+    return wrong
 
 
-def classes_of_columns(y_pred: Any, y_true: Array, classes: Any) -> Any:
+def classes_of_columns(y_pred: Rows, y_true: Array, classes: Rows | None) -> Rows | None:
     """Return the class of each column: the one that a frame names, or else `classes`."""
     names = list(getattr(y_pred, "columns", ()))
     if len(names) < 2 or y_true.ndim > 1 or names == list(range(len(names))):
@@ -157,18 +163,21 @@ def classes_of_columns(y_pred: Any, y_true: Array, classes: Any) -> Any:
     return [by_stem[stem] for stem in stems] if is_match else None
 
 
-def _stems(names: Sequence[Any]) -> list[str]:
+def _stems(names: Sequence[object]) -> list[str]:
     """Return the names in lower case, without the start and the end that all of them share."""
     texts = [str(name).casefold() for name in names]
-    for _ in range(2):
-        letters = map(set, zip(*texts, strict=False))
-        shared = len(list(itertools.takewhile(lambda each: len(each) == 1, letters)))
-        texts = [text[shared:][::-1] for text in texts]
+    backwards = [text[::-1] for text in _without_shared_start(texts)]
+    return [text[::-1] for text in _without_shared_start(backwards)]
+
+
+def _without_shared_start(texts: list[str]) -> list[str]:
+    while all(texts) and len({text[0] for text in texts}) == 1:
+        texts = [text[1:] for text in texts]
     return texts
 
 
 def check_given(
-    given: Any, metrics: Sequence[Metric], targets: Targets, *, has_classes: bool
+    given: Rows, metrics: Sequence[Metric], targets: Targets, *, has_classes: bool
 ) -> None:
     """Refuse predictions that would be read as another class's.
 
@@ -189,7 +198,7 @@ def check_given(
 
 
 def check_columns(
-    given: Any, scores: Array, targets: Targets, name: str, *, has_classes: bool
+    given: Rows, scores: Array, targets: Targets, name: str, *, has_classes: bool
 ) -> None:
     """Refuse scores whose name, or whose fit to y, says that they are another class's."""
     if targets.classes is None or targets.codes is None or not np.isfinite(scores).all():
@@ -228,12 +237,13 @@ def check_columns(
 def _better_order(columns: Array, codes: Ints) -> Ints | None:
     """Return the class of each column, if they fit y clearly better so than in sorted order."""
     n_classes, centred = columns.shape[1], columns - columns.mean(axis=0)
+    # By class and column, the sum of that column over the rows of that class.
     totals = np.column_stack([np.bincount(codes, column, n_classes) for column in centred.T])
     best = linear_sum_assignment(totals, maximize=True)[1]
     rows = np.arange(len(codes))
     gains = centred[rows, best[codes]] - centred[rows, codes]
     # The best of k! orders gains about sqrt(2 ln k!) standard errors by chance alone.
-    least = 2 + math.sqrt(2 * math.lgamma(n_classes + 1))
+    least = _CLEARLY_BETTER + math.sqrt(2 * math.lgamma(n_classes + 1))
     # Shuffling y would give this variance.
     shares = np.bincount(codes, minlength=n_classes) / len(codes)
     by_class = centred[:, best] - centred

@@ -6,20 +6,21 @@ import math
 from collections.abc import Callable, Iterable, Mapping
 from numbers import Integral, Real
 from types import ModuleType
-from typing import Any, TypeVar
+from typing import TypeVar
 
 import numpy as np
 from sklearn.base import clone
 
 from .types import Ints
 
+# Far past real use, so that a mistake is refused at once; docs/limits.md lists it.
 MAX_FITS = 100_000
 
 T = TypeVar("T")
 
 
 def check_number(
-    value: Any, name: str, low: float, high: float = math.inf, *, strict: bool = False
+    value: object, name: str, low: float, high: float = math.inf, *, strict: bool = False
 ) -> float:
     """Return a finite number between low and high, the ends excluded if strict."""
     if high < math.inf:
@@ -29,12 +30,13 @@ def check_number(
     if isinstance(value, bool) or not isinstance(value, Real):
         raise TypeError(f"{name} must be {needed}; got {value!r}.")
     number = float(value)
-    if not math.isfinite(number) or not low <= number <= high or (strict and number in (low, high)):
+    is_within = low < number < high if strict else low <= number <= high
+    if not (math.isfinite(number) and is_within):
         raise ValueError(f"{name} must be {needed}; got {value!r}.")
     return number
 
 
-def check_count(value: Any, name: str, low: int, high: float = math.inf) -> int:
+def check_count(value: object, name: str, low: int, high: float = math.inf) -> int:
     """Return an integer from low to high."""
     if isinstance(value, bool) or not isinstance(value, Integral):
         raise TypeError(f"{name} must be an integer; got {value!r}.")
@@ -45,14 +47,14 @@ def check_count(value: Any, name: str, low: int, high: float = math.inf) -> int:
     return count
 
 
-def check_flag(value: Any, name: str) -> bool:
+def check_flag(value: object, name: str) -> bool:
     """Return True or False."""
     if not isinstance(value, bool | np.bool_):
         raise TypeError(f"{name} must be True or False; got {value!r}.")
     return bool(value)
 
 
-def check_level(value: Any) -> float:
+def check_level(value: object) -> float:
     """Return a confidence level."""
     return check_number(value, "confidence_level", 0, 1, strict=True)
 
@@ -74,7 +76,7 @@ def unknown_name(parameter: str, name: str, names: Iterable[str]) -> ValueError:
     return ValueError(f'{parameter}="{name}" is unknown.{hint} The names are: {", ".join(known)}.')
 
 
-def resolve(spec: Any, parameter: str, base: type, table: Mapping[str, Callable[[], T]]) -> T:
+def resolve(spec: object, parameter: str, base: type, table: Mapping[str, Callable[[], T]]) -> T:
     """Return a fresh strategy, given its name or an instance."""
     if isinstance(spec, str):
         if spec not in table:

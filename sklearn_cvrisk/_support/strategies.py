@@ -23,6 +23,7 @@ _SECRET = re.compile(
     r"|(^|[^a-z])(auth|authorization|pwd)$"
 )
 
+# A longer list of numbers is written as its digest.
 _LONGEST = 100
 
 T = TypeVar("T")
@@ -59,12 +60,12 @@ def masked(value: Any) -> Any:
     return f"{getattr(owner, '__name__', type(owner).__name__)}({listed})"
 
 
-def holds_secret(value: Any) -> bool:
+def holds_secret(value: object) -> bool:
     """Return whether `masked` would hide anything."""
     return masked(value) is not value
 
 
-def _is_secret(name: Any, value: Any) -> bool:
+def _is_secret(name: object, value: object) -> bool:
     if not isinstance(name, str) or value is None or isinstance(value, bool) or callable(value):
         return False
     words = re.sub(r"(?<=[a-z])(?=[A-Z])", "_", name.rpartition("__")[2]).lower()
@@ -81,7 +82,7 @@ def copy_for(strategy: object, value: T) -> T:
     return value if is_built_in(strategy) else copy.deepcopy(value)
 
 
-def settings_text(value: Any) -> str:
+def settings_text(value: object) -> str:
     """Return a text that is equal for equal settings, in any process.
 
     Defaults are left out, so the text survives a class gaining a parameter.
@@ -129,7 +130,7 @@ def digest(*arrays: Array) -> str:
 class Upgradable(BaseEstimator):
     """When an older pickle is opened, a parameter that it lacks takes its default."""
 
-    def __setstate__(self, state: dict[str, Any]) -> None:
+    def __setstate__(self, state: dict[str, object]) -> None:
         super().__setstate__(state)
         for name, parameter in inspect.signature(type(self)).parameters.items():
             if parameter.default is not parameter.empty and not hasattr(self, name):

@@ -5,13 +5,16 @@ from collections.abc import Iterable, Iterator
 from concurrent.futures import CancelledError
 from contextlib import contextmanager
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, Literal
 
 from joblib import effective_n_jobs
 from sklearn.utils.parallel import Parallel
 
 from .checks import check_count, import_extra
 from .upstream import TerminatedWorkerError, backend_streams_results
+
+# Where a backend returns only whole batches, the bar moves after this many tasks for each worker.
+_TASKS_A_WORKER = 4
 
 
 @dataclass(frozen=True)
@@ -30,7 +33,7 @@ class Workers:
                 "n_jobs must be None, a number of workers, or -1 for all cores; got 0."
             )
 
-    def run(self, tasks: Iterable[Any], total: int, unit: str, done: int = 0) -> list[Any]:
+    def run(self, tasks: Iterable[object], total: int, unit: str, done: int = 0) -> list[Any]:
         """Return the outputs of delayed tasks, of which `done` out of `total` came before."""
         with watching_workers():
             if not self.verbose:
@@ -43,15 +46,16 @@ class Workers:
                     bar.update()
                 return outputs
 
-    def _parallel(self, **options: Any) -> Any:
-        return Parallel(n_jobs=self.n_jobs, pre_dispatch=self.pre_dispatch, **options)
+    def _parallel(self, return_as: Literal["list", "generator"] = "list") -> Parallel:
+        return Parallel(n_jobs=self.n_jobs, pre_dispatch=self.pre_dispatch, return_as=return_as)
 
-    def _as_they_finish(self, tasks: Iterator[Any]) -> Iterator[Any]:
+    def _as_they_finish(self, tasks: Iterator[object]) -> Iterator[object]:
         if backend_streams_results():
             yield from self._parallel(return_as="generator")(tasks)
             return
+        batch_size = _TASKS_A_WORKER * effective_n_jobs(self.n_jobs)
         with self._parallel() as parallel:
-            while batch := list(itertools.islice(tasks, 4 * effective_n_jobs(self.n_jobs))):
+            while batch := list(itertools.islice(tasks, batch_size)):
                 yield from parallel(batch)
 
 

@@ -4,9 +4,10 @@ import math
 from abc import ABC, abstractmethod
 from collections.abc import Callable
 from dataclasses import dataclass, replace
-from typing import Any, Literal
+from typing import Literal
 
 import numpy as np
+from numpy.typing import ArrayLike
 
 from .._data.predictions import HeldOut, signed_copy
 from .._data.splits import whole_layout
@@ -18,6 +19,10 @@ from .._support.strategies import Upgradable, is_built_in
 from .._support.types import Array, Bounds, Floats, Response
 
 _RESPONSES = ("predict", "predict_proba", "score")
+# Heuristics for the baseline of a loss with no formula for it: how many of the most common values
+# of y are tried as the constant, or how many quantiles, at every 5%.
+_COMMON_VALUES_TRIED = 20
+_QUANTILES_TRIED = 21
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -266,12 +271,11 @@ class Loss(Upgradable, ABC):
             choices = targets.classes
         elif targets.is_classification or targets.y.dtype.kind not in "biuf":
             rows, counts = np.unique(targets.y, axis=0, return_counts=True)
-            choices = rows[np.argsort(-counts, kind="stable")[:20]]
+            choices = rows[np.argsort(-counts, kind="stable")[:_COMMON_VALUES_TRIED]]
         else:
             y = targets.y.astype(float)
-            choices = np.concatenate(
-                [[y.mean(axis=0)], np.quantile(y, np.linspace(0, 1, 21), axis=0)]
-            )
+            quantiles = np.quantile(y, np.linspace(0, 1, _QUANTILES_TRIED), axis=0)
+            choices = np.concatenate([[y.mean(axis=0)], quantiles])
         costs = []
         for choice in choices:
             y_pred = np.full(targets.y.shape, choice, choices.dtype)
@@ -280,9 +284,8 @@ class Loss(Upgradable, ABC):
             except Undefined:
                 values = np.full(len(y_pred), np.nan)
             costs.append(training.totals(values)[:, 0])
-        return np.asarray(
-            choices[training.cheapest(np.nan_to_num(np.transpose(costs), nan=np.inf))]
-        )
+        by_split = np.nan_to_num(np.transpose(costs), nan=np.inf)
+        return np.asarray(choices[training.cheapest(by_split)])
 
 
 class NotPerRow(ValueError):
@@ -316,8 +319,7 @@ def row_values(loss: Loss, held_out: HeldOut) -> Floats:
     """Call `evaluate`, and make sure of one number for each prediction."""
     n_rows = len(held_out.y_pred)
     if not is_built_in(loss):
-        held_out = replace(held_out, y_pred=signed_copy(held_out.y_pred))
-        vars(held_out)["y_true"] = signed_copy(held_out.y_true)
+        held_out = replace(held_out, y_pred=signed_copy(held_out.y_pred), _copies_y=True)
     with np.errstate(all="ignore"):  # the caller names the rows that are not finite
         values = np.asarray(loss.evaluate(held_out), dtype=float)
     if values.shape == (n_rows,):
@@ -353,7 +355,7 @@ class FunctionLoss(Loss):
 
     def __init__(
         self,
-        function: Callable[[Any, Any], Any],
+        function: Callable[[Array, Array], ArrayLike],
         *,
         response: Response = "predict",
         bounds: Bounds = (-math.inf, math.inf),
@@ -376,8 +378,7 @@ class FunctionLoss(Loss):
             raise ValueError(f"bounds must be (low, high) with low < high; got {self.bounds!r}.")
 
     def evaluate(self, held_out: HeldOut) -> Array:
-        values: Array = self.function(signed_copy(held_out.y_true), signed_copy(held_out.y_pred))
-        return values
+        return np.asarray(self.function(signed_copy(held_out.y_true), signed_copy(held_out.y_pred)))
 
     def check_targets(self, targets: Targets) -> None:
         super().check_targets(targets)

@@ -16,6 +16,9 @@ from ._labels import most_frequent
 # A score, and its slopes in each class's share of hits, of true rows and of predictions.
 _Slopes = tuple[float, Floats, Floats, Floats]
 
+# Below this, a variance of rates is rounding.
+_NO_VARIANCE = 1e-20
+
 
 def _inverse(values: Floats) -> Floats:
     return np.asarray(np.divide(1, values, out=np.zeros_like(values), where=values > 0))
@@ -69,7 +72,7 @@ class _ConfusionScore(Loss):
         rates = values / self.bounds[1]
         rate = weights @ rates
         variance = weights @ (rates - rate) ** 2
-        return float(n * rate * (1 - rate) / variance) if variance > 1e-20 else n
+        return float(n * rate * (1 - rate) / variance) if variance > _NO_VARIANCE else n
 
     def best_constants(self, training: TrainingRows) -> Array:
         return most_frequent(training)
@@ -160,12 +163,14 @@ class _Ratio(Loss):
     _counts: str
 
     @abstractmethod
-    def _parts(self, true: Array, predicted: Array) -> tuple[Array, Array]:
+    def _misses_and_trials(self, true: Array, predicted: Array) -> tuple[Array, Array]:
         """Return each row's misses and trials, given whether it is and was called positive."""
 
     def _count_rows(self, held_out: HeldOut) -> tuple[Array, Array]:
         positive = held_out.pos_code
-        return self._parts(held_out.true_codes == positive, held_out.predicted_codes == positive)
+        return self._misses_and_trials(
+            held_out.true_codes == positive, held_out.predicted_codes == positive
+        )
 
     def evaluate(self, held_out: HeldOut) -> Floats:
         misses, trials = self._count_rows(held_out)
@@ -188,7 +193,7 @@ class OneMinusRecall(_Ratio):
         is_percentage=True,
     )
 
-    def _parts(self, true: Array, predicted: Array) -> tuple[Array, Array]:
+    def _misses_and_trials(self, true: Array, predicted: Array) -> tuple[Array, Array]:
         return true & ~predicted, true
 
 
@@ -207,7 +212,7 @@ class OneMinusPrecision(_Ratio):
         is_percentage=True,
     )
 
-    def _parts(self, true: Array, predicted: Array) -> tuple[Array, Array]:
+    def _misses_and_trials(self, true: Array, predicted: Array) -> tuple[Array, Array]:
         return predicted & ~true, predicted
 
 
@@ -221,7 +226,7 @@ class OneMinusSpecificity(_Ratio):
         is_percentage=True,
     )
 
-    def _parts(self, true: Array, predicted: Array) -> tuple[Array, Array]:
+    def _misses_and_trials(self, true: Array, predicted: Array) -> tuple[Array, Array]:
         return predicted & ~true, ~true
 
 
@@ -235,7 +240,7 @@ class OneMinusNPV(_Ratio):
         is_percentage=True,
     )
 
-    def _parts(self, true: Array, predicted: Array) -> tuple[Array, Array]:
+    def _misses_and_trials(self, true: Array, predicted: Array) -> tuple[Array, Array]:
         return true & ~predicted, ~predicted
 
 
@@ -253,7 +258,7 @@ class SelectionRate(_Ratio):
     )
     traits = replace(_Ratio.traits, is_row_mean=True, is_error_rate=True)
 
-    def _parts(self, true: Array, predicted: Array) -> tuple[Array, Array]:
+    def _misses_and_trials(self, true: Array, predicted: Array) -> tuple[Array, Array]:
         return predicted, np.ones_like(predicted)
 
     def evaluate(self, held_out: HeldOut) -> Floats:
@@ -266,7 +271,7 @@ class OneMinusF1(_Ratio):
     traits = replace(_Ratio.traits, may_shift=False)
     wording = complement("f1", "F1", "A balance of precision and recall, from 0 to 1.")
 
-    def _parts(self, true: Array, predicted: Array) -> tuple[Array, Array]:
+    def _misses_and_trials(self, true: Array, predicted: Array) -> tuple[Array, Array]:
         return true != predicted, true.astype(float) + predicted
 
     def count_trials(self, held_out: HeldOut, risk: float) -> float:

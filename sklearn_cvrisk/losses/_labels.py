@@ -10,7 +10,7 @@ from .._data.predictions import HeldOut
 from .._data.targets import Targets
 from .._data.training import TrainingRows
 from .._records.estimate import Measure, complement
-from .._support.types import Array, Bounds, Floats
+from .._support.types import Array, Bounds, Floats, Rows
 from ._base import Loss, Traits, over_outputs
 
 
@@ -59,7 +59,8 @@ class ZeroOne(Loss):
 
     def count_trials(self, held_out: HeldOut, risk: float) -> float:
         # The outputs of a row may be independent; the measured variance caps this count.
-        return held_out.count() * (held_out.y_pred[0].size if 0 < risk < 1 - 1e-12 else 1)
+        is_mixed = 0 < risk < 1 - 1e-12  # some are right and some wrong, rounding aside
+        return held_out.count() * (held_out.y_pred[0].size if is_mixed else 1)
 
 
 class OneMinusAccuracy(ZeroOne):
@@ -117,7 +118,7 @@ class CostMatrix(Loss):
     )
     traits = Traits(needs="classes")
 
-    def __init__(self, costs: Any, *, labels: Any = None) -> None:
+    def __init__(self, costs: Rows, *, labels: Rows | None = None) -> None:
         self.costs = costs
         self.labels = labels
 
@@ -143,7 +144,8 @@ class CostMatrix(Loss):
 def sorted_costs(matrix: CostMatrix, classes: Array | None) -> tuple[Array, Floats]:
     """Return the sorted labels, and the checked costs in their order."""
     assert classes is not None
-    costs, labels = matrix.costs, matrix.labels
+    costs: Any = matrix.costs  # it may be a pandas frame
+    labels = matrix.labels
     if labels is None and hasattr(costs, "loc"):
         if set(costs.index) != set(costs.columns):
             raise ValueError("The index and the columns of costs must name the same classes.")

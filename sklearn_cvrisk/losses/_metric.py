@@ -16,6 +16,7 @@ from .._support.types import Array, Bounds, Floats, Ints, Response
 from ._base import Loss, Traits, is_for_classes, row_values
 from ._labels import CostMatrix, sorted_costs
 
+# Heuristics: a user's loss is tried on this many rows, and on these more for each class.
 _PROBE_ROWS = 400
 _PROBE_ROWS_A_CLASS = 10
 

@@ -13,7 +13,13 @@ from .._support.checks import check_number
 from .._support.types import Array, Bounds, Floats
 from ._base import Loss, Traits, Undefined, over_outputs
 
+# Numerical settings of the Newton's method that fits a calibration. It gives up after so many
+# steps, and has converged at this relative step. A step goes at most this far in log odds beyond
+# the coefficients' own size, and is halved while the likelihood falls by more than rounding.
 _MOST_STEPS = 200
+_CONVERGED = 1e-10
+_LONGEST_STEP = 4
+_ROUNDING = 1e-13
 
 
 def _smallest(held_out: HeldOut) -> float:
@@ -168,7 +174,10 @@ class CalibrationIntercept(_Recalibration):
 def _last_coefficient(
     columns: Floats, offset: Floats | float, events: Array, weights: Floats
 ) -> Floats:
-    """Fit a logistic regression; return its last coefficient plus each row's influence on it."""
+    """Fit a logistic regression; return its last coefficient plus each row's influence on it.
+
+    The variance of those values gives the sandwich standard error.
+    """
     signs = np.where(events, 1.0, -1.0)
 
     def likelihood(coefficients: Floats) -> float:
@@ -179,13 +188,14 @@ def _last_coefficient(
     for _ in range(_MOST_STEPS):
         odds = columns @ found + offset
         residuals = signs * expit(-signs * odds)
-        inverse = np.linalg.pinv((columns.T * (weights * expit(odds) * expit(-odds))) @ columns)
+        information = (columns.T * (weights * expit(odds) * expit(-odds))) @ columns
+        inverse = np.linalg.pinv(information)
         step = inverse @ (columns.T @ (weights * residuals))
-        if np.abs(step).max() <= 1e-10 * (1 + np.abs(found).max()):
+        if np.abs(step).max() <= _CONVERGED * (1 + np.abs(found).max()):
             return np.asarray(found[-1] + residuals * (columns @ inverse[-1]))
         # Newton's step overshoots where the probabilities are extreme.
-        step *= min(1.0, (4 + np.abs(found).max()) / np.abs(step).max())
-        while (after := likelihood(found + step)) < reached - 1e-13:
+        step *= min(1.0, (_LONGEST_STEP + np.abs(found).max()) / np.abs(step).max())
+        while (after := likelihood(found + step)) < reached - _ROUNDING:
             step /= 2
         found, reached = found + step, after
     raise Undefined("The logistic regression behind a measure of calibration did not converge.")

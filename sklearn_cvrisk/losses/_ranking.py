@@ -1,7 +1,7 @@
 """Scores of how well the rows are ranked. Each takes one sort."""
 
 from dataclasses import replace
-from typing import Any
+from typing import TypeVar
 
 import numpy as np
 
@@ -14,6 +14,8 @@ from ._base import Loss, Traits, Undefined, class_shares, need_two_classes
 
 # A heuristic: the ranks among fewer rows than this are too coarse to pool.
 _FEWEST_TO_RANK = 10
+
+_Count = TypeVar("_Count", float, Array)
 
 
 def rank_levels(scores: Array, folds: Ints | None = None) -> Ints:
@@ -41,18 +43,22 @@ def comparable_scores(scores: Array, positive: Array, weights: Floats, folds: In
     is_large = is_full & (np.bincount(folds, weights > 0) >= _FEWEST_TO_RANK)
     if np.count_nonzero(is_full) < 2 or weights @ is_large[folds] < weights.sum() / 2:
         return scores
-    levels, share = rank_levels(scores, folds), ups.sum() / weights.sum()
-    above_ups, above_downs = _share_below(ups, levels, folds), _share_below(downs, levels, folds)
-    ranks = share * above_ups + (1 - share) * above_downs
-    for side, above in ((positive, above_ups), (~positive, above_downs)):
+    # pi is the overall share of positive rows. F1 and F0 are the mid-rank shares of the fold's
+    # positive and negative rows below each score.
+    levels, pi = rank_levels(scores, folds), ups.sum() / weights.sum()
+    F1, F0 = _share_below(ups, levels, folds), _share_below(downs, levels, folds)
+    ranks = pi * F1 + (1 - pi) * F0
+    for side, above in ((positive, F1), (~positive, F0)):
         # A fold of one class takes the ranks that this class has in the other folds.
-        if (alone := side & ~is_full[folds]).any():
-            ranks[alone] = np.quantile(ranks[side & is_full[folds] & (weights > 0)], above[alone])
+        alone = side & ~is_full[folds]
+        if alone.any():
+            elsewhere = side & is_full[folds] & (weights > 0)
+            ranks[alone] = np.quantile(ranks[elsewhere], above[alone])
     # Equal scores, such as a few neighbours' votes, stay tied.
     ties = rank_levels(scores)
     totals = np.bincount(ties, weights)
     means = np.bincount(ties, weights * ranks) / np.where(totals > 0, totals, 1)
-    return np.asarray(means.round(10)[ties])
+    return np.asarray(means.round(10)[ties])  # rounding errors must not break a tie
 
 
 class _RankingScore(Loss):
@@ -148,7 +154,7 @@ class OneMinusAUC(_RankingScore):
         return len(counts) ** 2 / sum(1 / count for count in counts)
 
 
-def _pairs_a_trial(n_rows: Any, risk: float) -> Any:
+def _pairs_a_trial(n_rows: _Count, risk: float) -> _Count:
     """Return how many pairs are worth one independent trial, by Newcombe's (2006) model.
 
     Its variance stays positive at an AUC of 1.
@@ -186,7 +192,7 @@ class _AUCOfPairs(_RankingScore):
         worth = held_out.count() / np.count_nonzero(counted)
         for positive, _ in self._problems(held_out):
             ups, downs = (np.bincount(folds, counted & side) for side in (positive, ~positive))
-            pairs = ups * downs
+            pairs: Array = ups * downs
             counts.append(worth * pairs.sum() ** 2 / (pairs @ _pairs_a_trial(ups + downs, risk)))
         return float(len(counts) ** 2 / sum(1 / count for count in counts))
 
@@ -204,28 +210,32 @@ def _wins_and_pairs(
 
 
 def _between_folds(held_out: HeldOut, deviations: Floats) -> Floats | float:
-    """Return each row's part in its fold's deviation from the mean AUC.
+    """Return each row's share of its fold's deviation from the mean AUC.
 
     A class's influence values sum to 0 within a fold, so a fold of one group would show no
-    variance, and nor would a row that is alone of its class. Those rows carry the deviation.
-    The folds count equally in the mean, so the rows of a small one carry more each.
+    variance, and nor would a row that is alone of its class. Those rows represent the fold.
+    The folds count equally in the mean, so the rows of a small one each get more.
     """
     weights, folds = held_out.sample_weights, held_out.folds
-    carries = weights > 0
+    represents = weights > 0
     if held_out.groups is None:
-        cells = folds.astype(np.intp) * (int(held_out.true_codes.max()) + 1) + held_out.true_codes
-        carries &= np.bincount(cells, carries)[cells] == 1
-        if not carries.any():
+        n_classes = int(held_out.true_codes.max()) + 1
+        cells = folds.astype(np.intp) * n_classes + held_out.true_codes  # by fold and class
+        represents &= np.bincount(cells, represents)[cells] == 1
+        if not represents.any():
             return 0.0
-    sizes = np.bincount(folds, weights * carries)
+    sizes = np.bincount(folds, weights * represents)
     typical = weights.sum() / np.count_nonzero(np.bincount(folds, weights))
-    return np.asarray(deviations * carries * typical / np.where(sizes > 0, sizes, np.inf)[folds])
+    return np.asarray(deviations * represents * typical / np.where(sizes > 0, sizes, np.inf)[folds])
 
 
 def _share_below(weights: Floats, levels: Ints, folds: Ints) -> Floats:
     """Return the share of its fold's weight that each row outranks, ties counting a half."""
     at_level, in_fold = np.bincount(levels, weights), np.bincount(folds, weights)
-    below = (np.cumsum(at_level) - at_level / 2)[levels] - (np.cumsum(in_fold) - in_fold)[folds]
+    # The levels run through one fold after another, so the earlier folds' weight is taken off.
+    up_to_mid_level = np.cumsum(at_level) - at_level / 2
+    in_earlier_folds = np.cumsum(in_fold) - in_fold
+    below = up_to_mid_level[levels] - in_earlier_folds[folds]
     shares: Floats = np.clip(below / np.where(in_fold > 0, in_fold, 1)[folds], 0, 1)
     return shares
 
@@ -259,6 +269,7 @@ class OneMinusAveragePrecision(_RankingScore):
         ups = np.bincount(levels, weights * positive)
         if not (prevalence := ups.sum()):
             raise Undefined("No row is positive.")
+        # With each level as the threshold, the weight of the rows at or above it.
         called = np.cumsum(np.bincount(levels, weights)[::-1])[::-1]
         called[called == 0] = 1
         precision = np.cumsum(ups[::-1])[::-1] / called

@@ -163,6 +163,7 @@ class RootMeanSquaredError(NumericLoss):
     def _of(self, y_true: Floats, y_pred: Floats, held_out: HeldOut) -> Floats:
         squares = (y_true - y_pred) ** 2
         mean = _mean(squares, held_out)
+        # By the delta method: sqrt(mean) + (square - mean) / (2 sqrt(mean)).
         return np.asarray((squares + mean) / (2 * np.sqrt(np.where(mean > 0, mean, 1))))
 
 
