@@ -10,11 +10,12 @@ from ._records.context import CVRiskWarning
 from ._records.estimate import Estimate, Interval
 from ._results.breakdown import Breakdown
 from ._results.choices import Comparison, Ranking, SearchReport
+from ._results.coverage import CoverageStudy
 from ._results.importance import Importance
 from ._results.risk import RiskResult
 from ._search.search_report import search_report
 from ._search.searches import RiskGridSearchCV, RiskRandomizedSearchCV, SimplestTied
-from ._study import CoverageStudy, coverage_study
+from ._study import coverage_study
 from ._version import __version__ as __version__
 
 __all__ = [

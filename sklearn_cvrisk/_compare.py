@@ -13,7 +13,6 @@ from sklearn.utils.validation import check_is_fitted
 from ._diagnostics.several_results import inherited_diagnostics, shared_rows, similar_models
 from ._estimation.differences import at_any_level, p_value, unpaired
 from ._estimation.estimates import estimate
-from ._estimation.findings import RiskFindings, SearchFindings, estimate_of, record_of, result_of
 from ._estimation.pairing import (
     Names,
     check_same_level,
@@ -26,12 +25,13 @@ from ._estimation.pairing import (
 from ._estimation.recording import Record
 from ._estimation.row_losses import RowLosses
 from ._estimation.standings import Standings
+from ._reading.accessors import estimate_of, record_of, result_of
 from ._records.context import announce
 from ._records.estimate import Estimate, Measure, in_own_units
-from ._report.parts import for_a_client
-from ._results.choices import Comparison, Ranking, decide
+from ._report.measures import for_a_client
+from ._results.choices import Comparison, Ranking, SearchReport, decide
 from ._results.reevaluation import revise
-from ._results.risk import build_result
+from ._results.risk import RiskResult, build_result
 from ._support.checks import check_flag, check_number
 from ._support.quiet import quietly
 from .losses._labels import OneMinusAccuracy, ZeroOne
@@ -248,7 +248,7 @@ def rank_models(models: Mapping[Any, Any], *, metric: str | None = None) -> Rank
     )
 
 
-def _read_models(models: Any) -> dict[Hashable, RiskFindings]:
+def _read_models(models: Any) -> dict[Hashable, RiskResult]:
     if not isinstance(models, Mapping):
         raise TypeError(
             'models must map names to results, such as {"forest": result, "ridge": other}; '
@@ -277,7 +277,7 @@ def _read_names(names: Any) -> Names:
     return texts[0], texts[1]
 
 
-def read_contender(source: Any) -> RiskFindings:
+def read_contender(source: Any) -> RiskResult:
     """Return a model's result. That of a search is its winner's, corrected for the choice."""
     while isinstance(source, Pipeline):
         source = source[-1]
@@ -288,14 +288,16 @@ def read_contender(source: Any) -> RiskFindings:
                 f"A {type(source).__name__} keeps no predictions. Pass search_report(search, X, y)."
             )
     report = getattr(source, "report_", source)
-    if not isinstance(report, SearchFindings):
-        return result_of(source)
+    if not isinstance(report, SearchReport):
+        result = result_of(source)
+        assert isinstance(result, RiskResult)
+        return result
     if report._result is None:
         raise ValueError("This search was stored without its winner's losses. Fit it again.")
     return report._result
 
 
-def with_one_measure(results: Sequence[RiskFindings], name: str | None) -> list[RiskFindings]:
+def with_one_measure(results: Sequence[RiskResult], name: str | None) -> list[RiskResult]:
     """Return the results with one measure as their risk, or with the metric of this name.
 
     With no name it is the first measure of any of them that all have, or can compute from
@@ -320,14 +322,14 @@ def with_one_measure(results: Sequence[RiskFindings], name: str | None) -> list[
     return list(results)
 
 
-def _worded_alike(results: Sequence[RiskFindings]) -> list[RiskFindings]:
+def _worded_alike(results: Sequence[RiskResult]) -> list[RiskResult]:
     """Word every error rate as the first result does, which may have been asked for accuracy."""
     lead = for_a_client(results[0])[0].measure
     measure = OneMinusAccuracy.wording if lead.key == "accuracy" else ZeroOne.wording
     return [_worded(each, measure) for each in results]
 
 
-def _worded(result: RiskFindings, measure: Measure) -> RiskFindings:
+def _worded(result: RiskResult, measure: Measure) -> RiskResult:
     """Return a result whose risk is spoken of as this measure, if it is an error rate."""
     record, _ = record_of(result)
     if not _is_error_rate(record.loss.metric):
@@ -350,7 +352,7 @@ def _find(record: Record, metric: Metric) -> RowLosses | None:
     return next((each for each in everything if _is_same(each.metric, metric)), None)
 
 
-def _with(result: RiskFindings, metric: Metric, name: str | None) -> RiskFindings:
+def _with(result: RiskResult, metric: Metric, name: str | None) -> RiskResult:
     """Return a result that has a metric under this name, or without a name as its risk."""
     record, settings = record_of(result)
     if name is not None and record.losses_of(name) is not None:

@@ -20,7 +20,6 @@ from ._engine.fitting import Details, Fits, Job, predict_again, predict_in_loop
 from ._engine.responses import Responder, gather, is_out_of_bag
 from ._engine.shuffling import Permuted, ShuffledApart, column_names, read_column_sets
 from ._estimation.estimates import Settings
-from ._estimation.findings import record_of
 from ._estimation.row_losses import RowLosses
 from ._estimation.scoring import loss_of, score
 from ._estimation.shuffled_losses import (
@@ -32,6 +31,7 @@ from ._estimation.shuffled_losses import (
     related_columns,
     shown_useful,
 )
+from ._reading.accessors import record_of
 from ._records.context import announce
 from ._records.estimate import Estimate
 from ._results.importance import Importance

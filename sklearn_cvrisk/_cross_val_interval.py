@@ -16,9 +16,9 @@ from ._engine.data import Metadata, add_splitter, is_routing, with_routing, with
 from ._engine.fitting import Details
 from ._engine.models import check_model, final_step, kind_of, with_row_layout
 from ._engine.responses import is_out_of_bag, offered_responses
-from ._estimation.findings import record_of
 from ._estimation.scoring import held_out_scores, training_scores
 from ._inputs.request import ClosedForm, Request, read_measures, read_settings
+from ._reading.accessors import record_of
 from ._records.context import announce
 from ._results.risk import RiskResult
 from ._scorers.inspection import default_scoring

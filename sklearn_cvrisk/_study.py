@@ -21,14 +21,12 @@ from ._engine.data import Data, Metadata, take, with_rows
 from ._engine.models import check_model
 from ._engine.responses import Responder
 from ._estimation.estimates import Settings
-from ._estimation.findings import StudyFindings, estimate_of
 from ._estimation.scoring import score
 from ._estimator import CVRiskEstimator, read_wrapper, route_fit
 from ._inputs.request import responses_for
+from ._reading.accessors import estimate_of
 from ._records.context import announce
-from ._report import study_report
-from ._report.base import Reportable
-from ._report.document import Document
+from ._results.coverage import CoverageStudy
 from ._results.risk import RiskResult
 from ._support.checks import check_budget, check_count
 from ._support.types import Array, Ints
@@ -41,48 +39,6 @@ _MAX_DRAWS = 100_000
 _MAX_STUDY_FITS = 1_000_000
 
 Columns = dict[str, Array]
-
-
-@dataclass(frozen=True, kw_only=True, eq=False, repr=False)
-class CoverageStudy(StudyFindings, Reportable):
-    """How often the intervals held the truth.
-
-    Attributes
-    ----------
-    coverage, coverage_error : float
-        For the loss and the first widening: the share of draws whose widened interval
-        held the truth, and the Monte Carlo standard error of that share.
-    table : dict of str to ndarray
-        One row for each metric and widening, ready for a DataFrame. Beside `coverage`
-        and `coverage_error`: `truth_below` and `truth_above`, the misses on each side;
-        the median `width`, and `relative_width`, over the plain interval's;
-        `plain_coverage`; `raw_coverage` and `raw_relative_width`, of the method's own
-        interval; `warned` and `covered_or_warned`; `sufficient_factor`, the least fixed
-        factor that would have reached the level; `bias`; `n_fits`; and the variance of
-        the estimate in three parts: `fixed_model_variance` (of the loss under one
-        model), `across_models_variance` (of the true risk) and `remaining_variance`.
-    draws : dict of str to ndarray
-        The truth, the estimate and the intervals of each draw, metric and widening.
-    n_samples : int
-        The rows, or groups, in each draw.
-    n_draws : int
-        The draws that are counted.
-    n_failed : int
-        The draws whose fit was refused, for instance for lack of a class.
-    confidence_level : float
-        The nominal level.
-    diagnostics : tuple of Diagnostic
-        Reasons to doubt the study itself.
-    """
-
-    def _document(self) -> Document:
-        return study_report.describe(self)
-
-    def __repr__(self) -> str:
-        return (
-            f"CoverageStudy(coverage={self.coverage:.3f} ± {self.coverage_error:.3f}, "
-            f"n_samples={self.n_samples}, n_draws={self.n_draws})"
-        )
 
 
 def coverage_study(

@@ -2,7 +2,7 @@
 
 import hashlib
 import sys
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from numbers import Number
 from typing import Any
 
@@ -269,3 +269,12 @@ def _compare(name: str, index: Any, first: str, others: tuple[str, str] | None) 
         f"The index of {name} is that of {first} in another order, and rows are matched by "
         f"position. {remedy}"
     )
+
+
+def label_in_words(label: object, names: Sequence[str] = ()) -> str:
+    """Return a subgroup's label in words, each value after its column's name if it has one."""
+    values = label if isinstance(label, tuple) else (label,)
+    words = ["(missing)" if value is None else str(value) for value in values]
+    if len(names) == len(words):
+        words = [f"{name}: {word}" for name, word in zip(names, words, strict=True)]
+    return ", ".join(words)

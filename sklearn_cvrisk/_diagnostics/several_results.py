@@ -7,8 +7,8 @@ from typing import Any
 
 import numpy as np
 
+from .._data.columns import label_in_words
 from .._data.predictions import Predictions
-from .._estimation.findings import RiskFindings, Subgroup, describe_label
 from .._estimation.scoring import value_on_rows
 from .._records.context import Diagnostic
 from .._records.estimate import Interval
@@ -125,13 +125,11 @@ def shared_rows(n_rows: int, n_groups: int) -> list[Diagnostic]:
     ]
 
 
-def diagnostics_in(subgroup: Subgroup[RiskFindings]) -> tuple[Diagnostic, ...]:
-    """Return a subgroup's own diagnostics, or why it has no result."""
-    if subgroup.result is not None:
-        return subgroup.result.diagnostics
+def undefined_risk(reason: str, n_samples: int) -> Diagnostic:
+    """Return why a subgroup has no result."""
     other_way = ", or put first a measure of single rows, such as brier or absolute_error"
-    remedy = f"Merge it with another subgroup{other_way if subgroup.n_samples > 1 else ''}."
-    return (Diagnostic(code="undefined_risk", cause=str(subgroup.reason), remedy=remedy),)
+    remedy = f"Merge it with another subgroup{other_way if n_samples > 1 else ''}."
+    return Diagnostic(code="undefined_risk", cause=reason, remedy=remedy)
 
 
 def gathered(
@@ -143,7 +141,7 @@ def gathered(
     for label, diagnostics in by_label:
         for code, each in {each.code: each for each in diagnostics}.items():
             if code not in codes:
-                by_code.setdefault(code, []).append((f"“{describe_label(label)}”", each))
+                by_code.setdefault(code, []).append((f"“{label_in_words(label)}”", each))
     for (first, each), *others in by_code.values():
         cause = f"In the subgroup {first}: {each.cause}"
         if len(others) > _NAMED:

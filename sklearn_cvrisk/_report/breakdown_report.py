@@ -5,31 +5,22 @@ from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from typing import Any
 
-from .._diagnostics.several_results import diagnostics_in, gathered
-from .._estimation.findings import (
-    BreakdownFindings,
-    RiskFindings,
+from .._diagnostics.several_results import gathered
+from .._estimation.gaps import Gaps
+from .._estimation.subgroups import FEWEST_ROWS, FEWEST_TRIALS
+from .._reading.accessors import (
     estimate_of,
     estimates_by_place,
     labels_of,
     losses_by_place,
     record_of,
 )
-from .._estimation.gaps import Gaps
-from .._estimation.subgroups import FEWEST_ROWS, FEWEST_TRIALS
+from .._reading.protocols import BreakdownLike, RiskLike
 from .._records.context import Diagnostic
 from .._records.estimate import Estimate, as_measure, level
 from ..plots._forests import draw_sorted
 from .document import Document, Picture, Subject, Table
-from .parts import (
-    bearing_on,
-    for_a_client,
-    for_a_frame,
-    frame_rows,
-    in_words,
-    measures_by_name,
-    panel,
-)
+from .measures import bearing_on, for_a_client, for_a_frame, in_words, measures_by_name
 from .phrases import (
     assumptions,
     conditions,
@@ -43,22 +34,21 @@ from .phrases import (
     with_interval,
 )
 from .risk_report import baseline_rule, paper
+from .tables import frame_rows, panel
 from .widening import is_borrowed
-
-Findings = BreakdownFindings[RiskFindings]
 
 _ALL = "All rows"
 _MOST_LABELLED = 25
 
 
-def one_line(breakdown: Findings) -> str:
+def one_line(breakdown: BreakdownLike) -> str:
     """Return the repr."""
     counts = [f"{each.label!r}: n={each.n_samples}" for each in breakdown.subgroups]
     shown = [*counts[:8], f"and {len(counts) - 8} more"] if len(counts) > 8 else counts
     return f"Breakdown({', '.join(shown)})"
 
 
-def describe(breakdown: Findings) -> Document:
+def breakdown_document(breakdown: BreakdownLike) -> Document:
     """Lead with the gaps, then give a table and a plot for each measure."""
     overall, by = breakdown.overall, " and ".join(breakdown.names) or "subgroup"
     labels, shown = labels_of(breakdown), in_words(for_a_client(breakdown.overall))
@@ -89,7 +79,7 @@ class _Section:
     """
 
     def __init__(
-        self, breakdown: Findings, labels: Sequence[str], title: str, whole: Estimate
+        self, breakdown: BreakdownLike, labels: Sequence[str], title: str, whole: Estimate
     ) -> None:
         self.breakdown, self.labels, self.title, self.whole = breakdown, labels, title, whole
         self.settings = record_of(breakdown.overall)[1]
@@ -214,7 +204,7 @@ def _cells(found: Estimate, *, is_difference: bool = False) -> list[str]:
     return [show(found.value), show.span(found.widened_interval)]
 
 
-def _row(label: str, count: int, result: RiskFindings | None, found: Estimate | None) -> list[str]:
+def _row(label: str, count: int, result: RiskLike | None, found: Estimate | None) -> list[str]:
     """Return every cell of a subgroup's row. One that does not apply is empty."""
     groups = events = None
     if result is not None:
@@ -240,7 +230,7 @@ def _gaps(sections: Sequence[_Section]) -> list[Table]:
     return [Table(header, rows, "Gaps between subgroups", caption)] if rows else []
 
 
-def _scope(overall: RiskFindings) -> Iterator[str]:
+def _scope(overall: RiskLike) -> Iterator[str]:
     context = overall.context
     if context.subgroup is not None:
         yield f"“{_ALL}” are those of the subgroup {context.subgroup}."
@@ -255,14 +245,14 @@ def _shown_diagnostics(sections: Sequence[_Section]) -> Iterator[tuple[Any, list
     """Yield each subgroup's label, with its warnings about the measures in which it has a row."""
     for place, subgroup in enumerate(sections[0].breakdown.subgroups):
         if names := [each.whole.name for each in sections if place not in each.folded]:
-            yield subgroup.label, bearing_on(names, diagnostics_in(subgroup))
+            yield subgroup.label, bearing_on(names, subgroup._diagnostics)
 
 
-def _method(overall: RiskFindings) -> Iterator[str]:
+def _method(overall: RiskLike) -> Iterator[str]:
     how = "Each subgroup has the interval that a test set of its own rows would give"
     if is_borrowed(estimate_of(overall)):
         how += ", widened by the factor of all rows for that measure"
-    elif overall.widening is not None:
+    elif estimate_of(overall).widening is not None:
         how += ", widened in the same way as that of all rows"
     yield f"{how}."
     if overall.baseline is not None:
@@ -281,7 +271,7 @@ def _paper(sections: Sequence[_Section], by: str) -> Iterator[str]:
         )
 
 
-def _frame(breakdown: Findings) -> list[dict[str, Any]]:
+def _frame(breakdown: BreakdownLike) -> list[dict[str, Any]]:
     """Return a row for each subgroup and measure. Where one is undefined, it has no figures."""
     measures = for_a_frame(breakdown.overall)
     defined = {name: estimates_by_place(breakdown, name) for name in measures}
@@ -299,7 +289,7 @@ def _frame(breakdown: Findings) -> list[dict[str, Any]]:
     return rows
 
 
-def _figures(breakdown: Findings) -> dict[Any, Any]:
+def _figures(breakdown: BreakdownLike) -> dict[Any, Any]:
     """Return each subgroup's result, or at least its count, under a key for the flat form."""
     missing = None if "missing" in {each.label for each in breakdown.subgroups} else "missing"
     return {

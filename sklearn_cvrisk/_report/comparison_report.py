@@ -4,11 +4,12 @@ from collections.abc import Sequence
 from dataclasses import replace
 from typing import Any
 
-from .._estimation.findings import ComparisonFindings, as_named
+from .._reading.accessors import as_named
+from .._reading.protocols import ComparisonLike
 from .._records.context import Context
 from .._records.estimate import Estimate, as_a_loss, as_measure, direction, figure_with_ends
 from .document import Document, Subject
-from .parts import bearing_on, client_table, detail_table, frame_rows, panel
+from .measures import bearing_on
 from .phrases import (
     assumptions,
     counts,
@@ -20,28 +21,29 @@ from .phrases import (
     why_open,
     with_interval,
 )
+from .tables import client_table, detail_table, frame_rows, panel
 from .widening import for_a_paper, widening_sentences
 
 _SMALLEST_P_SHOWN = 0.001
 _OTHER_SIGN = "In code, difference and its intervals have the opposite sign."
 
 
-def one_line(comparison: ComparisonFindings) -> str:
+def one_line(comparison: ComparisonLike) -> str:
     """Return the repr."""
-    found = as_named(_difference(comparison))
+    found = as_named(comparison._difference)
     figures = (
         f"{' - '.join(comparison.names)} = {figure_with_ends(found.value, found.widened_interval)}"
     )
-    figures += as_a_loss("difference", _difference(comparison))
+    figures += as_a_loss("difference", comparison._difference)
     return f"Comparison({found.name}: {figures}, verdict={comparison.verdict!r})"
 
 
-def describe(
-    comparison: ComparisonFindings, contexts: Sequence[Context], pos_label: Any
+def comparison_document(
+    comparison: ComparisonLike, contexts: Sequence[Context], pos_label: Any
 ) -> Document:
     """Return the statement, the table and the method, given each side's context if it is known."""
     (a, b), measure = comparison.names, comparison.a.measure
-    found, each = as_measure(_difference(comparison)), {a: comparison.a, b: comparison.b}
+    found, each = as_measure(comparison._difference), {a: comparison.a, b: comparison.b}
     label, detail = f"Difference, {a} minus {b}", f"difference: {a} - {b}"
     details = {f"{measure.words}: {side}": own for side, own in each.items()}
     scope = positive_class(pos_label) + scope_sentences(dict(zip((a, b), contexts, strict=False)))
@@ -50,7 +52,7 @@ def describe(
         for side, context in zip((a, b), contexts, strict=False)
         if context.route == "search"
     ]
-    is_contest = comparison.paired and comparison.higher_is_better is not None
+    is_contest = comparison.paired and measure.higher_is_better is not None
     better = f"; {direction(measure)}" * is_contest
     p_value = _p_value(comparison)
     return Document(
@@ -76,8 +78,8 @@ def describe(
             *assumptions(comparison.context, comparison.n_groups),
             *[_OTHER_SIGN] * (measure.sign < 0),
         ],
-        diagnostics=bearing_on([comparison.name], comparison.diagnostics),
-        measures={comparison.name: measure},
+        diagnostics=bearing_on([found.name], comparison.diagnostics),
+        measures={found.name: measure},
         pictures=[
             panel(each),
             panel(
@@ -96,24 +98,12 @@ def describe(
             f"The {'paired' if comparison.paired else 'unpaired'} difference was "
             f"{quoted(found, is_difference=True, more=p_value)}.",
         ],
-        frame=_frame(comparison, each | {f"{a} - {b}": _difference(comparison)}),
+        frame=_frame(comparison, each | {f"{a} - {b}": comparison._difference}),
         index=["model"],
     )
 
 
-def _difference(comparison: ComparisonFindings) -> Estimate:
-    return Estimate(
-        name=comparison.name,
-        value=comparison.difference,
-        standard_error=comparison.standard_error,
-        interval=comparison.interval,
-        widened_interval=comparison.widened_interval,
-        widening=comparison.widening,
-        measure=replace(comparison.a.measure, offset=0.0),
-    )
-
-
-def _subject(comparison: ComparisonFindings, contexts: Sequence[Context]) -> Subject:
+def _subject(comparison: ComparisonLike, contexts: Sequence[Context]) -> Subject:
     """Unpaired results may be one model's, in two subgroups or periods: they are no models."""
     context, size = comparison.context, (comparison.n_samples, comparison.n_groups)
     if comparison.paired:
@@ -130,7 +120,7 @@ def _side(found: Estimate) -> str:
     )
 
 
-def _verdict(comparison: ComparisonFindings, found: Estimate) -> list[str]:
+def _verdict(comparison: ComparisonLike, found: Estimate) -> list[str]:
     """Say which model is better, and failing that, which is at least not worse."""
     interval, margin = found.widened_interval, _margin(comparison)
     a, b = _names(comparison)
@@ -150,7 +140,7 @@ def _verdict(comparison: ComparisonFindings, found: Estimate) -> list[str]:
     return said
 
 
-def _contrast(comparison: ComparisonFindings, found: Estimate) -> list[str]:
+def _contrast(comparison: ComparisonLike, found: Estimate) -> list[str]:
     """Speak of the measure alone: no subgroup or period is better than another."""
     (low, high), size, margin = found.widened_interval, comparison.margin, _margin(comparison)
     (a, b), words = _names(comparison), found.measure.words
@@ -172,23 +162,26 @@ def _contrast(comparison: ComparisonFindings, found: Estimate) -> list[str]:
     return said
 
 
-def _margin(comparison: ComparisonFindings) -> str:
+def _margin(comparison: ComparisonLike) -> str:
     if not comparison.a.measure.is_percentage:
         return f"{comparison.margin:g}"
     points = f"{100 * comparison.margin:g}"
     return f"{points} percentage point{'s' * (points != '1')}"
 
 
-def _names(comparison: ComparisonFindings, *, opens: bool = False) -> list[str]:
+def _names(comparison: ComparisonLike, *, opens: bool = False) -> list[str]:
     """Return the names for a sentence. A user's own keeps its case, even if it `opens` one."""
     noun = "model" if comparison.paired else "result"
     noun = noun.capitalize() if opens else noun
     return [f"{noun} {name}" if name in ("a", "b") else name for name in comparison.names]
 
 
-def _p_value(comparison: ComparisonFindings) -> str:
+def _p_value(comparison: ComparisonLike) -> str:
     """Return the p-value, with enough digits to stay on its side of the level."""
-    p, limit = comparison.p_value, round(1 - comparison.widened_interval.confidence_level, 12)
+    p, limit = (
+        comparison.p_value,
+        round(1 - comparison._difference.widened_interval.confidence_level, 12),
+    )
     if p is None:
         return ""
     if p < _SMALLEST_P_SHOWN <= limit:
@@ -197,14 +190,14 @@ def _p_value(comparison: ComparisonFindings) -> str:
     return f"; p = {next(text for text in texts if (float(text) < limit) == (p < limit))}"
 
 
-def _paired(comparison: ComparisonFindings, found: Estimate) -> list[str]:
+def _paired(comparison: ComparisonLike, found: Estimate) -> list[str]:
     return [
         f"The losses were paired on the same {counts(comparison.n_samples, comparison.n_groups)}.",
         *widening_sentences(found, is_difference=True),
     ]
 
 
-def _unpaired(comparison: ComparisonFindings) -> list[str]:
+def _unpaired(comparison: ComparisonLike) -> list[str]:
     widened = [
         f"that of {name} is "
         + ("not widened" if own.widening is None else f"widened ({own.widened_interval.method})")
@@ -218,7 +211,7 @@ def _unpaired(comparison: ComparisonFindings) -> list[str]:
     ]
 
 
-def _frame(comparison: ComparisonFindings, estimates: dict[str, Estimate]) -> list[dict[str, Any]]:
+def _frame(comparison: ComparisonLike, estimates: dict[str, Estimate]) -> list[dict[str, Any]]:
     rows = [row for label, own in estimates.items() for row in frame_rows([own], model=label)]
     rows[-1]["p_value"] = comparison.p_value
     return rows

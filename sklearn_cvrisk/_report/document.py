@@ -1,6 +1,6 @@
 """What a result says, and its layout as plain text and as HTML.
 
-A result subclasses `base.Reportable` and returns a `Document` from `_document`. That gives
+A result subclasses `Reportable` and returns a `Document` from `_document`. That gives
 it every way of being read, each of which shows these fields, in this order:
 
 summary(), notebooks
@@ -14,9 +14,9 @@ to_frame()
 to_dict(flat=True)
     The result's public fields, and figures.
 
-`parts` builds the usual tables, pictures and frames from Estimates, and names a result's
-measures. `phrases` and `widening` have the usual sentences. All text is plain: the
-renderers escape it, and fetch nothing. Nothing may hold rows of data.
+`tables` builds the usual tables, pictures and frames from Estimates, and `measures` names a
+result's measures. `phrases` and `widening` have the usual sentences. All text is plain:
+the renderers escape it, and fetch nothing. Nothing may hold rows of data.
 """
 
 import base64

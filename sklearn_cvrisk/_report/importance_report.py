@@ -1,14 +1,14 @@
 """What an Importance says."""
 
-from collections.abc import Sequence
+from collections.abc import Hashable, Sequence
 from typing import Any
 
-from .._estimation.findings import ImportanceFindings
 from .._estimation.shuffled_losses import STRONG_CORRELATION
+from .._reading.protocols import ImportanceLike
 from .._records.estimate import Estimate, level
 from ..plots._forests import ImportanceDisplay, feature_label, worsening
 from .document import Document, Picture, Subject, Table
-from .parts import bearing_on, for_a_client, frame_rows, measures_by_name
+from .measures import bearing_on, for_a_client, measures_by_name
 from .phrases import (
     assumptions,
     conditions,
@@ -22,6 +22,7 @@ from .phrases import (
     why_open,
     with_interval,
 )
+from .tables import frame_rows
 from .widening import for_a_paper, of_many
 
 _MOST_NAMED = 8
@@ -43,17 +44,21 @@ _IF_RELATED = {
 }
 
 
-def one_line(importance: ImportanceFindings) -> str:
+def one_line(importance: ImportanceLike) -> str:
     """Return the repr."""
     names = [repr(name) for name in importance.important]
     shown = ", ".join(names[:_MOST_NAMED] + ["..."] * (len(names) > _MOST_NAMED))
-    size = f"{len(importance.estimates):,} feature{'s' * (len(importance.estimates) != 1)}"
+    size = f"{len(importance.p_values):,} feature{'s' * (len(importance.p_values) != 1)}"
     return f"Importance({importance.name} by {importance.method}, {size}, important=[{shown}])"
 
 
-def describe(importance: ImportanceFindings) -> Document:
+def importance_document(importance: ImportanceLike) -> Document:
     """Return the statement, the sorted table, the plot and the method."""
-    result, context, ranked = importance.result, importance.context, importance._largest_first()
+    result, context, ranked = (
+        importance.result,
+        importance.result.context,
+        importance._largest_first(),
+    )
     found, shown = list(ranked.values()), dict(list(ranked.items())[:_MOST_ROWS])
     measure, own = found[0].measure, for_a_client(result)[0]
     meaning = _MEANING[importance.method].format(worsening(measure))
@@ -105,12 +110,12 @@ def describe(importance: ImportanceFindings) -> Document:
             f"The largest importance was that of {feature_label(largest)}: "
             f"{quoted(found[0], is_difference=True)}.",
         ],
-        frame=[_frame_row(importance, name) for name in ranked],
+        frame=[_frame_row(importance, name, each) for name, each in ranked.items()],
         index=["feature"],
     )
 
 
-def _shuffles(importance: ImportanceFindings) -> str:
+def _shuffles(importance: ImportanceLike) -> str:
     return f"{importance.n_repeats:,} shuffle{'s' * (importance.n_repeats != 1)}"
 
 
@@ -121,7 +126,7 @@ def _some(names: Sequence[Any]) -> str:
     return listed(labels)
 
 
-def _verdict(importance: ImportanceFindings, ranked: dict[Any, Estimate]) -> list[str]:
+def _verdict(importance: ImportanceLike, ranked: dict[Any, Estimate]) -> list[str]:
     """Name the inputs that are shown to help. Not being shown to is no proof of the opposite."""
     useful = [name for name in ranked if name in importance.important]
     rest = [name for name in ranked if name not in useful]
@@ -135,7 +140,7 @@ def _verdict(importance: ImportanceFindings, ranked: dict[Any, Estimate]) -> lis
     return said
 
 
-def _related(importance: ImportanceFindings) -> list[str]:
+def _related(importance: ImportanceLike) -> list[str]:
     if not (clusters := importance.related):
         return []
     named = "; ".join(_some(cluster) for cluster in clusters[:_MOST_CLUSTERS])
@@ -159,9 +164,7 @@ def _set_to_pass(clusters: Sequence[Sequence[Any]]) -> list[str]:
     ]
 
 
-def _table(
-    importance: ImportanceFindings, shown: dict[Any, Estimate], *, is_for_client: bool
-) -> Table:
+def _table(importance: ImportanceLike, shown: dict[Any, Estimate], *, is_for_client: bool) -> Table:
     first, rows = next(iter(shown.values())), []
     for name, found in shown.items():
         show, p = format_of(found, is_difference=True), importance.p_values[name]
@@ -189,7 +192,7 @@ def _table(
     return Table(header, rows, caption=caption if is_for_client else "")
 
 
-def _frame_row(importance: ImportanceFindings, name: Any) -> dict[str, Any]:
-    [row] = frame_rows([importance.estimates[name]], feature=name)
+def _frame_row(importance: ImportanceLike, name: Hashable, found: Estimate) -> dict[str, object]:
+    [row] = frame_rows([found], feature=name)
     del row["baseline"]
     return row | {"p_value": importance.p_values[name], "important": name in importance.important}

@@ -8,7 +8,8 @@ from typing import Any
 
 import numpy as np
 
-from .._estimation.findings import RankingFindings, SearchFindings, as_named
+from .._reading.accessors import as_named
+from .._reading.protocols import ChoiceLike, RankingLike, SearchLike
 from .._records.context import Context
 from .._records.estimate import Estimate, Format, Interval, Measure, level, named_figure
 from .._support.types import Ints
@@ -22,7 +23,7 @@ from ..plots._search import (
 )
 from . import widening
 from .document import Document, Picture, Subject, Table
-from .parts import bearing_on, frame_rows
+from .measures import bearing_on
 from .phrases import (
     assumptions,
     conditions,
@@ -37,18 +38,19 @@ from .phrases import (
     sentence_case,
     why_open,
 )
+from .tables import frame_rows
 
 _MOST_NAMED = 8
 _SHOWN = 15
 
 
-def one_line(ranking: RankingFindings) -> str:
+def one_line(ranking: RankingLike) -> str:
     """Return a ranking's repr."""
     tied = f"{len(ranking.tied)} of {len(ranking.order)} tied"
     return f"Ranking({_figure(ranking.selected)}, best={ranking.best!r}, {tied})"
 
 
-def search_line(report: SearchFindings) -> str:
+def search_line(report: SearchLike) -> str:
     """Return a search report's repr."""
     tied = f"{len(report.tied)} of {len(report.candidates['risk'])} tied"
     return f"SearchReport({_figure(report.selected)}, best_index={report.best_index}, {tied})"
@@ -58,7 +60,7 @@ def _figure(found: Estimate) -> str:
     return named_figure(found.name, found.value, found.widened_interval, found.measure)
 
 
-def describe(ranking: RankingFindings, contexts: Sequence[Context]) -> Document:
+def ranking_document(ranking: RankingLike, contexts: Sequence[Context]) -> Document:
     """Return what a ranking says, given each model's context in order."""
     table, measure = columns_of(ranking)
     choice = Choice(ranking, table, measure, 0, "model", "best")
@@ -89,7 +91,7 @@ def describe(ranking: RankingFindings, contexts: Sequence[Context]) -> Document:
     )
 
 
-def describe_search(report: SearchFindings) -> Document:
+def search_document(report: SearchLike) -> Document:
     """Return what a search's report says."""
     table, best, selected = report.candidates, report.best_index, report.selected
     choice = Choice(report, table, selected.measure, best, "candidate", "chosen")
@@ -112,7 +114,7 @@ def describe_search(report: SearchFindings) -> Document:
     )
 
 
-def _frame(ranking: RankingFindings) -> list[dict[str, Any]]:
+def _frame(ranking: RankingLike) -> list[dict[str, Any]]:
     rows, tied = [], set(ranking.tied)
     gaps = {name: as_named(gap) for name, gap in ranking.differences.items()}
     for name, own in ranking.estimates.items():
@@ -124,15 +126,16 @@ def _frame(ranking: RankingFindings) -> list[dict[str, Any]]:
     return rows
 
 
-def _search_frame(report: SearchFindings) -> dict[str, Any]:
+def _search_frame(report: SearchLike) -> dict[str, object]:
     """Return the candidates; where the risk stands for a score, with that score beside it."""
     table, measure = report.candidates, report.selected.measure
     if measure.sign > 0 or measure.key in table:
-        return table
-    columns = {"": "risk", "_low": "widened_high", "_high": "widened_low"}
-    return table | {
-        measure.key + suffix: measure.of(np.asarray(table[column]))
-        for suffix, column in columns.items()
+        return dict(table)
+    return {
+        **table,
+        measure.key: measure.of(table["risk"]),
+        f"{measure.key}_low": measure.of(table["widened_high"]),
+        f"{measure.key}_high": measure.of(table["widened_low"]),
     }
 
 
@@ -143,7 +146,7 @@ class Choice:
     `noun` is what a candidate is called, and `role` what the chosen one is.
     """
 
-    found: RankingFindings | SearchFindings
+    found: ChoiceLike
     table: Columns
     measure: Measure
     index: int

@@ -7,9 +7,10 @@ from typing import Any
 
 from .._estimation import prediction_intervals
 from .._estimation.estimates import Settings
-from .._estimation.findings import RiskFindings, as_named, estimate_of, measures_of, record_of
 from .._estimation.recording import Record
 from .._estimation.row_losses import RowLosses
+from .._reading.accessors import as_named, estimate_of, measures_of, record_of
+from .._reading.protocols import RiskLike
 from .._records.context import Context
 from .._records.estimate import Estimate, Interval, as_measure, figure_with_ends, level
 from ..losses._probabilities import NetBenefit
@@ -21,15 +22,11 @@ from ..plots._bands import (
 )
 from . import widening
 from .document import Document, Picture, Subject, Table
-from .parts import (
-    client_table,
-    detail_table,
+from .measures import (
     for_a_client,
     for_a_frame,
-    frame_rows,
     in_words,
     measures_by_name,
-    panel,
     sign_sentences,
     with_keys,
 )
@@ -49,6 +46,7 @@ from .phrases import (
     to_be,
     why_open,
 )
+from .tables import client_table, detail_table, frame_rows, panel
 
 _ROUTES = {
     "closed_form": ", computed in closed form",
@@ -58,7 +56,7 @@ _ROUTES = {
 _MOST_FOR_A_TABLE = 100
 
 
-def one_line(result: RiskFindings) -> str:
+def one_line(result: RiskLike) -> str:
     """Return the repr."""
     first, codes = as_named(for_a_client(result)[0]), [each.code for each in result.diagnostics]
     return (
@@ -67,7 +65,7 @@ def one_line(result: RiskFindings) -> str:
     )
 
 
-def describe(result: RiskFindings) -> Document:
+def risk_document(result: RiskLike) -> Document:
     """Return all that the result says."""
     shown = in_words(for_a_client(result))
     units = filter(None, [next_period(result), new_group(result)])
@@ -90,14 +88,14 @@ def describe(result: RiskFindings) -> Document:
     )
 
 
-def _table(result: RiskFindings, shown: dict[str, Estimate]) -> Table:
-    caption = interval_meaning(result.widened_interval.confidence_level)
+def _table(result: RiskLike, shown: dict[str, Estimate]) -> Table:
+    caption = interval_meaning(estimate_of(result).widened_interval.confidence_level)
     if any(found.baseline is not None for found in shown.values()):
         caption += f" The baseline is {baseline_rule(result.context)}."
     return replace(client_table(shown), caption=caption)
 
 
-def _curves(result: RiskFindings) -> list[Picture]:
+def _curves(result: RiskLike) -> list[Picture]:
     """Return the usual curves that stored predictions of two classes give, and those asked for."""
     record, _ = record_of(result)
     if result.context.n_events in (None, 0, result.n_samples) or record.predictions is None:
@@ -148,7 +146,7 @@ def _curves(result: RiskFindings) -> list[Picture]:
     ]
 
 
-def _method(result: RiskFindings) -> list[str]:
+def _method(result: RiskLike) -> list[str]:
     risk, context = for_a_client(result)[0], result.context
     size = counts(result.n_samples, result.n_groups) + " (weighted)" * context.is_weighted
     if result.route == "holdout":
@@ -174,7 +172,7 @@ def _method(result: RiskFindings) -> list[str]:
     return [*sentences, *_within_units(result), *sign_sentences(result)]
 
 
-def _within_units(result: RiskFindings) -> list[str]:
+def _within_units(result: RiskLike) -> list[str]:
     """Say that a regression's score in one period or group has that unit's own scale."""
     unit = next_period(result) or new_group(result)
     has_score = any(found.measure.higher_is_better for found in measures_of(result))
@@ -186,7 +184,7 @@ def _within_units(result: RiskFindings) -> list[str]:
     ]
 
 
-def _design(result: RiskFindings) -> str:
+def _design(result: RiskLike) -> str:
     n_folds = result.context.n_folds
     splits = f" with {n_folds:,} split{'s' * (n_folds != 1)}" if n_folds else ""
     if result.route == "holdout":
@@ -198,7 +196,7 @@ def _design(result: RiskFindings) -> str:
     return f"cross-validation{splits}"
 
 
-def paper(result: RiskFindings) -> list[str]:
+def paper(result: RiskLike) -> list[str]:
     """Return the design, the method and the figures, in a paper's words."""
     context, measures = result.context, for_a_client(result)
     sentences = [f"Performance was estimated by {_design(result)}."]
@@ -216,7 +214,7 @@ def paper(result: RiskFindings) -> list[str]:
     return sentences
 
 
-def statement(result: RiskFindings) -> list[str]:
+def statement(result: RiskLike) -> list[str]:
     """Lead with what to expect, then the baseline, then what qualifies them."""
     return [
         *_expected(result),
@@ -233,7 +231,7 @@ def baseline_rule(context: Context) -> str:
     return "a rule that ignores the inputs and makes a constant prediction"
 
 
-def _expected(result: RiskFindings) -> Iterator[str]:
+def _expected(result: RiskLike) -> Iterator[str]:
     risk = estimate_of(result)
     expected, _ = expectation(risk)
     period = next_period(result)
@@ -250,7 +248,7 @@ def _expected(result: RiskFindings) -> Iterator[str]:
         yield f"On new cases like these {result.n_samples:,}, expect {expected}."
 
 
-def _baseline(result: RiskFindings) -> Iterator[str]:
+def _baseline(result: RiskLike) -> Iterator[str]:
     if (baseline := result.baseline) is None:
         return
     constant = baseline.constant
@@ -269,7 +267,7 @@ def _baseline(result: RiskFindings) -> Iterator[str]:
     yield f"{rule} gets {figure(baseline.risk)}. The model is {shown} to beat that."
 
 
-def _remarks(result: RiskFindings) -> Iterator[str]:
+def _remarks(result: RiskLike) -> Iterator[str]:
     risk, context = estimate_of(result), result.context
     group = new_group(result)
     if group is not None and (sentence := group.sentence(risk)) is not None:
@@ -326,7 +324,7 @@ class Unit:
             return None
 
 
-def next_period(result: RiskFindings) -> Unit | None:
+def next_period(result: RiskLike) -> Unit | None:
     """Return the next period, if the result is a backtest."""
     context = result.context
     if not (context.is_backtest or context.in_time_order):
@@ -342,7 +340,7 @@ def next_period(result: RiskFindings) -> Unit | None:
     )
 
 
-def new_group(result: RiskFindings) -> Unit | None:
+def new_group(result: RiskLike) -> Unit | None:
     """Return a new group, if the groups are large enough to have figures of their own."""
     size = result.context.group_size
     if not result.context.has_large_groups or size is None or result.n_groups is None:
@@ -364,7 +362,7 @@ def _span(found: Estimate, ranged: Estimate) -> str:
 
 
 def _range(
-    predict: Callable[[Record, Settings, RowLosses], Interval], result: RiskFindings, name: str
+    predict: Callable[[Record, Settings, RowLosses], Interval], result: RiskLike, name: str
 ) -> Interval:
     record, settings = record_of(result)
     return predict(record, settings, record.losses_of(name) or record.loss)

@@ -3,7 +3,8 @@
 from collections.abc import Mapping
 from typing import Any
 
-from .._estimation.findings import StudyFindings, named_rows
+from .._reading.accessors import named_rows
+from .._reading.protocols import StudyLike
 from .._records.context import Context
 from .._records.estimate import level
 from ..plots._forests import CoverageDisplay
@@ -22,7 +23,7 @@ _CAPTION = (
 )
 
 
-def describe(study: StudyFindings) -> Document:
+def study_document(study: StudyLike) -> Document:
     """Return the statement, the table and the method."""
     rows = named_rows(study, in_words=True)
     first = rows[0]

@@ -1,47 +1,78 @@
 """A result for each subgroup of the rows, from the labels that divide them."""
 
-from collections.abc import Callable, Hashable, Iterator, Mapping
+from collections.abc import Callable, Hashable, Iterator, Mapping, Sequence
 from contextlib import suppress
-from dataclasses import dataclass, replace
-from functools import cached_property
-from typing import Any, TypeVar
+from dataclasses import dataclass, field, replace
+from typing import Any, Generic, TypeVar
 
 import numpy as np
 
-from .._data.columns import as_label, check_against, is_missing
+from .._data.columns import as_label, check_against, is_missing, label_in_words
 from .._data.splits import positions_by
-from .._diagnostics.several_results import diagnostics_in, gathered
+from .._diagnostics.several_results import gathered, undefined_risk
 from .._estimation.estimates import Settings
-from .._estimation.findings import (
-    BreakdownFindings,
-    Result,
-    RiskFindings,
-    Subgroup,
-    describe_label,
-    estimate_of,
-    losses_by_place,
-    record_of,
-)
 from .._estimation.gaps import Gaps
 from .._estimation.recording import Record
 from .._estimation.row_losses import RowLosses
 from .._estimation.subgroups import count_tested, predictions_of, subgroup_record
+from .._reading.accessors import estimate_of, losses_by_place, record_of
+from .._reading.protocols import RiskLike
+from .._records.context import Diagnostic
 from .._records.estimate import Estimate
 from .._report import breakdown_report
-from .._report.base import Reportable
 from .._report.document import Document
-from .._report.parts import for_a_client
+from .._report.measures import for_a_client
+from .._report.reportable import Reportable
 from .._support.checks import check_flag
 from .._support.types import Ints
 from ..losses._base import Undefined
 
-Built = TypeVar("Built", bound=RiskFindings)
+# Always RiskResult, which imports this module for its method `by`.
+Result = TypeVar("Result", bound=RiskLike, covariant=True)
+Built = TypeVar("Built", bound=RiskLike)
 
 MAX_SUBGROUPS = 200
 
 
+@dataclass(frozen=True, kw_only=True)
+class Subgroup(Generic[Result]):
+    """One entry of a `Breakdown`.
+
+    Attributes
+    ----------
+    label : object
+        Its key: None for a missing label, and a tuple for crossed ones.
+    n_samples : int
+        The number of its tested rows of positive weight.
+    result : RiskResult or None
+        None if the risk is undefined there.
+    reason : str or None
+        Why it has no result.
+    """
+
+    label: Any
+    n_samples: int
+    result: Result | None
+    reason: str | None = None
+    # Without a result: the losses of those metrics that are defined all the same.
+    _losses: dict[str, RowLosses] = field(default_factory=dict, repr=False, compare=False)
+
+    @property
+    def _diagnostics(self) -> Sequence[Diagnostic]:
+        """Its own diagnostics, or why it has no result."""
+        if self.result is None:
+            return [undefined_risk(str(self.reason), self.n_samples)]
+        return self.result.diagnostics
+
+    def _losses_of(self, name: str) -> RowLosses | None:
+        """Return a measure's losses; None if it is undefined here."""
+        if self.result is None:
+            return self._losses.get(name)
+        return self.result._record.losses_of(name)
+
+
 @dataclass(frozen=True, kw_only=True, eq=False, repr=False)
-class Breakdown(BreakdownFindings[Result], Reportable, Mapping[Any, Result | None]):
+class Breakdown(Reportable, Mapping[Any, Result | None]):
     """A mapping from each label to the `RiskResult` of its rows. `RiskResult.by` makes it.
 
     Missing labels are under None, and crossed ones under tuples. A metric that is undefined
@@ -59,6 +90,11 @@ class Breakdown(BreakdownFindings[Result], Reportable, Mapping[Any, Result | Non
     diagnostics : tuple of Diagnostic
         Those of all rows, then one for each kind that only some subgroups have.
     """
+
+    names: tuple[str, ...]
+    subgroups: tuple[Subgroup[Result], ...]
+    overall: Result
+    diagnostics: tuple[Diagnostic, ...]
 
     def gap(
         self, metric: str | None = None, *, ratio: bool = False, skip_small: bool = False
@@ -121,8 +157,8 @@ class Breakdown(BreakdownFindings[Result], Reportable, Mapping[Any, Result | Non
         gaps = Gaps(losses, record_of(self.overall)[1])
         return gaps.ratio() if ratio else gaps.difference()
 
-    @cached_property
-    def _results(self) -> dict[Any, Result | None]:
+    @property
+    def _results(self) -> dict[Hashable, Result | None]:
         return {each.label: each.result for each in self.subgroups}
 
     def __getitem__(self, label: Hashable) -> Result | None:
@@ -135,7 +171,7 @@ class Breakdown(BreakdownFindings[Result], Reportable, Mapping[Any, Result | Non
         return len(self.subgroups)
 
     def _document(self) -> Document:
-        return breakdown_report.describe(self)
+        return breakdown_report.breakdown_document(self)
 
     def __repr__(self) -> str:
         return breakdown_report.one_line(self)
@@ -159,7 +195,7 @@ def break_down(
             members = own[members] if is_own else np.intersect1d(members, own, assume_unique=True)
             if not len(members):
                 continue
-        words = describe_label(label, names)
+        words = label_in_words(label, names)
         if record.context.subgroup is not None:
             words = f"{record.context.subgroup}, {words}"
         try:
@@ -183,7 +219,7 @@ def break_down(
         overall=result,
         diagnostics=(
             *result.diagnostics,
-            *gathered(((e.label, diagnostics_in(e)) for e in subgroups), result.diagnostics),
+            *gathered(((e.label, e._diagnostics) for e in subgroups), result.diagnostics),
         ),
     )
 

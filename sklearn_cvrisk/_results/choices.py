@@ -1,28 +1,32 @@
 """The results of choosing among models: of two, of many, and of a search."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import replace
-from typing import Any
+from dataclasses import dataclass, replace
+from operator import attrgetter
+from typing import Any, Literal, TypedDict
 
 import numpy as np
+from numpy.typing import ArrayLike
 
-from .._estimation.findings import ComparisonFindings, RankingFindings, SearchFindings, estimate_of
+from .._estimation.pairing import Names
 from .._estimation.prediction_intervals import count_needed
 from .._estimation.standings import Standings
-from .._records.estimate import Interval
+from .._reading.accessors import estimate_of
+from .._reading.protocols import Candidates
+from .._records.context import Context, Diagnostic
+from .._records.estimate import Estimate, Interval, Widened
 from .._report import comparison_report, ranking_report
-from .._report.base import Reportable
 from .._report.document import Document
+from .._report.reportable import Reportable
 from .._support.strategies import masked
+from .._support.types import Floats
 from .risk import RiskResult
 
-_FIGURES = (
-    *("risk", "standard_error", "low", "high", "widened_low", "widened_high"),
-    *("difference", "difference_low", "difference_high"),
-)
+Verdict = Literal["a_better", "b_better", "equivalent", "undecided"]
 
 
-class Comparison(ComparisonFindings, Reportable):
+@dataclass(frozen=True, kw_only=True, eq=False, repr=False)
+class Comparison(Reportable):
     """The difference between two models, and what follows from it.
 
     Attributes
@@ -69,8 +73,45 @@ class Comparison(ComparisonFindings, Reportable):
         What was evaluated, and how, for model a.
     """
 
+    name: str
+    higher_is_better: bool | None
+    difference: float
+    standard_error: float
+    interval: Interval
+    widened_interval: Interval
+    widening: Widened | None
+    margin: float
+    verdict: Verdict
+    p_value: float | None = None
+    a_not_worse: bool | None = None
+    b_not_worse: bool | None = None
+    names: Names = ("a", "b")
+    paired: bool = True
+    a: Estimate
+    b: Estimate
+    n_samples: int
+    n_groups: int | None
+    diagnostics: tuple[Diagnostic, ...]
+    context: Context
+    # For the words only: each side's context, and the class that the measure is about.
+    _contexts: tuple[Context, ...] = ()
+    _pos_label: object = None
+
+    @property
+    def _difference(self) -> Estimate:
+        """The difference's figures as one estimate, which is how the report reads them."""
+        return Estimate(
+            name=self.name,
+            value=self.difference,
+            standard_error=self.standard_error,
+            interval=self.interval,
+            widened_interval=self.widened_interval,
+            widening=self.widening,
+            measure=replace(self.a.measure, offset=0.0),
+        )
+
     def _document(self) -> Document:
-        return comparison_report.describe(self, self._contexts, self._pos_label)
+        return comparison_report.comparison_document(self, self._contexts, self._pos_label)
 
     def rows_needed(self, half_width: float | None = None) -> int:
         """Return the total number of rows at which the widened interval would be this narrow.
@@ -90,21 +131,32 @@ class Comparison(ComparisonFindings, Reportable):
         int
             The rows or groups, counting those already there, rounded up to two digits.
         """
-        if half_width is None and not (half_width := abs(abs(self.difference) - self.margin)):
-            raise ValueError("The difference is at the margin itself. Name a half_width.")
+        if half_width is None:
+            half_width = abs(abs(self.difference) - self.margin)
+            if half_width == 0:
+                raise ValueError("The difference is at the margin itself. Name a half_width.")
         return count_needed(self.widened_interval, self.n_groups or self.n_samples, half_width)
 
     def __repr__(self) -> str:
         return comparison_report.one_line(self)
 
 
-def decide(interval: Interval, margin: float, higher_is_better: bool | None) -> dict[str, Any]:
-    """Return the fields of a Comparison that follow from the interval of a minus b."""
+class Decision(TypedDict):
+    """The fields of a Comparison that follow from its interval."""
+
+    verdict: Verdict
+    a_not_worse: bool | None
+    b_not_worse: bool | None
+
+
+def decide(interval: Interval, margin: float, higher_is_better: bool | None) -> Decision:
+    """Return what follows from the interval of a minus b."""
     if higher_is_better is None:
         return {"verdict": "undecided", "a_not_worse": None, "b_not_worse": None}
     # How much worse a is, at least and at most.
     least, most = (-interval.high, -interval.low) if higher_is_better else interval
     a_not_worse, b_not_worse = most <= margin, least >= -margin
+    verdict: Verdict
     if least > margin:
         verdict = "b_better"
     elif most < -margin:
@@ -114,7 +166,8 @@ def decide(interval: Interval, margin: float, higher_is_better: bool | None) -> 
     return {"verdict": verdict, "a_not_worse": a_not_worse, "b_not_worse": b_not_worse}
 
 
-class Ranking(RankingFindings, Reportable):
+@dataclass(frozen=True, kw_only=True, eq=False, repr=False)
+class Ranking(Reportable):
     """Which of several models is best, which can't be told from it, and what choosing it risks.
 
     Attributes
@@ -149,14 +202,31 @@ class Ranking(RankingFindings, Reportable):
         What was evaluated, and how, for the best model.
     """
 
+    name: str
+    order: list[Any]
+    best: Any
+    tied: list[Any]
+    selected: Estimate
+    max_regret: float
+    estimates: dict[Any, Estimate]
+    differences: dict[Any, Estimate]
+    pos_label: Any
+    n_samples: int
+    n_groups: int | None
+    diagnostics: tuple[Diagnostic, ...]
+    context: Context
+    # For the words only: each model's context, in `order`.
+    _contexts: tuple[Context, ...] = ()
+
     def _document(self) -> Document:
-        return ranking_report.describe(self, self._contexts)
+        return ranking_report.ranking_document(self, self._contexts)
 
     def __repr__(self) -> str:
         return ranking_report.one_line(self)
 
 
-class SearchReport(SearchFindings, Reportable):
+@dataclass(frozen=True, kw_only=True, eq=False, repr=False)
+class SearchReport(Reportable):
     """Which candidates differ, and what the winner's risk is once its luck is taken out.
 
     Attributes
@@ -195,8 +265,24 @@ class SearchReport(SearchFindings, Reportable):
         What was evaluated, and how.
     """
 
+    loss: str
+    candidates: Candidates
+    best_index: int
+    tied: list[int]
+    selected: Estimate
+    max_regret: float | None = None
+    raw_risk: float
+    pos_label: Any
+    n_samples: int
+    n_groups: int | None
+    n_refits: int = 0
+    # The chosen candidate's own result, corrected for the choice; None if stored before 0.3.0.
+    _result: RiskResult | None = None
+    diagnostics: tuple[Diagnostic, ...]
+    context: Context
+
     def _document(self) -> Document:
-        return ranking_report.describe_search(self)
+        return ranking_report.search_document(self)
 
     def __repr__(self) -> str:
         return ranking_report.search_line(self)
@@ -206,28 +292,41 @@ def build_report(
     standings: Standings[int],
     best: int,
     result: RiskResult,
-    params: Sequence[Mapping[str, Any]],
-    scores: Any,
+    params: Sequence[Mapping[str, object]],
+    scores: ArrayLike,
 ) -> SearchReport:
     """Return the report, given the chosen candidate's index and its own result."""
-    figures = np.full((len(_FIGURES), len(params)), np.nan)
-    gaps, tied = standings.differences(best), sorted(standings.tied)
-    for index, own in standings.estimates.items():
-        gap = (0, 0, 0) if index == best else (gaps[index].value, *gaps[index].widened_interval)
-        figures[:, index] = (
-            own.value,
-            own.standard_error,
-            *own.interval,
-            *own.widened_interval,
-            *gap,
-        )
+    estimates, differences = standings.estimates, standings.differences(best)
+    tied = sorted(standings.tied)
+
+    def column(found: Mapping[int, Estimate], attribute: str) -> Floats:
+        """Return one figure of each candidate; NaN for one that failed."""
+        values = np.full(len(params), np.nan)
+        for index, each in found.items():
+            values[index] = attrgetter(attribute)(each)
+        return values
+
+    def difference_column(attribute: str) -> Floats:
+        values = column(differences, attribute)
+        values[best] = 0
+        return values
+
+    risks = column(estimates, "value")
     return SearchReport(
         loss=result.loss,
         candidates={
             "params": [masked(dict(each)) for each in params],
-            **dict(zip(_FIGURES, figures, strict=True)),
+            "risk": risks,
+            "standard_error": column(estimates, "standard_error"),
+            "low": column(estimates, "interval.low"),
+            "high": column(estimates, "interval.high"),
+            "widened_low": column(estimates, "widened_interval.low"),
+            "widened_high": column(estimates, "widened_interval.high"),
+            "difference": difference_column("value"),
+            "difference_low": difference_column("widened_interval.low"),
+            "difference_high": difference_column("widened_interval.high"),
             "tied": np.isin(np.arange(len(params)), tied),
-            "failed": np.isnan(figures[0]),
+            "failed": np.isnan(risks),
             "mean_test_score": np.array(scores),
         },
         best_index=best,

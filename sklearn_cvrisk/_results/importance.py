@@ -2,17 +2,18 @@
 
 from collections.abc import Hashable, Iterator, Mapping
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, Literal
 
-from .._estimation.findings import ImportanceFindings
+from .._records.context import Context, Diagnostic
 from .._records.estimate import Estimate
 from .._report import importance_report
-from .._report.base import Reportable
 from .._report.document import Document
+from .._report.reportable import Reportable
+from .risk import RiskResult
 
 
 @dataclass(frozen=True, kw_only=True, eq=False, repr=False)
-class Importance(ImportanceFindings, Reportable, Mapping[Any, Estimate]):
+class Importance(Reportable, Mapping[Any, Estimate]):
     """A mapping from each feature to an `Estimate` of how much worse the model is without it.
 
     `cross_val_importance` makes it. The figures are in the first measure's own units, and
@@ -43,6 +44,20 @@ class Importance(ImportanceFindings, Reportable, Mapping[Any, Estimate]):
         What was evaluated, and how.
     """
 
+    name: str
+    method: Literal["permutation", "refit"]
+    n_repeats: int
+    estimates: dict[Any, Estimate]
+    p_values: dict[Any, float]
+    important: list[Any]
+    related: list[list[Any]]
+    result: RiskResult
+    diagnostics: tuple[Diagnostic, ...]
+    context: Context
+
+    def _largest_first(self) -> dict[Hashable, Estimate]:
+        return dict(sorted(self.estimates.items(), key=lambda item: -item[1].value))
+
     def __getitem__(self, name: Hashable) -> Estimate:
         return self.estimates[name]
 
@@ -53,7 +68,7 @@ class Importance(ImportanceFindings, Reportable, Mapping[Any, Estimate]):
         return len(self.estimates)
 
     def _document(self) -> Document:
-        return importance_report.describe(self)
+        return importance_report.importance_document(self)
 
     def __repr__(self) -> str:
         return importance_report.one_line(self)

@@ -1,7 +1,8 @@
 """The result of estimating one model's risk."""
 
-from dataclasses import replace
-from typing import Any, NoReturn
+from collections.abc import ItemsView, Iterator, KeysView, Sequence, ValuesView
+from dataclasses import dataclass, replace
+from typing import Any, Literal, NoReturn, Protocol, overload
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -9,25 +10,45 @@ from numpy.typing import ArrayLike
 from .._data.predictions import Predictions
 from .._diagnostics.after_fits import diagnose
 from .._estimation.estimates import Settings, against_baseline, estimate
-from .._estimation.findings import RiskFindings, estimate_of
 from .._estimation.prediction_intervals import count_needed, new_group, next_period
 from .._estimation.recording import Record
 from .._estimation.row_losses import RowLosses
 from .._inputs.request import check_settings
-from .._records.context import announce
-from .._records.estimate import Interval
+from .._reading.accessors import estimate_of
+from .._records.context import Context, Diagnostic, announce
+from .._records.estimate import Baseline, Estimate, Interval, Measure, Widened
 from .._report import risk_report
-from .._report.base import Reportable
 from .._report.document import Document
+from .._report.reportable import Reportable
 from .._support.checks import check_level
-from .._support.types import Array
+from .._support.types import Array, Floats, Ints
 from ..intervals._table import get_interval
 from ..widenings._table import get_free_widening, get_widening, is_auto, plan_of
 from .breakdown import Breakdown, break_down
 from .reevaluation import revise
 
 
-class RiskResult(RiskFindings, Reportable):
+class Folds(Protocol):
+    """The type of `RiskResult.folds`, a plain dict whose keys depend on the scorers' names."""
+
+    # Two keys are exceptions to the rule for all others, which mypy calls an overlap.
+    @overload
+    def __getitem__(self, key: Literal["estimator"], /) -> list[Any]: ...  # type: ignore[overload-overlap]
+    @overload
+    def __getitem__(self, key: Literal["indices"], /) -> dict[str, Sequence[Ints]]: ...  # type: ignore[overload-overlap]
+    @overload
+    def __getitem__(self, key: str, /) -> Floats: ...
+    def __contains__(self, key: object, /) -> bool: ...
+    def __iter__(self) -> Iterator[str]: ...
+    def __len__(self) -> int: ...
+    def keys(self) -> KeysView[str]: ...
+    def values(self) -> ValuesView[Any]: ...
+    def items(self) -> ItemsView[str, Any]: ...
+    def get(self, key: str, default: None = None, /) -> Any: ...
+
+
+@dataclass(frozen=True, kw_only=True, eq=False, repr=False)
+class RiskResult(Reportable):
     """A model's risk with its intervals. It holds no X and no model.
 
     It holds y only if it was asked to store its predictions.
@@ -74,6 +95,26 @@ class RiskResult(RiskFindings, Reportable):
         that is undefined in a fold is NaN. The spread of the scores is no confidence interval.
         A pickle leaves out the models, and JSON has only the scores.
     """
+
+    loss: str
+    risk: float
+    standard_error: float
+    risk_interval: Interval
+    widened_interval: Interval
+    widening: Widened | None
+    metrics: dict[str, Estimate]
+    baseline: Baseline | None
+    diagnostics: tuple[Diagnostic, ...]
+    pos_label: Any
+    n_samples: int
+    n_groups: int | None
+    n_fits: int
+    route: str
+    measure: Measure
+    context: Context
+    folds: Folds | None = None
+    _record: Record
+    _settings: Settings
 
     @property
     def predictions(self) -> dict[str, Array | list[Array]] | None:
@@ -273,15 +314,31 @@ class RiskResult(RiskFindings, Reportable):
         return count_needed(interval, self.n_groups or self.n_samples, half_width)
 
     def to_dict(self, *, flat: bool = False) -> dict[str, Any]:
-        # Times differ from run to run, and the scores of single rows are rows.
-        scores = self.folds and {
-            key: each
-            for key, each in self.folds.items()
-            if key.startswith(("test_", "train_")) and len(each) < self.n_samples
-        }
-        return Reportable.to_dict(replace(self, folds=None if flat else scores), flat=flat)
+        scores: dict[str, Any] | None = None
+        if self.folds is not None and not flat:
+            # Times differ from run to run, and the scores of single rows are rows.
+            scores = {
+                key: self.folds[key]
+                for key in self.folds
+                if key.startswith(("test_", "train_")) and len(self.folds[key]) < self.n_samples
+            }
+        return Reportable.to_dict(replace(self, folds=scores), flat=flat)
 
     to_dict.__doc__ = Reportable.to_dict.__doc__
+
+    @property
+    def _risk(self) -> Estimate:
+        """The risk's figures as one estimate, which is how reports and plots read them."""
+        return Estimate(
+            name=self.loss,
+            value=self.risk,
+            standard_error=self.standard_error,
+            interval=self.risk_interval,
+            widened_interval=self.widened_interval,
+            widening=self.widening,
+            baseline=None if self.baseline is None else self.baseline.risk,
+            measure=self.measure,
+        )
 
     def _losses(self, metric: str | None) -> RowLosses:
         estimate_of(self, metric)  # it refuses an unknown name
@@ -296,7 +353,7 @@ class RiskResult(RiskFindings, Reportable):
         )
 
     def _document(self) -> Document:
-        return risk_report.describe(self)
+        return risk_report.risk_document(self)
 
     def __repr__(self) -> str:
         return risk_report.one_line(self)

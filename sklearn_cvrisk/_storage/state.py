@@ -16,17 +16,16 @@ from .._data.predictions import Predictions, TreeSets
 from .._data.splits import Layout, Splits
 from .._data.targets import Targets
 from .._estimation.estimates import Settings
-from .._estimation.findings import Subgroup
 from .._estimation.recording import Record
 from .._estimation.row_losses import RowLosses
 from .._estimation.selection import Selection
 from .._records.context import Context, Diagnostic
 from .._records.estimate import Baseline, Estimate, Interval, Measure, Widened
-from .._results.breakdown import Breakdown
+from .._results.breakdown import Breakdown, Subgroup
 from .._results.choices import Comparison, Ranking, SearchReport
+from .._results.coverage import CoverageStudy
 from .._results.importance import Importance
 from .._results.risk import RiskResult
-from .._study import CoverageStudy
 from .._support.strategies import holds_secret, is_built_in
 from ..intervals._base import IntervalMethod
 from ..losses._base import Loss, Traits

@@ -29,7 +29,7 @@ Step = Mapping[str, Callable[[Fields], Fields]]
 # Modules that are gone, though released pickles name classes in them: those of estimators and
 # strategies, and in format 1 those of results too. The classes are found by their names.
 _OLD_MODULES = {
-    "": "_result",
+    "": "_core _inference _result",
     "_core": "diagnostic evidence interval splits",
     "_diagnostics": "from_losses",
     "_inference": "estimates record",
@@ -60,10 +60,10 @@ def install() -> None:
     classes: dict[str, Any] = known_classes() | _GONE | {"SimplestTied": SimplestTied}
     for package, names in _OLD_MODULES.items():
         parent = f"sklearn_cvrisk.{package}".rstrip(".")
-        for path in (parent, *(f"{parent}.{name}" for name in names.split())):
-            if path not in sys.modules:
-                sys.modules[path] = ModuleType(path)
-                vars(sys.modules[path]).update(classes)
+        for name in names.split():
+            module = ModuleType(f"{parent}.{name}")
+            vars(module).update(classes)
+            sys.modules.setdefault(module.__name__, module)
     for kind in (*_FROM_1, "Widened", "CoverageStudy"):
         classes[kind].__setstate__ = _set_state
 

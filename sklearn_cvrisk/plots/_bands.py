@@ -10,7 +10,6 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from .._data.predictions import HeldOut, Predictions
-from .._estimation.findings import record_of, result_of
 from .._estimation.thresholds import (
     FalseAtRecall,
     MissedAtRate,
@@ -18,6 +17,7 @@ from .._estimation.thresholds import (
     binary_predictions,
     estimate_points,
 )
+from .._reading.accessors import record_of, result_of
 from .._records.estimate import Estimate, level
 from .._support.checks import check_count
 from .._support.types import Floats

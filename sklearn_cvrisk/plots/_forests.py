@@ -6,11 +6,7 @@ from typing import Any, Self
 
 import numpy as np
 
-from .._estimation.findings import (
-    BreakdownFindings,
-    ImportanceFindings,
-    RiskFindings,
-    StudyFindings,
+from .._reading.accessors import (
     estimate_of,
     estimates_by_place,
     is_same_figure,
@@ -18,6 +14,7 @@ from .._estimation.findings import (
     named_rows,
     result_of,
 )
+from .._reading.protocols import BreakdownLike, ImportanceLike, StudyLike
 from .._records.estimate import Estimate, Measure, as_measure, direction, level
 from .._support.checks import check_count
 from ._axes import (
@@ -142,7 +139,7 @@ class IntervalDisplay(Display):
             results = {"": results}
         if not results:
             raise ValueError("results is empty: there is nothing to plot.")
-        is_breakdown = isinstance(results, BreakdownFindings)
+        is_breakdown = isinstance(results, BreakdownLike)
         first = result_of(results.overall if is_breakdown else next(iter(results.values())))
         keys = [metrics] if isinstance(metrics, str) else metrics or [first.loss, *first.metrics]
         estimates = {
@@ -217,7 +214,7 @@ def _axes_for(ax: Any, panels: list[_Panel]) -> tuple[list[Any], list[_Panel]]:
     ], panels
 
 
-def _by_subgroup(breakdown: BreakdownFindings[RiskFindings], name: str) -> dict[str, Estimate]:
+def _by_subgroup(breakdown: BreakdownLike, name: str) -> dict[str, Estimate]:
     found, labels = estimates_by_place(breakdown, name), labels_of(breakdown)
     whole = {"all rows": estimate_of(breakdown.overall, name)}
     return {labels[place]: each for place, each in found.items()} | whole
@@ -282,7 +279,7 @@ class ImportanceDisplay(Display):
         ImportanceDisplay
             The display, drawn.
         """
-        if not isinstance(importance, ImportanceFindings):
+        if not isinstance(importance, ImportanceLike):
             raise TypeError(
                 f"Expected the result of cross_val_importance; got {type(importance).__name__}."
             )
@@ -336,7 +333,7 @@ class CoverageDisplay(Display):
 
     @classmethod
     def from_study(
-        cls, study: StudyFindings, *, ax: Any = None, name: str | None = None, **kwargs: Any
+        cls, study: StudyLike, *, ax: Any = None, name: str | None = None, **kwargs: Any
     ) -> Self:
         """Plot the result of `coverage_study`.
 

@@ -7,7 +7,7 @@ from typing import Any, Self
 import numpy as np
 from numpy.typing import ArrayLike
 
-from .._estimation.findings import result_of, row_values_of
+from .._reading.accessors import estimate_of, record_of, result_of
 from .._records.estimate import Interval
 from ._axes import (
     ORANGE,
@@ -94,15 +94,15 @@ class LossDisplay(Display):
             The display, drawn.
         """
         found = result_of(result)
-        values, are_losses = row_values_of(found)
+        losses, risk = record_of(found)[0].loss, estimate_of(found)
         return cls(
-            values,
-            risk=found.risk,
-            widened_interval=found.widened_interval,
+            losses.values.copy(),
+            risk=risk.value,
+            widened_interval=risk.widened_interval,
             name=found.loss,
             words=found.measure.words,
             errors_by_class=found.context.errors_by_class,
-            is_influence=not are_losses,
+            is_influence=not losses.metric.traits.is_row_mean,
         ).plot(ax, name=name, **kwargs)
 
     def _size(self) -> tuple[float, float]:

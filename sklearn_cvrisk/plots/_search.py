@@ -6,10 +6,7 @@ from typing import Any, Self
 
 import numpy as np
 
-from .._estimation.findings import (
-    RankingFindings,
-    SearchFindings,
-)
+from .._reading.protocols import RankingLike, SearchLike
 from .._records.estimate import (
     Estimate,
     Measure,
@@ -56,7 +53,7 @@ def leading(risks: Array, best_index: int, limit: int) -> Ints:
 
 def candidate_label(table: Columns, index: int) -> str:
     """Return a candidate's name, or its parameters."""
-    return str(table["name"][index]) if "name" in table else describe_params(table["params"][index])
+    return str(table["name"][index]) if "name" in table else params_in_words(table["params"][index])
 
 
 def status_of(table: Columns, index: int, best_index: int) -> str:
@@ -70,7 +67,7 @@ def status_of(table: Columns, index: int, best_index: int) -> str:
     return "tied" if table["tied"][index] else "worse"
 
 
-def describe_params(params: Mapping[str, Any]) -> str:
+def params_in_words(params: Mapping[str, Any]) -> str:
     """Return a candidate's parameters on one line, without step names where that is clear."""
     short = [name.rpartition("__")[2] for name in params]
     names = short if len(set(short)) == len(short) else list(params)
@@ -83,7 +80,7 @@ def describe_params(params: Mapping[str, Any]) -> str:
     )
 
 
-def columns_of(ranking: RankingFindings) -> tuple[Columns, Measure]:
+def columns_of(ranking: RankingLike) -> tuple[Columns, Measure]:
     """Return a ranking as a search's table of risks, and what takes those to the measure."""
     measure = ranking.selected.measure
     sign = -1.0 if measure.higher_is_better else 1.0
@@ -222,9 +219,9 @@ class SearchDisplay(Display):
         """
         report = getattr(report, "report_", report)
         table: Columns
-        if isinstance(report, SearchFindings):
+        if isinstance(report, SearchLike):
             table, measure, best = report.candidates, report.selected.measure, report.best_index
-        elif isinstance(report, RankingFindings):
+        elif isinstance(report, RankingLike):
             (table, measure), best = columns_of(report), 0
         else:
             raise TypeError(

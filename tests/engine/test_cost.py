@@ -15,7 +15,7 @@ from sklearn.naive_bayes import GaussianNB
 from sklearn_cvrisk import CVRiskEstimator, coverage_study, cross_val_interval
 from sklearn_cvrisk._data.design import Design
 from sklearn_cvrisk._engine.splitting import fold_of_each_row
-from sklearn_cvrisk._estimation.findings import record_of
+from sklearn_cvrisk._reading.accessors import record_of
 from sklearn_cvrisk.losses import CostMatrix, FunctionLoss
 from sklearn_cvrisk.widenings import CorrectedT, NestedCV
 from tests.data import NeverFitted, classification, figures, regression

@@ -17,7 +17,7 @@ from sklearn_cvrisk import (
     holdout_risk,
     rank_models,
 )
-from sklearn_cvrisk._estimation.findings import estimate_of
+from sklearn_cvrisk._reading.accessors import estimate_of
 from sklearn_cvrisk.plots import CoverageDisplay, IntervalDisplay, LossDisplay, SearchDisplay
 from sklearn_cvrisk.plots._forests import draw_panel
 from tests.data import classification, plain_loop, regression

@@ -1,0 +1,1 @@
+"""How reports and plots read a result, without importing its class."""

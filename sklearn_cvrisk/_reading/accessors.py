@@ -1,0 +1,124 @@
+"""Read a result's estimates: by name, by subgroup, and under the sign that people quote."""
+
+import math
+from dataclasses import replace
+from typing import Any
+
+from sklearn.pipeline import Pipeline
+from sklearn.utils.validation import check_is_fitted
+
+from .._data.columns import label_in_words
+from .._estimation.estimates import Settings, estimate
+from .._estimation.recording import Record
+from .._estimation.row_losses import RowLosses
+from .._estimation.subgroups import is_small
+from .._records.estimate import Estimate, Measure, as_measure, stands_for_score
+from .protocols import BreakdownLike, RiskLike, StudyLike
+
+# Two routes to one figure, such as a loss and its scorer, agree to this share of its size.
+_ROUNDING = 1e-9
+
+
+def result_of(source: object) -> RiskLike:
+    """Return a RiskResult as it is, or that of a fitted wrapper or a Pipeline that ends in one."""
+    while isinstance(source, Pipeline):
+        source = source[-1]
+    if hasattr(source, "fit") and hasattr(source, "widening"):
+        check_is_fitted(source)
+    result = getattr(source, "result_", source)
+    if not isinstance(result, RiskLike):
+        raise TypeError(
+            f"Expected a fitted CVRiskEstimator or a RiskResult; got {type(source).__name__}."
+        )
+    return result
+
+
+def record_of(result: RiskLike) -> tuple[Record, Settings]:
+    """Return what a result was computed from, for those who compute more from it."""
+    return result._record, result._settings
+
+
+def estimate_of(result: RiskLike, metric: str | None = None) -> Estimate:
+    """Return a metric's estimate, or the risk's."""
+    if metric is not None and metric in result.metrics:
+        return result.metrics[metric]
+    if metric not in (None, result.loss):
+        raise ValueError(
+            f"metric={metric!r} was not computed; there are {[result.loss, *result.metrics]}. "
+            f"Fit again with metrics=[{metric!r}]."
+        )
+    return result._risk
+
+
+def measures_of(result: RiskLike) -> list[Estimate]:
+    """Return the risk, then the metrics. A metric that is the risk again stands in its place."""
+    risk, metrics = estimate_of(result), list(result.metrics.values())
+    same = next((found for found in metrics if is_same_figure(found, risk)), None)
+    if same is None:
+        return [risk, *metrics]
+    return [same, *(found for found in metrics if found is not same)]
+
+
+def is_same_figure(first: Estimate, second: Estimate) -> bool:
+    """Return whether two estimates are of one measure and agree, whatever their keys' signs."""
+    first, second = as_measure(first), as_measure(second)
+    figures = [(found.value, *found.widened_interval) for found in (first, second)]
+    return first.measure == second.measure and all(
+        math.isclose(a, b, rel_tol=_ROUNDING, abs_tol=_ROUNDING * first.widened_interval.width)
+        for a, b in zip(*figures, strict=True)
+    )
+
+
+def as_named(found: Estimate) -> Estimate:
+    """Return an estimate as people name it: a score, and not the loss that was made of it."""
+    if not stands_for_score(found.measure):
+        return found
+    return replace(as_measure(found), name=found.measure.key)
+
+
+def losses_by_place(
+    breakdown: BreakdownLike, name: str, *, skip_small: bool = False
+) -> dict[int, RowLosses]:
+    """Return a measure's losses in each subgroup where it is defined, by the subgroup's place."""
+    found = {}
+    for place, subgroup in enumerate(breakdown.subgroups):
+        losses = subgroup._losses_of(name)
+        if losses is None or (skip_small and is_small(losses)):
+            continue
+        found[place] = losses
+    return found
+
+
+def estimates_by_place(breakdown: BreakdownLike, name: str) -> dict[int, Estimate]:
+    """Return a measure in each subgroup where it is defined, even in one without a risk."""
+    _, settings = record_of(breakdown.overall)
+    found = {}
+    for place, losses in losses_by_place(breakdown, name).items():
+        result = breakdown.subgroups[place].result
+        found[place] = estimate(losses, settings) if result is None else estimate_of(result, name)
+    return found
+
+
+def labels_of(breakdown: BreakdownLike) -> list[str]:
+    """Return a text for each subgroup that no other has, nor all rows: 1 and "1" are two labels."""
+    words = [label_in_words(each.label) for each in breakdown.subgroups]
+    if len(set(words) - {"All rows", "all rows"}) == len(words):
+        return words
+    return [repr(each.label) for each in breakdown.subgroups]
+
+
+def named_rows(study: StudyLike, *, in_words: bool = False) -> list[dict[str, Any]]:
+    """Return the table's rows with each measure once, and a score in place of its loss."""
+    rows: dict[tuple[str, str], dict[str, Any]] = {}
+    for values in zip(*study.table.values(), strict=True):
+        row = dict(zip(study.table, values, strict=True))
+        name = str(row["metric"])
+        measure = study._measures.get(name, Measure(name, name))
+        if stands_for_score(measure) or (in_words and measure.sign < 0):
+            # A truth below the interval of a loss is above that of its score.
+            row["truth_below"], row["truth_above"] = row["truth_above"], row["truth_below"]
+            row["bias"] = -row["bias"]
+            name = measure.key
+        row["metric"] = measure.words if in_words else name
+        rows.setdefault((name, row["widening"]), row)
+    return list(rows.values())
