@@ -5,6 +5,7 @@ import warnings
 import numpy as np
 import pytest
 import sklearn
+from joblib import parallel_config
 from scipy import stats
 from sklearn.base import BaseEstimator, clone
 from sklearn.calibration import CalibratedClassifierCV
@@ -339,6 +340,18 @@ def test_scorers_share_one_prediction_as_in_scikit_learn():
     settings = {"scoring": ["f1", "accuracy", "recall"], "refit": "accuracy", "cv": FOLDS}
     assert_same_scores(model, {}, 5 + X, Y, **settings)
     assert sorted(calls) == [50] * 8 + [100] * 2  # both searches' folds, and the halves
+
+
+@pytest.mark.parametrize("backend", ["threading", "loky"])
+def test_folds_that_are_scored_at_once_keep_their_own_predictions(backend):
+    grid = {"C": [0.01, 1, 100]}
+    settings = {"scoring": ["f1", "roc_auc"], "refit": "f1", "return_train_score": True}
+    alone = RiskGridSearchCV(LogisticRegression(), grid, **settings).fit(X, Y)
+    with parallel_config(backend=backend):
+        shared = RiskGridSearchCV(LogisticRegression(), grid, n_jobs=2, **settings).fit(X, Y)
+    for column in ("mean_test_f1", "mean_test_roc_auc", "mean_train_f1", "mean_train_roc_auc"):
+        assert shared.cv_results_[column] == pytest.approx(alone.cv_results_[column])
+    assert shared.report_.candidates["risk"] == pytest.approx(alone.report_.candidates["risk"])
 
 
 # Guards that the wrapper has
