@@ -34,7 +34,7 @@ from ._diagnostics.related_rows import (
 )
 from ._engine.data import Data, with_rows
 from ._engine.fitting import Engine, Fits, Job, Outcome
-from ._engine.models import check_outlier_labels, count_features, describe_model, is_saturated
+from ._engine.models import check_outlier_labels, count_features, is_saturated, model_name
 from ._engine.responses import (
     Responder,
     check_methods,
@@ -325,7 +325,7 @@ def _context_after_fits(
     context = replace(
         experiment.context,
         route=route,
-        model=describe_model(estimator),
+        model=model_name(estimator),
         n_features=None
         if experiment.data.is_pairwise
         else count_features(experiment.data.X, refit),

@@ -15,7 +15,7 @@ from ._data.predictions import Predictions
 from ._data.sample import LossSample
 from ._data.splits import whole_layout
 from ._data.targets import Targets
-from ._diagnostics.before_fits import check_inner_splits, frozen_parts
+from ._diagnostics.before_fits import check_inner_splits, frozen_estimators
 from ._diagnostics.several_results import check_table_size, failed_draws
 from ._engine.data import Data, Metadata, take, with_rows
 from ._engine.models import check_model
@@ -118,7 +118,7 @@ def coverage_study(
     population = Population(data.X, data.y, {}, data.is_pairwise, targets, weights)
     units = targets.groups if targets.time is None else targets.time
     notes = check_table_size(n_samples, len(targets) if units is None else int(units.max()) + 1)
-    notes += frozen_parts(model.estimator)
+    notes += frozen_estimators(model.estimator)
 
     arguments = model, metrics, settings, population, n_samples, widenings
     outputs = _run_draws(arguments, draw_seed(random_state), n_draws, Workers(n_jobs, verbose))

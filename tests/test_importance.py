@@ -154,7 +154,7 @@ def test_the_models_own_result_is_that_of_cross_val_interval(found):
     assert found.result.folds.keys() == alone.folds.keys()
 
 
-def test_permutation_takes_no_extra_fit_and_gives_folds_and_halves_the_same_givers():
+def test_permutation_takes_no_extra_fit_and_gives_folds_and_halves_the_same_donors():
     seen = spying(X=numbered(40), features={"pair": [1, 2]})
     assert len(seen) == 4 + 2
     for shuffle in (1, 2):
@@ -168,7 +168,7 @@ def test_permutation_takes_no_extra_fit_and_gives_folds_and_halves_the_same_give
 
 @pytest.mark.parametrize("name", ["groups", "time"])
 @pytest.mark.parametrize("scoring", [MSE, "neg_median_absolute_error"])
-def test_givers_are_tested_rows_of_another_group_or_moment(name, scoring):
+def test_donors_are_tested_rows_of_another_group_or_moment(name, scoring):
     labels = np.r_[np.arange(30) // 3, np.full(30, 10), np.arange(30) // 3 + 11]
     seen = spying(X=numbered(90), features=[1], scoring=scoring, widening=1.5, **{name: labels})
     rows, donors, _ = np.concatenate([asked[1] for _, asked in seen]).astype(int).T

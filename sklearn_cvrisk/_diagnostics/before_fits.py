@@ -17,7 +17,7 @@ from .._data.splits import Splits, training_share
 from .._data.targets import Targets
 from .._data.training import TrainingRows
 from .._engine.data import PREDICTING, Data, count_rows, fitted_last, is_routing, takes
-from .._engine.models import parts_of
+from .._engine.models import estimators_in
 from .._engine.splitting import count_rarest
 from .._records.context import Diagnostic
 from .._support.types import Array
@@ -56,20 +56,23 @@ def diagnose_setup(
     if not is_outlier_detector(estimator):
         check_classes_trained(targets, main)
     return [
-        *frozen_parts(estimator),
+        *frozen_estimators(estimator),
         *leaking_params(estimator, data),
         *_unseen_classes(targets, main),
     ]
 
 
 def check_inner_splits(estimator: Any, n_trained: float = np.inf) -> None:
-    """Refuse a part of the model whose own `cv` can't serve a fold of so many training rows."""
-    parts = parts_of(estimator)
+    """Refuse a sub-estimator whose own `cv` can't serve a fold of so many training rows."""
+    estimators = estimators_in(estimator)
     frozen = [
-        each for part in parts if isinstance(part, FrozenEstimator) for each in parts_of(part)
+        each
+        for inner in estimators
+        if isinstance(inner, FrozenEstimator)
+        for each in estimators_in(inner)
     ]
-    for part in parts:
-        cv = None if any(part is each for each in frozen) else getattr(part, "cv", None)
+    for inner in estimators:
+        cv = None if any(inner is each for each in frozen) else getattr(inner, "cv", None)
         if isinstance(cv, Sequence) and not isinstance(cv, str):
             n_rows = max((_rows_needed(rows) for pair in cv for rows in pair), default=0)
             if n_rows <= n_trained:
@@ -82,7 +85,7 @@ def check_inner_splits(estimator: Any, n_trained: float = np.inf) -> None:
         else:
             continue
         raise ValueError(
-            f"The inner cv of {type(part).__name__} is a {kind}, made for all the rows, but each "
+            f"The inner cv of {type(inner).__name__} is a {kind}, made for all the rows, but each "
             "fold's model is fitted on only some of them. Give it a number of folds or a splitter, "
             "such as cv=KFold(5), or cv=GroupKFold(5) with groups=."
         )
@@ -147,12 +150,12 @@ def _unseen_classes(targets: Targets, main: Sequence[Splits]) -> list[Diagnostic
     ]
 
 
-def frozen_parts(estimator: Any) -> list[Diagnostic]:
-    """Return a warning if a part that learned from some y is not refitted in each fold."""
+def frozen_estimators(estimator: Any) -> list[Diagnostic]:
+    """Return a warning if a step that learned from some y is not refitted in each fold."""
     count = sum(
-        hasattr(part, "predict") or any(map(declares_y, leaves(part.estimator)))
-        for part in parts_of(estimator)
-        if isinstance(part, FrozenEstimator)
+        hasattr(inner, "predict") or any(map(declares_y, leaves(inner.estimator)))
+        for inner in estimators_in(estimator)
+        if isinstance(inner, FrozenEstimator)
     )
     if not count:
         return []
@@ -245,7 +248,7 @@ def leaking_params(estimator: Any, data: Data) -> list[Diagnostic]:
 
 
 def _settings(estimator: Any, data: Data) -> Iterator[tuple[str, Any]]:
-    """Yield the parameters of the model's parts and of its fit, and the values in any grid."""
+    """Yield the parameters of every sub-estimator and of the fit, and the values in any grid."""
 
     def pairs(params: Mapping[Any, Any]) -> Iterator[tuple[str, Any]]:
         for key, value in params.items():
@@ -255,8 +258,8 @@ def _settings(estimator: Any, data: Data) -> Iterator[tuple[str, Any]]:
                 else:
                     yield str(key).rpartition("__")[2], each
 
-    for part in parts_of(estimator):
-        yield from pairs(part.get_params(deep=False))
+    for inner in estimators_in(estimator):
+        yield from pairs(inner.get_params(deep=False))
     yield from pairs(data.fit_params)
 
 

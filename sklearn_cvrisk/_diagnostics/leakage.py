@@ -24,18 +24,18 @@ def check_earlier_steps(wrapper: Any) -> tuple[str, ...]:
     names: list[str] = []
     for steps, X, y in calling_pipelines(wrapper):
         for place, step in enumerate(steps):
-            parts = [part for part in leaves(step) if not isinstance(part, FrozenEstimator)]
+            transformers = [each for each in leaves(step) if not isinstance(each, FrozenEstimator)]
             # TargetEncoder cross-fits: it encodes each row without that row's own y.
-            suspects = [part for part in parts if not isinstance(part, TargetEncoder)]
-            leaking = [part for part in suspects if declares_y(part)]
-            foreign = [part for part in suspects if _is_foreign(part)]
-            if foreign and not any(hasattr(part, "fit_resample") for part in parts):
+            suspects = [each for each in transformers if not isinstance(each, TargetEncoder)]
+            leaking = [each for each in suspects if declares_y(each)]
+            foreign = [each for each in suspects if _is_foreign(each)]
+            if foreign and not any(hasattr(each, "fit_resample") for each in transformers):
                 follows_y = _follows_y(steps[: place + 1], X, y)
                 if follows_y is not None:
                     leaking = (leaking or foreign) if follows_y else []
             if leaking:
                 raise _refusal(leaking, wrapper)
-            names += (type(part).__name__ for part in parts)
+            names += (type(each).__name__ for each in transformers)
     return tuple(dict.fromkeys(names))
 
 
@@ -99,8 +99,8 @@ def _output(step: Any, X: Any, y: Any, rows: Any) -> Any:
     trial.set_params(
         **{
             name: "passthrough"
-            for name, part in trial.get_params().items()
-            if isinstance(part, TargetEncoder)
+            for name, each in trial.get_params().items()
+            if isinstance(each, TargetEncoder)
         }
     )
     y = take(y, rows)

@@ -16,7 +16,7 @@ from sklearn.utils.validation import has_fit_parameter
 from .._data.columns import flattened, plain_strings
 from .._support.types import Ints
 from .._support.upstream import take_by_position
-from .models import final_step, is_search, parts_of, passes_params_to
+from .models import estimators_in, final_step, is_search, passes_params_to
 
 PREDICTING = ("predict", "predict_proba", "decision_function")
 
@@ -236,18 +236,18 @@ def pointing_to_routing(estimator: Any, data: Data) -> Iterator[None]:
     try:
         yield
     except Exception as error:
-        parts = parts_of(estimator)
-        for note in (_resampled_weights(parts, data), _inner_groups(parts, error)):
+        estimators = estimators_in(estimator)
+        for note in (_resampled_weights(estimators, data), _inner_groups(estimators, error)):
             if note is not None:
                 error.add_note(note)
         raise
 
 
-def _resampled_weights(parts: list[Any], data: Data) -> str | None:
+def _resampled_weights(estimators: list[Any], data: Data) -> str | None:
     samplers = [
-        type(part).__name__
-        for part in parts
-        if hasattr(part, "fit_resample") and not hasattr(part, "steps")
+        type(inner).__name__
+        for inner in estimators
+        if hasattr(inner, "fit_resample") and not hasattr(inner, "steps")
     ]
     if not samplers or not any(name.endswith("sample_weight") for name in data.fit_params):
         return None
@@ -259,13 +259,13 @@ def _resampled_weights(parts: list[Any], data: Data) -> str | None:
     )
 
 
-def _inner_groups(parts: list[Any], error: Exception) -> str | None:
+def _inner_groups(estimators: list[Any], error: Exception) -> str | None:
     if is_routing() or "groups" not in str(error):
         return None
-    for part in parts:
-        if get_routing_for_object(getattr(part, "cv", None)).consumes("split", ["groups"]):
+    for inner in estimators:
+        if get_routing_for_object(getattr(inner, "cv", None)).consumes("split", ["groups"]):
             return (
-                f"The {type(part).__name__} inside the model splits by group, and got no groups. "
+                f"The {type(inner).__name__} inside the model splits by group, and got no groups. "
                 f"{_TURN_ON}, and pass groups=: they then reach every splitter that needs them."
             )
     return None

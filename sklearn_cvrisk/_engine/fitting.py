@@ -127,28 +127,28 @@ def predict_in_loop(
         for number, split in enumerate(job.splits.each())
     )
     outputs = deque(workers.run(tasks, sum(len(job.splits) for job in jobs), "fit"))
-    # Each job's parts are let go as soon as they are joined.
+    # Each job's outputs are let go as soon as they are joined.
     return [_joined([outputs.popleft() for _ in range(len(j.splits))], j, responder) for j in jobs]
 
 
 def predict_again(fits: Fits, splits: Splits, data: Data, responder: Responder) -> Responses:
     """Return what the kept models of some fits say of their test rows in other data."""
-    parts = [
+    by_split = [
         _respond(model, data, *split.indices(), responder)
         for model, split in zip(fits.models, splits.each(), strict=True)
     ]
-    return gather(parts, responder.needed)
+    return gather(by_split, responder.needed)
 
 
-def _joined(parts: list[Fits], job: Job, responder: Responder) -> Fits:
-    if failed := [part for part in parts if part.failure is not None]:
+def _joined(by_split: list[Fits], job: Job, responder: Responder) -> Fits:
+    if failed := [one for one in by_split if one.failure is not None]:
         return failed[0]
-    classes, responses = responder.classes, [part.responses for part in parts]
+    classes, responses = responder.classes, [one.responses for one in by_split]
     if job.splits.role != "main" and classes is not None:
         coded = [
             each for each in responses if "predict" in each and is_packed(each["predict"], classes)
         ]
-        if len(coded) < len(parts):  # some model predicted a label that is no class
+        if len(coded) < len(by_split):  # some model predicted a label that is no class
             for each in coded:
                 each["predict"] = classes[each["predict"]]
     try:
@@ -159,10 +159,10 @@ def _joined(parts: list[Fits], job: Job, responder: Responder) -> Fits:
         return Fits.failed(error)
     return Fits(
         responses=joined,
-        fit_times=[each for part in parts for each in part.fit_times],
-        score_times=[each for part in parts for each in part.score_times],
-        models=[each for part in parts for each in part.models],
-        training_responses=[each for part in parts for each in part.training_responses],
+        fit_times=[each for one in by_split for each in one.fit_times],
+        score_times=[each for one in by_split for each in one.score_times],
+        models=[each for one in by_split for each in one.models],
+        training_responses=[each for one in by_split for each in one.training_responses],
     )
 
 
@@ -274,15 +274,15 @@ class Engine:
 
     def _predict(self, jobs: Sequence[Job], model: Any) -> Outcome:
         """Return the fits, and the refit if it is given or a closed form needs it."""
-        plan, asked = [job.splits for job in jobs], self._responses()
-        n_fits, form, start = sum(map(len, plan)), None, time.perf_counter()
+        families, asked = [job.splits for job in jobs], self._responses()
+        n_fits, form, start = sum(map(len, families)), None, time.perf_counter()
         needs_models = any(job.details.models or job.details.training_responses for job in jobs)
         if self.closed_form and not self.data.predict_params and not needs_models:
             approximate = self.closed_form == "approximate"
             form = find_closed_form(
-                self.estimator, self.data, self.targets, plan, asked, approximate
+                self.estimator, self.data, self.targets, families, asked, approximate
             )
-        if form is None or not plan[0].is_leave_one_out:
+        if form is None or not families[0].is_leave_one_out:
             check_budget(n_fits)
         if form is not None:
             route, solve = form

@@ -1,4 +1,4 @@
-"""What can be told of the user's model: its kind, its parts, and whether it is saturated."""
+"""What can be told of the user's model: its kind, the models in it, and whether it is saturated."""
 
 import copy
 from typing import Any, Literal
@@ -42,7 +42,7 @@ def final_step(estimator: Any) -> tuple[str, Any]:
     return prefix, estimator
 
 
-def parts_of(estimator: Any) -> list[Any]:
+def estimators_in(estimator: Any) -> list[Any]:
     """Return a model and every model inside it, those that a search may choose included."""
     found: dict[int, Any] = {}
 
@@ -86,7 +86,7 @@ def kind_of(estimator: Any) -> Literal["classes", "numbers", "clusters"] | None:
 def is_semi_supervised(estimator: Any) -> bool:
     """Return whether a model takes -1 in y for a row with no label."""
     kinds = LabelPropagation, LabelSpreading, SelfTrainingClassifier
-    return any(isinstance(part, kinds) for part in parts_of(estimator))
+    return any(isinstance(inner, kinds) for inner in estimators_in(estimator))
 
 
 def check_outlier_labels(estimator: Any, y: Array) -> None:
@@ -151,13 +151,13 @@ def with_row_layout(estimator: Any, params: dict[str, Any], **columns: Any) -> d
     } | params
 
 
-def describe_model(estimator: Any) -> str:
+def model_name(estimator: Any) -> str:
     """Return the model's class, or those of a Pipeline's steps."""
     if isinstance(estimator, Pipeline):
         steps = (step for _, step in estimator.steps if hasattr(step, "fit"))
-        return ", then ".join(map(describe_model, steps))
+        return ", then ".join(map(model_name, steps))
     name, inner = type(estimator).__name__, passes_params_to(estimator)
-    return name if inner is None else f"{name} of {describe_model(inner)}"
+    return name if inner is None else f"{name} of {model_name(inner)}"
 
 
 def count_features(X: Any, model: Any) -> int | None:

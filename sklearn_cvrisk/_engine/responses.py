@@ -197,12 +197,12 @@ def methods_for(estimator: Any, responses: Iterable[Response], classes: Array | 
     return found
 
 
-def gather(parts: Sequence[Responses], needed: Sequence[Response] = ()) -> Responses:
+def gather(by_split: Sequence[Responses], needed: Sequence[Response] = ()) -> Responses:
     """Join the responses of several splits: those `needed`, and those that all have alike."""
     found: Responses = {}
-    for name in parts[0]:
-        pieces = [part[name] for part in parts if name in part]
-        is_alike = len(pieces) == len(parts) and len({each.shape[1:] for each in pieces}) == 1
+    for name in by_split[0]:
+        pieces = [one[name] for one in by_split if name in one]
+        is_alike = len(pieces) == len(by_split) and len({each.shape[1:] for each in pieces}) == 1
         if is_alike or name in needed:
             found[name] = pieces[0] if len(pieces) == 1 else np.concatenate(pieces)
     return found

@@ -18,7 +18,7 @@ from .._data.targets import Targets, find_class
 from .._engine.models import final_step, is_search
 from .._records.context import Context
 from .._records.estimate import Estimate, Measure, as_measure
-from .._scorers.inspection import Parts
+from .._scorers.inspection import ScorerDefinition
 from .._support.types import Bounds, Floats, Response, Responses
 from ..losses._base import Loss, Traits, Undefined, need_two_classes
 from ..losses._metric import Identity, Metric
@@ -77,7 +77,7 @@ def positive_of(estimator: Any) -> Any:
     if is_search(model):
         return positive_of(model.estimator)
     if isinstance(model, TunedThresholdClassifierCV) and callable(model.scoring):
-        return Parts.of(model.scoring).pos_label
+        return ScorerDefinition.of(model.scoring).pos_label
     return model.pos_label if isinstance(model, FixedThresholdClassifier) else None
 
 
@@ -94,7 +94,7 @@ def with_own_threshold(context: Context, estimator: Any, refit: Any, targets: Ta
     on_scores = method == "decision_function" or not hasattr(model, "predict_proba")
     if isinstance(model, TunedThresholdClassifierCV):
         is_tuned, cut = True, getattr(model, "best_threshold_", None)
-        own = Parts.of(check_scoring(model.estimator, model.scoring)).pos_label
+        own = ScorerDefinition.of(check_scoring(model.estimator, model.scoring)).pos_label
     else:
         cut, own = model.threshold, model.pos_label
         if isinstance(cut, str):

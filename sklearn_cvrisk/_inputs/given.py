@@ -13,7 +13,7 @@ from .._data.predictions import HeldOut
 from .._data.splits import whole_layout
 from .._data.targets import Targets
 from .._estimation.validity import check_shapes
-from .._scorers.inspection import Parts
+from .._scorers.inspection import ScorerDefinition
 from .._scorers.scorer_loss import ScorerLoss
 from .._support.checks import name_rows
 from .._support.quiet import quietly
@@ -34,7 +34,7 @@ def with_given_numbers(metric: Metric, y_pred: Array, targets: Targets) -> Metri
         return metric
     if y_pred.shape != targets.y.shape or y_pred.dtype.kind != "f":
         return metric
-    is_of_numbers = isinstance(loss, ScorerLoss) and Parts.of(loss.scorer).is_of_numbers
+    is_of_numbers = isinstance(loss, ScorerLoss) and ScorerDefinition.of(loss.scorer).is_of_numbers
     if metric.traits.needs is None and not is_of_numbers:
         if not targets.is_inferred:
             return metric

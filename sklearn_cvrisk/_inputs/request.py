@@ -13,7 +13,7 @@ from .._engine.fitting import Details
 from .._engine.models import is_semi_supervised
 from .._estimation.estimates import Settings
 from .._estimation.thresholds import positive_of
-from .._scorers.inspection import Parts, is_scorer
+from .._scorers.inspection import ScorerDefinition, is_scorer
 from .._scorers.scorer_loss import ScorerLoss
 from .._scorers.specs import AskedScorer, read_metrics
 from .._scorers.trial import RESPONSES
@@ -133,7 +133,7 @@ def read_measures(
     is_clustered = kind == "clusters"
     if kind is None:  # a measure of clusterings then says that the predictions are clusters
         scorers = [each.scorer for each in asked if isinstance(each, AskedScorer)]
-        is_clustered = any(Parts.of(scorer).is_of_clusters for scorer in scorers)
+        is_clustered = any(ScorerDefinition.of(scorer).is_of_clusters for scorer in scorers)
     targets = replace(targets, is_inferred=is_inferred, is_clustered=is_clustered)
     if pos_label is None:
         targets = _with_positive(targets, asked, model)

@@ -186,7 +186,7 @@ def can_score(spec: Any) -> bool:
 
 
 @dataclass(frozen=True)
-class Parts:
+class ScorerDefinition:
     """The arguments of `make_scorer`. Of any other callable, only the callable is known."""
 
     function: Any
@@ -195,13 +195,13 @@ class Parts:
     methods: tuple[str, ...] = ()
 
     @classmethod
-    def of(cls, scorer: Any) -> "Parts":
-        """Return a scorer's parts."""
+    def of(cls, scorer: Any) -> "ScorerDefinition":
+        """Return what a scorer was made of."""
         arguments = scorer_arguments(scorer)
         return cls(scorer) if arguments is None else cls(*arguments)
 
     def assembled(self, **keywords: Any) -> Any:
-        """Return the scorer of these parts, with some keywords changed."""
+        """Return the scorer, with some keywords changed."""
         return metrics.make_scorer(
             self.function,
             response_method=self.methods,
@@ -344,27 +344,27 @@ def _suits(loss: Loss, targets: Targets) -> bool:
     return needs != "binary" or len(classes) == 2
 
 
-def wording_of(parts: Parts, key: str, *, is_upside_down: bool = False) -> Measure:
+def wording_of(definition: ScorerDefinition, key: str, *, is_upside_down: bool = False) -> Measure:
     """Return how to speak of a scorer's function. A user's own goes by its key."""
-    words, meaning = key.replace("_", " ") if parts.is_stock else key, ""
-    is_known = parts.is_stock and parts.name in _WORDS
+    words, meaning = key.replace("_", " ") if definition.is_stock else key, ""
+    is_known = definition.is_stock and definition.name in _WORDS
     if is_known:
-        words, meaning = _WORDS[parts.name]
-        words = words or parts.name.removesuffix("_score").replace("_", " ")
-        given = parts.keywords
+        words, meaning = _WORDS[definition.name]
+        words = words or definition.name.removesuffix("_score").replace("_", " ")
+        given = definition.keywords
         kinds = [_KINDS.get(str(given.get(name))) for name in ("average", "multi_class")]
         settings = [f"with {name} = {given[name]}" for name in _SETTINGS if given.get(name)]
         words = " ".join(filter(None, [*kinds, words, *settings]))
-    if parts.is_partial_auc:
-        words = f"partial ROC AUC up to a false positive rate of {parts.keywords['max_fpr']:g}"
+    if definition.is_partial_auc:
+        words = f"partial ROC AUC up to a false positive rate of {definition.keywords['max_fpr']:g}"
         meaning = "The area under that part of the ROC curve, scaled so that 0.5 is chance."
-    higher_is_better = (parts.sign > 0) != is_upside_down
+    higher_is_better = (definition.sign > 0) != is_upside_down
     return Measure(
         key,
         words,
         meaning,
         higher_is_better=higher_is_better,
-        is_percentage=is_known and parts.name in _SHARES,
+        is_percentage=is_known and definition.name in _SHARES,
         sign=-1.0 if higher_is_better else 1.0,
     )
 

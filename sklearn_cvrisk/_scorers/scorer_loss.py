@@ -19,7 +19,7 @@ from .._records.estimate import Measure
 from .._support.strategies import settings_text
 from .._support.types import Array, Floats, Ints, Response
 from ..losses._base import Loss, Traits
-from .inspection import Parts
+from .inspection import ScorerDefinition
 
 # The response behind each method that a scorer may call.
 METHODS: dict[str, Response] = {
@@ -127,21 +127,23 @@ class Cells:
         return cls(of_prediction, firsts, *np.divmod(held.astype(np.intp), len(classes)))
 
 
-def by_formula(parts: Parts, cells: Cells, counts: Floats, positive: int | None) -> float:
+def by_formula(
+    definition: ScorerDefinition, cells: Cells, counts: Floats, positive: int | None
+) -> float:
     """Return scikit-learn's kappa, precision, recall, F or Jaccard score of the cells' counts.
 
     Its own functions spend milliseconds a call on checks. The answer is NaN for any other
     function, and wherever a division by 0 calls for one of its conventions.
     """
-    if not parts.keywords.keys() <= _KNOWN:
+    if not definition.keywords.keys() <= _KNOWN:
         return math.nan
     size = max(cells.true.max(), cells.predicted.max(), positive or 0) + 1
     true = np.bincount(cells.true, counts, size)
     called = np.bincount(cells.predicted, counts, size)
     present = true + called > 0
-    if parts.function is metrics.cohen_kappa_score:
+    if definition.function is metrics.cohen_kappa_score:
         places = np.cumsum(present)
-        power = {None: 0, "linear": 1, "quadratic": 2}[parts.keywords.get("weights")]
+        power = {None: 0, "linear": 1, "quadratic": 2}[definition.keywords.get("weights")]
         if power:
             costs = np.abs(places[:, None] - places) ** power
             observed, expected = counts @ costs[cells.true, cells.predicted], true @ costs @ called
@@ -151,18 +153,18 @@ def by_formula(parts: Parts, cells: Cells, counts: Floats, positive: int | None)
         return float(1 - observed * true.sum() / expected) if expected else math.nan
 
     hits = np.bincount(cells.true, counts * (cells.true == cells.predicted), size)
-    if parts.function is metrics.precision_score:
+    if definition.function is metrics.precision_score:
         trials = called
-    elif parts.function is metrics.recall_score:
+    elif definition.function is metrics.recall_score:
         trials = true
-    elif parts.function is metrics.jaccard_score:
+    elif definition.function is metrics.jaccard_score:
         trials = true + called - hits
-    elif parts.function in (metrics.f1_score, metrics.fbeta_score):
-        ratio = parts.keywords.get("beta", 1) ** 2
+    elif definition.function in (metrics.f1_score, metrics.fbeta_score):
+        ratio = definition.keywords.get("beta", 1) ** 2
         trials = (ratio * true + called) / (1 + ratio)
     else:
         return math.nan
-    average = parts.keywords.get("average", "binary")
+    average = definition.keywords.get("average", "binary")
     if average == "micro":
         return float(hits.sum() / trials.sum())
     chosen = np.arange(size) == positive if average == "binary" else present
@@ -207,12 +209,12 @@ class ScorerLoss(Loss):
         self.reads_ranks = reads_ranks
         self.reads_counts = reads_counts
         self.metadata = metadata
-        self._parts = Parts.of(scorer)
-        low, high = self._parts.bounds
+        self._definition = ScorerDefinition.of(scorer)
+        low, high = self._definition.bounds
         self.response = responses[0]
         self.bounds = (low, high) if wording.sign > 0 else (0.0 - high, 0.0 - low)
         # From the function's value to the loss, and from the scorer's.
-        self._sign, self._scorer_sign = wording.sign, wording.sign * self._parts.sign
+        self._sign, self._scorer_sign = wording.sign, wording.sign * self._definition.sign
         self.traits = Traits(
             needs="binary" if is_binary else None,
             is_row_mean=False,
@@ -229,11 +231,13 @@ class ScorerLoss(Loss):
 
     def settings(self, targets: Targets) -> str:
         """Return a text that differs between scorers that can't be compared."""
-        parts = self._parts
-        keywords = {name: value for name, value in parts.keywords.items() if name != "pos_label"}
+        definition = self._definition
+        keywords = {
+            name: value for name, value in definition.keywords.items() if name != "pos_label"
+        }
         positive = targets.positive if self.is_binary else None
         return settings_text(
-            [parts.function, parts.sign, keywords, self.item, positive, self.metadata]
+            [definition.function, definition.sign, keywords, self.item, positive, self.metadata]
         )
 
     def check_targets(self, targets: Targets) -> None:
@@ -273,7 +277,7 @@ class ScorerLoss(Loss):
         self, cells: Cells, counts: Floats, labels: Array, targets: Targets, rows: Ints
     ) -> float:
         """Return the loss of a confusion matrix, whose cells are those of `labels` for `rows`."""
-        if math.isfinite(found := by_formula(self._parts, cells, counts, targets.positive)):
+        if math.isfinite(found := by_formula(self._definition, cells, counts, targets.positive)):
             return self._sign * found
         firsts = cells.firsts[counts > 0]
         return self.value({"predict": labels[firsts]}, targets, rows[firsts], counts[counts > 0])
@@ -290,15 +294,15 @@ def call_scorer(
 
     `weights` take the place of the rows' own.
     """
-    targets, parts = model.targets, Parts.of(scorer)
+    targets, definition = model.targets, ScorerDefinition.of(scorer)
     given = {name: _take(value, rows, len(targets)) for name, value in (metadata or {}).items()}
     # A user's function may depend on the weights' scale, and on y's index or categories.
     is_weighted = targets.weights is not None or targets.weight_scale is not None
-    if weights is None and is_weighted and parts.takes_weights:
+    if weights is None and is_weighted and definition.takes_weights:
         weights = np.ones(len(rows)) if targets.weights is None else targets.weights[rows]
     if weights is not None:
         given["sample_weight"] = weights * (targets.weight_scale or 1)
-    y = targets.y if targets.frame is None or parts.is_stock else targets.frame
+    y = targets.y if targets.frame is None or definition.is_stock else targets.frame
     return scorer(model, HiddenFeatures(len(rows)), _take(y, rows, len(targets)), **given)
 
 

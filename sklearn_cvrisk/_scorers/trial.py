@@ -15,7 +15,7 @@ from .._data.targets import Targets
 from .._support.quiet import quietly
 from .._support.types import Array, Floats, Ints, Response
 from ..losses._metric import made_up, probe_rows
-from .inspection import Parts
+from .inspection import ScorerDefinition
 from .scorer_loss import NeedsMore, StandIn, call_scorer
 
 RESPONSES: tuple[Response, ...] = ("predict", "predict_proba", "decision_function")
@@ -63,7 +63,7 @@ class Trial:
             if not isinstance(outcome[1], Exception):
                 called, score = outcome
                 break
-        parts = Parts.of(self.scorer)
+        definition = ScorerDefinition.of(self.scorer)
         if isinstance(score, NeedsMore) or not (called or isinstance(score, Exception)):
             needs = score if isinstance(score, NeedsMore) else "none of the model's predictions"
             raise self._refusal(
@@ -71,20 +71,20 @@ class Trial:
                 "scorer may use only those and y. Write it with "
                 "sklearn.metrics.make_scorer(function), where the function takes y_true and y_pred."
             )
-        if not called and parts.methods and not set(parts.methods) & set(self.responses):
+        if not called and definition.methods and not set(definition.methods) & set(self.responses):
             raise self._refusal(
-                f"needs {' or '.join(parts.methods)}, which the model does not have. Wrap it in "
-                "CalibratedClassifierCV, or choose another scorer."
+                f"needs {' or '.join(definition.methods)}, which the model does not have. "
+                "Wrap it in CalibratedClassifierCV, or choose another scorer."
             )
         # A user's function may fail only because these predictions are unlike the model's.
-        if isinstance(score, Exception) and (parts.is_stock or not called):
+        if isinstance(score, Exception) and (definition.is_stock or not called):
             raise self._refusal(f"can't be used here: {score}") from score
-        if isinstance(score, TypeError) and parts.methods:
+        if isinstance(score, TypeError) and definition.methods:
             # A scorer multiplies its function's answer by a sign, which hides what that was.
             def checked(*arguments: Any, **keywords: Any) -> None:
-                self._check_number(parts.function(*arguments, **keywords))
+                self._check_number(definition.function(*arguments, **keywords))
 
-            again = replace(self, scorer=replace(parts, function=checked).assembled())
+            again = replace(self, scorer=replace(definition, function=checked).assembled())
             if isinstance(error := again._call(self.rows, answers)[1], UnusableScorer):
                 raise error from None
         if not isinstance(score, Exception):
@@ -99,7 +99,7 @@ class Trial:
                 "is a total, which grows with the number of rows, so it has no value on new "
                 "rows. Divide it by len(y_true), inside any square root."
             )
-        if Parts.of(self.scorer).is_stock:
+        if ScorerDefinition.of(self.scorer).is_stock:
             return
         if self.targets.weights is not None and self._ignores_weights():
             raise UnweightedScorer(
@@ -175,7 +175,7 @@ class Trial:
         codes, classes = self.targets.codes, self.targets.classes
         if codes is None or classes is None or self.targets.is_clustered or self.metadata:
             return False
-        if self.responses != ("predict",) or not Parts.of(self.scorer).takes_weights:
+        if self.responses != ("predict",) or not ScorerDefinition.of(self.scorer).takes_weights:
             return False
         rows, given = self.rows, self.targets.weights
         predicted = np.random.default_rng(0).integers(len(classes), size=len(rows))

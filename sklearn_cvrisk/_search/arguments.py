@@ -27,7 +27,7 @@ from .._inputs.request import (
     read_settings,
     with_distinct_names,
 )
-from .._scorers.inspection import Parts, default_scoring
+from .._scorers.inspection import ScorerDefinition, default_scoring
 from .._scorers.specs import AskedScorer
 from .._scorers.trial import UnusableScorer, UnweightedScorer
 from .._support.checks import check_budget
@@ -221,7 +221,9 @@ def _takes_weights(search: BaseEstimator, scoring: Scoring) -> bool:
     if not scoring.several:
         return True
     function = (
-        search.estimator.score if scoring.given is None else Parts.of(scoring.scorer).function
+        search.estimator.score
+        if scoring.given is None
+        else ScorerDefinition.of(scoring.scorer).function
     )
     return "sample_weight" in inspect.signature(function).parameters
 
@@ -282,7 +284,9 @@ def _read_measures(
         model=models[0],
     )
     # A scorer object names the positive class, even where it is not the report's measure.
-    named = (Parts.of(each).pos_label for each in (scoring.scorer, *scoring.several.values()))
+    named = (
+        ScorerDefinition.of(each).pos_label for each in (scoring.scorer, *scoring.several.values())
+    )
     pos_label = search.pos_label
     if pos_label is None:
         pos_label = next((each for each in named if each not in (None, 1)), None)
@@ -298,7 +302,7 @@ def _read_measures(
     by_scorer = partial(
         read,
         kind=kind,
-        offered=shared_responses(models, Parts.of(scoring.scorer).methods),
+        offered=shared_responses(models, ScorerDefinition.of(scoring.scorer).methods),
         scoring=[AskedScorer(name, spec, metadata=metadata)],
     )
     if not is_auto:
@@ -310,7 +314,7 @@ def _read_measures(
         targets, metrics = by_scorer(pos_label=pos_label)
     except UnusableScorer as error:
         raise type(error)(f"{error} Or name the report's own measure with loss=.") from error
-    _check_positive(Parts.of(scoring.scorer), targets)
+    _check_positive(ScorerDefinition.of(scoring.scorer), targets)
     risk, score, *others = metrics
     if others:  # the scorer returns a dict
         items = {each.name: each for each in (score, *others)}
@@ -349,7 +353,7 @@ def _check_direction(score: Metric) -> None:
         )
 
 
-def _check_positive(scorer: Parts, targets: Targets) -> None:
+def _check_positive(scorer: ScorerDefinition, targets: Targets) -> None:
     """Refuse a scorer's name that means another class to the search than to the report."""
     if scorer.pos_label is None or targets.classes is None or not targets.is_binary:
         return

@@ -26,7 +26,7 @@ from .._diagnostics.leakage import check_earlier_steps
 from .._diagnostics.several_results import failed_candidates, other_scores, uneven_folds
 from .._engine.data import PREDICTING
 from .._engine.fitting import Fits, Job, predict_in_loop
-from .._engine.models import check_model, count_features, describe_model
+from .._engine.models import check_model, count_features, model_name
 from .._engine.responses import Responder, gather, is_out_of_bag
 from .._engine.splitting import call_splitter
 from .._estimation.recording import assemble
@@ -35,7 +35,7 @@ from .._estimation.standings import Standings
 from .._records.context import Diagnostic
 from .._results.choices import SearchReport, build_report
 from .._results.risk import build_result
-from .._scorers.inspection import Parts, default_scoring
+from .._scorers.inspection import ScorerDefinition, default_scoring
 from .._support.checks import check_budget
 from .._support.types import Estimator, Ints, Responses, Rows
 from .arguments import (
@@ -122,7 +122,7 @@ class SearchRun:
         scoring, fold = self.scoring, CurrentFold()
 
         def plain(scorer: Scorer) -> Scorer | None:
-            return scorer if Parts.of(scorer).methods else None
+            return scorer if ScorerDefinition.of(scorer).methods else None
 
         first = plain(scoring.scorer)
         if scoring.given is None:  # the models' own score may be one of scikit-learn's scorers
@@ -177,7 +177,7 @@ class SearchRun:
             self.experiment.context,
             route="search",
             n_fits=sum(len(each.fit_times) for each in self.halves),
-            model=describe_model(self.models[best]),
+            model=model_name(self.models[best]),
             n_features=count_features(self.experiment.data.X, model),
             notes=(*notes, *self.experiment.context.notes),
         )

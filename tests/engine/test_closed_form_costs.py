@@ -54,7 +54,7 @@ def test_a_form_declines_where_fits_are_much_quicker(model, shape, cv):
     )
 
 
-def crossed_plan(n):
+def crossed_families(n):
     rng = np.random.default_rng(0)
     folds = rng.integers(4, size=n)
     return [
@@ -66,15 +66,15 @@ def crossed_plan(n):
 
 @pytest.mark.parametrize("n", [50, 5000])
 def test_training_sums_are_those_of_the_training_rows(n):
-    values, plan, read = np.random.default_rng(1).random((n, 1, 2)), crossed_plan(n), []
+    values, families, read = np.random.default_rng(1).random((n, 1, 2)), crossed_families(n), []
 
     def statistic(rows):
         read.append(rows.size)
         return values[rows].sum(axis=1)
 
-    (batch,) = batches(plan, 1)
-    sums, _ = Moments(statistic, (1, 2), plan).training(batch)
-    trains = [split.indices()[0] for splits in plan for split in splits.each()]
+    (batch,) = batches(families, 1)
+    sums, _ = Moments(statistic, (1, 2), families).training(batch)
+    trains = [split.indices()[0] for splits in families for split in splits.each()]
     np.testing.assert_allclose(sums, [values[train].sum(axis=0) for train in trains])
     assert n == 50 or sum(read) == n
 
@@ -85,9 +85,9 @@ def test_training_sums_are_those_of_the_training_rows(n):
     ids=["ridge", "logistic"],
 )
 def test_one_pass_for_all_families_equals_real_fits(model):
-    (X, y), plan = classification(5000), crossed_plan(5000)
+    (X, y), families = classification(5000), crossed_families(5000)
     method = "predict" if isinstance(model, Ridge) else "decision_function"
-    for found, splits in zip(solved(model, X, y, plan, [method])[1], plan, strict=True):
+    for found, splits in zip(solved(model, X, y, families, [method])[1], families, strict=True):
         expected = real_responses(model, X, y, splits)[method]
         np.testing.assert_allclose(found[method], expected, atol=1e-6)
 

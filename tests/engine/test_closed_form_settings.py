@@ -125,12 +125,12 @@ def test_a_changed_constructor_gets_real_fits(monkeypatch, kind, change, today):
 )
 def test_any_parameter_may_be_renamed(kind, build):
     X, y = classification(30)
-    plan = [partition(np.arange(30), 30)]
-    problem = problem_of(build(), X, y, plan, ["predict"])
+    families = [partition(np.arange(30), 30)]
+    problem = problem_of(build(), X, y, families, ["predict"])
 
     def is_found():
         return bool(
-            find_closed_form(build(), problem.data, problem.targets, plan, ["predict"], True)
+            find_closed_form(build(), problem.data, problem.targets, families, ["predict"], True)
         )
 
     assert is_found()

@@ -64,7 +64,7 @@ def route_if_close(model, X, y, **options):
     return fast.route
 
 
-def mixed_plan(n):
+def mixed_families(n):
     """A partition, repeats that leave rows out and hold out pairs, and rows listed twice."""
     rng = np.random.default_rng(0)
     some = rng.integers(-1, 8, size=(2, n))
@@ -104,10 +104,10 @@ def test_every_response_is_that_of_the_same_objective(model, weighted):
     steps = [f"{step}__" for step, _ in model.steps] if hasattr(model, "steps") else [""]
     rng = np.random.default_rng(1)
     params = {f"{step}sample_weight": rng.integers(4, size=120) for step in steps if weighted}
-    plan = mixed_plan(120)
-    route, found = solved(model, X, y, plan, RESPONSES, params)
+    families = mixed_families(120)
+    route, found = solved(model, X, y, families, RESPONSES, params)
     assert route == "newton"
-    for ours, splits in zip(found, plan, strict=True):
+    for ours, splits in zip(found, families, strict=True):
         theirs = real_responses(model, X, y, splits, params)
         assert list(ours) == RESPONSES
         np.testing.assert_array_equal(ours["predict"], theirs["predict"])
@@ -326,19 +326,21 @@ def test_the_refit_catches_a_model_that_has_changed(monkeypatch):
 def test_a_response_does_not_depend_on_the_others(model):
     X, y = classification()
     names = [each for each in RESPONSES if each == "score" or hasattr(model, each)]
-    plan = [partition(np.arange(120) % 3, 3)]
-    (together,) = solved(model, X, y, plan, names)[1]
+    families = [partition(np.arange(120) % 3, 3)]
+    (together,) = solved(model, X, y, families, names)[1]
     for response in names:
-        (alone,) = solved(model, X, y, plan, [response])[1]
+        (alone,) = solved(model, X, y, families, [response])[1]
         assert list(alone) == [response]
         np.testing.assert_array_equal(alone[response], together[response])
 
 
 def test_small_batches_give_the_same(monkeypatch):
     model, (X, y) = scaled(LogisticRegression(class_weight="balanced")), classification()
-    whole = solved(model, X, y, mixed_plan(120), ["score"])[1]
+    whole = solved(model, X, y, mixed_families(120), ["score"])[1]
     monkeypatch.setattr(sums, "BATCH_VALUES", 80)
-    for ours, theirs in zip(solved(model, X, y, mixed_plan(120), ["score"])[1], whole, strict=True):
+    for ours, theirs in zip(
+        solved(model, X, y, mixed_families(120), ["score"])[1], whole, strict=True
+    ):
         np.testing.assert_allclose(ours["score"], theirs["score"], atol=1e-9)
 
 
@@ -358,7 +360,7 @@ def restated(refit, problem):
     return logistic._restate(Encoding(read_steps(refit, is_fitted=True), problem), problem)
 
 
-def test_the_first_step_and_the_softness_follow_their_formulas():
+def test_the_first_step_and_the_error_per_tol_follow_their_formulas():
     X, y = classification(60, 3)
     refit, splits = LogisticRegression(C=0.5).fit(X, y), partition(np.arange(60) % 2, 1)
     steps = restated(refit, problem_of(refit, X, y, [splits], ["score"]))
@@ -376,16 +378,16 @@ def test_the_first_step_and_the_softness_follow_their_formulas():
     signs = 1 - 2 * (np.arange(16)[:, None] >> np.arange(4) & 1)
     moves = Z @ np.linalg.solve(hessian / 30, signs.T)
     expected = np.sqrt(np.mean((p * (1 - p))[:, None] * moves**2))
-    assert steps.softness(objectives, inverse) == pytest.approx([expected])
+    assert steps.error_per_tol(objectives, inverse) == pytest.approx([expected])
 
 
 def test_the_shortfall_follows_its_formula():
     X, y = classification(60, 3)
     refit = LogisticRegression(solver="newton-cholesky", tol=1e-3, class_weight={1: 3}).fit(X, y)
     problem = problem_of(refit, X, y, [partition(np.arange(60) // 30, 2)], ["score"])
-    decisions, softness = np.linspace(-2, 2, 60), np.array([1.0, 7.0])
+    decisions, error_per_tol = np.linspace(-2, 2, 60), np.array([1.0, 7.0])
     gap, disorder = logistic._shortfall(
-        restated(refit, problem), refit, problem, [decisions], softness
+        restated(refit, problem), refit, problem, [decisions], error_per_tol
     )
 
     Z, p, weights = np.c_[np.ones(60), X], refit.predict_proba(X)[:, 1], 1 + 2 * y
@@ -394,7 +396,7 @@ def test_the_shortfall_follows_its_formula():
     spread, miss = np.log(expit(np.where(y, decisions, -decisions))).std(), 1e-3 * 5
     assert gap == pytest.approx(2 * miss / spread + (miss**2 / 2 + shared) / spread * 60**0.5)
     variance = np.cov(refit.decision_function(X), aweights=weights * p * (1 - p), ddof=0)
-    variance *= np.average(p * (1 - p), weights=weights)  # as the softness is weighted
+    variance *= np.average(p * (1 - p), weights=weights)  # as the `error_per_tol` is weighted
     assert disorder == pytest.approx(miss / np.sqrt(variance), rel=0.01)
 
 

@@ -27,7 +27,7 @@ from sklearn_cvrisk import (
 )
 from sklearn_cvrisk._records.context import Diagnostic
 from sklearn_cvrisk._records.estimate import Format
-from sklearn_cvrisk._scorers.inspection import Parts, wording_of
+from sklearn_cvrisk._scorers.inspection import ScorerDefinition, wording_of
 from sklearn_cvrisk.losses import CostMatrix
 from sklearn_cvrisk.widenings import Widened, Widening
 from tests.data import classification, regression
@@ -85,12 +85,12 @@ def test_two_measures_with_the_same_words_are_both_shown():
 
 
 def test_every_scorer_name_has_words_of_its_own_and_a_meaning():
-    parts = {name: Parts.of(get_scorer(name)) for name in get_scorer_names()}
+    parts = {name: ScorerDefinition.of(get_scorer(name)) for name in get_scorer_names()}
     found = [wording_of(each, name) for name, each in parts.items() if each.built_in() is None]
     assert [measure.key for measure in found if not measure.meaning] == []
     assert len({measure.words for measure in found}) == len(found)
     scorer = make_scorer(fbeta_score, beta=2, average="macro")
-    assert wording_of(Parts.of(scorer), "").words == "macro F-beta with beta = 2"
+    assert wording_of(ScorerDefinition.of(scorer), "").words == "macro F-beta with beta = 2"
 
 
 def test_a_model_that_gains_from_more_rows():

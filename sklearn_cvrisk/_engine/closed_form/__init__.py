@@ -28,12 +28,12 @@ def find_closed_form(
     estimator: Any,
     data: Data,
     targets: Targets,
-    plan: Sequence[Splits],
+    families: Sequence[Splits],
     responses: Sequence[Response],
     approximate: bool,
 ) -> tuple[str, Callable[[Any], list[Responses] | None]] | None:
     """Return a route, and a function from the refit to all predictions or, to decline, None."""
-    problem = Problem(data, targets, plan, responses, approximate)
+    problem = Problem(data, targets, families, responses, approximate)
     for route, applies, solve in (*_EXACT, _NEWTON) if approximate else _EXACT:
         with suppress(Declined):
             if applies(estimator, problem):

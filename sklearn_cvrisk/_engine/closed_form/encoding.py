@@ -116,7 +116,7 @@ class Encoding:
         else:
             require(hasattr(given, "shape"))
             for branch in steps.branches:
-                features, is_double = read_features(branch, given, sum(map(len, problem.plan)))
+                features, is_double = read_features(branch, given, sum(map(len, problem.families)))
                 self.features += features
                 self.is_double &= is_double
                 owners += [branch] * len(features)
@@ -223,7 +223,7 @@ class Encoding:
             sums = factor @ part
             return np.concatenate([sums, factor[:, 1:] @ np.square(part, out=part)], axis=1)
 
-        return Moments(statistic, (3, self.width), self.problem.plan)
+        return Moments(statistic, (3, self.width), self.problem.families)
 
     def _learn(self, sums: Floats, totals: Floats, trains: Trains) -> Coordinates:
         """Return the coordinates of training sets, whose sums were subtracted from `totals`."""

@@ -70,7 +70,7 @@ def _is_quicker(
     if problem.is_leave_one_out and steps.is_plain and steps.scaler is None:
         return True
     n_outputs = problem.targets.y[0].size if classes is None else len(classes)
-    trained = training_sizes(problem.plan)
+    trained = training_sizes(problem.families)
     rank, columns = np.minimum(trained, width), width + 2 * n_outputs
     if encoding is not None and steps.is_sparse:
         fits = _SPARSE_FIT * trained * encoding.stored_width * n_outputs
@@ -80,7 +80,7 @@ def _is_quicker(
         fits = effort * rank * (trained * width + rank**2 / 3) + 2 * trained * width * n_outputs
         fits += ENTRY / 2 * trained * (width + n_outputs)
     theirs = (fits + FIT_CALL).sum() + (0 if encoding is None else encoding.preparation(trained))
-    summed = n_rows + sum(len(each.train) for each in problem.plan if each.train is not None)
+    summed = n_rows + sum(len(each.train) for each in problem.families if each.train is not None)
     system = 2 * width**2 * columns + ENTRY * width * (width + n_outputs)
     return pays(summed * width * columns + (len(trained) + 1) * system, theirs)
 
@@ -123,12 +123,12 @@ def solve(refit: Any, problem: Problem) -> list[Responses]:
         has_intercept=bool(model.fit_intercept),
         limits={"rtol": model.tol, "maxiter": model.max_iter} if is_iterative else None,
         cutoff=cutoff if type(model) is LinearRegression else 0.0,
-        plan=problem.plan,
+        families=problem.families,
     )
     respond = refit.decision_function if is_classifier else refit.predict
     rows, theirs = problem.probe, respond(take(problem.data.X, problem.probe))
     require_agreement(algebra.predict_refit(rows), theirs, Y[rows])
-    found = zip(algebra.predict(), problem.plan, strict=True)
+    found = zip(algebra.predict(), problem.families, strict=True)
     if is_classifier:
         return [_classify(scores, splits, problem) for scores, splits in found]
     return [{"predict": values.reshape(-1, *targets.y.shape[1:])} for values, _ in found]
@@ -177,7 +177,7 @@ class LeastSquares:
     has_intercept: bool
     limits: dict[str, Any] | None
     cutoff: float
-    plan: Sequence[Splits]
+    families: Sequence[Splits]
 
     def predict_refit(self, rows: Ints) -> Floats:
         """Return the predictions of the model fitted on all rows."""
@@ -191,25 +191,25 @@ class LeastSquares:
 
     def predict(self) -> list[Floats]:
         """Return the predictions of every family of splits, in the order of its layout."""
-        at_once = [splits.is_leave_one_out and self.encoding.is_fixed for splits in self.plan]
-        others = [splits for splits, quick in zip(self.plan, at_once, strict=True) if not quick]
+        at_once = [splits.is_leave_one_out and self.encoding.is_fixed for splits in self.families]
+        others = [splits for splits, quick in zip(self.families, at_once, strict=True) if not quick]
         found = iter(self._predict(others) if others else [])
         return [
             self._leave_one_out()[splits.layout.rows] if quick else next(found)
-            for splits, quick in zip(self.plan, at_once, strict=True)
+            for splits, quick in zip(self.families, at_once, strict=True)
         ]
 
-    def _predict(self, plan: Sequence[Splits]) -> list[Floats]:
+    def _predict(self, families: Sequence[Splits]) -> list[Floats]:
         if self.limits is not None:
             # On fewer rows than columns, the real solver iterates on another system.
-            require(training_sizes(plan) >= self.encoding.width)
-            require(sum(map(len, plan)) <= MAX_FITS)
-        parts = []
-        for batch in batches(plan, 2 * int(np.prod(self._moments.shape))):
+            require(training_sizes(families) >= self.encoding.width)
+            require(sum(map(len, families)) <= MAX_FITS)
+        by_batch = []
+        for batch in batches(families, 2 * int(np.prod(self._moments.shape))):
             beta = self._solve(*self._moments.training(batch), batch)
             beta[:, 0] += self._centre
-            parts.append(self.encoding.predict(batch, beta))
-        return by_family(plan, parts)
+            by_batch.append(self.encoding.predict(batch, beta))
+        return by_family(families, by_batch)
 
     @cached_property
     def _centre(self) -> Floats:
@@ -236,7 +236,7 @@ class LeastSquares:
                 part *= roots[rows]
             return np.asarray((part[..., :left].swapaxes(1, 2) @ part)[:, :width])
 
-        return Moments(products, (width, n_columns), self.plan)
+        return Moments(products, (width, n_columns), self.families)
 
     @cached_property
     def _refit(self) -> Floats:

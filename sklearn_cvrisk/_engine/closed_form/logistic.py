@@ -82,7 +82,7 @@ class Newton:
     """
 
     encoding: Encoding
-    plan: Sequence[Splits]
+    families: Sequence[Splits]
     signs: Floats
     weights: Floats | None
     balance: Floats | None
@@ -92,13 +92,13 @@ class Newton:
     is_tol_relative: bool
 
     def predict(self) -> tuple[list[Floats], Floats]:
-        """Return each family's held-out decision values, and each split's softness."""
-        parts, softness = [], []
-        for batch in batches(self.plan, 4 * int(np.prod(self._moments.shape))):
-            beta, soft = self._fit(batch)
-            parts.append(self.encoding.predict(batch, beta[..., None])[:, 0])
-            softness.append(soft)
-        return by_family(self.plan, parts), np.concatenate(softness)
+        """Return each family's held-out decision values, and each split's `error_per_tol`."""
+        by_batch, error_per_tol = [], []
+        for batch in batches(self.families, 4 * int(np.prod(self._moments.shape))):
+            beta, of_batch = self._fit(batch)
+            by_batch.append(self.encoding.predict(batch, beta[..., None])[:, 0])
+            error_per_tol.append(of_batch)
+        return by_family(self.families, by_batch), np.concatenate(error_per_tol)
 
     @cached_property
     def decisions(self) -> Floats:
@@ -122,7 +122,7 @@ class Newton:
         theta = _times(inverse, coordinates.gradient(goal))
         return theta, coordinates.beta(theta) - self._start, inverse
 
-    def softness(self, objectives: Objectives, inverse: Floats) -> Floats:
+    def error_per_tol(self, objectives: Objectives, inverse: Floats) -> Floats:
         """Return how far the decision values lie from the optimum's, for a unit of `tol`.
 
         That is the root mean square over all rows, weighted by their curvature, if each entry
@@ -152,7 +152,7 @@ class Newton:
     def score_spread(self, step: Floats) -> float:
         """Return the standard deviation of the decision values, a step from the refit's.
 
-        Rows are weighted by their curvature, as for the softness.
+        Rows are weighted by their curvature, as for the `error_per_tol`.
         """
         slopes, hessian = (self._start + step)[1:], self.whole.hessian[0]
         squares = slopes @ hessian[1:, 1:] @ slopes - (hessian[0, 1:] @ slopes) ** 2 / hessian[0, 0]
@@ -183,25 +183,27 @@ class Newton:
         second = _probabilities(-self.decisions)
         residuals, roots = weights * (second - is_second), np.sqrt(weights * second * (1 - second))
         shares = [weights] if self.balance is None else [weights, self.balance]
-        parts = [ones] if self.balance is None else classes
-        lines: list[Floats] = [residuals * part for part in parts]
+        strata = [ones] if self.balance is None else classes
+        lines: list[Floats] = [residuals * stratum for stratum in strata]
         lines += [share * members for share in shares for members in classes]
-        factors, part_roots = np.column_stack(lines), [roots * part for part in parts]
+        factors, stratum_roots = np.column_stack(lines), [roots * stratum for stratum in strata]
 
         def statistic(rows: Ints) -> Floats:
             part = self.encoding.table(rows)
             sums = factors.take(rows, axis=0).swapaxes(1, 2) @ part
-            rooted = (part * each.take(rows)[..., None] for each in part_roots)
+            rooted = (part * each.take(rows)[..., None] for each in stratum_roots)
             hessians = [each.swapaxes(1, 2) @ each for each in rooted]
             return np.concatenate([*hessians, sums], axis=1)
 
-        return Moments(statistic, (len(parts) * width + len(lines), width), self.plan)
+        return Moments(statistic, (len(strata) * width + len(lines), width), self.families)
 
     def _objectives(self, sums: Floats, totals: Floats, batch: Batch | None) -> Objectives:
         """Unpack the training sets' sums, which were subtracted from `totals`."""
-        width, n_parts = len(self._start), 1 if self.balance is None else 2
-        hessians, gradients = np.split(sums[:, : n_parts * (width + 1)], [n_parts * width], axis=1)
-        counts = slice(n_parts * (width + 1), None)
+        width, n_strata = len(self._start), 1 if self.balance is None else 2
+        hessians, gradients = np.split(
+            sums[:, : n_strata * (width + 1)], [n_strata * width], axis=1
+        )
+        counts = slice(n_strata * (width + 1), None)
         class_weights = sums[:, counts, 0]
         require(class_weights > _MARGIN * totals[:, counts, 0])
         factors = np.ones((len(sums), 2))
@@ -217,7 +219,7 @@ class Newton:
         return Objectives(coordinates, factors, weight, hessian, gradient, first)
 
     def _fit(self, batch: Batch) -> tuple[Floats, Floats]:
-        """Return beta and the softness of each split."""
+        """Return beta and the `error_per_tol` of each split."""
         objectives = self._objectives(*self._moments.training(batch), batch)
         theta, step, inverse = self.first_step(objectives)
 
@@ -238,11 +240,11 @@ class Newton:
         is_done = (moves <= _MAX_MOVE) & (moves * steepest <= self.tol)
         active = np.flatnonzero(~(is_done & (moves**2 * _dot(step, slope) <= limits)))
         # A further step reads all rows, so the limit on fits holds for the splits that need one.
-        require(len(active) * sum(map(len, self.plan)) <= MAX_FITS * len(theta))
+        require(len(active) * sum(map(len, self.families)) <= MAX_FITS * len(theta))
         for part in pieces(len(active), size=min(512, max(16, _COUNT_VALUES // len(self.signs)))):
             splits = active[part]
             self._converge(objectives, theta, inverse, limits, splits, batch.counts(splits))
-        return objectives.coordinates.beta(theta), self.softness(objectives, inverse)
+        return objectives.coordinates.beta(theta), self.error_per_tol(objectives, inverse)
 
     def _converge(
         self,
@@ -358,21 +360,21 @@ def solve(refit: Any, problem: Problem) -> list[Responses]:
     theirs = refit.predict_proba(take(problem.data.X, problem.probe))[:, 1]
     require(np.abs(expit(newton.decisions[problem.probe]) - theirs) < 1e-4)
 
-    decisions, softness = newton.predict()
+    decisions, error_per_tol = newton.predict()
     require(not is_single or all(np.all(np.abs(each) < _MAX_SINGLE) for each in decisions))
-    gap, disorder = _shortfall(newton, model, problem, decisions, softness)
+    gap, disorder = _shortfall(newton, model, problem, decisions, error_per_tol)
     require(gap <= _MAX_GAP and disorder <= _MAX_DISORDER)
     # Rounding keeps equal rows tied, wherever they stood in a matrix product.
-    found = zip(decisions, problem.plan, strict=True)
+    found = zip(decisions, problem.families, strict=True)
     return [_respond(values.round(11), splits, problem) for values, splits in found]
 
 
 def _is_quicker(problem: Problem, encoding: Encoding, n_iterations: int) -> bool:
     """Return whether the steps pay: they don't with many features or small training sets."""
-    n_rows, trained = len(problem.targets), training_sizes(problem.plan)
+    n_rows, trained = len(problem.targets), training_sizes(problem.families)
     width, theirs = encoding.width, encoding.preparation(trained)
     theirs += (FIT_CALL + (n_iterations + 3) * trained * (800 + 28 * encoding.stored_width)).sum()
-    hessians = 1.6 * width**2 * n_rows * sum(len(splits.blocks) for splits in problem.plan)
+    hessians = 1.6 * width**2 * n_rows * sum(len(splits.blocks) for splits in problem.families)
     steps = 8 * width**3 + 4 * ENTRY * width**2 + 3 * n_rows * (320 + 6 * width)
     return bool(hessians + len(trained) * steps < theirs)
 
@@ -400,7 +402,7 @@ def _restate(encoding: Encoding, problem: Problem) -> Newton:
         penalty[0] = 0
     return Newton(
         encoding=encoding,
-        plan=problem.plan,
+        families=problem.families,
         signs=2.0 * codes - 1,
         weights=weights,
         balance=balance,
@@ -412,7 +414,7 @@ def _restate(encoding: Encoding, problem: Problem) -> Newton:
 
 
 def _shortfall(
-    newton: Newton, model: Any, problem: Problem, decisions: list[Floats], softness: Floats
+    newton: Newton, model: Any, problem: Problem, decisions: list[Floats], error_per_tol: Floats
 ) -> tuple[float, float]:
     """Return how far real fits' log loss, and their decision values, may lie from the optima's.
 
@@ -423,9 +425,9 @@ def _shortfall(
     whole = newton.whole
     _, step, inverse = newton.first_step(whole)
     distance = np.sqrt(abs(step[0] @ whole.hessian[0] @ step[0]) / whole.weight[0])
-    slack = max(model.tol, 2 * distance / newton.softness(whole, inverse)[0])
+    slack = max(model.tol, 2 * distance / newton.error_per_tol(whole, inverse)[0])
 
-    main = [splits for splits in problem.plan if splits.role == problem.plan[0].role]
+    main = [splits for splits in problem.families if splits.role == problem.families[0].role]
     rows = np.concatenate([np.asarray(splits.layout.rows) for splits in main])
     signs, weights = newton.signs[rows], problem.targets.weights
     shares = np.ones(len(rows)) if weights is None else weights[rows]
@@ -444,7 +446,7 @@ def _shortfall(
     slope = whole.coordinates.gradient(slope)[0]
     shared = slack * whole.weight[0] * np.linalg.norm(newton.entry_sizes * (inverse[0] @ slope))
     families = np.split(
-        softness**2, np.cumsum([len(splits) for splits in problem.plan[:-1]], dtype=int)
+        error_per_tol**2, np.cumsum([len(splits) for splits in problem.families[:-1]], dtype=int)
     )
     miss = slack * np.sqrt(max(squares.mean() for squares in families))
     # Two standard deviations of what differs between the fits, and all that they have in common.

@@ -46,7 +46,7 @@ def _is_quicker(problem: Problem) -> bool:
     def fit(size: Any) -> Any:
         return size**3 / 3 + (ENTRY + 2 * n_outputs) * size**2
 
-    trained = training_sizes(problem.plan)
+    trained = training_sizes(problem.families)
     rest = n_rows - trained
     downdates = 2 * rest**3 / 3 + (ENTRY / 2 + 2 * n_outputs) * rest**2
     return pays(3 * fit(n_rows) + downdates.sum(), (fit(trained) + FIT_CALL).sum())
@@ -83,16 +83,16 @@ def solve_kernel(refit: Any, problem: Problem) -> list[Responses]:
     require_agreement(probed @ (duals * roots), theirs, Y)
 
     found: list[Responses] = []
-    for splits in problem.plan:
-        parts = []
+    for splits in problem.families:
+        by_split = []
         for split in splits.each():
             train, test = split.indices()
             uses = np.bincount(np.concatenate([train, test]), minlength=len(y))
             require(uses <= 1)
             rest = np.concatenate([test, np.flatnonzero(uses == 0)])
             residuals = np.linalg.solve(inverse[np.ix_(rest, rest)], duals[rest])
-            parts.append(Y[test] - residuals[: len(test)] / roots[test])
-        found.append({"predict": np.concatenate(parts).reshape(-1, *y.shape[1:])})
+            by_split.append(Y[test] - residuals[: len(test)] / roots[test])
+        found.append({"predict": np.concatenate(by_split).reshape(-1, *y.shape[1:])})
     return found
 
 
@@ -120,6 +120,6 @@ def solve_neighbors(refit: Any, problem: Problem) -> list[Responses]:
         if classes is not None and len(classes) > 1:
             votes = np.sort(refit.predict_proba(None), axis=1)
             require(votes[:, -1] - votes[:, -2] > 1e-7)
-    rows = problem.plan[0].layout.rows
+    rows = problem.families[0].layout.rows
     found = Responder(problem.responses, classes, problem.targets.positive)(refit, lambda: None)
     return [{name: values[rows] for name, values in found.items()}]

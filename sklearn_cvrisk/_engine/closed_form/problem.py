@@ -133,7 +133,7 @@ class Problem:
 
     data: Data
     targets: Targets
-    plan: Sequence[Splits]
+    families: Sequence[Splits]
     responses: Sequence[Response]
     is_approximate: bool = True
 
@@ -156,7 +156,7 @@ class Problem:
 
     @property
     def is_leave_one_out(self) -> bool:
-        return len(self.plan) == 1 and self.plan[0].is_leave_one_out
+        return len(self.families) == 1 and self.families[0].is_leave_one_out
 
     def weights(self, name: str) -> Floats | None:
         """Return a fit parameter that holds a weight for each row."""
@@ -199,10 +199,10 @@ def require_agreement(ours: Floats, theirs: Any, y: Floats) -> None:
     require(gaps <= 1e-6 * y.std(axis=0) + 1e-13 * np.abs(ours))
 
 
-def training_sizes(plan: Sequence[Splits]) -> Floats:
+def training_sizes(families: Sequence[Splits]) -> Floats:
     """Return the number of training rows of every split."""
     sizes = []
-    for splits in plan:
+    for splits in families:
         if splits.train is not None:
             sizes.append(np.array([len(splits.train)]))
             continue

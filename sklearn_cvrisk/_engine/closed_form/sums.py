@@ -109,12 +109,12 @@ class Batch:
         return found
 
 
-def batches(plan: Sequence[Splits], values_each: int) -> Iterator[Batch]:
+def batches(families: Sequence[Splits], values_each: int) -> Iterator[Batch]:
     """Yield all splits in order, given how many values one split needs."""
     size = max(1, BATCH_VALUES // values_each)
     runs: list[Run] = []
     n_splits = n_repeats = 0
-    for splits in plan:
+    for splits in families:
         most_repeats = max(2, BATCH_VALUES // splits.blocks.shape[1])
         step = max(1, min(size // len(splits.held_out), most_repeats))
         for repeats in pieces(len(splits.blocks), size=step):
@@ -128,10 +128,10 @@ def batches(plan: Sequence[Splits], values_each: int) -> Iterator[Batch]:
     yield Batch(runs)
 
 
-def by_family(plan: Sequence[Splits], parts: Sequence[Floats]) -> list[Floats]:
+def by_family(families: Sequence[Splits], by_batch: Sequence[Floats]) -> list[Floats]:
     """Regroup the predictions of all batches by their family of splits."""
-    ends = np.cumsum([len(np.asarray(splits.layout.rows)) for splits in plan])
-    return np.split(parts[0] if len(parts) == 1 else np.concatenate(parts), ends[:-1])
+    ends = np.cumsum([len(np.asarray(splits.layout.rows)) for splits in families])
+    return np.split(by_batch[0] if len(by_batch) == 1 else np.concatenate(by_batch), ends[:-1])
 
 
 class Moments:
@@ -141,13 +141,16 @@ class Moments:
     """
 
     def __init__(
-        self, statistic: Callable[[Ints], Floats], shape: tuple[int, int], plan: Sequence[Splits]
+        self,
+        statistic: Callable[[Ints], Floats],
+        shape: tuple[int, int],
+        families: Sequence[Splits],
     ) -> None:
-        self.statistic, self.shape, self.n_rows = statistic, shape, plan[0].blocks.shape[1]
+        self.statistic, self.shape, self.n_rows = statistic, shape, families[0].blocks.shape[1]
         self._everything: Floats | None = None
         self._cells: tuple[Ints, Floats] | None = None
         most = min(_MAX_CELLS, self.n_rows // _FEWEST_ROWS, BATCH_VALUES // (shape[0] * shape[1]))
-        if (cells := _cells(plan, most)) is not None:
+        if (cells := _cells(families, most)) is not None:
             rows, sizes = np.argsort(cells, kind="stable"), np.bincount(cells)
             starts = sizes.cumsum() - sizes
             sums = self._of_stretches(rows, starts, sizes)
@@ -223,13 +226,16 @@ class Moments:
         return sums.reshape(*sizes.shape, *self.shape)
 
 
-def _cells(plan: Sequence[Splits], most: int) -> Ints | None:
+def _cells(families: Sequence[Splits], most: int) -> Ints | None:
     """Number the sets of rows that no split parts, so that one pass over them serves all splits.
 
     Return None if there are too many, or if one pass would do anyway.
     """
     divisions = [
-        (blocks, each.n_blocks + 1) for each in plan if each.train is None for blocks in each.blocks
+        (blocks, each.n_blocks + 1)
+        for each in families
+        if each.train is None
+        for blocks in each.blocks
     ]
     if len(divisions) < 2:
         return None
