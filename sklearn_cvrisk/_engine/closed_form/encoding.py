@@ -149,15 +149,21 @@ class Encoding:
 
     def table(self, rows: Ints | slice, n_spare: int = 0) -> Floats:
         """Return rows of the table, in the shape of `rows`, with spare columns after them."""
-        if isinstance(rows, slice):
-            X = self.X[rows].toarray() if sparse.issparse(self.X) else self.X[rows]
-        elif sparse.issparse(self.X):
-            X = self.X[rows.ravel()].toarray().reshape(*rows.shape, -1)
-        else:
-            X = self.X.take(rows, axis=0)
+        if sparse.issparse(self.X):
+            return self._table_of_sparse(rows, n_spare)
+        X = self.X[rows] if isinstance(rows, slice) else self.X.take(rows, axis=0)
         table = np.empty((*X.shape[:-1], self.width + n_spare))
         table[..., 0] = 1
         np.subtract(X, self.shift, out=table[..., 1 : self.width])
+        return table
+
+    def _table_of_sparse(self, rows: Ints | slice, n_spare: int) -> Floats:
+        """Fill the table directly: `_stack` stores one value a row for each feature, unshifted."""
+        shape, n_columns = (-1, len(self.features)), self.width + n_spare
+        values, places = self.X.data.reshape(shape)[rows], self.X.indices.reshape(shape)[rows]
+        table = np.zeros((*values.shape[:-1], n_columns))
+        table[..., 0] = 1
+        np.put_along_axis(table[..., 1:], places, values, axis=-1)
         return table
 
     def products(self, total: Floats, with_X: Floats) -> Floats:

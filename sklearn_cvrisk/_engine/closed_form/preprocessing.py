@@ -183,9 +183,17 @@ class Imputed(Feature):
             starts = np.flatnonzero(np.diff(values, prepend=-np.inf))
             most = np.add.reduceat(counts, starts, axis=1, dtype=np.intp).argmax(axis=1)
             return np.asarray(values[starts[most]])
-        ends = counts.cumsum(axis=1, dtype=np.int32)
-        middles = [each.searchsorted([(each[-1] + 1) // 2, each[-1] // 2 + 1]) for each in ends]
+        middles = [_middle_places(each) for each in counts]
         return np.asarray(values[np.array(middles)].mean(axis=1))
+
+
+def _middle_places(counts: Array) -> Ints:
+    """Return the places of the two middle items, given how many stand at each place."""
+    # Without repeated rows the places can simply be listed, which is quicker than a running sum.
+    places = (
+        np.flatnonzero(counts) if counts.dtype == bool else np.arange(len(counts)).repeat(counts)
+    )
+    return places[[(len(places) - 1) // 2, len(places) // 2]]
 
 
 class Categories(Feature):

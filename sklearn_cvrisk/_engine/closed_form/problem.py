@@ -225,14 +225,18 @@ def is_matched(model: Any, *classes: type) -> bool:
     """
     if type(model) not in classes or (settings := settings_of(model)) is None:
         return False
-    matched, declared = _MATCHED[type(model)], inspect.signature(type(model)).parameters
+    matched = _MATCHED[type(model)]
     if not matched.keys() <= settings.keys():
         return False
     for name in settings.keys() - _WITHOUT_EFFECT:
-        options = matched[name] if name in matched else (declared[name].default,)
+        options = matched[name] if name in matched else (_default_of(model, name),)
         if not any(_fits(settings[name], option) for option in options):
             return False
     return True
+
+
+def _default_of(model: object, name: str) -> object:
+    return inspect.signature(type(model)).parameters[name].default
 
 
 def _fits(value: object, option: object) -> bool:
