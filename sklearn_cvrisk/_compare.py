@@ -34,13 +34,14 @@ from ._results.reevaluation import revise
 from ._results.risk import RiskResult, build_result
 from ._support.checks import check_flag, check_number
 from ._support.quiet import quietly
+from ._support.types import Estimator
 from .losses._labels import OneMinusAccuracy, ZeroOne
 from .losses._metric import Metric
 
 
 def compare(
-    a: Any,
-    b: Any,
+    a: RiskResult | SearchReport | Estimator,
+    b: RiskResult | SearchReport | Estimator,
     *,
     metric: str | None = None,
     margin: float = 0.0,
@@ -137,9 +138,9 @@ def compare(
 
     shared = pair[0].metric
     found = in_own_units(difference(level), shared.score_offset, is_difference=True)
-    higher_is_better = (
-        None if shared.measure.higher_is_better is None else shared.score_offset is not None
-    )
+    higher_is_better = None
+    if shared.measure.higher_is_better is not None:
+        higher_is_better = shared.score_offset is not None  # the difference is of scores
     diagnostics = inherited_diagnostics({names[0]: first.diagnostics, names[1]: second.diagnostics})
     announce(new)
     return Comparison(
@@ -166,7 +167,9 @@ def compare(
     )
 
 
-def rank_models(models: Mapping[Any, Any], *, metric: str | None = None) -> Ranking:
+def rank_models(
+    models: Mapping[Any, RiskResult | SearchReport | Estimator], *, metric: str | None = None
+) -> Ranking:
     """Rank any number of models by their losses on the same rows. It makes no fit.
 
     Pass every model that was tried: the corrections allow only for those that they see.
@@ -248,7 +251,7 @@ def rank_models(models: Mapping[Any, Any], *, metric: str | None = None) -> Rank
     )
 
 
-def _read_models(models: Any) -> dict[Hashable, RiskResult]:
+def _read_models(models: object) -> dict[Hashable, RiskResult]:
     if not isinstance(models, Mapping):
         raise TypeError(
             'models must map names to results, such as {"forest": result, "ridge": other}; '
@@ -268,7 +271,7 @@ def _read_models(models: Any) -> dict[Hashable, RiskResult]:
     return results
 
 
-def _read_names(names: Any) -> Names:
+def _read_names(names: object) -> Names:
     if isinstance(names, str | bytes | Set) or not isinstance(names, Iterable):
         raise TypeError(f'names must be a pair, such as ("new", "old"); got {names!r}.')
     texts = [str(name) for name in names]
@@ -277,7 +280,7 @@ def _read_names(names: Any) -> Names:
     return texts[0], texts[1]
 
 
-def read_contender(source: Any) -> RiskResult:
+def read_contender(source: object) -> RiskResult:
     """Return a model's result. That of a search is its winner's, corrected for the choice."""
     while isinstance(source, Pipeline):
         source = source[-1]
@@ -357,7 +360,8 @@ def _with(result: RiskResult, metric: Metric, name: str | None) -> RiskResult:
     record, settings = record_of(result)
     if name is not None and record.losses_of(name) is not None:
         return result
-    if (losses := _find(record, metric)) is record.loss and name is None:
+    losses = _find(record, metric)
+    if losses is record.loss and name is None:
         return result
     if losses is None and name is not None and _is_error_rate(metric):
         losses = next((each for each in record.scored if _is_error_rate(each.metric)), None)
@@ -369,7 +373,8 @@ def _with(result: RiskResult, metric: Metric, name: str | None) -> RiskResult:
             record = revise(
                 record, settings, metrics={"shared": asked}, threshold=None, baseline=None
             )
-        if (losses := _find(record, metric)) is None:
+        losses = _find(record, metric)
+        if losses is None:
             raise ValueError(f"{metric.name} means something else for these predictions.")
     if name is not None:
         found = {name: replace(losses, metric=metric)}

@@ -2,9 +2,9 @@
 
 import math
 from collections import Counter
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, replace
-from typing import Any
+from functools import partial
 
 import numpy as np
 from sklearn.utils.parallel import delayed
@@ -29,7 +29,7 @@ from ._records.context import announce
 from ._results.coverage import CoverageStudy
 from ._results.risk import RiskResult
 from ._support.checks import check_budget, check_count
-from ._support.types import Array, Ints
+from ._support.types import Array, Estimator, Ints, RandomState, Rows
 from ._support.workers import Workers
 from .losses._metric import Metric
 from .widenings._base import Widening
@@ -37,24 +37,28 @@ from .widenings._table import get_widening
 
 _MAX_DRAWS = 100_000
 _MAX_STUDY_FITS = 1_000_000
+# A heuristic: if this many first draws all fail, the fault is in the call and not in a sample.
+_FIRST_TRIES = 5
 
 Columns = dict[str, Array]
+# What one draw gives: a row for each metric and widening, or the error that its fit raised.
+Outcome = list[dict[str, float | str]] | ValueError
 
 
 def coverage_study(
-    model: Any,
-    X: Any,
-    y: Any,
+    model: Estimator,
+    X: Rows,
+    y: Rows,
     *,
     n_samples: int,
     n_draws: int = 200,
-    widenings: Any = None,
-    groups: Any = None,
-    sample_weight: Any = None,
-    time: Any = None,
+    widenings: float | str | Widening | Sequence[float | str | Widening] | None = None,
+    groups: Rows | None = None,
+    sample_weight: Rows | None = None,
+    time: Rows | None = None,
     n_jobs: int | None = None,
     verbose: int = 0,
-    random_state: Any = 0,
+    random_state: RandomState = 0,
 ) -> CoverageStudy:
     """Measure how often the intervals hold, on small samples from a large table.
 
@@ -105,7 +109,7 @@ def coverage_study(
     check_inner_splits(model.estimator)
     n_samples = check_count(n_samples, "n_samples", 2)
     n_draws = check_count(n_draws, "n_draws", 2, _MAX_DRAWS)
-    widenings = _read_widenings(model.widening if widenings is None else widenings)
+    compared = _read_widenings(model.widening if widenings is None else widenings)
     check_aligned(X=X, y=y, groups=groups, time=time, sample_weight=sample_weight)
     request = read_wrapper(
         model, X, y, Metadata(groups=groups, sample_weight=sample_weight), time=time
@@ -120,8 +124,8 @@ def coverage_study(
     notes = check_table_size(n_samples, len(targets) if units is None else int(units.max()) + 1)
     notes += frozen_estimators(model.estimator)
 
-    arguments = model, metrics, settings, population, n_samples, widenings
-    outputs = _run_draws(arguments, draw_seed(random_state), n_draws, Workers(n_jobs, verbose))
+    run = partial(run_draw, model, metrics, settings, population, n_samples, compared)
+    outputs = _run_draws(run, draw_seed(random_state), n_draws, Workers(n_jobs, verbose))
     failures = [output for output in outputs if isinstance(output, ValueError)]
     if n_draws - len(failures) < 2:
         raise failures[0]
@@ -143,22 +147,24 @@ def coverage_study(
     )
 
 
-def _run_draws(arguments: tuple[Any, ...], seed: int, n_draws: int, workers: Workers) -> list[Any]:
+def _run_draws(
+    run: Callable[..., Outcome], seed: int, n_draws: int, workers: Workers
+) -> list[Outcome]:
     """Run draws here until one works, to show bad parameters and the cost; then the rest."""
-    outputs = [run_draw(*arguments, seed=(seed, 0))]
-    while isinstance(latest := outputs[-1], ValueError):
-        if len(outputs) == min(n_draws, 5):
+    latest = run(seed=(seed, 0))
+    outputs = [latest]
+    while isinstance(latest, ValueError):
+        if len(outputs) == min(n_draws, _FIRST_TRIES):
             raise latest
-        outputs.append(run_draw(*arguments, seed=(seed, len(outputs))))
-    fits = {row["widening"]: row["n_fits"] for row in latest}
+        latest = run(seed=(seed, len(outputs)))
+        outputs.append(latest)
+    fits = {row["widening"]: int(row["n_fits"]) for row in latest}
     check_budget(n_draws * sum(fits.values()), _MAX_STUDY_FITS)
-    tasks = (
-        delayed(run_draw)(*arguments, seed=(seed, draw)) for draw in range(len(outputs), n_draws)
-    )
+    tasks = (delayed(run)(seed=(seed, draw)) for draw in range(len(outputs), n_draws))
     return outputs + workers.run(tasks, n_draws, "draw", done=len(outputs))
 
 
-def _read_widenings(specs: Any) -> list[Any]:
+def _read_widenings(specs: object) -> list[Widening]:
     widenings = [
         get_widening(spec) for spec in (specs if isinstance(specs, list | tuple) else [specs])
     ]
@@ -182,9 +188,8 @@ class Population(Data):
         groups, time = self.targets.groups, self.targets.time
         if time is not None:  # a stretch of stamps, and at least as many after it
             stop = rng.integers(n_units, int(time.max()) + 2 - n_units)
-            return np.flatnonzero((stop - n_units <= time) & (time < stop)), np.flatnonzero(
-                time >= stop
-            )
+            is_drawn = (stop - n_units <= time) & (time < stop)
+            return np.flatnonzero(is_drawn), np.flatnonzero(time >= stop)
         if groups is None:
             rows = rng.choice(len(self.targets), n_units, replace=False)
         else:
@@ -196,8 +201,12 @@ class Population(Data):
 
 
 def fit_sample(
-    model: Any, population: Population, rows: Ints, widenings: Sequence[Widening], seed: int
-) -> tuple[list[RiskResult], Any]:
+    model: CVRiskEstimator,
+    population: Population,
+    rows: Ints,
+    widenings: Sequence[Widening],
+    seed: int,
+) -> tuple[list[RiskResult], Estimator]:
     """Return a result for each widening, and the refit."""
     targets, weights = population.targets, population.weights
     metadata = route_fit(
@@ -215,11 +224,12 @@ def fit_sample(
         request, refit=True, store_predictions=False, workers=Workers(), random_state=seed
     )
     found = cross_validate_risk(request, widenings)
+    assert found.model is not None
     return found.results, found.model
 
 
 def true_losses(
-    refit: Any,
+    refit: Estimator,
     metrics: list[Metric],
     settings: Settings,
     population: Population,
@@ -240,7 +250,7 @@ def true_losses(
 
 
 def run_draw(
-    model: Any,
+    model: CVRiskEstimator,
     metrics: list[Metric],
     settings: Settings,
     population: Population,
@@ -248,7 +258,7 @@ def run_draw(
     widenings: Sequence[Widening],
     *,
     seed: tuple[int, int],
-) -> list[dict[str, Any]] | ValueError:
+) -> Outcome:
     """Return one row of figures for each metric and widening, or the error that the fit gave."""
     rng = np.random.default_rng(seed)
     rows, rest = population.draw(n_units, rng)
@@ -257,7 +267,7 @@ def run_draw(
         truths = true_losses(refit, metrics, settings, population, rows, rest)
     except ValueError as error:
         return error
-    figures = []
+    figures: list[dict[str, float | str]] = []
     for position, (metric, truth) in enumerate(zip(metrics, truths, strict=True)):
         for widening, result in zip(widenings, results, strict=True):
             found = estimate_of(result, metric.name if position else None)
@@ -275,6 +285,7 @@ def run_draw(
                     "high": found.widened_interval.high,
                     "raw_low": found.widening.raw_interval.low,
                     "raw_high": found.widening.raw_interval.high,
+                    # The variance of a mean over the rest, rescaled to the size of a draw.
                     "fixed_model_variance": truth.standard_error**2 * truth.n_units / n_units,
                     "warned": bool(result.diagnostics),
                     "n_fits": result.n_fits,
@@ -283,7 +294,7 @@ def run_draw(
     return figures
 
 
-def as_columns(rows: Sequence[Mapping[str, Any]]) -> Columns:
+def as_columns(rows: Sequence[Mapping[str, object]]) -> Columns:
     """Return rows as a dict of columns."""
     return {name: np.array([row[name] for row in rows]) for name in rows[0]}
 
@@ -310,6 +321,7 @@ def _figures(draws: Columns, confidence_level: float) -> dict[str, float]:
     arms = np.where(truth < estimate, draws["plain_low"], draws["plain_high"]) - estimate
     fixed, across = draws["fixed_model_variance"].mean(), truth.var(ddof=1)
     with np.errstate(divide="ignore", invalid="ignore"):
+        # The factor at which the plain interval's arm on the truth's side would just reach it.
         needed = np.where(truth == estimate, 0, np.abs((truth - estimate) / arms))
         return {
             "coverage": coverage,

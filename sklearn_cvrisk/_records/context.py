@@ -3,7 +3,7 @@
 import warnings
 from collections.abc import Iterable
 from dataclasses import dataclass, field
-from typing import Any
+from typing import TypeVar
 
 
 class CVRiskWarning(UserWarning):
@@ -46,7 +46,10 @@ def announce(diagnostics: Iterable[Diagnostic]) -> None:
         warnings.warn(f"[{diagnostic.code}] {diagnostic.message}", CVRiskWarning, stacklevel=3)
 
 
-def _internal(default: Any) -> Any:
+_Value = TypeVar("_Value")
+
+
+def _internal(default: _Value) -> _Value:
     """Return a field that only the library reads, and that JSON leaves out."""
     return field(default=default, repr=False, compare=False, metadata={"is_internal": True})
 
@@ -112,6 +115,8 @@ class Context:
         The releases of this library and of scikit-learn.
     """
 
+    # The order of the public fields is that of the JSON.
+    # The model and the data.
     model: str | None = None
     target: str | None = None
     is_classification: bool = False
@@ -119,37 +124,50 @@ class Context:
     event: str | None = None
     errors_by_class: dict[str, tuple[int, float]] | None = None
     is_weighted: bool = False
+
+    # The splits.
     n_folds: int | None = None
     is_backtest: bool = False
     in_time_order: bool = False
     within_groups: bool = False
     can_halve: bool = False
+
+    # How labels were made of scores, and what they are compared with.
     threshold: float | None = None
     threshold_source: str | None = None
     threshold_is_probability: bool = True
     baseline_is_given: bool = False
+
+    # A single period or group, for the intervals about the next one.
     n_periods: int | None = None
     period_size: int | None = None
     group_size: int | None = None
     has_large_groups: bool = False
+
+    # What limits the meaning of the figures, and which releases computed them.
     is_out_of_fold: bool = False
     inferred_groups: str | None = None
     steps_outside: tuple[str, ...] = ()
     subgroup: str | None = None
     versions: dict[str, str] = field(default_factory=dict)
 
-    # The first two are attributes of the result itself.
+    # The rest is internal: what was seen while X and the models were at hand, for later steps.
+    # For RiskResult, which has both as attributes of its own.
     route: str = _internal("")
     n_fits: int = _internal(0)
-    n_features: int | None = _internal(None)
-    # Tells apart splits that test the same rows and train on others.
+
+    # For pairing: it tells apart splits that test the same rows and train on others.
     training_digest: str = _internal("")
+
+    # For the diagnostics after the fits, which run again for each subgroup or new setting.
+    # Those that were raised before the losses were known.
+    notes: tuple[Diagnostic, ...] = _internal(())
+    n_features: int | None = _internal(None)
     has_one_class_folds: bool = _internal(False)
     # Whether the rows are merely sorted, by y or by a column.
     is_sorted: bool = _internal(False)
     # Whether y rises and falls along the rows in a way that no sort explains.
     y_is_autocorrelated: bool = _internal(False)
-    # Whether the fits took long, and cv="oob" could have stood in for them.
+
+    # For the summary's hint: whether the fits took long, and cv="oob" could have stood in.
     is_slow_forest: bool = _internal(False)
-    # The diagnostics from before the losses were known.
-    notes: tuple[Diagnostic, ...] = _internal(())

@@ -3,9 +3,9 @@
 import math
 from collections.abc import Iterator
 from dataclasses import dataclass, field, replace
-from typing import Any
+from typing import Any, overload
 
-from .._support.types import Bounds
+from .._support.types import Bounds, Floats
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -125,7 +125,11 @@ class Measure:
     offset: float = 0.0
     sign: float = 1.0
 
-    def of(self, figure: Any, *, is_difference: bool = False) -> Any:
+    @overload
+    def of(self, figure: float, *, is_difference: bool = False) -> float: ...
+    @overload
+    def of(self, figure: Floats, *, is_difference: bool = False) -> Floats: ...
+    def of(self, figure: float | Floats, *, is_difference: bool = False) -> float | Floats:
         """Return the measure itself, such as ROC AUC for one minus it.
 
         Parameters
@@ -165,6 +169,12 @@ def complement(
     return Measure(key, words, meaning, True, is_percentage, correct).subtracted_from(1)
 
 
+# A number whose last digit is further than this from the point is written with an exponent.
+_MOST_DECIMALS = 9
+# With its leading digit, all 17 that a double can hold.
+_DECIMALS_OF_A_FLOAT = 16
+
+
 @dataclass(frozen=True)
 class Format:
     """Formats the numbers that belong to one interval.
@@ -187,12 +197,17 @@ class Format:
     ) -> "Format":
         """Keep two significant digits of the half-width; if that is infinite, three of `value`."""
         is_percentage = measure is not None and measure.is_percentage
-        if math.isfinite(interval.width):
-            scale = interval.width / 2 or abs(interval.low) / 100
-        else:
+        # The scale is the size of which two digits are kept.
+        if not math.isfinite(interval.width):
             scale = abs(value) / 10
+        elif interval.width > 0:
+            scale = interval.width / 2
+        else:  # a single point, which gets four digits
+            scale = abs(interval.low) / 100
         decimals = 1 - math.floor(math.log10(scale)) if 0 < scale < math.inf else 1
-        return cls(max(decimals, 2) if is_percentage else decimals, is_percentage, is_difference)
+        if is_percentage:
+            decimals = max(decimals, 2)  # no coarser than a whole percent
+        return cls(decimals, is_percentage, is_difference)
 
     def __call__(self, value: float) -> str:
         if not self.is_percentage:
@@ -220,9 +235,10 @@ class Format:
             value, decimals = 100 * value, decimals - 2
         if not math.isfinite(value):
             return str(value)
-        if not -9 <= decimals <= 9:
+        if abs(decimals) > _MOST_DECIMALS:
             magnitude = math.floor(math.log10(abs(value))) if value else 0
-            return f"{value:.{min(max(magnitude + decimals, 0), 16)}e}"
+            places = min(max(magnitude + decimals, 0), _DECIMALS_OF_A_FLOAT)
+            return f"{value:.{places}e}"
         # A half goes to the even digit, whichever side of it the binary fraction fell on. So
         # 0.925 reads 0.92 and 92%, and what it leaves reads 8%.
         steps = round(round(value * 10.0**decimals, 6), 0)
@@ -382,7 +398,9 @@ class Baseline:
 
 def in_own_units(found: Estimate, offset: float | None, *, is_difference: bool = False) -> Estimate:
     """Return an estimate of a loss as its metric reports it, given its `score_offset`."""
-    return found if offset is None else subtracted_from(0 if is_difference else offset, found)
+    if offset is None:
+        return found
+    return subtracted_from(0 if is_difference else offset, found)
 
 
 def subtracted_from(offset: float, loss: Estimate) -> Estimate:

@@ -1,9 +1,8 @@
 """What a Breakdown says."""
 
 import math
-from collections.abc import Iterator, Sequence
+from collections.abc import Hashable, Iterator, Sequence
 from dataclasses import replace
-from typing import Any
 
 from .._diagnostics.several_results import gathered
 from .._estimation.gaps import Gaps
@@ -22,6 +21,7 @@ from ..plots._forests import draw_sorted
 from .document import Document, Picture, Subject, Table
 from .measures import bearing_on, for_a_client, for_a_frame, in_words, measures_by_name
 from .phrases import (
+    MOST_NAMED,
     assumptions,
     conditions,
     explanation,
@@ -38,14 +38,15 @@ from .tables import frame_rows, panel
 from .widening import is_borrowed
 
 _ALL = "All rows"
-_MOST_LABELLED = 25
+_MOST_LABELLED = 25  # subgroups whose labels fit in one picture
 
 
 def one_line(breakdown: BreakdownLike) -> str:
     """Return the repr."""
     counts = [f"{each.label!r}: n={each.n_samples}" for each in breakdown.subgroups]
-    shown = [*counts[:8], f"and {len(counts) - 8} more"] if len(counts) > 8 else counts
-    return f"Breakdown({', '.join(shown)})"
+    if len(counts) > MOST_NAMED:
+        counts[MOST_NAMED:] = [f"and {len(counts) - MOST_NAMED} more"]
+    return f"Breakdown({', '.join(counts)})"
 
 
 def breakdown_document(breakdown: BreakdownLike) -> Document:
@@ -162,6 +163,7 @@ class _Section:
             label = f"{len(self.folded)} others" if self.folded[1:] else self.labels[self.folded[0]]
             rows.append([label, f"{count:,}", "", "", "too small", "", ""])
         rows.append(_row(_ALL, overall.n_samples, overall, as_measure(self.whole)))
+        # Keep the columns that the row of all rows fills.
         columns = [column for column, cell in enumerate(rows[-1]) if cell]
         header, *rows = ([row[column] for column in columns] for row in (header, *rows))
         return Table(header, rows, self.title, caption=explanation(self.whole.measure))
@@ -209,8 +211,9 @@ def _row(label: str, count: int, result: RiskLike | None, found: Estimate | None
     groups = events = None
     if result is not None:
         record, _ = record_of(result)
-        # A result within one group has none of its own.
-        groups = result.n_groups or (None if (record.whole or record).loss.groups is None else 1)
+        groups = result.n_groups
+        if not groups and (record.whole or record).loss.groups is not None:
+            groups = 1  # a result within one group has no count of its own
         events = result.context.n_events
     counts = ["" if each is None else f"{each:,}" for each in (count, groups, events)]
     if found is None:
@@ -241,7 +244,7 @@ def _scope(overall: RiskLike) -> Iterator[str]:
     yield from conditions(context)
 
 
-def _shown_diagnostics(sections: Sequence[_Section]) -> Iterator[tuple[Any, list[Diagnostic]]]:
+def _shown_diagnostics(sections: Sequence[_Section]) -> Iterator[tuple[Hashable, list[Diagnostic]]]:
     """Yield each subgroup's label, with its warnings about the measures in which it has a row."""
     for place, subgroup in enumerate(sections[0].breakdown.subgroups):
         if names := [each.whole.name for each in sections if place not in each.folded]:
@@ -271,7 +274,7 @@ def _paper(sections: Sequence[_Section], by: str) -> Iterator[str]:
         )
 
 
-def _frame(breakdown: BreakdownLike) -> list[dict[str, Any]]:
+def _frame(breakdown: BreakdownLike) -> list[dict[str, object]]:
     """Return a row for each subgroup and measure. Where one is undefined, it has no figures."""
     measures = for_a_frame(breakdown.overall)
     defined = {name: estimates_by_place(breakdown, name) for name in measures}
@@ -289,7 +292,7 @@ def _frame(breakdown: BreakdownLike) -> list[dict[str, Any]]:
     return rows
 
 
-def _figures(breakdown: BreakdownLike) -> dict[Any, Any]:
+def _figures(breakdown: BreakdownLike) -> dict[Hashable, object]:
     """Return each subgroup's result, or at least its count, under a key for the flat form."""
     missing = None if "missing" in {each.label for each in breakdown.subgroups} else "missing"
     return {

@@ -2,7 +2,6 @@
 
 from collections.abc import Sequence
 from dataclasses import replace
-from typing import Any
 
 from .._reading.accessors import as_named
 from .._reading.protocols import ComparisonLike
@@ -11,6 +10,7 @@ from .._records.estimate import Estimate, as_a_loss, as_measure, direction, figu
 from .document import Document, Subject
 from .measures import bearing_on
 from .phrases import (
+    SMALLEST_P_SHOWN,
     assumptions,
     counts,
     format_of,
@@ -24,7 +24,6 @@ from .phrases import (
 from .tables import client_table, detail_table, frame_rows, panel
 from .widening import for_a_paper, widening_sentences
 
-_SMALLEST_P_SHOWN = 0.001
 _OTHER_SIGN = "In code, difference and its intervals have the opposite sign."
 
 
@@ -39,7 +38,7 @@ def one_line(comparison: ComparisonLike) -> str:
 
 
 def comparison_document(
-    comparison: ComparisonLike, contexts: Sequence[Context], pos_label: Any
+    comparison: ComparisonLike, contexts: Sequence[Context], pos_label: object
 ) -> Document:
     """Return the statement, the table and the method, given each side's context if it is known."""
     (a, b), measure = comparison.names, comparison.a.measure
@@ -53,7 +52,7 @@ def comparison_document(
         if context.route == "search"
     ]
     is_contest = comparison.paired and measure.higher_is_better is not None
-    better = f"; {direction(measure)}" * is_contest
+    better = f"; {direction(measure)}" if is_contest else ""
     p_value = _p_value(comparison)
     return Document(
         title="Which model is better?" if is_contest else f"Does the {measure.words} differ?",
@@ -76,7 +75,7 @@ def comparison_document(
         method=[
             *(_paired(comparison, found) if comparison.paired else _unpaired(comparison)),
             *assumptions(comparison.context, comparison.n_groups),
-            *[_OTHER_SIGN] * (measure.sign < 0),
+            *([_OTHER_SIGN] if measure.sign < 0 else []),
         ],
         diagnostics=bearing_on([found.name], comparison.diagnostics),
         measures={found.name: measure},
@@ -92,7 +91,7 @@ def comparison_document(
         ],
         paper=[
             *scope,
-            for_a_paper([comparison.a, comparison.b, *[found] * comparison.paired]),
+            for_a_paper([*each.values(), found] if comparison.paired else [*each.values()]),
             f"The {measure.words} was {quoted(comparison.a)} for {a} and {quoted(comparison.b)} "
             f"for {b}.",
             f"The {'paired' if comparison.paired else 'unpaired'} difference was "
@@ -128,7 +127,8 @@ def _verdict(comparison: ComparisonLike, found: Estimate) -> list[str]:
         return [f"The models are practically equal: they differ by {margin} at most."]
     if comparison.verdict != "undecided":
         by = f", by more than the margin of {margin}" if comparison.margin else ""
-        winner = _names(comparison, opens=True)[comparison.verdict == "b_better"]
+        first, second = _names(comparison, opens=True)
+        winner = first if comparison.verdict == "a_better" else second
         return [f"{winner} is better{by}."]
     if 0 not in interval:
         ahead = a if (interval.low > 0) == found.measure.higher_is_better else b
@@ -166,7 +166,7 @@ def _margin(comparison: ComparisonLike) -> str:
     if not comparison.a.measure.is_percentage:
         return f"{comparison.margin:g}"
     points = f"{100 * comparison.margin:g}"
-    return f"{points} percentage point{'s' * (points != '1')}"
+    return "1 percentage point" if points == "1" else f"{points} percentage points"
 
 
 def _names(comparison: ComparisonLike, *, opens: bool = False) -> list[str]:
@@ -184,9 +184,9 @@ def _p_value(comparison: ComparisonLike) -> str:
     )
     if p is None:
         return ""
-    if p < _SMALLEST_P_SHOWN <= limit:
-        return f"; p < {_SMALLEST_P_SHOWN}"
-    texts = (f"{p:.{digits}g}" for digits in range(2, 18))
+    if p < SMALLEST_P_SHOWN <= limit:
+        return f"; p < {SMALLEST_P_SHOWN}"
+    texts = (f"{p:.{digits}g}" for digits in range(2, 18))  # 17 digits give p exactly
     return f"; p = {next(text for text in texts if (float(text) < limit) == (p < limit))}"
 
 
@@ -211,7 +211,7 @@ def _unpaired(comparison: ComparisonLike) -> list[str]:
     ]
 
 
-def _frame(comparison: ComparisonLike, estimates: dict[str, Estimate]) -> list[dict[str, Any]]:
+def _frame(comparison: ComparisonLike, estimates: dict[str, Estimate]) -> list[dict[str, object]]:
     rows = [row for label, own in estimates.items() for row in frame_rows([own], model=label)]
     rows[-1]["p_value"] = comparison.p_value
     return rows

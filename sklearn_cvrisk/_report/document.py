@@ -19,6 +19,8 @@ result's measures. `phrases` and `widening` have the usual sentences. All text i
 the renderers escape it, and fetch nothing. Nothing may hold rows of data.
 """
 
+from __future__ import annotations
+
 import base64
 import html
 import io
@@ -28,15 +30,18 @@ from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from importlib.resources import files
 from itertools import groupby
-from typing import Any
+from typing import TYPE_CHECKING
 
 from .._records.context import Context, Diagnostic
 from .._records.estimate import Measure, stands_for_score
 from .._support.checks import import_extra
 
-_WIDTH = 92
+if TYPE_CHECKING:
+    from matplotlib.axes import Axes
+
+_WIDTH = 92  # characters in a line of the summary
 _NARROW, _WIDE = 4.1, 8.4  # inches, at which a plot's text is about the size of the page's
-_TALL = 3  # inches
+_TALL = 3  # inches, above which a picture is a curve and not a row of intervals
 _SHORT_NAME, _SHORT_CELL = 12, 26  # characters that stay on one line
 
 
@@ -65,7 +70,7 @@ class Picture:
     """
 
     title: str
-    draw: Callable[[Any], object]
+    draw: Callable[[Axes], object]
     height: float = 3.6
     caption: str = ""
     is_wide: bool = False
@@ -83,7 +88,7 @@ class Subject:
     context: Context
     n_samples: int
     n_groups: int | None = None
-    pos_label: Any = None
+    pos_label: object = None
     models: Sequence[str] = ()
     facts: Mapping[str, str] = field(default_factory=dict)
 
@@ -138,20 +143,20 @@ class Document:
     method: Sequence[str]
     details: Sequence[Table] = ()
     paper: Sequence[str] = ()
-    frame: Sequence[Mapping[str, Any]] | Mapping[str, Any]
+    frame: Sequence[Mapping[str, object]] | Mapping[str, object]
     index: Sequence[str] = ()
-    figures: Mapping[Any, Any] = field(default_factory=dict)
+    figures: Mapping[str, object] = field(default_factory=dict)
 
 
 def as_text(document: Document) -> str:
     """Return the statement, the tables, the warnings and the method."""
-    parts = ["\n".join(document.statement)]
+    paragraphs = ["\n".join(document.statement)]
     tables = document.details or document.tables
     if sum(len(table.rows) for table in tables) > 1:
-        parts += map(_text_table, tables)
-    parts += [_fill(f"Warning ({each.code}): {each.message}") for each in _warnings(document)]
-    parts.append(_fill(" ".join(document.method)))
-    return "\n\n".join(parts)
+        paragraphs += map(_text_table, tables)
+    paragraphs += [_fill(f"Warning ({each.code}): {each.message}") for each in _warnings(document)]
+    paragraphs.append(_fill(" ".join(document.method)))
+    return "\n\n".join(paragraphs)
 
 
 def _text_table(table: Table) -> str:
@@ -331,8 +336,10 @@ def _facts(subject: Subject) -> dict[str, str]:
     found = {
         "Models" if len(models) > 1 else "Model": "; ".join(models),
         "Predicts": context.target or "",
-        "Cases": f"{subject.n_samples:,}{_groups(subject)}" + ", weighted" * context.is_weighted,
+        "Cases": f"{subject.n_samples:,}{_groups(subject)}",
     }
+    if context.is_weighted:
+        found["Cases"] += ", weighted"
     if context.n_events is not None:
         share = 100 * context.n_events / subject.n_samples
         found["Events"] = f"{context.n_events:,} with {_event(subject)} ({share:.3g}% of the cases)"
@@ -346,7 +353,8 @@ def _opening(subject: Subject) -> str:
     what = f"{len(models)} models" if len(models) > 1 else "a model"
     what += f" ({'; '.join(models)})" if models else ""
     what += f" for predicting {context.target}" if context.target else ""
-    cases = f"{subject.n_samples:,}{' weighted' * context.is_weighted} cases{_groups(subject)}"
+    noun = "weighted cases" if context.is_weighted else "cases"
+    cases = f"{subject.n_samples:,} {noun}{_groups(subject)}"
     events = ""
     if context.n_events is not None:
         events = f"; {context.n_events:,} cases had {_event(subject)}"

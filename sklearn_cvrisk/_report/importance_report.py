@@ -1,17 +1,20 @@
 """What an Importance says."""
 
 from collections.abc import Hashable, Sequence
-from typing import Any
 
 from .._estimation.shuffled_losses import STRONG_CORRELATION
 from .._reading.protocols import ImportanceLike
 from .._records.estimate import Estimate, level
+from ..plots._axes import ROW_HEIGHT
 from ..plots._forests import ImportanceDisplay, feature_label, worsening
 from .document import Document, Picture, Subject, Table
 from .measures import bearing_on, for_a_client, measures_by_name
 from .phrases import (
+    MOST_NAMED,
+    SMALLEST_P_SHOWN,
     assumptions,
     conditions,
+    counted,
     counts,
     explanation,
     format_of,
@@ -25,10 +28,9 @@ from .phrases import (
 from .tables import frame_rows
 from .widening import for_a_paper, of_many
 
-_MOST_NAMED = 8
+# What a report names and lists, for ease of reading. The attributes have everything.
 _MOST_CLUSTERS = 3
 _MOST_ROWS = 30
-_SMALLEST_P_SHOWN = 0.001
 _MEANING = {
     "permutation": "Each figure is the {} when that input is shuffled among the tested cases.",
     "refit": "Each figure is the {} when the model is trained and tested with that input shuffled.",
@@ -47,9 +49,11 @@ _IF_RELATED = {
 def one_line(importance: ImportanceLike) -> str:
     """Return the repr."""
     names = [repr(name) for name in importance.important]
-    shown = ", ".join(names[:_MOST_NAMED] + ["..."] * (len(names) > _MOST_NAMED))
-    size = f"{len(importance.p_values):,} feature{'s' * (len(importance.p_values) != 1)}"
-    return f"Importance({importance.name} by {importance.method}, {size}, important=[{shown}])"
+    if len(names) > MOST_NAMED:
+        names[MOST_NAMED:] = ["..."]
+    what = f"{importance.name} by {importance.method}"
+    size = counted(len(importance.p_values), "feature")
+    return f"Importance({what}, {size}, important=[{', '.join(names)}])"
 
 
 def importance_document(importance: ImportanceLike) -> Document:
@@ -63,7 +67,9 @@ def importance_document(importance: ImportanceLike) -> Document:
     measure, own = found[0].measure, for_a_client(result)[0]
     meaning = _MEANING[importance.method].format(worsening(measure))
     scope = [*positive_class(result.pos_label), *conditions(context)]
-    left_out = [f"The table shows the {len(shown)} largest of {len(ranked):,}."]
+    left_out = []
+    if len(shown) < len(ranked):
+        left_out.append(f"The table shows the {len(shown)} largest of {len(ranked):,}.")
     largest = next(iter(ranked))
     return Document(
         title="Which inputs matter?",
@@ -77,7 +83,7 @@ def importance_document(importance: ImportanceLike) -> Document:
             *_related(importance),
             *why_open(found),
             *scope,
-            *left_out * (len(shown) < len(ranked)),
+            *left_out,
         ],
         tables=[_table(importance, shown, is_for_client=True)],
         details=[_table(importance, shown, is_for_client=False)],
@@ -85,7 +91,7 @@ def importance_document(importance: ImportanceLike) -> Document:
             Picture(
                 title="How much worse the model is with each input shuffled",
                 draw=ImportanceDisplay(shown).plot,
-                height=1.1 + 0.36 * len(shown),
+                height=1.1 + ROW_HEIGHT * len(shown),
                 is_wide=True,
             )
         ],
@@ -116,22 +122,22 @@ def importance_document(importance: ImportanceLike) -> Document:
 
 
 def _shuffles(importance: ImportanceLike) -> str:
-    return f"{importance.n_repeats:,} shuffle{'s' * (importance.n_repeats != 1)}"
+    return counted(importance.n_repeats, "shuffle")
 
 
-def _some(names: Sequence[Any]) -> str:
+def _some(names: Sequence[Hashable]) -> str:
     labels = [feature_label(name) for name in names]
-    if len(labels) > _MOST_NAMED:
-        labels[_MOST_NAMED - 1 :] = [f"{len(labels) - _MOST_NAMED + 1:,} more"]
+    if len(labels) > MOST_NAMED:
+        labels[MOST_NAMED - 1 :] = [f"{len(labels) - MOST_NAMED + 1:,} more"]
     return listed(labels)
 
 
-def _verdict(importance: ImportanceLike, ranked: dict[Any, Estimate]) -> list[str]:
+def _verdict(importance: ImportanceLike, ranked: dict[Hashable, Estimate]) -> list[str]:
     """Name the inputs that are shown to help. Not being shown to is no proof of the opposite."""
     useful = [name for name in ranked if name in importance.important]
     rest = [name for name in ranked if name not in useful]
     verb = "relies on" if importance.method == "permutation" else "is worse without"
-    any_of = "any one of " * (importance.method == "refit" and len(useful) > 1)
+    any_of = "any one of " if importance.method == "refit" and len(useful) > 1 else ""
     said = [f"The model {verb} {any_of}{_some(useful)}."] if useful else []
     if rest:
         limit = "interval says how much it" if len(rest) == 1 else "intervals say how much they"
@@ -144,31 +150,33 @@ def _related(importance: ImportanceLike) -> list[str]:
     if not (clusters := importance.related):
         return []
     named = "; ".join(_some(cluster) for cluster in clusters[:_MOST_CLUSTERS])
-    if (more := len(clusters) - _MOST_CLUSTERS) > 0:
-        named += f"; and {more:,} more such set{'s' * (more != 1)}"
+    if len(clusters) > _MOST_CLUSTERS:
+        named += f"; and {counted(len(clusters) - _MOST_CLUSTERS, 'more such set')}"
     return [f"Some inputs are strongly related: {named}. {_IF_RELATED[importance.method]}"]
 
 
-def _set_to_pass(clusters: Sequence[Sequence[Any]]) -> list[str]:
+def _set_to_pass(clusters: Sequence[Sequence[Hashable]]) -> list[str]:
     if not clusters:
         return []
     sets = ", ".join(
         f"'set {place + 1}': "
-        + (repr(cluster) if len(cluster) <= _MOST_NAMED else f"importance.related[{place}]")
+        + (repr(cluster) if len(cluster) <= MOST_NAMED else f"importance.related[{place}]")
         for place, cluster in enumerate(clusters[:_MOST_CLUSTERS])
     )
-    rest = " The attribute related lists them all." * (len(clusters) > _MOST_CLUSTERS)
+    rest = " The attribute related lists them all." if len(clusters) > _MOST_CLUSTERS else ""
     return [
         f"To shuffle the related columns (rank correlation of {STRONG_CORRELATION} or more) "
         f"together, pass features={{{sets}}}.{rest}"
     ]
 
 
-def _table(importance: ImportanceLike, shown: dict[Any, Estimate], *, is_for_client: bool) -> Table:
+def _table(
+    importance: ImportanceLike, shown: dict[Hashable, Estimate], *, is_for_client: bool
+) -> Table:
     first, rows = next(iter(shown.values())), []
     for name, found in shown.items():
         show, p = format_of(found, is_difference=True), importance.p_values[name]
-        p_text = f"< {_SMALLEST_P_SHOWN}" if p < _SMALLEST_P_SHOWN else f"{p:.2g}"
+        p_text = f"< {SMALLEST_P_SHOWN}" if p < SMALLEST_P_SHOWN else f"{p:.2g}"
         rows.append(
             [
                 feature_label(name),

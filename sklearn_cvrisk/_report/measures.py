@@ -61,7 +61,9 @@ def sign_sentences(result: RiskLike) -> list[str]:
 def _held(measure: Measure) -> str:
     if measure.sign > 0:
         return f"the {measure.words}"
-    return f"{f'{measure.offset:g} ' if measure.offset else ''}minus the {measure.words}"
+    if measure.offset:
+        return f"{measure.offset:g} minus the {measure.words}"
+    return f"minus the {measure.words}"
 
 
 def measures_by_name(result: RiskLike) -> dict[str, Measure]:

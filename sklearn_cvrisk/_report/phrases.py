@@ -2,7 +2,6 @@
 
 import math
 from collections.abc import Callable, Iterable, Mapping, Sequence
-from typing import Any
 
 from .._records.context import Context
 from .._records.estimate import (
@@ -15,7 +14,10 @@ from .._records.estimate import (
     subtracted_from,
 )
 
-_MOST_NAMED = 8
+# For ease of reading, a sentence names no more models, features or subgroups than this.
+MOST_NAMED = 8
+# Below this, a p-value is quoted only as being below it, as most journals ask.
+SMALLEST_P_SHOWN = 0.001
 _OF_FOLD_MODELS = (
     "These figures are about the models that made the predictions, not about a model refitted "
     "on all the cases."
@@ -90,7 +92,9 @@ def sentence_case(words: str) -> str:
 def explanation(measure: Measure) -> str:
     """Say what a measure means, and which way is better."""
     better = direction(measure)
-    return f"{measure.meaning} {better and f'{sentence_case(better)}.'}".strip()
+    if not better:
+        return measure.meaning.strip()
+    return f"{measure.meaning} {sentence_case(better)}.".strip()
 
 
 def format_of(found: Estimate, *, is_difference: bool = False) -> Format:
@@ -107,9 +111,9 @@ def with_interval(found: Estimate, *, is_difference: bool = False, more: str = "
     return f"{show.in_full(found.value)} ({show.span(interval)}, {confidence}{more})"
 
 
-def positive_class(pos_label: Any, n_events: int | None = None) -> list[str]:
+def positive_class(pos_label: object, n_events: int | None = None) -> list[str]:
     """Say which class the measures are about, if they are about one."""
-    events = "" if n_events is None else f" ({n_events:,} event{'s' * (n_events != 1)})"
+    events = "" if n_events is None else f" ({counted(n_events, 'event')})"
     return [] if pos_label is None else [f"The positive class is {pos_label!r}{events}."]
 
 
@@ -124,6 +128,11 @@ def quoted(found: Estimate, *, is_difference: bool = False, more: str = "") -> s
 def counts(n_samples: int, n_groups: int | None) -> str:
     """Return the size of the data."""
     return f"{n_samples:,} rows" + ("" if n_groups is None else f" in {n_groups:,} groups")
+
+
+def counted(count: int, noun: str) -> str:
+    """Return "1 split" or "1,000 splits"."""
+    return f"1 {noun}" if count == 1 else f"{count:,} {noun}s"
 
 
 def listed(items: Sequence[str]) -> str:
@@ -162,13 +171,17 @@ def assumptions(context: Context, n_groups: int | None, *, after_choice: bool = 
 
 def conditions(context: Context) -> list[str]:
     """Say for a client what changes the meaning of a figure, such as weights or a threshold."""
-    return [
-        *[_OF_FOLD_MODELS] * context.is_out_of_fold,
-        *[_KEPT_TOGETHER] * (context.inferred_groups is not None),
-        *["Cases count by their weights."] * context.is_weighted,
-        *_threshold(context),
-        *[_WITHIN_GROUPS] * context.within_groups,
-    ]
+    said = []
+    if context.is_out_of_fold:
+        said.append(_OF_FOLD_MODELS)
+    if context.inferred_groups is not None:
+        said.append(_KEPT_TOGETHER)
+    if context.is_weighted:
+        said.append("Cases count by their weights.")
+    said += _threshold(context)
+    if context.within_groups:
+        said.append(_WITHIN_GROUPS)
+    return said
 
 
 def _threshold(context: Context) -> list[str]:
@@ -202,9 +215,10 @@ def scope_sentences(contexts: Mapping[str, Context]) -> list[str]:
 
 def _said(contexts: Mapping[str, Context], say: Callable[[Context], list[str]]) -> list[str]:
     each = {name: " ".join(say(context)) for name, context in contexts.items()}
-    if len(distinct := set(each.values())) == 1:
+    distinct = set(each.values())
+    if len(distinct) == 1:
         return list(filter(None, distinct))
     named = [f"For {name}: {words}" for name, words in each.items() if words]
-    if len(named) > _MOST_NAMED:
-        named[_MOST_NAMED:] = [f"For the other {len(named) - _MOST_NAMED:,}, see their summaries."]
+    if len(named) > MOST_NAMED:
+        named[MOST_NAMED:] = [f"For the other {len(named) - MOST_NAMED:,}, see their summaries."]
     return named

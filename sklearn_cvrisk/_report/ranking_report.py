@@ -1,10 +1,8 @@
 """What a Ranking says, and a SearchReport, which is a ranking with parameters."""
 
 import math
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
-from functools import cached_property
-from typing import Any
 
 import numpy as np
 
@@ -13,6 +11,7 @@ from .._reading.protocols import ChoiceLike, RankingLike, SearchLike
 from .._records.context import Context
 from .._records.estimate import Estimate, Format, Interval, Measure, level, named_figure
 from .._support.types import Ints
+from ..plots._axes import ROW_HEIGHT
 from ..plots._search import (
     Columns,
     candidate_label,
@@ -25,6 +24,7 @@ from . import widening
 from .document import Document, Picture, Subject, Table
 from .measures import bearing_on
 from .phrases import (
+    MOST_NAMED,
     assumptions,
     conditions,
     counts,
@@ -40,8 +40,7 @@ from .phrases import (
 )
 from .tables import frame_rows
 
-_MOST_NAMED = 8
-_SHOWN = 15
+_SHOWN = 15  # candidates in a table or a picture, for ease of reading
 
 
 def one_line(ranking: RankingLike) -> str:
@@ -79,13 +78,13 @@ def ranking_document(ranking: RankingLike, contexts: Sequence[Context]) -> Docum
         ],
         scope=[
             *scope_sentences(dict(zip(names, contexts, strict=False))),
-            *map(corrected.format, tuned[:_MOST_NAMED]),
+            *map(corrected.format, tuned[:MOST_NAMED]),
         ],
         method=[
             *widening.of_many(list(ranking.differences.values()), "differences"),
             *([] if is_open(ranking.selected) else why_open(ranking.differences.values())),
         ],
-        models=names if len(names) <= _MOST_NAMED else [f"the best of {len(names):,}"],
+        models=names if len(names) <= MOST_NAMED else [f"the best of {len(names):,}"],
         frame=_frame(ranking),
         index=["model"],
     )
@@ -107,14 +106,14 @@ def search_document(report: SearchLike) -> Document:
         method=[
             f"The search's own score for its choice is {table['mean_test_score'][best]:.4g}, an "
             "uncorrected mean over the folds.",
-            *[refits] * bool(report.n_refits),
+            *([refits] if report.n_refits else []),
             *widening.of_many([selected], "intervals"),
         ],
         frame=_search_frame(report),
     )
 
 
-def _frame(ranking: RankingLike) -> list[dict[str, Any]]:
+def _frame(ranking: RankingLike) -> list[dict[str, object]]:
     rows, tied = [], set(ranking.tied)
     gaps = {name: as_named(gap) for name, gap in ranking.differences.items()}
     for name, own in ranking.estimates.items():
@@ -156,16 +155,19 @@ class Choice:
     def document(
         self,
         *,
+        title: str,
         opening: Sequence[str],
         scope: Sequence[str],
         method: Sequence[str],
+        frame: Sequence[Mapping[str, object]] | Mapping[str, object],
+        index: Sequence[str] = (),
         models: Sequence[str] = (),
-        **fields: Any,
     ) -> Document:
         """Return all that is said of the choice, around the sentences of its own kind."""
         found = self.found
         size = found.n_samples, found.n_groups
         return Document(
+            title=title,
             subject=Subject(found.context, *size, found.pos_label, models),
             statement=[
                 *opening,
@@ -187,10 +189,11 @@ class Choice:
             ],
             paper=[*scope, *self.paper()],
             figures={f"n_{self.noun}s": len(self.table["risk"]), "n_tied": len(found.tied)},
-            **fields,
+            frame=frame,
+            index=index,
         )
 
-    @cached_property
+    @property
     def shown(self) -> Ints:
         """The candidates that the table lists."""
         return leading(self.table["risk"], self.index, _SHOWN)
@@ -224,7 +227,7 @@ class Choice:
         if not self.table["tied"][self.index]:
             said.append(
                 f"The {self.role} one is clearly behind the best in {self.measure.words}, which is "
-                f"{candidate_label(self.table, self._top)}."
+                f"{candidate_label(self.table, self._lowest_risk)}."
             )
         if self.found.max_regret is not None:
             sure = f"At {self._level} confidence,"
@@ -268,8 +271,8 @@ class Choice:
                 else f"it is the difference from the {self.role} one"
             )
             notes.append(f"* Its own interval excludes 0, but {reason}.")
-        if self.table["risk"][self._top] < self.table["risk"][self.index]:
-            best = candidate_label(self.table, self._top)
+        if self.table["risk"][self._lowest_risk] < self.table["risk"][self.index]:
+            best = candidate_label(self.table, self._lowest_risk)
             notes.append(
                 f'"Tied" and "worse" are judged against the best, {best}, and "better" against '
                 f"the {self.role} one."
@@ -285,7 +288,7 @@ class Choice:
             draw=lambda ax: draw_candidates(
                 ax, self.table, self.index, self.measure, _SHOWN, has_plain=False
             ),
-            height=1.3 + 0.36 * len(self.shown),
+            height=1.3 + ROW_HEIGHT * len(self.shown),
             caption="Each is shown with its raw figure. Intervals that overlap may still differ, "
             f"because the {self.noun}s were compared case by case.",
             is_wide=True,
@@ -315,7 +318,7 @@ class Choice:
         ]
 
     @property
-    def _top(self) -> int:
+    def _lowest_risk(self) -> int:
         return int(np.nanargmin(self.table["risk"]))
 
     @property
@@ -327,8 +330,9 @@ class Choice:
         assert self.found.max_regret
         bound = self.found.max_regret * (100 if self.measure.is_percentage else 1)
         decimals = 1 - math.floor(math.log10(bound))
-        text = Format(decimals)(math.ceil(round(bound * 10.0**decimals, 9)) / 10.0**decimals)
-        return text + " percentage points" * self.measure.is_percentage
+        steps = round(bound * 10.0**decimals, 9)  # so that rounding error adds no whole step
+        text = Format(decimals)(math.ceil(steps) / 10.0**decimals)
+        return f"{text} percentage points" if self.measure.is_percentage else text
 
     def _is_marked(self, index: int) -> bool:
         is_tied = status_of(self.table, index, self.index) == "tied"
@@ -338,17 +342,25 @@ class Choice:
         label, status = candidate_label(self.table, index), status_of(self.table, index, self.index)
         if status == "failed":
             return [label, status, "", ""]
-        own = self._figures(index, "risk", "widened", is_difference=False)
+        table = self.table
+        own = self._figures(
+            table["risk"][index], table["widened_low"][index], table["widened_high"][index]
+        )
         if status == "chosen":
             return [label, self.role, own, ""]
-        gap = self._figures(index, "difference", "difference", is_difference=True)
-        return [label, status + "*" * self._is_marked(index), own, gap]
-
-    def _figures(self, index: int, column: str, ends: str, *, is_difference: bool) -> str:
-        value, *both = (
-            self.measure.of(self.table[name][index], is_difference=is_difference)
-            for name in (column, f"{ends}_low", f"{ends}_high")
+        gap = self._figures(
+            table["difference"][index],
+            table["difference_low"][index],
+            table["difference_high"][index],
+            is_difference=True,
         )
+        return [label, f"{status}*" if self._is_marked(index) else status, own, gap]
+
+    def _figures(self, risk: float, low: float, high: float, *, is_difference: bool = False) -> str:
+        """Return a risk and its ends as the measure itself."""
+        value = self.measure.of(risk, is_difference=is_difference)
+        both = [self.measure.of(end, is_difference=is_difference) for end in (low, high)]
+        # Only its ends are shown, so the level is arbitrary.
         interval = Interval(low=min(both), high=max(both), confidence_level=0.5, method="")
         show = format_of(self.found.selected, is_difference=is_difference)
         # Models that are much alike differ by far less than either's own uncertainty.

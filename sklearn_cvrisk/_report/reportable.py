@@ -25,7 +25,7 @@ if TYPE_CHECKING:
 
 FORMAT_VERSION = 1
 # MLflow takes keys of up to 250 letters, digits, and the characters _ - . / and space.
-_LONGEST_PART = 80
+_LONGEST_SEGMENT = 80
 _SIGNS = {"<=": "_le_", ">=": "_ge_", "<": "_lt_", ">": "_gt_", "+": "_plus_"}
 _LABELS = ("pos_label", "constant")  # they may be numbers, but measure nothing
 
@@ -148,13 +148,14 @@ def _write(path: Path, text: str) -> None:
         draft.replace(path)
 
 
-def as_dict(result: Any) -> dict[str, Any]:
+def as_dict(result: Reportable) -> dict[str, Any]:
     """Return a result's public fields, under its kind and the format's version."""
     return {"format_version": FORMAT_VERSION, "kind": type(result).__name__, **_fields(result)}
 
 
-def public_fields(record: Any) -> dict[str, Any]:
+def public_fields(record: object) -> dict[str, object]:
     """Return a dataclass's fields, less the private and the internal ones."""
+    assert is_dataclass(record)
     names = [
         field.name
         for field in fields(record)
@@ -165,11 +166,11 @@ def public_fields(record: Any) -> dict[str, Any]:
     return {name: getattr(record, name) for name in names}
 
 
-def _fields(record: Any) -> dict[str, Any]:
+def _fields(record: object) -> dict[str, object]:
     return {name: _plain(value) for name, value in public_fields(record).items()}
 
 
-def _plain(value: Any) -> Any:
+def _plain(value: object) -> object:
     if isinstance(value, np.ndarray | np.generic):
         value = value.tolist()
     if isinstance(value, float):
@@ -185,23 +186,23 @@ def _plain(value: Any) -> Any:
     return repr(value)
 
 
-def as_flat(result: Any, figures: Mapping[Any, Any]) -> dict[str, float]:
+def as_flat(result: Reportable, figures: Mapping[str, object]) -> dict[str, float]:
     """Return each number under its path in the nested form, joined by full stops."""
     found = list(_numbers({**_children(result), **figures}))
     keys = _distinct([".".join(path) for path, _ in found])
     return {key: number for key, (_, number) in zip(keys, found, strict=True)}
 
 
-def _children(record: Any) -> dict[Any, Any]:
+def _children(record: object) -> dict[str, object]:
     if not is_dataclass(record):
         return dict(record) if isinstance(record, Mapping) else {}
     fields = {name: value for name, value in public_fields(record).items() if name not in _LABELS}
-    if "diagnostics" in fields:
-        fields["n_diagnostics"] = len(fields["diagnostics"])
+    if hasattr(record, "diagnostics"):
+        fields["n_diagnostics"] = len(record.diagnostics)
     return fields
 
 
-def _numbers(value: Any, path: tuple[str, ...] = ()) -> Iterator[tuple[tuple[str, ...], float]]:
+def _numbers(value: object, path: tuple[str, ...] = ()) -> Iterator[tuple[tuple[str, ...], float]]:
     if isinstance(value, Integral | np.bool_):
         yield path, int(value)
     elif isinstance(value, Real):
@@ -209,23 +210,26 @@ def _numbers(value: Any, path: tuple[str, ...] = ()) -> Iterator[tuple[tuple[str
             yield path, float(value)
     elif not isinstance(value, Context | Measure):
         children = _children(value)
-        for part, child in zip(_parts(list(children)), children.values(), strict=True):
-            yield from _numbers(child, (*path, part))
+        for segment, child in zip(_segments(list(children)), children.values(), strict=True):
+            yield from _numbers(child, (*path, segment))
 
 
-def _parts(names: Sequence[Any]) -> list[str]:
-    """Return the names of siblings as parts of keys. Those that need no change keep theirs."""
+def _segments(names: Sequence[object]) -> list[str]:
+    """Return the names of siblings as segments of keys. Those that need no change keep theirs."""
     clean = [_clean(name) for name in names]
+    # Unchanged names come first, so that they are never the ones to be numbered.
     order = sorted(range(len(names)), key=lambda i: clean[i] != str(names[i]))
-    parts = dict(zip(order, _distinct([clean[i] for i in order]), strict=True))
-    return [parts[i] for i in range(len(names))]
+    segments = dict(zip(order, _distinct([clean[i] for i in order]), strict=True))
+    return [segments[i] for i in range(len(names))]
 
 
-def _clean(name: Any) -> str:
+def _clean(name: object) -> str:
     text = "_".join(map(str, name)) if isinstance(name, tuple) else str(name)
     text = re.sub(r"\s*(<=|>=|<|>|\+)\s*", lambda sign: _SIGNS[sign[1]], text)
-    text = re.sub(r"[^\w.-]+|\.{2,}", "_", text)[:_LONGEST_PART].strip(".")
-    return (text if text == name else text.strip("_.")) or "_"
+    text = re.sub(r"[^\w.-]+|\.{2,}", "_", text)[:_LONGEST_SEGMENT].strip(".")
+    if text != name:
+        text = text.strip("_.")
+    return text or "_"
 
 
 def _distinct(names: Sequence[str]) -> list[str]:
@@ -234,6 +238,7 @@ def _distinct(names: Sequence[str]) -> list[str]:
     seen: set[str] = set()
     for name in names:
         new, number = name, 1
+        # A name gives way only to an earlier one, and a numbered name to later ones too.
         while new.casefold() in (seen if new == name else taken):
             number += 1
             new = f"{name}_{number}"

@@ -3,7 +3,6 @@
 from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass, replace
 from functools import partial
-from typing import Any
 
 from .._estimation import prediction_intervals
 from .._estimation.estimates import Settings
@@ -34,6 +33,7 @@ from .phrases import (
     as_spoken,
     assumptions,
     conditions,
+    counted,
     counts,
     expectation,
     format_of,
@@ -58,11 +58,11 @@ _MOST_FOR_A_TABLE = 100
 
 def one_line(result: RiskLike) -> str:
     """Return the repr."""
-    first, codes = as_named(for_a_client(result)[0]), [each.code for each in result.diagnostics]
-    return (
-        f"RiskResult({first.name}={figure_with_ends(first.value, first.widened_interval)}, "
-        f"n_samples={result.n_samples}{f', warnings={codes}' if codes else ''})"
-    )
+    first = as_named(for_a_client(result)[0])
+    figure = figure_with_ends(first.value, first.widened_interval)
+    codes = [each.code for each in result.diagnostics]
+    warnings = f", warnings={codes}" if codes else ""
+    return f"RiskResult({first.name}={figure}, n_samples={result.n_samples}{warnings})"
 
 
 def risk_document(result: RiskLike) -> Document:
@@ -107,48 +107,54 @@ def _curves(result: RiskLike) -> list[Picture]:
     has_probabilities = "predict_proba" in responses
     has_scores = has_probabilities or "decision_function" in responses
 
-    def curve(display: Any, title: str, caption: str) -> Picture:
+    def curve(draw: Callable[..., object], title: str, caption: str) -> Picture:
         return Picture(
             title=title,
-            draw=lambda ax: display.from_result(result, ax=ax),
+            draw=lambda ax: draw(result, ax=ax),
             caption=f"{caption} The band holds at each point, not for the whole curve at once.",
             may_fail=True,
         )
 
     roc = curve(
-        RocBandDisplay,
+        RocBandDisplay.from_result,
         "ROC curve",
         "As the threshold falls, the model finds more of the positive cases (up) and raises more "
         "false alarms (right). Nearer the top left is better.",
     )
     precision = curve(
-        PrecisionRecallBandDisplay,
+        PrecisionRecallBandDisplay.from_result,
         "Precision and recall",
         "As the model finds more positive cases (right), fewer of its alarms are true (down).",
     )
     calibration = curve(
-        CalibrationBandDisplay,
+        CalibrationBandDisplay.from_result,
         "Calibration",
         "How often the outcome happened among cases with a similar predicted probability. On the "
         "dashed line, the probabilities can be taken at face value.",
     )
     decision = curve(
-        NetBenefitDisplay,
+        NetBenefitDisplay.from_result,
         "Decision curve",
         "The model is of use at the thresholds where it lies above both treating everyone and "
         "treating no one.",
     )
-    return [
-        *[roc] * has_scores,
-        *[precision] * any(metric.measure.key == "average_precision" for metric in metrics),
-        *[calibration] * has_probabilities,
-        *[decision] * any(isinstance(metric.loss, NetBenefit) for metric in metrics),
-    ]
+    pictures = []
+    if has_scores:
+        pictures.append(roc)
+    if any(metric.measure.key == "average_precision" for metric in metrics):
+        pictures.append(precision)
+    if has_probabilities:
+        pictures.append(calibration)
+    if any(isinstance(metric.loss, NetBenefit) for metric in metrics):
+        pictures.append(decision)
+    return pictures
 
 
 def _method(result: RiskLike) -> list[str]:
     risk, context = for_a_client(result)[0], result.context
-    size = counts(result.n_samples, result.n_groups) + " (weighted)" * context.is_weighted
+    size = counts(result.n_samples, result.n_groups)
+    if context.is_weighted:
+        size += " (weighted)"
     if result.route == "holdout":
         source = f"Measured on a test set of {size}."
     elif result.route == "out_of_bag":
@@ -186,7 +192,7 @@ def _within_units(result: RiskLike) -> list[str]:
 
 def _design(result: RiskLike) -> str:
     n_folds = result.context.n_folds
-    splits = f" with {n_folds:,} split{'s' * (n_folds != 1)}" if n_folds else ""
+    splits = f" with {counted(n_folds, 'split')}" if n_folds else ""
     if result.route == "holdout":
         return "prediction of a test set"
     if result.route == "out_of_bag":
@@ -259,7 +265,8 @@ def _baseline(result: RiskLike) -> Iterator[str]:
     elif constant is None:
         rule = "The best constant prediction"
     elif isinstance(constant, float) and not result.context.is_classification:
-        rule = f"Always answering {float(f'{constant:.4g}'):,.10g}"
+        rounded = float(f"{constant:.4g}")
+        rule = f"Always answering {rounded:,.10g}"  # written out, with no exponent
     else:
         rule = f"Always answering {constant!r}"
     _, figure = expectation(estimate_of(result))
@@ -301,7 +308,7 @@ class Unit:
 
     def tables(self, estimates: Mapping[str, Estimate]) -> list[Table]:
         """Return the range of each labelled measure that has one, if there are several."""
-        if not len(estimates) > 1 or self.count > _MOST_FOR_A_TABLE:
+        if len(estimates) < 2 or self.count > _MOST_FOR_A_TABLE:
             return []
         rows = [
             [label, _span(as_measure(found), as_measure(ranged))]

@@ -27,8 +27,13 @@ def study_document(study: StudyLike) -> Document:
     """Return the statement, the table and the method."""
     rows = named_rows(study, in_words=True)
     first = rows[0]
-    parts = [first[f"{part}_variance"] for part in ("fixed_model", "across_models", "remaining")]
-    fixed, across, remaining = (part / (sum(parts) or 1) for part in parts)
+    variances = [
+        first["fixed_model_variance"],
+        first["across_models_variance"],
+        first["remaining_variance"],
+    ]
+    total = sum(variances) or 1
+    fixed, across, remaining = (variance / total for variance in variances)
     samples = f"{study.n_samples:,} in each of {study.n_draws:,} samples"
     figures: dict[str, dict[str, object]] = {}
     for values in zip(*study.table.values(), strict=True):

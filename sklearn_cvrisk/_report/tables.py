@@ -1,14 +1,15 @@
 """The tables, pictures and frames that reports make of estimates."""
 
 from collections.abc import Container, Iterable, Mapping
-from typing import Any
 
 from .._reading.accessors import as_named
 from .._records.estimate import Estimate, as_measure, level
+from ..plots._axes import ROW_HEIGHT
 from ..plots._forests import draw_panel
 from .document import Picture, Table
 from .phrases import explanation, format_of, sentence_case
 
+# The rows, and the characters of a label, that fit in a picture of half the page's width.
 _ROWS_OF_A_SMALL_PANEL = 4
 _LABEL_OF_A_SMALL_PANEL = 16
 
@@ -27,14 +28,13 @@ def client_table(
     for label, each in zip(estimates, found, strict=True):
         show = format_of(each, is_difference=label in differences)
         rows.append([label, show(each.value), show.span(each.widened_interval)])
-        if has_baseline:
-            rows[-1].append(
-                "none" * (label not in differences)
-                if each.baseline is None
-                else show(each.baseline)
-            )
-    interval = f"{level(found[0].widened_interval.confidence_level)} interval"
-    header = [first, "Estimate", interval, *["Baseline"] * has_baseline]
+        if each.baseline is not None:
+            rows[-1].append(show(each.baseline))
+        elif has_baseline:
+            rows[-1].append("" if label in differences else "none")
+    header = [first, "Estimate", f"{level(found[0].widened_interval.confidence_level)} interval"]
+    if has_baseline:
+        header.append("Baseline")
     notes = [explanation(each.measure) for each in found]
     if first != "Measure" and len(set(notes)) == 1:
         return Table(header, rows, caption=notes[0])
@@ -56,21 +56,34 @@ def detail_table(
         for each in estimates.values()
     )
     with_factors &= any(e.widening and e.widening.allowance is not None for e in estimates.values())
-    header = ["Measure", "Estimate", "Interval to report", *["Before widening"] * is_widened]
+    header = ["Measure", "Estimate", "Interval to report"]
+    if is_widened:
+        header.append("Before widening")
+    if with_factors:
+        header += ["Factor", "Allowance"]
     rows = []
     for label, each in estimates.items():
         each = as_measure(each)
         show = format_of(each, is_difference=label in differences)
-        plain = [show.span(each.interval)] * is_widened
-        rows.append([label, show(each.value), show.span(each.widened_interval), *plain])
+        row = [label, show(each.value), show.span(each.widened_interval)]
+        if is_widened:
+            row.append(show.span(each.interval))
         if with_factors:
-            detail = each.widening
-            factor, allowance = (detail.factor, detail.allowance) if detail else (None, None)
-            rows[-1].append("" if factor is None else f"{factor:.2f}")
-            rows[-1].append(
-                "" if allowance is None else format_of(each, is_difference=True)(abs(allowance))
-            )
-    return Table([*header, *["Factor", "Allowance"] * with_factors], rows)
+            row += _factor_and_allowance(each)
+        rows.append(row)
+    return Table(header, rows)
+
+
+def _factor_and_allowance(found: Estimate) -> list[str]:
+    """Return two cells, each empty unless the widening gave that figure."""
+    if found.widening is None:
+        return ["", ""]
+    factor, allowance = found.widening.factor, found.widening.allowance
+    show = format_of(found, is_difference=True)
+    return [
+        "" if factor is None else f"{factor:.2f}",
+        "" if allowance is None else show(abs(allowance)),
+    ]
 
 
 def panel(
@@ -93,13 +106,13 @@ def panel(
         draw=lambda ax: draw_panel(
             ax, estimates, reference=reference, xlabel=xlabel, is_difference=is_difference
         ),
-        height=0.95 + 0.36 * len(estimates),
+        height=0.95 + ROW_HEIGHT * len(estimates),
         is_wide=len(estimates) > _ROWS_OF_A_SMALL_PANEL
         or max(map(len, estimates)) > _LABEL_OF_A_SMALL_PANEL,
     )
 
 
-def frame_rows(estimates: Iterable[Estimate], **labels: Any) -> list[dict[str, Any]]:
+def frame_rows(estimates: Iterable[Estimate], **labels: object) -> list[dict[str, object]]:
     """Return a frame's row for each estimate, as it was named, after any labels."""
     return [
         {

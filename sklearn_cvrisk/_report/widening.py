@@ -76,8 +76,14 @@ def widening_sentences(found: Estimate, *, is_difference: bool = False) -> list[
         f"A test set of that size would give {plain}.",
         _outcome(found, detail, show),
         *_findings(detail, replace(show, is_difference=True)),
-        *([] if detail.note is None else [_WHY_FIXED * detail.is_fixed + detail.note]),
+        *_note(detail),
     ]
+
+
+def _note(detail: Widened) -> list[str]:
+    if detail.note is None:
+        return []
+    return [_WHY_FIXED + detail.note if detail.is_fixed else detail.note]
 
 
 def _outcome(found: Estimate, detail: Widened, show: Format) -> str:
@@ -133,14 +139,16 @@ def for_a_paper(estimates: Sequence[Estimate]) -> str:
     confidence = level(estimates[0].widened_interval.confidence_level)
     names = ((e.interval if e.widening else e.widened_interval).method for e in estimates)
     methods = (_INTERVALS.get(name, name) for name in names)
-    start = (
+    said = (
         f"Two-sided {confidence} confidence intervals (CI) were computed from the held-out "
         f"predictions ({'; '.join(dict.fromkeys(methods))})"
     )
     ways = dict.fromkeys(way for found in estimates if (way := _way(found)))
-    widened = f", and widened to allow for {_reason(estimates)}, {' or '.join(ways)}"
-    left_open = " Where the data set no bound, an interval was left open."
-    return f"{start}{widened * bool(ways)}.{left_open * any(map(is_open, estimates))}"
+    if ways:
+        said += f", and widened to allow for {_reason(estimates)}, {' or '.join(ways)}"
+    if any(map(is_open, estimates)):
+        return f"{said}. Where the data set no bound, an interval was left open."
+    return f"{said}."
 
 
 def _way(found: Estimate) -> str | None:
@@ -162,4 +170,4 @@ def of_many(estimates: Sequence[Estimate], what: str) -> list[str]:
     notes = dict.fromkeys(
         detail.note for _, detail in widened if detail.note and not detail.is_open
     )
-    return [*[said] * bool(ways), *notes]
+    return [said, *notes] if ways else list(notes)

@@ -1,6 +1,6 @@
 """A result for each subgroup of the rows, from the labels that divide them."""
 
-from collections.abc import Callable, Hashable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Hashable, Iterator, Mapping, Sequence, Sized
 from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from typing import Any, Generic, TypeVar
@@ -149,9 +149,10 @@ class Breakdown(Reportable, Mapping[Any, Result | None]):
         )
         losses = list(losses_by_place(self, whole.name, skip_small=skip_small).values())
         if len(losses) < 2:
+            how = " with skip_small=True" if skip_small else ""
             raise ValueError(
                 f"A gap needs the {whole.measure.words} of two subgroups, and only {len(losses)} "
-                f"of the {len(self)} can give it{' with skip_small=True' * skip_small}. Divide "
+                f"of the {len(self)} can give it{how}. Divide "
                 "the rows otherwise, or choose another measure."
             )
         gaps = Gaps(losses, record_of(self.overall)[1])
@@ -178,7 +179,7 @@ class Breakdown(Reportable, Mapping[Any, Result | None]):
 
 
 def break_down(
-    result: Built, labels: Any, build: Callable[[Record, Settings], Built]
+    result: Built, labels: object, build: Callable[[Record, Settings], Built]
 ) -> Breakdown[Built]:
     """Return the result of each subgroup, which `build` makes from its record."""
     record, settings = record_of(result)
@@ -247,17 +248,19 @@ def has_own_rows_only(record: Record, length: int, name: str) -> bool:
     return length != n_rows
 
 
-def read_labels(labels: Any) -> tuple[dict[Hashable, Ints], tuple[str, ...], int]:
+def read_labels(labels: object) -> tuple[dict[Hashable, Ints], tuple[str, ...], int]:
     """Return the positions that have each label, the columns' names if any, and the length.
 
     Labels are sorted, or in the order of their categories, and a missing one is None and last.
     """
     names, columns = _columns(labels)
     coded = [_coded(column) for column in columns]
-    if len(lengths := {len(codes) for _, codes in coded}) != 1 or 0 in lengths:
+    lengths = {len(codes) for _, codes in coded}
+    if len(lengths) != 1 or 0 in lengths:
         raise ValueError("labels needs one or more columns, each with one entry for each row.")
     crossed = np.zeros(len(coded[0][1]), dtype=np.intp)
     for levels, codes in coded:
+        # Each column is one more digit; numbering what occurs keeps the codes small and in order.
         crossed = np.unique(crossed * len(levels) + codes, return_inverse=True)[1]
     _check_number(int(crossed.max()) + 1)
     found: dict[Hashable, Ints] = {}
@@ -267,7 +270,7 @@ def read_labels(labels: Any) -> tuple[dict[Hashable, Ints], tuple[str, ...], int
     return found, names, len(crossed)
 
 
-def _columns(labels: Any) -> tuple[tuple[str, ...], list[Any]]:
+def _columns(labels: Any) -> tuple[tuple[str, ...], Sequence[object]]:
     if isinstance(labels, Mapping):
         return tuple(map(str, labels)), list(labels.values())
     if hasattr(labels, "iloc") and labels.ndim == 2:
@@ -297,11 +300,11 @@ def _columns(labels: Any) -> tuple[tuple[str, ...], list[Any]]:
     return ((name,) if isinstance(name, str) and name else ()), [labels]
 
 
-def _is_series(entry: Any) -> bool:
+def _is_series(entry: object) -> bool:
     return hasattr(entry, "name") and hasattr(entry, "to_list")
 
 
-def _is_column(entry: Any, entries: Any) -> bool:
+def _is_column(entry: Sized, entries: Sized) -> bool:
     """Return whether an entry of a list is a column, and not one row's crossed labels."""
     is_flat = isinstance(entry, list) or len(getattr(entry, "shape", ())) == 1
     return is_flat and len(entry) > len(entries)
@@ -316,9 +319,9 @@ def _entries(column: Any) -> list[Any]:
     return list(column)
 
 
-def _coded(column: Any) -> tuple[list[Any], Ints]:
+def _coded(column: object) -> tuple[list[Hashable], Ints]:
     """Return a column's labels in order, and the position among them of each entry."""
-    entries, seen = _entries(column), dict[Any, int]()
+    entries, seen = _entries(column), dict[Hashable, int]()
     try:
         codes = np.array([seen.setdefault(entry, len(seen)) for entry in entries], dtype=np.intp)
     except TypeError as error:
@@ -337,7 +340,7 @@ def _coded(column: Any) -> tuple[list[Any], Ints]:
     return list(places), np.array([places[label] for label in distinct], dtype=np.intp)[codes]
 
 
-def _plain(label: Any) -> Any:
+def _plain(label: Hashable) -> Any:
     if is_missing(label):
         return None
     return as_label(label) if isinstance(label, np.generic) else label

@@ -2,7 +2,6 @@
 
 from collections.abc import Sequence
 from dataclasses import replace
-from typing import Any
 
 import numpy as np
 from scipy import sparse
@@ -31,20 +30,27 @@ from .._inputs.request import bind, with_distinct_names
 from .._scorers.specs import AskedScorer, read_metrics
 from .._scorers.trial import RESPONSES
 from .._support.checks import check_number, name_rows
-from .._support.types import Array, Responses
+from .._support.types import Array, Responses, Rows
 from ..losses._base import Undefined
 from ..losses._metric import Asked, Metric
 from ..losses._probabilities import NetBenefit
+from ..losses._table import Measures
 from .breakdown import has_own_rows_only
 
 
 def revise(
-    record: Record, settings: Settings, *, metrics: Any, threshold: Any, baseline: Any
+    record: Record,
+    settings: Settings,
+    *,
+    metrics: Measures | None,
+    threshold: float | None,
+    baseline: Rows | None,
 ) -> Record:
     """Return the record that answers a new question. None keeps what there is."""
     asked = read_metrics(metrics)
     changes = {"metrics=": asked or None, "threshold=": threshold, "baseline=": baseline}
-    if not (given := [name for name, value in changes.items() if value is not None]):
+    given = [name for name, value in changes.items() if value is not None]
+    if not given:
         return record
     record.stored(f"reevaluate({given[0]})")
     if threshold is not None:
@@ -77,7 +83,8 @@ def _revise_whole(
         check_folds_known(added)
     if old.given is not None and asked:
         metrics, predictions = _read_again(metrics, predictions, threshold is not None)
-    if (answers := old.rule if rule is None else rule) is not None:
+    answers = old.rule if rule is None else rule
+    if answers is not None:
         predictions = with_rule(predictions, answers, metrics)
     if threshold is not None:
         predictions = at_threshold(predictions, threshold)
@@ -140,9 +147,12 @@ def _merged(known: list[Metric], added: list[Metric]) -> list[Metric]:
             if metric.identity.matches(other.identity):
                 if other.loss is None:
                     metrics[place] = replace(other, loss=metric.loss)
-                is_new &= not (
-                    place and (other.name, other.score_offset) == (metric.name, metric.score_offset)
+                is_named_alike = (other.name, other.score_offset) == (
+                    metric.name,
+                    metric.score_offset,
                 )
+                if is_named_alike and place > 0:  # the risk, in place 0, may be a metric too
+                    is_new = False
         if is_new:
             metrics.append(metric)
     return with_distinct_names(metrics)
@@ -187,27 +197,31 @@ def _with_lost_baselines(new: Record, old: Record) -> Record:
     return replace(new, baseline_values=values)
 
 
-def read_rule(baseline: Any, record: Record) -> Array:
+def read_rule(baseline: Rows, record: Record) -> Array:
     """Return the rule's answer to each main prediction. Rows that don't count may have none."""
     predictions = (record.whole or record).stored("baseline=")
     targets = predictions.targets
-    given = baseline.toarray() if sparse.issparse(baseline) else baseline
-    given = np.asarray(given, dtype=object if isinstance(given, list | tuple) else None)
+    if sparse.issparse(baseline):
+        given = sparse.coo_array(baseline).toarray()
+    else:
+        given = np.asarray(baseline, dtype=object if isinstance(baseline, list | tuple) else None)
     if given.ndim not in (1, 2):
         raise TypeError(
             f"baseline must hold one prediction for each row; got {baseline!r:.60}. For a "
             "model that needs training, use compare."
         )
     check_against(targets.index_digests, baseline=baseline)
-    places = np.arange(len(targets))
+    places = np.arange(len(targets))  # where each row of the data is in `given`
     if has_own_rows_only(record, len(given), "baseline"):
         places[record.members] = np.arange(len(given))
 
     rows = places[record.loss.layouts["main"].tested]
     if given.dtype.kind == "O":
         missing = np.vectorize(is_missing, otypes=[bool])(given[rows])
+    elif given.dtype.kind in "fmM":
+        missing = ~np.isfinite(given[rows])
     else:
-        missing = ~np.isfinite(given[rows]) if given.dtype.kind in "fmM" else np.zeros(len(rows))
+        missing = np.zeros(len(rows), dtype=bool)
     if missing.any():
         raise ValueError(
             "baseline is missing (NaN) or infinite in the tested "

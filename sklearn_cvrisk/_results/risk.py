@@ -1,11 +1,10 @@
 """The result of estimating one model's risk."""
 
-from collections.abc import ItemsView, Iterator, KeysView, Sequence, ValuesView
+from collections.abc import ItemsView, Iterator, KeysView, Mapping, Sequence, ValuesView
 from dataclasses import dataclass, replace
 from typing import Any, Literal, NoReturn, Protocol, overload
 
 import numpy as np
-from numpy.typing import ArrayLike
 
 from .._data.predictions import Predictions
 from .._diagnostics.after_fits import diagnose
@@ -21,8 +20,11 @@ from .._report import risk_report
 from .._report.document import Document
 from .._report.reportable import Reportable
 from .._support.checks import check_level
-from .._support.types import Array, Floats, Ints
+from .._support.types import Array, Floats, Ints, Rows
+from ..intervals._base import IntervalMethod
 from ..intervals._table import get_interval
+from ..losses._table import Measures
+from ..widenings._base import Widening
 from ..widenings._table import get_free_widening, get_widening, is_auto, plan_of
 from .breakdown import Breakdown, break_down
 from .reevaluation import revise
@@ -128,7 +130,7 @@ class RiskResult(Reportable):
         stored = self._record.predictions
         return None if stored is None else prediction_columns(stored)
 
-    def by(self, labels: Any) -> "Breakdown[RiskResult]":
+    def by(self, labels: Rows | Mapping[str, Rows]) -> "Breakdown[RiskResult]":
         """Return every measure for each subgroup of the rows, with no fit.
 
         It needs stored predictions.
@@ -169,11 +171,11 @@ class RiskResult(Reportable):
         self,
         *,
         confidence_level: float | None = None,
-        interval: Any = None,
-        widening: Any = None,
-        metrics: Any = None,
+        interval: str | IntervalMethod | None = None,
+        widening: float | str | Widening | None = None,
+        metrics: Measures | None = None,
         threshold: float | None = None,
-        baseline: ArrayLike | None = None,
+        baseline: Rows | None = None,
     ) -> "RiskResult":
         """Return a new result from the same fits. None keeps a setting.
 
@@ -407,7 +409,8 @@ def prediction_columns(predictions: Predictions) -> dict[str, Array | list[Array
         scores = None  # they were derived from the probabilities
     if targets.is_binary:
         chances = None if chances is None else chances[:, targets.positive]
-        scores = scores if scores is None or targets.positive else -scores
+        if scores is not None and targets.positive == 0:
+            scores = -scores  # a decision function is that of the second class
     columns |= {"y_proba": chances, "y_score": scores}
     if columns["y_pred"] is None:
         columns["y_pred"] = scores

@@ -4,12 +4,12 @@
 """
 
 import copyreg
-from typing import Any
+from collections.abc import Callable
 
 from . import state, upgrades
 
 
-def restore(version: int, stored: Any) -> Any:
+def restore(version: int, stored: object) -> object:
     """Return the result that a pickle's plain state describes."""
     if version > upgrades.FORMAT_VERSION:
         raise ValueError(
@@ -19,7 +19,7 @@ def restore(version: int, stored: Any) -> Any:
     return state.decode(stored, upgrades.builder(version))
 
 
-def _reduce(result: Any) -> tuple[Any, ...]:
+def _reduce(result: object) -> tuple[Callable[[int, object], object], tuple[int, object]]:
     return restore, (upgrades.FORMAT_VERSION, state.encode(result, {}))
 
 

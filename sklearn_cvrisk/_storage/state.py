@@ -5,9 +5,8 @@ record lacks takes its default. Any other change needs a step in `upgrades`.
 """
 
 import pickle
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from dataclasses import fields
-from functools import cache
 from typing import Any
 
 import numpy as np
@@ -54,17 +53,18 @@ RECORDS: dict[str, type[Any]] = {
     )
     for record in group
 }
-# The fields that may hold the user's own objects; see `_sealed`.
-_SEALED = {"Metric": "loss", "Targets": "frame"}
+# The fields that may hold the user's own objects; see `_dump_apart`.
+_PICKLED_APART = {"Metric": "loss", "Targets": "frame"}
 
 Fields = dict[str, Any]
-Builder = Callable[[str, Fields], Any]
+Builder = Callable[[str, Fields], object]
 
 
-def encode(value: Any, seen: dict[int, Any]) -> Any:
+def encode(value: Any, seen: dict[int, tuple[object, object]]) -> object:
     """Return plain state. Arrays and users' own objects stay as they are."""
     if id(value) in seen:
-        return seen[id(value)][1]
+        _, stored = seen[id(value)]
+        return stored
     if type(value) in (list, tuple):
         return type(value)(encode(each, seen) for each in value)
     if type(value) is dict:
@@ -82,48 +82,49 @@ def encode(value: Any, seen: dict[int, Any]) -> Any:
         given["frame"] = _without_index(value.frame)
     if isinstance(value, Metric) and holds_secret(value.loss):
         given["loss"] = None
-    if kind in _SEALED:
-        given[_SEALED[kind]] = _sealed(given[_SEALED[kind]])
+    if kind in _PICKLED_APART:
+        given[_PICKLED_APART[kind]] = _dump_apart(given[_PICKLED_APART[kind]])
     stored = (_MARK, kind, encode(given, seen))
     seen[id(value)] = value, stored  # the value is kept, so that its id is not used again
     return stored
 
 
-def decode(stored: Any, build: Builder) -> Any:
+def decode(stored: object, build: Builder) -> object:
     """Return what `encode` was given. Each record is built after those inside it."""
-    seen: dict[int, Any] = {}
+    seen: dict[int, object] = {}
 
     def visit(value: Any) -> Any:
         if type(value) is dict:
             return {key: visit(each) for key, each in value.items()}
         if type(value) not in (list, tuple):
             return value
-        if not (len(value) == 3 and isinstance(value[0], str) and value[0] == _MARK):
+        is_record = len(value) == 3 and isinstance(value[0], str) and value[0] == _MARK
+        if not is_record:
             return type(value)(map(visit, value))
         if id(value) not in seen:
-            kind, given = value[1], visit(value[2])
-            if kind in _SEALED:
-                given[_SEALED[kind]] = _unsealed(given.get(_SEALED[kind]), build)
+            _, kind, stored_fields = value
+            given = visit(stored_fields)
+            if kind in _PICKLED_APART:
+                given[_PICKLED_APART[kind]] = _load_apart(given.get(_PICKLED_APART[kind]), build)
             seen[id(value)] = build(kind, given)
         return seen[id(value)]
 
     return visit(stored)
 
 
-@cache
-def known_classes() -> dict[str, type[Any]]:
+def known_classes() -> dict[str, type]:
     """Return the records and the built-in strategies, by name."""
     return {each.__name__: each for each in _built_in(_STRATEGIES)} | RECORDS
 
 
-def _built_in(bases: Any) -> Iterator[type]:
+def _built_in(bases: Iterable[type]) -> Iterator[type]:
     for base in bases:
         if base.__module__.startswith("sklearn_cvrisk."):
             yield base
             yield from _built_in(base.__subclasses__())
 
 
-def _without_index(frame: Any) -> Any:
+def _without_index(frame: Any) -> object:
     """Return y without its index labels. Blanks, unlike positions, can't be mistaken for them."""
     if not hasattr(frame, "iloc") or np.array_equal(frame.index, np.arange(len(frame))):
         return frame
@@ -135,15 +136,15 @@ def _without_index(frame: Any) -> Any:
 # that its function is missing. So is y's frame, since the result must open without pandas.
 
 
-def _sealed(value: Any) -> bytes | None:
+def _dump_apart(value: object) -> bytes | None:
     try:
         return None if value is None else pickle.dumps(encode(value, {}))
     except (pickle.PicklingError, AttributeError, TypeError):
         return None
 
 
-def _unsealed(sealed: bytes | None, build: Builder) -> Any:
+def _load_apart(pickled: bytes | None, build: Builder) -> object:
     try:
-        return None if sealed is None else decode(pickle.loads(sealed), build)
+        return None if pickled is None else decode(pickle.loads(pickled), build)
     except Exception:  # another release of another library may fail in any way
         return None

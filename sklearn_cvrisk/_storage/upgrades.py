@@ -15,6 +15,8 @@ import joblib
 import numpy as np
 
 from .._data.columns import index_digests
+from .._estimation.recording import Record
+from .._estimation.row_losses import RowLosses
 from .._records.context import Context
 from .._records.estimate import Measure
 from .._results.choices import decide
@@ -144,10 +146,11 @@ def _risk_result(state: Fields) -> Fields:
         "residual_correlation": old.facts.residual_correlation,
     }
     record = build("Record", fields)
+    assert isinstance(record, Record)
     return state | {"_record": record, "measure": record.loss.metric.measure, "context": context}
 
 
-def _row_losses(scored: SimpleNamespace, rows: SimpleNamespace, planned: str | None) -> Any:
+def _row_losses(scored: SimpleNamespace, rows: SimpleNamespace, planned: str | None) -> object:
     loss, measure = _built_in(scored.name), _measure(scored.name)
     traits = Traits() if loss is None else loss.traits
     build = builder(2)
@@ -188,7 +191,8 @@ _FROM_1: Step = {
 def _identity(state: Fields) -> Fields:
     """Its `key` was "name, positive class, digest of the parameters", and empty for a scorer."""
     name, _, parameters = state["key"].rpartition(" ")
-    if (settings := state.get("settings")) is not None:
+    settings = state.get("settings")
+    if settings is not None:
         facts = (name, settings.rpartition(" ")[0]) if name else (settings,)
     else:  # of 0.1.0, whose digest can be told only where the name implies it
         plain = joblib.hash({"bounds": (-math.inf, math.inf), "response": "predict"})
@@ -220,8 +224,10 @@ def _put_in_time(state: Fields) -> None:
     """A backtest's rows were in time order, which is now stated."""
     time = np.arange(state["loss"].n_rows)
 
-    def timed(losses: Any) -> Any:
-        return losses and replace(losses, time=time, is_backtest=True, whole=timed(losses.whole))
+    def timed(losses: RowLosses | None) -> RowLosses | None:
+        if losses is None:
+            return None
+        return replace(losses, time=time, is_backtest=True, whole=timed(losses.whole))
 
     state["loss"], state["baseline"] = timed(state["loss"]), timed(state["baseline"])
     state["metrics"] = {name: timed(each) for name, each in state["metrics"].items()}

@@ -1,10 +1,12 @@
 """Curves with a pointwise band: ROC, precision and recall, calibration, and net benefit."""
 
+from __future__ import annotations
+
 from abc import abstractmethod
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, fields
 from itertools import pairwise
-from typing import Any, Self
+from typing import TYPE_CHECKING, Any, Self
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -18,9 +20,10 @@ from .._estimation.thresholds import (
     estimate_points,
 )
 from .._reading.accessors import record_of, result_of
+from .._reading.protocols import RiskLike
 from .._records.estimate import Estimate, level
 from .._support.checks import check_count
-from .._support.types import Floats
+from .._support.types import Estimator, Floats
 from ..losses._probabilities import NetBenefit
 from ._axes import (
     GREY,
@@ -33,10 +36,21 @@ from ._axes import (
     style_for,
 )
 
+if TYPE_CHECKING:
+    from matplotlib.axes import Axes
+    from matplotlib.typing import ColorType
+
 MAX_POINTS = 1000
+# The default points: steps of 5%, and more at the ends of a ROC curve, where it bends.
 _RATES = (0.01, 0.025, *np.arange(1, 20) / 20, 0.99)
 _RECALLS = np.arange(1, 20) / 20
-_ROWS_A_BIN = 50
+# Heuristics for a calibration curve: 50 rows give a bin's rate a standard error of at most 7
+# points, three bins show a bend, and ten are the customary deciles.
+_ROWS_A_BIN, _FEWEST_BINS, _MOST_BINS = 50, 3, 10
+# A heuristic: a decision curve runs to the first round threshold that is this many times the
+# prevalence, since few rows get a higher probability.
+_TIMES_THE_PREVALENCE = 5
+_ROUND_THRESHOLDS = (0.02, 0.1, 0.2, 0.5)
 
 
 def read_grid(values: ArrayLike, name: str) -> Floats:
@@ -74,13 +88,14 @@ class Band(Display):
 
     def __post_init__(self) -> None:
         for field in fields(self):
-            if np.ndim(values := getattr(self, field.name)):
+            values = getattr(self, field.name)
+            if np.ndim(values):
                 setattr(self, field.name, np.asarray(values, dtype=float))
 
     def _size(self) -> tuple[float, float]:
         return 5, 4.8
 
-    def _draw(self, ax: Any, name: str | None, keywords: Mapping[str, Any]) -> None:
+    def _draw(self, ax: Axes, name: str | None, keywords: Mapping[str, object]) -> None:
         (x, y), n_earlier = self._points(), count_results(ax)
         self.name = self.name if name is None else name
         unnamed = f"model {n_earlier + 1}" if n_earlier else "model"
@@ -110,11 +125,11 @@ class Band(Display):
         legend_above(ax)
 
     def _reference(
-        self, ax: Any, x: ArrayLike, y: ArrayLike, label: str, color: str = GREY
+        self, ax: Axes, x: ArrayLike, y: ArrayLike, label: str, color: ColorType = GREY
     ) -> None:
         """Draw a dashed line, unless it is there. Lines that differ take their results' colours."""
         drawn, points = [each for each in ax.lines if each.get_label() == label], np.c_[x, y]
-        earlier = (each.get_xydata() for each in drawn)
+        earlier = (np.asarray(each.get_xydata()) for each in drawn)
         if any(each.shape == points.shape and np.allclose(each, points) for each in earlier):
             return
         if drawn:
@@ -126,7 +141,7 @@ class Band(Display):
     def _points(self) -> tuple[Floats, Floats]: ...
 
     @abstractmethod
-    def _finish(self, ax: Any) -> None:
+    def _finish(self, ax: Axes) -> None:
         """Draw the reference lines, and set the limits and the labels."""
 
 
@@ -168,12 +183,12 @@ class RocBandDisplay(Band):
     @classmethod
     def from_result(
         cls,
-        result: Any,
-        ax: Any = None,
+        result: RiskLike | Estimator,
+        ax: Axes | None = None,
         *,
         fpr: ArrayLike | None = None,
         name: str | None = None,
-        **kwargs: Any,
+        **kwargs: object,
     ) -> Self:
         """Plot the curve of a result with stored scores of two classes.
 
@@ -204,7 +219,7 @@ class RocBandDisplay(Band):
     def _points(self) -> tuple[Floats, Floats]:
         return self.fpr, self.tpr
 
-    def _finish(self, ax: Any) -> None:
+    def _finish(self, ax: Axes) -> None:
         self._reference(ax, [0, 1], [0, 1], "chance")
         ax.set(xlim=(0, 1), ylim=(0, 1.01))
         ax.set(xlabel="False positive rate", ylabel="True positive rate")
@@ -252,12 +267,12 @@ class PrecisionRecallBandDisplay(Band):
     @classmethod
     def from_result(
         cls,
-        result: Any,
-        ax: Any = None,
+        result: RiskLike | Estimator,
+        ax: Axes | None = None,
         *,
         recall: ArrayLike | None = None,
         name: str | None = None,
-        **kwargs: Any,
+        **kwargs: object,
     ) -> Self:
         """Plot the curve of a result with stored scores of two classes.
 
@@ -291,7 +306,7 @@ class PrecisionRecallBandDisplay(Band):
     def _points(self) -> tuple[Floats, Floats]:
         return self.recall, self.precision
 
-    def _finish(self, ax: Any) -> None:
+    def _finish(self, ax: Axes) -> None:
         if self.prevalence is not None:
             self._reference(ax, [0, 1], [self.prevalence] * 2, "chance")
         ax.set(xlim=(0, 1), ylim=(0, 1.01))
@@ -340,12 +355,12 @@ class CalibrationBandDisplay(Band):
     @classmethod
     def from_result(
         cls,
-        result: Any,
-        ax: Any = None,
+        result: RiskLike | Estimator,
+        ax: Axes | None = None,
         *,
         n_bins: int | None = None,
         name: str | None = None,
-        **kwargs: Any,
+        **kwargs: object,
     ) -> Self:
         """Plot the curve of a result with stored probabilities of two classes.
 
@@ -371,7 +386,7 @@ class CalibrationBandDisplay(Band):
         record, settings = record_of(result_of(result))
         predictions = binary_predictions(record, "predict_proba", "A calibration curve")
         if n_bins is None:
-            n_bins = min(max(record.loss.n_samples // _ROWS_A_BIN, 3), 10)
+            n_bins = min(max(record.loss.n_samples // _ROWS_A_BIN, _FEWEST_BINS), _MOST_BINS)
         held_out = predictions.held_out("main", "predict_proba")
         edges = _edges(held_out, check_count(n_bins, "n_bins", 1, MAX_POINTS))
         bins = [RateInBin(*ends) for ends in pairwise([-np.inf, *edges, np.inf])]
@@ -390,10 +405,10 @@ class CalibrationBandDisplay(Band):
     def _points(self) -> tuple[Floats, Floats]:
         return self.prob_pred, self.prob_true
 
-    def _finish(self, ax: Any) -> None:
-        top = min(1.01, 1.1 * max(self.prob_pred.max(), self.high.max()))
+    def _finish(self, ax: Axes) -> None:
+        highest = min(1.01, 1.1 * max(self.prob_pred.max(), self.high.max()))
         self._reference(ax, [0, 1], [0, 1], "ideal")
-        ax.set(xlim=(0, top), ylim=(0, top))
+        ax.set(xlim=(0, highest), ylim=(0, highest))
         ax.set(xlabel="Predicted probability", ylabel="Observed rate")
         show_percentages(ax.yaxis)
 
@@ -402,7 +417,9 @@ def _edges(held_out: HeldOut, n_bins: int) -> Floats:
     """Return the quantiles between the bins, less those that would leave a bin empty."""
     chances = held_out.y_pred[held_out.weights > 0, held_out.pos_code]
     edges = np.quantile(chances, np.arange(1, n_bins) / n_bins)
-    return np.asarray(edges[np.unique(edges.searchsorted(chances))[:-1]], dtype=float)
+    filled_bins = np.unique(edges.searchsorted(chances))
+    # Edge i is the upper limit of bin i, and the last filled bin needs none.
+    return np.asarray(edges[filled_bins[:-1]], dtype=float)
 
 
 @dataclass(kw_only=True, eq=False, repr=False)
@@ -443,12 +460,12 @@ class NetBenefitDisplay(Band):
     @classmethod
     def from_result(
         cls,
-        result: Any,
-        ax: Any = None,
+        result: RiskLike | Estimator,
+        ax: Axes | None = None,
         *,
         thresholds: ArrayLike | None = None,
         name: str | None = None,
-        **kwargs: Any,
+        **kwargs: object,
     ) -> Self:
         """Plot the curve of a result with stored probabilities of two classes.
 
@@ -474,8 +491,9 @@ class NetBenefitDisplay(Band):
         predictions = binary_predictions(record, "predict_proba", "A net-benefit curve")
         prevalence = _prevalence(predictions)
         if thresholds is None:
-            top = next((top for top in (0.02, 0.1, 0.2, 0.5) if 5 * prevalence <= top), 1)
-            thresholds = np.round(top * np.arange(1, 20) / 20, 6)
+            reach = _TIMES_THE_PREVALENCE * prevalence
+            highest = next((each for each in _ROUND_THRESHOLDS if each >= reach), 1)
+            thresholds = np.round(highest * np.arange(1, 20) / 20, 6)
         grid = read_grid(thresholds, "thresholds")
         points = estimate_points(record, settings, map(NetBenefit, grid))
         return cls(
@@ -487,12 +505,12 @@ class NetBenefitDisplay(Band):
     def _points(self) -> tuple[Floats, Floats]:
         return self.thresholds, self.net_benefit
 
-    def _finish(self, ax: Any) -> None:
-        top = max(self.high.max(), self.treat_all.max(), 1e-3)
+    def _finish(self, ax: Axes) -> None:
+        highest = max(self.high.max(), self.treat_all.max(), 1e-3)
         self._reference(ax, self.thresholds, self.treat_all, "treat all", ORANGE)
         ax.axhline(0, color=GREY, linewidth=1, label="treat none")
         # Treating everyone falls without limit, and would flatten the rest.
-        ax.set_ylim(min(-0.2 * top, 1.05 * self.net_benefit.min()), 1.05 * top)
+        ax.set_ylim(min(-0.2 * highest, 1.05 * self.net_benefit.min()), 1.05 * highest)
         ax.set(xlabel="Threshold probability", ylabel="Net benefit")
 
 

@@ -1,10 +1,13 @@
 """Forest plots, with a row for each interval: of models, of features, or of a coverage study."""
 
-from collections.abc import Mapping, Sequence
+from __future__ import annotations
+
+from collections.abc import Hashable, Mapping, Sequence
 from dataclasses import KW_ONLY, dataclass
-from typing import Any, Self
+from typing import TYPE_CHECKING, Any, Self
 
 import numpy as np
+from numpy.typing import ArrayLike
 
 from .._reading.accessors import (
     estimate_of,
@@ -14,13 +17,15 @@ from .._reading.accessors import (
     named_rows,
     result_of,
 )
-from .._reading.protocols import BreakdownLike, ImportanceLike, StudyLike
+from .._reading.protocols import BreakdownLike, ImportanceLike, RiskLike, StudyLike
 from .._records.estimate import Estimate, Measure, as_measure, direction, level
 from .._support.checks import check_count
+from .._support.types import Estimator
 from ._axes import (
     BLUE,
     GREY,
     ORANGE,
+    ROW_HEIGHT,
     Display,
     claim_scale,
     count_results,
@@ -31,15 +36,19 @@ from ._axes import (
     rows_taken,
     show_percentages,
     style_for,
+    unit_of,
     within_view,
 )
+
+if TYPE_CHECKING:
+    from matplotlib.axes import Axes
 
 _Panel = list[tuple[str, Estimate]]
 _GAP = 1  # rows between panels
 
 
 def draw_panel(
-    ax: Any,
+    ax: Axes,
     estimates: Mapping[str, Estimate],
     *,
     reference: tuple[str, float] | None = None,
@@ -59,12 +68,12 @@ def draw_panel(
     if reference is not None:
         ax.axvline(reference[1], color=GREY, linestyle="--", label=reference[0])
     measure = found[0].measure
-    unit = (" pt" if is_difference else "%") * measure.is_percentage
+    unit = unit_of(measure, is_difference=is_difference)
     label_rows(ax, list(estimates), direction(measure) if xlabel is None else xlabel, unit=unit)
     legend_above(ax)
 
 
-def draw_sorted(ax: Any, estimates: Sequence[Estimate], reference: tuple[str, float]) -> None:
+def draw_sorted(ax: Axes, estimates: Sequence[Estimate], reference: tuple[str, float]) -> None:
     """Draw more subgroups than can be named, side by side from the lowest figure to the highest."""
     found = sorted(map(as_measure, estimates), key=lambda each: each.value)
     places, values = range(len(found)), [each.value for each in found]
@@ -106,12 +115,16 @@ class IntervalDisplay(Display):
     @classmethod
     def from_results(
         cls,
-        results: Any,
+        results: RiskLike
+        | Estimator
+        | Sequence[RiskLike | Estimator]
+        | Mapping[Any, RiskLike | Estimator]
+        | BreakdownLike,
         *,
         metrics: Sequence[str] | None = None,
-        ax: Any = None,
+        ax: Axes | None = None,
         name: str | None = None,
-        **kwargs: Any,
+        **kwargs: object,
     ) -> Self:
         """Plot results or fitted CVRiskEstimators.
 
@@ -133,27 +146,22 @@ class IntervalDisplay(Display):
         IntervalDisplay
             The display, drawn.
         """
-        if isinstance(results, list | tuple):
-            results = {f"model {number}": result for number, result in enumerate(results, 1)}
-        elif not isinstance(results, Mapping):
-            results = {"": results}
-        if not results:
-            raise ValueError("results is empty: there is nothing to plot.")
-        is_breakdown = isinstance(results, BreakdownLike)
-        first = result_of(results.overall if is_breakdown else next(iter(results.values())))
-        keys = [metrics] if isinstance(metrics, str) else metrics or [first.loss, *first.metrics]
-        estimates = {
-            key: _by_subgroup(results, key)
-            if is_breakdown
-            else {str(model): estimate_of(result_of(each), key) for model, each in results.items()}
-            for key in keys
-        }
+        if isinstance(results, BreakdownLike):
+            keys = _keys(metrics, results.overall)
+            estimates = {key: _by_subgroup(results, key) for key in keys}
+        else:
+            models = _by_name(results)
+            keys = _keys(metrics, next(iter(models.values())))
+            estimates = {
+                key: {model: estimate_of(result, key) for model, result in models.items()}
+                for key in keys
+            }
         return cls(estimates).plot(ax=ax, name=name, **kwargs)
 
     def _size(self) -> tuple[float, float]:
         return 8, 0.9 + 0.4 * sum(len(panel) + _GAP for panel in self._panels())
 
-    def _draw(self, ax: Any, name: str | None, keywords: Mapping[str, Any]) -> None:
+    def _draw(self, ax: Axes, name: str | None, keywords: Mapping[str, object]) -> None:
         axes, panels = _axes_for(ax, self._panels())
         for panel, panel_ax in zip(panels, axes, strict=True):
             labels, found = zip(*panel, strict=True)
@@ -168,7 +176,7 @@ class IntervalDisplay(Display):
                 [named(name, label) for label in labels],
                 xlabel if panel_ax is axes[-1] else "",
                 above=above,
-                unit="%" * all(each.measure.is_percentage for each in found),
+                unit="%" if all(each.measure.is_percentage for each in found) else "",
             )
         if any(found.widening is not None for _, found in panels[0]):
             legend_above(axes[0])
@@ -189,12 +197,33 @@ class IntervalDisplay(Display):
         return panels
 
 
-def _axes_for(ax: Any, panels: list[_Panel]) -> tuple[list[Any], list[_Panel]]:
+def _by_name(results: object) -> dict[str, RiskLike]:
+    """Return one result or several, each under the label of its row."""
+    if isinstance(results, list | tuple):
+        results = {f"model {number}": result for number, result in enumerate(results, 1)}
+    if not isinstance(results, Mapping):
+        return {"": result_of(results)}
+    if not results:
+        raise ValueError("results is empty: there is nothing to plot.")
+    return {str(name): result_of(result) for name, result in results.items()}
+
+
+def _keys(metrics: Sequence[str] | None, first: RiskLike) -> Sequence[str]:
+    """Return the names of the metrics to show; by default, all that the first result has."""
+    if isinstance(metrics, str):
+        return [metrics]
+    return metrics or [first.loss, *first.metrics]
+
+
+def _axes_for(ax: Axes, panels: list[_Panel]) -> tuple[list[Axes], list[_Panel]]:
     """Return the axes of each panel. Measures on a scale of 0 to 1 share one."""
-    earlier = [each for each in ax.child_axes if count_results(each)]
+    from matplotlib.axes import Axes
+
+    earlier = [each for each in ax.child_axes if isinstance(each, Axes) and count_results(each)]
     words = [panel[0][1].measure.words for panel in panels]
     if earlier:
-        if words != (drawn := [each.get_label() for each in earlier]):
+        drawn = [each.get_label() for each in earlier]
+        if words != drawn:
             raise ValueError(
                 f"These axes have panels for {drawn}, and this result has {words}. Pass the same "
                 "metrics= for each result, or all the results in one dict."
@@ -205,6 +234,7 @@ def _axes_for(ax: Any, panels: list[_Panel]) -> tuple[list[Any], list[_Panel]]:
     if len(panels) == 1 or count_results(ax) or max(ends) <= 1:
         return [ax], [rows]
     ax.set_axis_off()
+    # Panels are stacked from the top, each as high as its rows; positions are shares of `ax`.
     sizes = [len(panel) + _GAP for panel in panels]
     total = sum(sizes) - _GAP
     bottoms = 1 - (np.cumsum(sizes) - _GAP) / total
@@ -225,7 +255,7 @@ def worsening(measure: Measure) -> str:
     return f"{'fall' if measure.higher_is_better else 'rise'} in {measure.words}"
 
 
-def feature_label(name: Any) -> str:
+def feature_label(name: Hashable) -> str:
     """Return a feature's name as people read it. An array's columns have only numbers."""
     return f"column {name}" if isinstance(name, int) else str(name)
 
@@ -252,12 +282,12 @@ class ImportanceDisplay(Display):
     @classmethod
     def from_result(
         cls,
-        importance: Any,
+        importance: ImportanceLike,
         *,
         max_features: int = 30,
-        ax: Any = None,
+        ax: Axes | None = None,
         name: str | None = None,
-        **kwargs: Any,
+        **kwargs: object,
     ) -> Self:
         """Plot the features, with the most important at the top.
 
@@ -288,9 +318,9 @@ class ImportanceDisplay(Display):
         return cls(dict(largest)).plot(ax=ax, name=name, **kwargs)
 
     def _size(self) -> tuple[float, float]:
-        return 8, 1.1 + 0.36 * len(self.estimates)
+        return 8, 1.1 + ROW_HEIGHT * len(self.estimates)
 
-    def _draw(self, ax: Any, name: str | None, keywords: Mapping[str, Any]) -> None:
+    def _draw(self, ax: Axes, name: str | None, keywords: Mapping[str, object]) -> None:
         found, above = list(self.estimates.values()), rows_taken(ax)
         claim_scale(ax, worsening(found[0].measure))
         if not above:
@@ -304,7 +334,7 @@ class ImportanceDisplay(Display):
             [named(name, feature_label(each)) for each in self.estimates],
             f"{worsening(measure)} when it is shuffled, with {level(confidence)} interval",
             above=above,
-            unit=" pt" * measure.is_percentage,
+            unit=unit_of(measure, is_difference=True),
         )
 
 
@@ -327,13 +357,13 @@ class CoverageDisplay(Display):
         Their figure.
     """
 
-    table: Mapping[str, Any]
+    table: Mapping[str, ArrayLike]
     _: KW_ONLY
     confidence_level: float
 
     @classmethod
     def from_study(
-        cls, study: StudyLike, *, ax: Any = None, name: str | None = None, **kwargs: Any
+        cls, study: StudyLike, *, ax: Axes | None = None, name: str | None = None, **kwargs: object
     ) -> Self:
         """Plot the result of `coverage_study`.
 
@@ -358,11 +388,12 @@ class CoverageDisplay(Display):
         return cls(table, confidence_level=study.confidence_level).plot(ax, name=name, **kwargs)
 
     def _size(self) -> tuple[float, float]:
-        return 8, 1.5 + 0.4 * len(self.table["coverage"])
+        return 8, 1.5 + 0.4 * np.size(self.table["coverage"])
 
-    def _draw(self, ax: Any, name: str | None, keywords: Mapping[str, Any]) -> None:
+    def _draw(self, ax: Axes, name: str | None, keywords: Mapping[str, object]) -> None:
         table = {key: np.asarray(column) for key, column in self.table.items()}
-        coverage, arm = 100 * table["coverage"], 200 * table["coverage_error"]
+        coverage = 100 * table["coverage"]
+        arm = 2 * 100 * table["coverage_error"]  # two standard errors, in points
         above = rows_taken(ax)
         rows = len(above) + np.arange(len(coverage))
         ax.axvline(100 * self.confidence_level, color=ORANGE, linestyle="--", label="nominal")

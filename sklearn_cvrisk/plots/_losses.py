@@ -1,14 +1,18 @@
 """Where a model's losses come from."""
 
+from __future__ import annotations
+
 from collections.abc import Mapping
 from dataclasses import KW_ONLY, dataclass
-from typing import Any, Self
+from typing import TYPE_CHECKING, Any, Self
 
 import numpy as np
 from numpy.typing import ArrayLike
 
 from .._reading.accessors import estimate_of, record_of, result_of
+from .._reading.protocols import RiskLike
 from .._records.estimate import Interval
+from .._support.types import Estimator, Floats
 from ._axes import (
     ORANGE,
     Display,
@@ -23,7 +27,10 @@ from ._axes import (
     within_view,
 )
 
-_MOST_CLASSES = 20
+if TYPE_CHECKING:
+    from matplotlib.axes import Axes
+
+_MOST_CLASSES = 20  # bars that are still easy to read
 
 
 @dataclass(eq=False, repr=False)
@@ -73,7 +80,12 @@ class LossDisplay(Display):
 
     @classmethod
     def from_result(
-        cls, result: Any, *, ax: Any = None, name: str | None = None, **kwargs: Any
+        cls,
+        result: RiskLike | Estimator,
+        *,
+        ax: Axes | None = None,
+        name: str | None = None,
+        **kwargs: object,
     ) -> Self:
         """Plot the risk of a result.
 
@@ -109,7 +121,7 @@ class LossDisplay(Display):
         n_classes = min(len(self.errors_by_class or ()), _MOST_CLASSES)
         return 8, 1.3 + 0.4 * n_classes if n_classes else 3.6
 
-    def _draw(self, ax: Any, name: str | None, keywords: Mapping[str, Any]) -> None:
+    def _draw(self, ax: Axes, name: str | None, keywords: Mapping[str, object]) -> None:
         claim_scale(ax, "errors by class" if self.errors_by_class else f"{self.words} by row")
         is_alone = name is None and not count_results(ax)
         style = {"alpha": 0.7, "label": name, **style_for(ax, keywords)}
@@ -142,7 +154,7 @@ class LossDisplay(Display):
         labels = [named(name, f"{label} (n = {classes[label][0]:,})") for label in shown]
         label_rows(self.ax_, labels, xlabel, above=above, unit="%")
 
-    def _draw_histogram(self, values: Any, xlabel: str, style: Mapping[str, Any]) -> None:
+    def _draw_histogram(self, values: Floats, xlabel: str, style: Mapping[str, Any]) -> None:
         self.ax_.hist(values, **{"bins": 40, "log": True, **style})
         label_x(self.ax_, xlabel)
         self.ax_.set_ylabel("held-out predictions")

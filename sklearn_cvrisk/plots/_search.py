@@ -1,12 +1,14 @@
 """The candidates of a search, or the models of a ranking."""
 
+from __future__ import annotations
+
 from collections.abc import Mapping
 from dataclasses import KW_ONLY, dataclass, replace
-from typing import Any, Self
+from typing import TYPE_CHECKING, Self
 
 import numpy as np
 
-from .._reading.protocols import RankingLike, SearchLike
+from .._reading.protocols import Candidates, RankedModels, RankingLike, SearchLike
 from .._records.estimate import (
     Estimate,
     Measure,
@@ -14,12 +16,13 @@ from .._records.estimate import (
     direction,
 )
 from .._support.checks import check_count
-from .._support.types import Array, Ints
+from .._support.types import Array, Estimator, Floats, Ints
 from ._axes import (
     BLUE,
     GREEN,
     GREY,
     ORANGE,
+    ROW_HEIGHT,
     Display,
     claim_scale,
     draw_intervals,
@@ -28,7 +31,12 @@ from ._axes import (
     named,
     rows_taken,
     style_for,
+    unit_of,
 )
+
+if TYPE_CHECKING:
+    from matplotlib.artist import Artist
+    from matplotlib.axes import Axes
 
 _KINDS = {
     "chosen": ("chosen", ORANGE),
@@ -38,9 +46,7 @@ _KINDS = {
 }
 
 
-# Columns with a row for each candidate, as in `SearchReport.candidates`. A ranking's have
-# `name` in place of `params`.
-Columns = Mapping[str, Any]
+Columns = Candidates | RankedModels
 
 
 def leading(risks: Array, best_index: int, limit: int) -> Ints:
@@ -53,7 +59,9 @@ def leading(risks: Array, best_index: int, limit: int) -> Ints:
 
 def candidate_label(table: Columns, index: int) -> str:
     """Return a candidate's name, or its parameters."""
-    return str(table["name"][index]) if "name" in table else params_in_words(table["params"][index])
+    if "name" in table:
+        return str(table["name"][index])
+    return params_in_words(table["params"][index])
 
 
 def status_of(table: Columns, index: int, best_index: int) -> str:
@@ -67,7 +75,7 @@ def status_of(table: Columns, index: int, best_index: int) -> str:
     return "tied" if table["tied"][index] else "worse"
 
 
-def params_in_words(params: Mapping[str, Any]) -> str:
+def params_in_words(params: Mapping[str, object]) -> str:
     """Return a candidate's parameters on one line, without step names where that is clear."""
     short = [name.rpartition("__")[2] for name in params]
     names = short if len(set(short)) == len(short) else list(params)
@@ -85,29 +93,38 @@ def columns_of(ranking: RankingLike) -> tuple[Columns, Measure]:
     measure = ranking.selected.measure
     sign = -1.0 if measure.higher_is_better else 1.0
 
-    def as_risks(found: Estimate | None) -> list[float]:
-        """Return the value, then the ends of the widened interval and of the plain one."""
-        if found is None:
-            return [0.0] * 5
-        found = as_measure(found)
-        intervals = found.widened_interval, found.interval
-        ends = (end for each in intervals for end in sorted([sign * each.low, sign * each.high]))
-        return [sign * found.value, *ends]
-
-    own = np.array([as_risks(ranking.estimates[name]) for name in ranking.order]).T
-    gaps = np.array([as_risks(ranking.differences.get(name)) for name in ranking.order]).T
+    own = [_as_risks(ranking.estimates[name], sign) for name in ranking.order]
+    # The best model comes first, and differs from itself by nothing.
+    gaps = [[0.0] * 5, *(_as_risks(ranking.differences[name], sign) for name in ranking.order[1:])]
+    risk, widened_low, widened_high, low, high = np.array(own).T
+    difference, difference_low, difference_high, _, _ = np.array(gaps).T
     tied = set(ranking.tied)
-    return {
-        "name": ranking.order,
-        **dict(zip(("risk", "widened_low", "widened_high", "low", "high"), own, strict=True)),
-        **dict(zip(("difference", "difference_low", "difference_high"), gaps[:3], strict=True)),
-        "tied": np.array([name in tied for name in ranking.order]),
-        "failed": np.zeros(len(ranking.order), dtype=bool),
-    }, replace(measure, offset=0.0, sign=sign)
+    table = RankedModels(
+        name=ranking.order,
+        risk=risk,
+        widened_low=widened_low,
+        widened_high=widened_high,
+        low=low,
+        high=high,
+        difference=difference,
+        difference_low=difference_low,
+        difference_high=difference_high,
+        tied=np.array([name in tied for name in ranking.order]),
+        failed=np.zeros(len(ranking.order), dtype=bool),
+    )
+    return table, replace(measure, offset=0.0, sign=sign)
+
+
+def _as_risks(found: Estimate, sign: float) -> list[float]:
+    """Return `sign` times the measure: its value, its widened ends, then its plain ends."""
+    found = as_measure(found)
+    widened = sorted(sign * end for end in found.widened_interval)
+    plain = sorted(sign * end for end in found.interval)
+    return [sign * found.value, *widened, *plain]
 
 
 def draw_candidates(
-    ax: Any,
+    ax: Axes,
     table: Columns,
     best_index: int,
     measure: Measure,
@@ -115,47 +132,47 @@ def draw_candidates(
     *,
     has_plain: bool,
     name: str | None = None,
-    style: Mapping[str, Any] | None = None,
+    style: Mapping[str, object] | None = None,
 ) -> None:
     """Draw the best `limit` candidates in the measure's own units, coloured by their status."""
     shown = leading(np.asarray(table["risk"]), best_index, limit)
     statuses = np.array([status_of(table, index, best_index) for index in shown])
 
-    def figures(*columns: str) -> Any:
-        risks = np.column_stack([np.asarray(table[column])[shown] for column in columns])
+    def figures(*columns: Floats) -> Floats:
+        """Return the measure, with a row for each shown candidate and the lower end first."""
+        risks = np.column_stack([np.asarray(column)[shown] for column in columns])
         return np.sort(measure.of(risks))
 
-    values, plain = figures("risk")[:, 0], figures("low", "high")
-    widened, above = figures("widened_low", "widened_high"), rows_taken(ax)
-    earlier = ax.get_legend() if above else None
-    handles = (
-        {}
-        if earlier is None
-        else {
-            text.get_text(): handle
-            for text, handle in zip(earlier.texts, earlier.legend_handles, strict=True)
-        }
-    )
+    values = figures(table["risk"])[:, 0]
+    plain = figures(table["low"], table["high"])
+    widened = figures(table["widened_low"], table["widened_high"])
+    above = rows_taken(ax)
+    handles = _legend_entries(ax) if above else {}
     for status, (label, color) in _KINDS.items():
-        if (rows := np.flatnonzero(statuses == status)).size:
+        rows = np.flatnonzero(statuses == status)
+        if rows.size:
             thick = plain[rows] if has_plain else None
             own = style_for(ax, {"color": color, **(style or {})})
             draw_intervals(ax, len(above) + rows, values[rows], thick, widened[rows], own)
             handles["best" if status == "chosen" and "name" in table else label] = ax.lines[-1]
-    labels = [
-        named(name, candidate_label(table, index)) + " (failed)" * int(status == "failed")
-        for index, status in zip(shown, statuses, strict=True)
-    ]
-    n_candidates = len(table["risk"])
-    part = f"; the best {len(shown)} of {n_candidates}" * (len(shown) < n_candidates)
-    label_rows(
-        ax,
-        labels,
-        f"{measure.words} ({direction(measure)}){part}",
-        above=above,
-        unit="%" * measure.is_percentage,
-    )
+    labels = []
+    for index, status in zip(shown, statuses, strict=True):
+        label = named(name, candidate_label(table, index))
+        labels.append(f"{label} (failed)" if status == "failed" else label)
+    xlabel, n_candidates = f"{measure.words} ({direction(measure)})", len(table["risk"])
+    if len(shown) < n_candidates:
+        xlabel += f"; the best {len(shown)} of {n_candidates}"
+    label_rows(ax, labels, xlabel, above=above, unit=unit_of(measure))
     legend_above(ax, handles)
+
+
+def _legend_entries(ax: Axes) -> dict[str, Artist]:
+    """Return what the legend of earlier results holds, by label."""
+    legend = ax.get_legend()
+    if legend is None:
+        return {}
+    entries = zip(legend.texts, legend.legend_handles, strict=True)
+    return {text.get_text(): handle for text, handle in entries if handle is not None}
 
 
 @dataclass(eq=False, repr=False)
@@ -181,7 +198,7 @@ class SearchDisplay(Display):
         Their figure.
     """
 
-    candidates: Mapping[str, Any]
+    candidates: Columns
     _: KW_ONLY
     best_index: int
     name: str
@@ -190,12 +207,12 @@ class SearchDisplay(Display):
     @classmethod
     def from_report(
         cls,
-        report: Any,
+        report: SearchLike | RankingLike | Estimator,
         *,
         max_candidates: int = 30,
-        ax: Any = None,
+        ax: Axes | None = None,
         name: str | None = None,
-        **kwargs: Any,
+        **kwargs: object,
     ) -> Self:
         """Plot a search's report, or a ranking.
 
@@ -232,7 +249,12 @@ class SearchDisplay(Display):
         return display.plot(ax, max_candidates=max_candidates, name=name, **kwargs)
 
     def plot(
-        self, ax: Any = None, *, max_candidates: int = 30, name: str | None = None, **kwargs: Any
+        self,
+        ax: Axes | None = None,
+        *,
+        max_candidates: int = 30,
+        name: str | None = None,
+        **kwargs: object,
     ) -> Self:
         """Draw the best candidates.
 
@@ -250,9 +272,9 @@ class SearchDisplay(Display):
         return super().plot(ax, name=name, **kwargs)
 
     def _size(self) -> tuple[float, float]:
-        return 8, 1.3 + 0.36 * len(self._shown)
+        return 8, 1.3 + ROW_HEIGHT * len(self._shown)
 
-    def _draw(self, ax: Any, name: str | None, keywords: Mapping[str, Any]) -> None:
+    def _draw(self, ax: Axes, name: str | None, keywords: Mapping[str, object]) -> None:
         measure = replace(self.measure or Measure(self.name, self.name), words=self.name)
         claim_scale(ax, measure.words)
         table, best, limit = self.candidates, self.best_index, len(self._shown)

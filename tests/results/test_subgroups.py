@@ -1,5 +1,6 @@
 """A result for each subgroup."""
 
+import copy
 import json
 import pickle
 import warnings
@@ -381,3 +382,10 @@ def test_a_breakdown_is_stored_and_shown(result):
     assert "<b>$x" not in page and "&lt;b&gt;$x^$" in page
     assert "n=100" in repr(found)
     assert "a probability of 0.25" in result.reevaluate(threshold=0.25).by(SIDE).summary()
+
+
+def test_a_breakdown_that_was_read_can_be_copied():
+    y_true, y_pred = [0, 1] * 100, [0, 1, 0, 1, 0, 1, 0, 1, 0, 0] * 20
+    breakdown = holdout_risk(y_true, y_pred, loss="zero_one", store_predictions=True).by(y_true)
+    assert breakdown[1].risk == pytest.approx(0.2)  # one positive row in five is missed
+    assert copy.deepcopy(breakdown)[1].risk == pytest.approx(0.2)
