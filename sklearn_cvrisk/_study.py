@@ -52,7 +52,8 @@ def coverage_study(
     *,
     n_samples: int,
     n_draws: int = 200,
-    widenings: float | str | Widening | Sequence[float | str | Widening] | None = None,
+    # A checker takes a list of numbers and names for a list of objects.
+    widenings: float | str | Widening | Sequence[object] | None = None,
     groups: Rows | None = None,
     sample_weight: Rows | None = None,
     time: Rows | None = None,

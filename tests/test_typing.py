@@ -19,7 +19,7 @@ from sklearn.metrics import f1_score, make_scorer
 from sklearn.model_selection import KFold
 
 import sklearn_cvrisk as cvrisk
-from sklearn_cvrisk import Estimate, Interval, RiskResult, SearchReport
+from sklearn_cvrisk import Estimate, Interval, RiskResult, SearchReport, plots
 from sklearn_cvrisk._results.risk import Folds
 from sklearn_cvrisk._support.types import Floats
 from sklearn_cvrisk.intervals import Wilson
@@ -68,10 +68,26 @@ assert_type(cvrisk.cross_val_importance(model, X, y, features=features)["first"]
 cvrisk.holdout_risk(y, y, loss=CostMatrix([[0, 1], [5, 0]]), pos_label="yes")
 cvrisk.out_of_fold_risk(y, y, loss=lambda a, b: a != b, folds=[0, 1] * 20, widening=2)
 
+assert_type(search.report_.candidates["risk"], Floats)
+assert_type(result.by({"label": y})["yes"], RiskResult | None)
+result.reevaluate(metrics=["f1", NetBenefit(0.1)], baseline=y, widening=2)
+cvrisk.compare(result, wrapper)
+ranking = cvrisk.rank_models({"plain": result, "wrapped": wrapper, "tuned": search.report_})
+both = [1.5, "measured"]
+study = cvrisk.coverage_study(wrapper, X, y, n_samples=20, widenings=both)
+plots.IntervalDisplay.from_results({"plain": result, "wrapped": wrapper}).figure_.savefig("a.png")
+plots.IntervalDisplay.from_results(result.by(y), color="red")
+plots.SearchDisplay.from_report(ranking)
+plots.SearchDisplay.from_report(search.report_)
+plots.CoverageDisplay.from_study(study)
+plots.ImportanceDisplay.from_result(cvrisk.cross_val_importance(model, X, y))
+
 # Mistakes must be flagged, or mypy reports that these comments are unused.
 cvrisk.cross_val_interval("a model", X, y)  # type: ignore[arg-type]
 cvrisk.cross_val_interval(model, X, y, cv=0.2)  # type: ignore[arg-type]
 cvrisk.CVRiskEstimator(model, scoring=5)  # type: ignore[arg-type]
+cvrisk.compare(result, 0.8)  # type: ignore[arg-type]
+plots.RocBandDisplay.from_result(study)  # type: ignore[arg-type]
 """
 
 

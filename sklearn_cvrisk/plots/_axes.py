@@ -22,6 +22,7 @@ if TYPE_CHECKING:
     from matplotlib.artist import Artist
     from matplotlib.axes import Axes
     from matplotlib.axis import Axis
+    from matplotlib.figure import Figure
     from matplotlib.typing import ColorType
 
 BLUE, GREEN, GREY, ORANGE = "#1f5fa8", "#2b7a4b", "#8a939d", "#c55a11"
@@ -48,6 +49,10 @@ _SCALE = "_sklearn_cvrisk_scale"
 
 class Display(ABC):
     """What every display does: draw on given axes or new ones, and keep them."""
+
+    ax_: Axes
+    # It is a SubFigure only for axes that the user made in one, so callers need not rule that out.
+    figure_: Figure | Any
 
     def plot(self, ax: Axes | None = None, *, name: str | None = None, **kwargs: Any) -> Self:
         """Draw the display.
