@@ -10,6 +10,7 @@ from sklearn_cvrisk import Interval
 from sklearn_cvrisk._data.splits import Layout
 from sklearn_cvrisk.intervals import LossSample
 from sklearn_cvrisk.widenings import Evidence, FoldLosses, Halves
+from sklearn_cvrisk.widenings._halves import FoldScatter
 from tests.formulas import plain
 from tests.formulas.plain import close
 
@@ -95,6 +96,14 @@ def test_the_variance_between_fits_is_what_the_rows_and_the_half_models_do_not_e
     v, u, _ = terms(e, h, folds, SIDES)
     assert 0.1 < u < v * N / 1000
     assert widen(evidence_from(e, h, folds)).factor ** 2 == close(1 + v + u)
+
+
+def test_folds_whose_own_estimates_all_lie_above_their_rows_differ_no_more_for_it():
+    """A fold's own estimate need not be the mean of its rows' values, as with AUC."""
+    e, h, folds = unstable(10, -0.01)
+    v, u, _ = terms(e, h, folds, SIDES)
+    raised = replace(evidence_from(e, h, folds), losses=evidence_from(e + 1, h, folds).losses)
+    assert widen(raised).factor ** 2 == close(1 + v + u)
 
 
 def test_folds_of_harder_rows_add_nothing():
@@ -192,3 +201,25 @@ def test_a_shift_counts_in_full_at_most_and_up_to_a_factor_of_ten(noise, shift):
     expected = np.sqrt(2**2 + added / variance(LOSSES))
     assert (expected > 10) == (shift == 5)
     assert widen(replace(steady, may_shift=True)).factor == close(min(expected, 10))
+
+
+@pytest.mark.parametrize("sign", [1, -1], ids=["upper tail", "lower tail"])
+def test_a_heavy_tail_raises_the_skewness_on_either_side(sign):
+    e = sign * np.abs(LOSSES) ** 2.4
+    sums, _ = plain.units(e)
+    a = plain.skewness_of_mean(sums)
+    raised_by = abs(stats.skew(e)) / np.sqrt(8)
+    assert 1.1 < raised_by < 1.5
+    freedom = 2 / (sum(sums**4) / sum(sums**2) ** 2 - 1 / N - a**2)
+    below, above = plain.hall_arms(raised_by * a, plain.t(freedom))
+    expected = e.mean() + 1.05 * stats.sem(e) * np.array([-below, above])
+    assert tuple(widen(evidence_from(e, e)).raw_interval) == close(tuple(expected))
+
+
+@pytest.mark.parametrize(("n", "is_clear"), [(199, True), (198, False)])
+def test_a_folds_rows_are_rounded_to_a_hundred_before_its_variance_can_be_clear(n, is_clear):
+    folds = ROWS[:n] % 2
+    e = LOSSES[:n] + 5 * folds
+    layout = Layout(rows=slice(None), folds=folds, shape=(1, 2, 1))
+    scatter = FoldScatter.of_losses(LossSample(values=e), FoldLosses(e, layout, None, None, n))
+    assert (scatter.u_clear() > 0) == is_clear

@@ -275,6 +275,12 @@ def test_rounding_is_no_variance_and_small_units_are(size):
     assert found.standard_error / size == close(stats.sem(values), 1e-6)
 
 
+def test_a_score_far_below_one_keeps_its_variance():
+    values = amounts(31)
+    _, found, _ = on_a_test_set(values, lambda some, _: 1e-15 * mean(some))
+    assert found.standard_error / 1e-15 == close(stats.sem(values), 1e-6)
+
+
 def mean_miss(y_true, y_pred, sample_weight=None):
     return mean(np.abs(y_true - y_pred), sample_weight)
 

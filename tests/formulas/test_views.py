@@ -7,12 +7,13 @@ import pytest
 from matplotlib.figure import Figure
 from scipy import optimize, special
 from sklearn.linear_model import Ridge
-from sklearn.metrics import make_scorer
+from sklearn.metrics import make_scorer, roc_auc_score
 from sklearn.model_selection import ShuffleSplit
 
 from sklearn_cvrisk import CVRiskEstimator, cross_val_interval, holdout_risk, out_of_fold_risk
 from sklearn_cvrisk.losses import FunctionLoss, NetBenefit
 from sklearn_cvrisk.plots import CalibrationBandDisplay, RocBandDisplay
+from sklearn_cvrisk.widenings import Widening
 from tests.data import regression
 from tests.formulas import plain
 from tests.formulas.plain import Column, around, close
@@ -64,6 +65,28 @@ def trials_of_perfect_folds(positive):
 def test_the_trials_of_a_subgroups_auc_are_those_of_a_mean_of_folds():
     found = subgroup(Y, 0.1 + 0.8 * Y).risk_interval
     assert tuple(found) == close(plain.wilson(0, trials_of_perfect_folds(Y == 1)), 1e-6)
+
+
+def test_unequal_weights_lower_the_trials_of_a_subgroups_auc_as_they_do_its_rows():
+    trials = trials_of_perfect_folds(Y == 1) * plain.kish(WEIGHTS[INSIDE]) / INSIDE.sum()
+    found = subgroup(Y, 0.1 + 0.8 * Y, sample_weight=WEIGHTS).risk_interval
+    assert tuple(found) == close(plain.wilson(0, trials), 1e-6)
+
+
+@pytest.mark.parametrize("groups", [None, ROWS // 6], ids=["rows", "groups"])
+def test_a_widening_sees_each_folds_own_auc(groups):
+    seen = []
+
+    class Spy(Widening):
+        def widen(self, interval, evidence):
+            seen.append(evidence.losses["main"].means.ravel())
+            return interval
+
+    out_of_fold_risk(
+        Y, CHANCES, loss="one_minus_roc_auc", folds=FOLDS, groups=groups, widening=Spy()
+    )
+    aucs = np.array([roc_auc_score(Y[k == FOLDS], CHANCES[k == FOLDS]) for k in range(3)])
+    assert seen[0] == close(1 - aucs)
 
 
 def test_the_trials_of_a_subgroups_auc_of_three_classes():
