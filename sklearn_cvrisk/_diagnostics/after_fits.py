@@ -17,6 +17,7 @@ from ..losses._metric import Metric
 from ..widenings._halves import FoldScatter, Halves
 from .related_rows import order_effect
 
+# The thresholds are heuristics, which docs/diagnostics.md lists. Counts below these are few.
 _FEW_ROWS = 50
 _FEW_EVENTS = 20
 _FEW_GROUPS = 30
@@ -25,6 +26,7 @@ _ROWS_PER_FEATURE = 5
 _LOSS_SKEWNESS = 4.0
 _MEAN_SKEWNESS = 0.22
 
+# Fits are unstable if their folds differ by more than their rows would with this probability.
 _CHANCE = 1e-4
 
 _ROUGH = "Treat the interval as rough, or use a larger fixed factor."
@@ -49,7 +51,7 @@ def diagnose(record: Record, settings: Settings, risk: Estimate) -> list[Diagnos
         found.append(_row_order(main, record))
     elif record.loss.time is None and record.loss.layouts["main"].is_shuffled:
         found.append(_row_order(main, record) or _shuffled_periods(record))
-    found.append(_tipped_classes(record.whole or record, settings))
+    found.append(_shifted_class_shares(record.whole or record, settings))
     everything = [(each.sample, each.metric) for each in record.scored]
     if not record.is_exact_fit:  # the tail of rounding errors means nothing
         remedy = _remedy_for_heavy_tail(settings, risk)
@@ -127,7 +129,7 @@ def _many_features(record: Record, settings: Settings) -> Diagnostic | None:
     )
 
 
-def _tipped_classes(record: Record, settings: Settings) -> Diagnostic | None:
+def _shifted_class_shares(record: Record, settings: Settings) -> Diagnostic | None:
     """The bias is small beside a clear signal, so a model that beats the baseline is let be."""
     if not record.context.has_one_class_folds:
         return None
@@ -190,7 +192,7 @@ def _heavy_tail(sample: LossSample, metric: Metric, remedy: str) -> Diagnostic |
     if skewness < max(_MEAN_SKEWNESS, _LOSS_SKEWNESS / math.sqrt(sample.n_units)):
         return None
     squares = sample.deviations() ** 2
-    count = math.ceil(len(squares) / 100)
+    count = math.ceil(len(squares) / 100)  # the largest 1%
     share = float(np.partition(squares, -count)[-count:].sum() / squares.sum())
     return Diagnostic(
         code="heavy_tail",

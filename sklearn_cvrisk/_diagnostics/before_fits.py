@@ -1,4 +1,7 @@
-"""What the model, its fit parameters and the splits show before any fit."""
+"""What the model, its fit parameters and the splits show before any fit.
+
+The thresholds are heuristics.
+"""
 
 import contextlib
 import math
@@ -25,10 +28,16 @@ from .leakage import declares_y, leaves
 
 # Of the tested rows: a rare class that fills a small fold only costs those rows.
 _MOST_UNTRAINED = 0.05
+# The same with groups, where one with a class of its own is ordinary.
+_MOST_UNTRAINED_WITH_GROUPS = 0.5
 
 # LightGBM's and CatBoost's offsets, which their predictions leave out and can't be given.
 _OFFSETS = ("init_score", "baseline")
-_LEAST_EXCESS = 0.1
+# A table is drawn from our rows if the share of its rows that are among them exceeds chance by
+# this much, and by so many standard errors.
+_LEAST_EXCESS, _LEAST_Z = 0.1, 4
+# A single column whose values recur by chance more often than this is taken for labels.
+_LABEL_CHANCE = 0.5
 # Under these names, and their like, XGBoost, LightGBM, CatBoost and scikit-learn stop early.
 _STOPPING = (
     "early_stopping",
@@ -112,7 +121,7 @@ def check_classes_trained(targets: Targets, main: Sequence[Splits]) -> None:
     n_tested = np.concatenate(sizes)
     # One row, or one group, with a class of its own shows how often new classes turn up.
     is_lost = (np.concatenate(learnable) == 0) & (n_tested > 1)
-    limit = _MOST_UNTRAINED if targets.groups is None else 0.5
+    limit = _MOST_UNTRAINED if targets.groups is None else _MOST_UNTRAINED_WITH_GROUPS
     if n_tested[is_lost].sum() > limit * n_tested.sum():
         unseen = targets.classes[~is_trained[is_lost.argmax()]].tolist()
         remedy = (
@@ -328,13 +337,13 @@ def _is_drawn_from(table: Any, own: Any) -> bool:
     if len(own.shape) > 1 and theirs == ours:
         return True
     counts = Counter(ours)
-    # Good and Turing: a new row is unseen about as often as one of our own is unique.
+    # Good (1953): a new row is unseen about as often as one of our own is unique.
     chance = 1 - sum(count == 1 for count in counts.values()) / len(ours)
-    if len(own.shape) == 1 and chance > 0.5:
+    if len(own.shape) == 1 and chance > _LABEL_CHANCE:
         return False  # labels are shared all the more if their shares differ
     shared = sum(row in counts for row in theirs) / len(theirs)
-    noise = math.sqrt(chance * (1 - chance) * (1 / len(theirs) + 2 / len(ours)))
-    return shared - chance > max(_LEAST_EXCESS, 4 * noise)
+    standard_error = math.sqrt(chance * (1 - chance) * (1 / len(theirs) + 2 / len(ours)))
+    return shared - chance > max(_LEAST_EXCESS, _LEAST_Z * standard_error)
 
 
 def _rows(table: Any) -> list[Hashable]:

@@ -9,6 +9,7 @@ from scipy import stats
 from .._data.features import Features, evenly_spaced
 from .._support.types import Array, Floats, Ints
 
+# The checks of copies and of neighbours decide on at most this many rows.
 MOST_ROWS = 8_000
 # Copies in a smaller share of the rows can't move a figure by much.
 LEAST_SHARE = 0.02
@@ -16,9 +17,30 @@ LEAST_SHARE = 0.02
 _FEWEST_ORIGINALS = 4
 # Fewer distinct rows look just like the settings of a designed experiment.
 _FEWEST_DISTINCT = 20
+# The repeats must be this many times what chance predicts.
 _TIMES_CHANCE = 20
+# Near ties, rows that differ in one column only, are many if they exceed this share of the rows.
 _MOST_NEAR_TIES = 0.2
+# If more than this share of all pairs are near ties, the other columns say next to nothing.
 _MOST_ALIKE = 0.02
+# Repeats share their original's y if at least this share of them do.
+_SAME_Y_SHARE = 0.98
+# Otherwise the nearest other row must miss their y by this many times as much as the original
+# does, and by so many standard errors more.
+_LEAST_ERROR_RATIO, _LEAST_ERROR_RATIO_WITH_NEAR_TIES = 1.5, 5
+_LEAST_T = 4
+# A standard error needs at least this many units.
+_FEWEST_UNITS = 3
+
+# The rest bound the work. The columns are divided in two in at most this many ways.
+_MOST_DIVISIONS = 8
+# The rows whose y is compared or whose columns' variety is judged, and the columns judged.
+_SAMPLED_ROWS, _SAMPLED_COLUMNS = 500, 200
+# The nearest other row is sought among so many rows, in so many columns.
+_SEARCHED_ROWS, _SEARCHED_COLUMNS = 2000, 50
+# Each pass of hashing multiplies the number of columns read by about this.
+_GROWTH = 8
+# The cells that are hashed at once.
 _MOST_CELLS = 2**15
 # So many lines of MOST_ROWS distances take 2 MB, and stay in the processor's cache.
 _LINES_AT_ONCE = 32
@@ -42,15 +64,17 @@ def find_copies(features: Features, outcome: Floats, is_class: bool) -> Ints | N
     if has_near_ties is None:
         return None
     repeats = np.flatnonzero(~is_original)
-    if has_near_ties or np.mean(outcome[repeats] == outcome[originals[repeats]]) < 0.98:
+    share_their_y = np.mean(outcome[repeats] == outcome[originals[repeats]]) >= _SAME_Y_SHARE
+    if has_near_ties or not share_their_y:
         # Equal rows may be replicates at one setting, such as the powers of an age in years.
         # Their y then differs about as much as that of the nearest other rows.
-        repeats = repeats[evenly_spaced(len(repeats), 500)]
+        repeats = repeats[evenly_spaced(len(repeats), _SAMPLED_ROWS)]
         tied, nearest = (
             errors(outcome[repeats], outcome[rows], is_class)
             for rows in (originals[repeats], _nearest(features, originals[repeats], distinct))
         )
-        if not is_clearly_worse(nearest, tied, originals[repeats], 5 if has_near_ties else 1.5):
+        least_ratio = _LEAST_ERROR_RATIO_WITH_NEAR_TIES if has_near_ties else _LEAST_ERROR_RATIO
+        if not is_clearly_worse(nearest, tied, originals[repeats], least_ratio, _LEAST_T):
             return None
     codes: Ints = (np.cumsum(is_original) - 1)[originals]
     return codes
@@ -64,7 +88,7 @@ def _tied_rows(features: Features) -> tuple[Ints, Array]:
     rows, hashes = np.arange(features.n_rows), np.zeros(features.n_rows, dtype=np.uint64)
     start = 0
     while start < features.n_columns:
-        width = 7 * start + 1
+        width = (_GROWTH - 1) * start + 1
         if features.stored is not None:
             width = features.n_columns
         columns = np.arange(start, min(start + width, features.n_columns))
@@ -72,9 +96,10 @@ def _tied_rows(features: Features) -> tuple[Ints, Array]:
         start += width
         ordered = np.sort(hashes)
         n_repeats = np.count_nonzero(ordered[1:] == ordered[:-1])
-        if 2 * n_repeats < LEAST_SHARE * features.n_rows:
+        most_tied = 2 * n_repeats  # if every tie is a pair
+        if most_tied < LEAST_SHARE * features.n_rows:
             return rows[:0], hashes[:0]
-        if 2 * n_repeats < len(rows) or start >= features.n_columns:
+        if most_tied < len(rows) or start >= features.n_columns:
             _, tie, sizes = np.unique(hashes, return_inverse=True, return_counts=True)
             rows, hashes = rows[sizes[tie] > 1], hashes[sizes[tie] > 1]
     is_enough = start > 0 and len(rows) >= LEAST_SHARE * features.n_rows
@@ -88,15 +113,15 @@ def _read_hashes(features: Features, rows: Ints, columns: Ints) -> Array:
         cells = _cell_hashes(part.data.astype(float), part.indices + columns[0])
         totals = np.concatenate([np.zeros(1, dtype=np.uint64), np.cumsum(cells)])
         return np.asarray(np.diff(totals[part.indptr]))
-    n_parts = 1 + len(rows) * len(columns) // _MOST_CELLS
+    n_chunks = 1 + len(rows) * len(columns) // _MOST_CELLS
 
     def total(rows: Ints, columns: Ints) -> Array:
         return row_hashes(features.numbers(rows, columns), columns)
 
     if features.is_plain:
-        return np.concatenate([total(each, columns) for each in np.array_split(rows, n_parts)])
-    parts = np.array_split(columns, min(len(columns), n_parts))
-    return np.asarray(functools.reduce(np.add, (total(rows, each) for each in parts)))
+        return np.concatenate([total(each, columns) for each in np.array_split(rows, n_chunks)])
+    chunks = np.array_split(columns, min(len(columns), n_chunks))
+    return np.asarray(functools.reduce(np.add, (total(rows, each) for each in chunks)))
 
 
 def row_hashes(values: Floats, columns: Ints) -> Array:
@@ -112,6 +137,7 @@ def _cell_hashes(values: Floats, columns: Ints) -> Array:
     # Twelve digits count: a matrix product may round equal rows differently.
     bits += np.uint64(2**11)
     bits >>= np.uint64(12)
+    # Shifts and odd multipliers mix the bits. The two long constants are those of SplitMix64.
     bits ^= bits >> np.uint64(26)
     bits *= (2 * columns.astype(np.uint64) + np.uint64(1)) * np.uint64(0x9E3779B97F4A7C15)
     bits ^= bits >> np.uint64(32)
@@ -130,8 +156,10 @@ def _near_ties(features: Features, distinct: Ints, n_repeated: int) -> bool | No
     n_pairs, are_many = len(distinct) * (len(distinct) - 1) / 2, False
     for number, (first, rest) in enumerate(_divisions(features, rows)):
         (on_first, _), (on_rest, share) = _matches(first), _matches(rest)
-        if number == 0 and (are_many := bool(share > _MOST_NEAR_TIES)) and on_rest > _MOST_ALIKE:
-            return None  # one column is nearly all there is, and it may be a category
+        if number == 0:  # the most varied column, and the rest
+            are_many = bool(share > _MOST_NEAR_TIES)
+            if are_many and on_rest > _MOST_ALIKE:
+                return None  # one column is nearly all there is, and it may be a category
         if n_repeated < _TIMES_CHANCE * n_pairs * on_first * on_rest:
             return None
     return are_many
@@ -139,10 +167,10 @@ def _near_ties(features: Features, distinct: Ints, n_repeated: int) -> bool | No
 
 def _divisions(features: Features, rows: Ints) -> Iterator[tuple[Array, Array]]:
     """Yield the rows' hashes on two parts of the columns: first the most varied and the rest."""
-    runs = np.array_split(np.arange(features.n_columns), min(features.n_columns, 8))
+    runs = np.array_split(np.arange(features.n_columns), min(features.n_columns, _MOST_DIVISIONS))
     sums = np.cumsum([_read_hashes(features, rows, run) for run in runs], axis=0)
-    some = rows[evenly_spaced(len(rows), 500)]
-    columns = features.most_filled(some, 200)
+    some = rows[evenly_spaced(len(rows), _SAMPLED_ROWS)]
+    columns = features.most_filled(some, _SAMPLED_COLUMNS)
     ordered = np.sort(np.nan_to_num(features.numbers(some, columns)), axis=0)
     most_varied = columns[[np.count_nonzero(ordered[1:] != ordered[:-1], axis=0).argmax()]]
     # The columns of one category, encoded one-hot, give each other away: so also cut in runs.
@@ -158,9 +186,9 @@ def _matches(hashes: Array) -> tuple[float, float]:
 
 def _nearest(features: Features, rows: Ints, distinct: Ints) -> Ints:
     """Return, for each of some distinct rows, the nearest other one."""
-    others = distinct[evenly_spaced(len(distinct), 2000)]
+    others = distinct[evenly_spaced(len(distinct), _SEARCHED_ROWS)]
     both = np.concatenate([rows, others])
-    values = features.numbers(both, features.most_filled(both, 50))
+    values = features.numbers(both, features.most_filled(both, _SEARCHED_COLUMNS))
     values = stats.rankdata(np.nan_to_num(values), axis=0)
     values /= np.maximum(values.std(axis=0), 1)
     distances = np.array(list(distances_from(values[: len(rows)], values[len(rows) :])))
@@ -186,10 +214,13 @@ def errors(y: Floats, guesses: Floats, is_class: bool) -> Floats:
 
 
 def is_clearly_worse(
-    losses: Floats, others: Floats, units: Ints, ratio: float, least_t: float = 4
+    losses: Floats, others: Floats, units: Ints, least_ratio: float, least_t: float
 ) -> bool:
-    """Return whether losses exceed others by a ratio, and by some standard errors over units."""
+    """Return whether losses exceed others by a ratio, and by some standard errors over units.
+
+    The second is a one-sample t test of each unit's total difference.
+    """
     totals = np.bincount(np.unique(units, return_inverse=True)[1], losses - others)
-    if len(totals) < 3 or losses.sum() <= ratio * others.sum():
+    if len(totals) < _FEWEST_UNITS or losses.sum() <= least_ratio * others.sum():
         return False
     return bool(totals.mean() * np.sqrt(len(totals)) > least_t * totals.std(ddof=1))

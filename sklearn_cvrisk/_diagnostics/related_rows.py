@@ -1,9 +1,13 @@
-"""Groups that nobody declared, and whether neighbouring rows or their losses are alike."""
+"""Groups that nobody declared, and whether neighbouring rows or their losses are alike.
+
+Every threshold here is a heuristic, unless its comment derives it. docs/methods.md states the rules
+under "Groups that nobody declared", and docs/diagnostics.md says how often they speak.
+"""
 
 import math
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
-from typing import Any, Literal
+from typing import Literal
 
 import numpy as np
 from scipy import fft, stats
@@ -13,7 +17,7 @@ from .._data.features import Features, as_numbers, evenly_spaced
 from .._data.splits import Splits, is_backtest
 from .._data.targets import Targets
 from .._records.context import Diagnostic
-from .._support.types import Array, Floats, Ints
+from .._support.types import Array, Floats, Ints, Rows
 from .copies import (
     LEAST_SHARE,
     MOST_ROWS,
@@ -24,30 +28,80 @@ from .copies import (
     row_hashes,
 )
 
+# A user's splits may test this share of their rows with a relative in training. Beyond it, copies
+# are refused and neighbours are warned of.
 _MOST_LEAKED = 0.2
 _INDEPENDENT = "If the rows are independent, say so with groups=np.arange(len(y))."
 
+# The table is cut into this many stretches of adjacent rows, each of at least so many rows.
 _STRETCHES = 40
+_SHORTEST_STRETCH = 4
+# A smaller table passes every check of its order.
 _FEWEST_ROWS = 50
-_MOST_COLUMNS = 200
-_MOST_QUERIES = 1_000
+# The least z statistic that shows autocorrelation. Chance exceeds it once in 2,000 times.
 _LEAST_Z = 3.3
+
+# These bound the work: the columns that are read, those that place the ends of the stretches, the
+# rows that are predicted from their nearest, and the rows of a first look at a table.
+_MOST_COLUMNS = 200
+_MOST_CUTTING_COLUMNS = 32
+_MOST_QUERIES = 1_000
+_FIRST_LOOK = 100
+
+# Neighbours leak if leaving them out multiplies the nearest row's error by more than this,
+_LEAST_ERROR_RATIO = 1.5
+# and raises it by so many standard errors. Runs of nearly equal rows are evidence of their own, and
+# there may be only a dozen, so they need fewer.
+_LEAST_T, _LEAST_T_WITH_SUBJECTS = 4, 2.5
+# A row is not predicted if more than this share of its class is adjacent to it.
+_MOST_OF_CLASS = 1 / 3
+# The noise that breaks ties between equally near rows, in standard deviations.
+_JITTER = 1e-4
 # A tree finds the nearest row quickly if it is within so many standard deviations. That is under
 # the 2 or more that part a dummy's values, so the search never crosses one. It changes no answer.
 _TREE_RADIUS = 1.0
 # Squared distances are sums of terms near 1, so rounding may swap two that are this close.
 _NEAR_TIE = 1e-12
-# A sort into fewer parts leaves each of them in several stretches, and can't mislead the test.
-_MANY_PARTS = 10
+
+# A sort into fewer runs leaves each of them in several stretches, and can't mislead the test.
+_MANY_RUNS = 10
+# A sort key steps one way more than this many times as often as the other way.
+_KEY_STEP_RATIO = 30
+# The same for y, in a table that was sorted by it piece by piece.
+_Y_STEP_RATIO = 10
+# A sort must leave no more than this share of the rows in one run.
+_LONGEST_RUN = 0.95
+# In a counter, over this share of the steps lie within this relative distance of their median.
+_EVEN_SHARE, _EVEN_TOLERANCE = 0.75, 0.1
+# A series drifts if its fourth differences at a long lag are this many times those at lag 1.
+_LEAST_DRIFT_RATIO = 1.25
+
 # Adjacent rows' distance, over that of any two rows: within a subject, and between subjects.
 _CLOSE, _APART = 0.25, 0.5
+# With subjects, over this share of adjacent pairs are close, and the pairs that are apart are at
+# least so many times those that are neither.
+_LEAST_CLOSE_SHARE, _APART_PER_UNCLEAR = 0.4, 2
 
-_LEAST_RATIO = 1.4
+# The rows' order is reported if it makes the standard error over this many times as large.
+_LEAST_ORDER_EFFECT = 1.4
+# The number of batches that sets the batch sizes, and of the frequencies that are examined.
 _BATCHES = 40
-_LEAST_WOBBLE = 0.07
+# Batch means fluctuate if their excess over noise is this share of the rows' standard deviation,
+# and the log of their standard deviation exceeds the noise's by so many times sqrt(size / n).
+_LEAST_FLUCTUATION, _FLUCTUATION_Z = 0.07, 2.5
 # The share of the differences that is kept, and their mean square if all are standard normal.
 _KEPT = 0.8
 _KEPT_SQUARE = float(stats.chi2.cdf(stats.chi2.ppf(_KEPT, 1), 3)) / _KEPT
+
+# A trend puts its power in this many of the lowest frequencies.
+_TREND_FREQUENCIES = 10
+# For independent rows, the mean power of the other 30 is chi-squared over 30. This is that
+# distribution's 99th percentile.
+_CHANCE_POWER = 1.7
+# In a flat spectrum, the trend's frequencies have under this many times the others' mean power.
+_MOST_TREND_RATIO = 4
+# An excess is slight if all the frequencies examined hold under this share of the variance.
+_SLIGHT_SHARE = 0.25
 
 
 @dataclass(frozen=True, kw_only=True, eq=False)
@@ -78,7 +132,7 @@ class Related:
         )
 
 
-def infer_groups(X: Any, targets: Targets, seed: int) -> Related | None:
+def infer_groups(X: Rows, targets: Targets, seed: int) -> Related | None:
     """Return the rows that must stay together, unless the user has declared groups."""
     if targets.groups is not None:
         return None
@@ -96,7 +150,7 @@ def infer_groups(X: Any, targets: Targets, seed: int) -> Related | None:
     return Related(groups=copies, kind="copies", share=share, copies=copies)
 
 
-def is_merely_sorted(X: Any, targets: Targets) -> bool:
+def is_merely_sorted(X: Rows, targets: Targets) -> bool:
     """Return whether the rows' order is a sort, by y or by columns that are no date or counter."""
     return is_sorted(Features(X), _outcome(targets)[0])
 
@@ -104,7 +158,7 @@ def is_merely_sorted(X: Any, targets: Targets) -> bool:
 def y_is_autocorrelated(targets: Targets) -> bool:
     """Return whether y shows that neighbours are related. The losses show that only faintly."""
     y, is_class = _outcome(targets)
-    is_serial = len(y) >= _FEWEST_ROWS and _is_serial(y[_windows(len(y))], is_class)
+    is_serial = len(y) >= _FEWEST_ROWS and _is_serially_correlated(y[_windows(len(y))], is_class)
     return is_serial and order_effect(y) is not None
 
 
@@ -166,9 +220,9 @@ def _leaked_share(copies: Ints | None, main: Sequence[Splits]) -> float:
     return float(np.concatenate(leaked).mean())
 
 
-# Find adjacent rows that give away each other's y. The thresholds are heuristics. A sorted table
-# also has similar rows side by side, though they are independent. So the order counts only if no
-# sort explains it, and if predicting from the nearest row gains much by it.
+# Find adjacent rows that give away each other's y. A sorted table also has similar rows side by
+# side, though they are independent. So the order counts only if no sort explains it, and if
+# predicting from the nearest row gains much by it.
 
 
 def find_neighbours(features: Features, outcome: Floats, is_class: bool, seed: int) -> Ints | None:
@@ -177,46 +231,63 @@ def find_neighbours(features: Features, outcome: Floats, is_class: bool, seed: i
         return None
     rows = _windows(features.n_rows)
     y = outcome[rows]
-    if not _is_serial(y, is_class):
+    if not _is_serially_correlated(y, is_class):
         return None
     columns = features.most_filled(rows, _MOST_COLUMNS)
     ranks = _ranks(values := features.numbers(rows, columns))
-    is_alike = _likeness(ranks) > _LEAST_Z / math.sqrt(len(rows))
-    if not is_alike.any():
+    is_correlated = _autocorrelation(ranks) > _LEAST_Z / math.sqrt(len(rows))
+    if not is_correlated.any():
         return None
     is_key, starts, has_clock = _sort_keys(features, columns, values, y)
     has_subjects = _has_subjects(ranks[:, ~is_key])
-    used = is_alike & ~is_key if has_subjects else is_alike
+    used = is_correlated & ~is_key if has_subjects else is_correlated
     if not used.any():
         return None
-    if not has_subjects and (
-        len(starts) >= _MANY_PARTS
-        or not (is_class or _is_rough(y))
-        or not (has_clock or _is_rough(ranks[:, used]))
-    ):
-        return None
-    stretches = _stretches(features, columns[used][:32], has_subjects)
+    if not has_subjects:
+        if len(starts) >= _MANY_RUNS:
+            return None  # a sort explains the order
+        if not (is_class or _drifts(y)):
+            return None  # y is a smooth curve with independent noise
+        if not (has_clock or _drifts(ranks[:, used])):
+            return None  # so are the features, and none tells the time
+    stretches = _stretches(features, columns[used][:_MOST_CUTTING_COLUMNS], has_subjects)
     y = y if is_class else _ranks(y)
-    counted, anywhere, elsewhere = _nearest_rows(ranks, used, y, is_class, stretches[rows], seed)
-    without, with_ = (errors(y[counted], y[each], is_class) for each in (elsewhere, anywhere))
-    # Runs of nearly equal rows are evidence of their own, and there may be only a dozen.
-    least_t = 2.5 if has_subjects else 4
-    leaks = is_clearly_worse(without, with_, stretches[rows][counted], 1.5, least_t)
+    leaks = _neighbours_leak(ranks, used, y, is_class, stretches[rows], has_subjects, seed)
     return stretches if leaks else None
+
+
+def _neighbours_leak(
+    ranks: Floats,
+    used: Array,
+    y: Floats,
+    is_class: bool,
+    stretches: Ints,
+    has_subjects: bool,
+    seed: int,
+) -> bool:
+    """Return whether the nearest row predicts y clearly worse once adjacent rows are left out."""
+    predicted, nearest, nearest_elsewhere = _nearest_rows(ranks, used, y, is_class, stretches, seed)
+    return is_clearly_worse(
+        errors(y[predicted], y[nearest_elsewhere], is_class),
+        errors(y[predicted], y[nearest], is_class),
+        units=stretches[predicted],
+        least_ratio=_LEAST_ERROR_RATIO,
+        least_t=_LEAST_T_WITH_SUBJECTS if has_subjects else _LEAST_T,
+    )
 
 
 def is_sorted(features: Features, outcome: Floats) -> bool:
     """Return whether the order is a sort, by y or by columns that are no date or counter."""
     if not features.n_columns:
         return False
-    rows, few = _windows(features.n_rows), evenly_spaced(features.n_rows, 100)
+    rows, few = _windows(features.n_rows), evenly_spaced(features.n_rows, _FIRST_LOOK)
     columns = features.most_filled(few, _MOST_COLUMNS)
     # A table that was sorted by y in many pieces still steps one way nearly always.
     steps = np.diff(outcome[rows])
     fewer, more = sorted([int(np.count_nonzero(steps > 0)), int(np.count_nonzero(steps < 0))])
-    is_by_y = more > _MANY_PARTS * (fewer + 1)
+    is_by_y = more > _Y_STEP_RATIO * (fewer + 1)
     # A few rows show that most tables are not sorted.
-    starts = _parts(np.c_[features.numbers(few, columns), outcome[few]])[1]
+    starts = _lexicographic_keys(np.c_[features.numbers(few, columns), outcome[few]])[1]
     if not (is_by_y or _divides(starts, len(few))):
         return False
     _, starts, has_clock = _sort_keys(
@@ -226,8 +297,9 @@ def is_sorted(features: Features, outcome: Floats) -> bool:
 
 
 def _divides(starts: Ints, n_rows: int) -> bool:
-    """Return whether parts do more than cut off a few rows, as a rare value may by chance."""
-    return bool(np.diff(starts, prepend=0, append=n_rows).max() <= 0.95 * n_rows)
+    """Return whether runs do more than cut off a few rows, as a rare value may by chance."""
+    lengths = np.diff(starts, prepend=0, append=n_rows)
+    return bool(lengths.max() <= _LONGEST_RUN * n_rows)
 
 
 def _windows(n_rows: int) -> Ints:
@@ -237,10 +309,12 @@ def _windows(n_rows: int) -> Ints:
     return (evenly_spaced(n_rows, _STRETCHES)[:, None] + np.arange(MOST_ROWS // _STRETCHES)).ravel()
 
 
-def _is_serial(y: Floats, is_class: bool) -> bool:
+def _is_serially_correlated(y: Floats, is_class: bool) -> bool:
     """Return whether adjacent rows have more similar y than others. A shuffled table stops here."""
     if is_class:
         shares = np.bincount(y.astype(np.intp)) / len(y)
+        # How often adjacent classes agree in a random order, and n times the variance of that
+        # share. It is the runs test, with any number of classes.
         chance = shares @ shares
         variance = chance + chance**2 - 2 * (shares**3).sum()
         excess = np.mean(y[1:] == y[:-1]) - chance
@@ -248,7 +322,7 @@ def _is_serial(y: Floats, is_class: bool) -> bool:
     ordered = np.sort(y)
     # A hundred levels are as good as ranks here, and quicker to find.
     levels = ordered[evenly_spaced(len(y), 100)].searchsorted(y).astype(float)
-    return bool(_likeness(levels) > _LEAST_Z / math.sqrt(len(y)))
+    return bool(_autocorrelation(levels) > _LEAST_Z / math.sqrt(len(y)))
 
 
 def _ranks(values: Floats) -> Floats:
@@ -271,18 +345,20 @@ def _levels(values: Floats) -> Ints:
     return np.unique(np.where(np.isnan(values), -np.inf, values), return_inverse=True)[1]
 
 
-def _likeness(ranks: Floats) -> Array:
-    """Return each column's correlation between adjacent rows."""
+def _autocorrelation(ranks: Floats) -> Array:
+    """Return each column's autocorrelation at lag 1, which is 0 for a constant."""
     centred = ranks - ranks.mean(axis=0)
     squares = (centred**2).sum(axis=0)
-    return np.asarray((centred[1:] * centred[:-1]).sum(axis=0) / np.maximum(squares, 1e-12))
+    lagged_products = (centred[1:] * centred[:-1]).sum(axis=0)
+    return np.asarray(lagged_products / np.maximum(squares, 1e-12))
 
 
-def _is_rough(values: Floats) -> bool:
-    """Return whether values wander, and are not just a smooth curve with independent noise."""
-    far = max(4, len(values) // (4 * _STRETCHES))
-    near, distant = (np.abs(fourth_differences(values, lag)).mean() for lag in (1, far))
-    return bool(distant > 1.25 * near + 1e-9 * np.ptp(values))
+def _drifts(values: Floats) -> bool:
+    """Return whether values drift as a random walk does, unlike a smooth curve with noise."""
+    long_lag = max(4, len(values) // (4 * _STRETCHES))  # a fourth difference then spans a stretch
+    near, distant = (np.abs(fourth_differences(values, lag)).mean() for lag in (1, long_lag))
+    rounding = 1e-9 * np.ptp(values)
+    return bool(distant > _LEAST_DRIFT_RATIO * near + rounding)
 
 
 def _sort_keys(
@@ -292,20 +368,20 @@ def _sort_keys(
 
     There are none if the order is that of a date or a counter, which the last value says.
     """
-    is_key, starts = _parts(np.c_[values, y])
+    is_key, starts = _lexicographic_keys(np.c_[values, y])
     in_time = (
         features.is_date(columns[key]) or _is_counter(values[:, key])
         for key in np.flatnonzero(is_key[:-1])
     )
-    is_by_y = (
-        is_key[-1] and np.count_nonzero(np.diff(y)) >= _MANY_PARTS and _parts(y[:, None])[0][0]
-    )
+    is_by_y = False
+    if is_key[-1] and np.count_nonzero(np.diff(y)) >= _MANY_RUNS:
+        [is_by_y], _ = _lexicographic_keys(y[:, None])  # by y alone, and not within other keys
     if not is_by_y and any(in_time):
         return np.zeros(len(columns), dtype=bool), starts[:0], True
     return is_key[:-1], starts, False
 
 
-def _parts(values: Floats) -> tuple[Array, Ints]:
+def _lexicographic_keys(values: Floats) -> tuple[Array, Ints]:
     """Return the keys of a sort by one column after another, and the rows where one changes.
 
     A key goes one way wherever the earlier keys stay the same, nearly always. So do the
@@ -314,7 +390,11 @@ def _parts(values: Floats) -> tuple[Array, Ints]:
     ups, downs = values[1:] > values[:-1], values[1:] < values[:-1]
     n_ups, n_downs = ups.sum(axis=0), downs.sum(axis=0)
     is_key, is_start = np.zeros(values.shape[1], dtype=bool), np.zeros(len(ups), dtype=bool)
-    while (found := ~is_key & (np.maximum(n_ups, n_downs) > 30 * np.minimum(n_ups, n_downs))).any():
+    while True:
+        goes_one_way = np.maximum(n_ups, n_downs) > _KEY_STEP_RATIO * np.minimum(n_ups, n_downs)
+        found = goes_one_way & ~is_key
+        if not found.any():
+            break
         is_key |= found
         changes = (ups[:, found] | downs[:, found]).any(axis=1) & ~is_start
         is_start |= changes
@@ -326,10 +406,14 @@ def _is_counter(values: Floats) -> bool:
     """Return whether a column moves in even steps, at an even pace."""
     steps = np.diff(values[np.isfinite(values)])
     moves = np.flatnonzero(steps)
-    return len(moves) >= _MANY_PARTS and all(
-        np.isclose(each, np.median(each), rtol=0.1, atol=0).mean() > 0.75
-        for each in (steps[moves], np.diff(moves))
-    )
+    if len(moves) < _MANY_RUNS:
+        return False
+    return _is_nearly_constant(steps[moves]) and _is_nearly_constant(np.diff(moves))
+
+
+def _is_nearly_constant(values: Array) -> bool:
+    is_typical = np.isclose(values, np.median(values), rtol=_EVEN_TOLERANCE, atol=0)
+    return bool(is_typical.mean() > _EVEN_SHARE)
 
 
 def _jumps(ranks: Floats) -> Floats:
@@ -350,11 +434,13 @@ def _has_subjects(ranks: Floats) -> bool:
     if np.count_nonzero(np.ptp(ranks, axis=0)) < 2:
         return False
     jumps, apart = _jumps(ranks), _mean_distance(ranks)
-    n_close, n_apart = (
-        np.count_nonzero(each) for each in (jumps < _CLOSE * apart, jumps > _APART * apart)
-    )
-    n_between = len(jumps) - n_close - n_apart
-    return bool(n_close > 0.4 * len(jumps) and n_apart >= _MANY_PARTS and n_apart >= 2 * n_between)
+    n_close = np.count_nonzero(jumps < _CLOSE * apart)
+    n_apart = np.count_nonzero(jumps > _APART * apart)
+    n_unclear = len(jumps) - n_close - n_apart
+    has_runs = n_close > _LEAST_CLOSE_SHARE * len(jumps)
+    has_many_jumps = n_apart >= _MANY_RUNS
+    are_distinct = n_apart >= _APART_PER_UNCLEAR * n_unclear
+    return bool(has_runs and has_many_jumps and are_distinct)
 
 
 def _stretches(features: Features, columns: Ints, has_subjects: bool) -> Ints:
@@ -366,7 +452,7 @@ def _stretches(features: Features, columns: Ints, has_subjects: bool) -> Ints:
         jumps += _jumps(ranks)
         if has_subjects:
             apart += _mean_distance(ranks)
-    ends = evenly_spaced(n_rows, min(_STRETCHES, n_rows // 4))[1:]
+    ends = evenly_spaced(n_rows, min(_STRETCHES, n_rows // _SHORTEST_STRETCH))[1:]
     reach = math.ceil(ends[0] / 2)
     offsets = np.array(sorted(range(-reach + 1, reach + 1), key=abs))
     cuts = ends + offsets[jumps[ends[:, None] + offsets - 1].round(9).argmax(axis=1)]
@@ -382,17 +468,17 @@ def _nearest_rows(
     n_rows = len(y)
     points = ranks[:, used] / ranks[:, used].std(axis=0)
     # Among rows that are equally near, the choice must not follow their order.
-    points += 1e-4 * np.random.default_rng(seed).standard_normal(points.shape)
+    points += _JITTER * np.random.default_rng(seed).standard_normal(points.shape)
     # Equal rows that are not copies are natural ties, from which a model may learn.
     kinds = row_hashes(ranks, np.arange(ranks.shape[1]))
 
     # Adjacent to a row are its own stretch, and all rows within reach.
-    rows, reach = evenly_spaced(n_rows, _MOST_QUERIES), max(4, n_rows // _STRETCHES)
+    rows, reach = evenly_spaced(n_rows, _MOST_QUERIES), max(_SHORTEST_STRETCH, n_rows // _STRETCHES)
     starts = np.minimum(stretches.searchsorted(stretches[rows]), rows - reach).clip(0)
     ends = np.maximum(stretches.searchsorted(stretches[rows], "right"), rows + reach + 1)
     if is_class:
         # Leaving out much of a class would cost accuracy, whether its rows are related or not.
-        is_counted = _share_of_class(y, rows, starts, ends.clip(max=n_rows)) <= 1 / 3
+        is_counted = _share_of_class(y, rows, starts, ends.clip(max=n_rows)) <= _MOST_OF_CLASS
         rows, starts, ends = rows[is_counted], starts[is_counted], ends[is_counted]
 
     nearest, is_clear = _nearest_by_tree(points, rows)
@@ -423,7 +509,7 @@ def _nearest_by_tree(points: Floats, rows: Ints) -> tuple[Ints, Array]:
 def _share_of_class(y: Floats, rows: Ints, starts: Ints, ends: Ints) -> Floats:
     """Return, for each of some rows, the share of its class that lies from its start to its end."""
     codes, n_rows = y.astype(np.intp), len(y)
-    # Number the rows by class and then by position, so that each such part is a run of numbers.
+    # Number the rows by class and then by position, so that each such range is a run of numbers.
     numbered, own = np.sort(codes * n_rows + np.arange(n_rows)), codes[rows] * n_rows
     counts = numbered.searchsorted(own + ends) - numbered.searchsorted(own + starts)
     return np.asarray(counts / np.bincount(codes)[codes[rows]])
@@ -432,8 +518,9 @@ def _share_of_class(y: Floats, rows: Ints, starts: Ints, ends: Ints) -> Floats:
 def order_effect(values: Array, *, may_be_sorted: bool = True) -> float | None:
     """Return how many times too small the standard error of independent rows is, if clearly so.
 
-    It compares the spread of batch means with what independent rows would give. A sort spreads
-    them too, but leaves the standard error right, so a smooth trend or a few steps don't count.
+    It compares the spread of overlapping batch means (Meketon and Schmeiser 1984) with what
+    independent rows would give. A sort spreads them too, but leaves the standard error right, so a
+    smooth trend or a few steps don't count.
     """
     n_rows, centred = len(values), values - values.mean()
     if n_rows < _FEWEST_ROWS or not (scale := np.abs(centred).max()):
@@ -443,12 +530,16 @@ def order_effect(values: Array, *, may_be_sorted: bool = True) -> float | None:
     for size, sums in zip(sizes, _batch_sums(centred, sizes), strict=True):
         ratio = math.sqrt(np.mean(sums**2) / (size * variance))
         # For independent rows, its logarithm has a deviation of sqrt(size / 3n).
-        if ratio > max(_LEAST_RATIO, math.exp(_LEAST_Z * math.sqrt(size / (3 * n_rows)))):
+        by_chance = math.exp(_LEAST_Z * math.sqrt(size / (3 * n_rows)))
+        if ratio > max(_LEAST_ORDER_EFFECT, by_chance):
             found.append(ratio)
     if not found:
         return None
+    if not may_be_sorted:
+        return max(found)
     ranks = stats.rankdata(values)
-    return max(found) if not may_be_sorted or _wobbles(ranks) or _is_even(ranks) else None
+    is_no_sort = _batch_means_fluctuate(ranks) or _has_flat_spectrum(ranks)
+    return max(found) if is_no_sort else None
 
 
 def fourth_differences(values: Array, lag: int) -> Array:
@@ -470,7 +561,7 @@ def _batch_sums(values: Array, sizes: Sequence[int]) -> Iterator[Array]:
         yield totals[size:] - totals[:-size]
 
 
-def _wobbles(ranks: Array) -> bool:
+def _batch_means_fluctuate(ranks: Array) -> bool:
     """Return whether batch means stray from any smooth curve, beyond the noise of their rows."""
     n_rows, noise = len(ranks), np.mean(fourth_differences(ranks, 1) ** 2)
     sizes = _sizes(max(3, n_rows // _BATCHES))
@@ -479,21 +570,28 @@ def _wobbles(ranks: Array) -> bool:
         # The largest are left out: they may be the steps of a sort by a category.
         n_kept = int(_KEPT * len(squares))
         variance = np.partition(squares, n_kept)[:n_kept].mean() / _KEPT_SQUARE
-        is_clear = variance > noise / size * math.exp(2 * 2.5 * math.sqrt(size / n_rows))
-        if is_clear and variance - noise / size > _LEAST_WOBBLE**2 * ranks.var():
+        from_noise = noise / size
+        by_chance = math.exp(2 * _FLUCTUATION_Z * math.sqrt(size / n_rows))  # 2, for a variance
+        is_clear = variance > from_noise * by_chance
+        is_large = variance - from_noise > _LEAST_FLUCTUATION**2 * ranks.var()
+        if is_clear and is_large:
             return True
     return False
 
 
-def _is_even(ranks: Array) -> bool:
-    """Return whether a slight excess of variance is spread over many slow waves.
+def _has_flat_spectrum(ranks: Array) -> bool:
+    """Return whether a slight excess of variance is spread over many low frequencies.
 
-    Large groups that differ a little give that. A trend puts its excess in the slowest few.
+    Large groups that differ a little give that. A trend puts its excess in the lowest few.
     """
+    # Independent rows have a mean power of 1 at each frequency, and all of them add up to n.
     power = fft.dct(ranks, norm="ortho")[1 : _BATCHES + 1] ** 2 / ranks.var()
-    slowest, others = power[: _BATCHES // 4].mean(), power[_BATCHES // 4 :].mean()
-    # For independent rows the others' mean is chi-squared over 30, under 1.7 in 99 of 100.
-    return bool(others > 1.7 and slowest < 4 * others and power.sum() < len(ranks) / 4)
+    trend_power = power[:_TREND_FREQUENCIES].mean()
+    other_power = power[_TREND_FREQUENCIES:].mean()
+    has_excess = other_power > _CHANCE_POWER
+    is_flat = trend_power < _MOST_TREND_RATIO * other_power
+    is_slight = power.sum() < _SLIGHT_SHARE * len(ranks)
+    return bool(has_excess and is_flat and is_slight)
 
 
 def is_in_order(values: Array) -> bool:

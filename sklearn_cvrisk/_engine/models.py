@@ -25,6 +25,7 @@ from sklearn.utils.validation import has_fit_parameter
 from .._data.columns import as_complete
 from .._support.types import Array
 
+# These three are heuristics.
 # The peak reaches as far as this ratio between the rows and the coefficients, either way.
 _REACH = 1.45
 # A penalty is effective if it takes away this share of the degrees of freedom.
@@ -209,9 +210,10 @@ def is_saturated(
         return False
     if n_rows > _MOST_ROWS:
         return not penalty and is_near(width)
-    rank, freedom = _degrees_of_freedom(X, penalty, centre=has_intercept)
+    rank, effective_rank = _degrees_of_freedom(X, penalty, centre=has_intercept)
     fills_rows = rank + has_intercept >= n_rows
-    return freedom >= (1 - _SHRINKAGE) * rank and is_near(width if fills_rows else rank)
+    is_hardly_penalised = effective_rank >= (1 - _SHRINKAGE) * rank
+    return is_hardly_penalised and is_near(width if fills_rows else rank)
 
 
 def _unwrapped(model: Any) -> Any:
@@ -237,7 +239,9 @@ def _penalty(model: Any) -> float | None:
 
 
 def _width(X: Any) -> int:
-    shape = X.shape if hasattr(X, "shape") else (0, *np.shape(X[0])) if X is not None else ()
+    if X is None:
+        return 0
+    shape = X.shape if hasattr(X, "shape") else (0, *np.shape(X[0]))
     return int(shape[1]) if len(shape) == 2 else 0
 
 

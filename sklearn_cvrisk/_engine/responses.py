@@ -141,7 +141,9 @@ def choose_method(estimator: Any, response: Response, classes: Array | None) -> 
     is_binary = classes is not None and len(classes) == 2
     if response == "score":
         # The same preferences as scikit-learn's roc_auc and roc_auc_ovr scorers.
-        methods = ("predict_proba", "decision_function")[:: -1 if is_binary else 1]
+        methods = ("predict_proba", "decision_function")
+        if is_binary:
+            methods = ("decision_function", "predict_proba")
     model = final_step(estimator)[1]
     for method in methods:
         if not hasattr(estimator, method):
@@ -250,9 +252,9 @@ def predict_out_of_bag(fitted: Any, X: Any, targets: Targets) -> tuple[Responses
             answers = _answers(tree, seen, shape, is_classifier(fitted), **options)
             sums[counts[rows] % 2, rows] += answers
             counts[rows] += 1
-    if (n_bare := np.count_nonzero(counts < 2)) > 0:
+    if (n_lacking := np.count_nonzero(counts < 2)) > 0:
         raise ValueError(
-            f'cv="oob" needs two trees that did not see a row, and {n_bare:,} of the rows lack '
+            f'cv="oob" needs two trees that did not see a row, and {n_lacking:,} of the rows lack '
             "them. Use more trees, or cv=10. A row with a large sample_weight or class_weight is "
             "drawn for nearly every tree."
         )

@@ -167,13 +167,12 @@ def is_scorer(spec: Any) -> bool:
     except (TypeError, ValueError):
         return False
     positional = (inspect.Parameter.POSITIONAL_ONLY, inspect.Parameter.POSITIONAL_OR_KEYWORD)
-    return (
-        sum(
-            each.kind in positional and each.default is each.empty
-            for each in signature.parameters.values()
-        )
-        == 3
-    )
+    required = [
+        each
+        for each in signature.parameters.values()
+        if each.kind in positional and each.default is each.empty
+    ]
+    return len(required) == 3
 
 
 def can_score(spec: Any) -> bool:

@@ -1,5 +1,7 @@
 """Copies and neighbours are found in any container, and ordinary tables are left alone."""
 
+import math
+
 import numpy as np
 import pandas as pd
 import polars as pl
@@ -348,6 +350,56 @@ def test_the_nearest_rows_are_those_of_a_plain_search(kind):
     used = np.ones(X.shape[1], dtype=bool)
     found = related_rows._nearest_rows(ranks, used, y, True, stretches, 7)
     assert found.T.tolist() == expected
+
+
+def rise_without_adjacent_rows(X, y, stretches, is_class):
+    """Return the ratio of the nearest row's errors, and its t statistic, by a plain search."""
+    points, n_rows = X / X.std(axis=0), len(y)
+    points += 1e-4 * np.random.default_rng(0).standard_normal(X.shape)
+    reach, is_counted = max(4, n_rows // 40), np.zeros(stretches.max() + 1, dtype=bool)
+    with_them, without = np.zeros((2, stretches.max() + 1))
+    for row in range(n_rows):
+        distances = np.linalg.norm(points - points[row], axis=1)
+        distances[row] = np.inf
+        is_adjacent = (stretches == stretches[row]) | (abs(np.arange(n_rows) - row) <= reach)
+        if is_class and 3 * np.sum(y[is_adjacent] == y[row]) > np.sum(y == y[row]):
+            continue
+        is_counted[stretches[row]] = True
+        for totals, allowed in (with_them, distances), (without, distances + 1e9 * is_adjacent):
+            guess = y[allowed.argmin()]
+            totals[stretches[row]] += guess != y[row] if is_class else abs(guess - y[row])
+    t = stats.ttest_rel(without[is_counted], with_them[is_counted]).statistic
+    return without.sum() / max(with_them.sum(), 1e-9), t
+
+
+def test_neighbours_leak_if_the_error_rises_by_half_and_by_enough_standard_errors():
+    found = []
+    for seed in range(350):
+        is_class = seed >= 300
+        # Few subjects make the t statistic the limit that binds, and many the ratio.
+        rng, n_subjects = np.random.default_rng(seed), [12, 12, 16, 20, 40][seed % 5]
+        subject = np.repeat(np.arange(n_subjects), 4)
+        X = rng.standard_normal((n_subjects, 4))[subject] + 0.1 * rng.random((len(subject), 4))
+        y = rng.standard_normal(n_subjects)[subject]
+        y += rng.uniform(0.2, 1.1) * rng.standard_normal(len(y))
+        if is_class:
+            y = (y > np.median(y)).astype(float)
+        stretches = np.arange(len(y)) // 4
+        ratio, t = rise_without_adjacent_rows(X, y, stretches, is_class)
+        found.append((ratio, t))
+        for has_subjects, least_t in (False, 4), (True, 2.5):
+            if math.isclose(ratio, 1.5) or math.isclose(t, least_t):
+                continue  # rounding decides
+            leaks = related_rows._neighbours_leak(
+                X, np.ones(4, dtype=bool), y, is_class, stretches, has_subjects, seed=0
+            )
+            assert leaks == (ratio > 1.5 and t > least_t), (seed, ratio, t)
+
+    # The draws must come close to each limit from both sides, where the other limit is met.
+    ratios, ts = np.array(found).T
+    for values, limit in (ratios[ts > 2.5], 1.5), (ts[ratios > 1.5], 2.5), (ts[ratios > 1.5], 4):
+        assert ((0.95 * limit < values) & (values < limit)).any()
+        assert ((limit < values) & (values < 1.05 * limit)).any()
 
 
 @pytest.mark.parametrize("dtype", [object, "category", "string"])

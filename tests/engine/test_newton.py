@@ -381,12 +381,12 @@ def test_the_first_step_and_the_error_per_tol_follow_their_formulas():
     assert steps.error_per_tol(objectives, inverse) == pytest.approx([expected])
 
 
-def test_the_shortfall_follows_its_formula():
+def test_the_stopping_error_follows_its_formula():
     X, y = classification(60, 3)
     refit = LogisticRegression(solver="newton-cholesky", tol=1e-3, class_weight={1: 3}).fit(X, y)
     problem = problem_of(refit, X, y, [partition(np.arange(60) // 30, 2)], ["score"])
     decisions, error_per_tol = np.linspace(-2, 2, 60), np.array([1.0, 7.0])
-    gap, disorder = logistic._shortfall(
+    gap, score_gap = logistic._stopping_error(
         restated(refit, problem), refit, problem, [decisions], error_per_tol
     )
 
@@ -397,7 +397,7 @@ def test_the_shortfall_follows_its_formula():
     assert gap == pytest.approx(2 * miss / spread + (miss**2 / 2 + shared) / spread * 60**0.5)
     variance = np.cov(refit.decision_function(X), aweights=weights * p * (1 - p), ddof=0)
     variance *= np.average(p * (1 - p), weights=weights)  # as the `error_per_tol` is weighted
-    assert disorder == pytest.approx(miss / np.sqrt(variance), rel=0.01)
+    assert score_gap == pytest.approx(miss / np.sqrt(variance), rel=0.01)
 
 
 def test_the_update_is_that_of_bfgs():

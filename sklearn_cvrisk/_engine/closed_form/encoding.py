@@ -17,7 +17,7 @@ from scipy import sparse
 from ..._support.checks import MAX_FITS
 from ..._support.types import Array, Floats, Ints
 from .preprocessing import Branch, Feature, Steps, Trains, read_features, read_numbers
-from .problem import FIT_CALL, Problem, require
+from .problem import FIT_CALL, TYPICAL_ROWS, Problem, require
 from .sums import Batch, Moments
 
 # A variance is trusted if it keeps this share of the sum of squares that it was subtracted from.
@@ -27,6 +27,8 @@ _EPS = float(np.finfo(float).eps)
 _MAX_DENSE = 5
 # The cost of imputing or encoding one value in a real fit, in floating-point operations.
 _PREPARE = 3000
+# Reducing many short rows is slow, so this many at a time are laid end to end.
+_JOINED = 64
 
 
 @dataclass(frozen=True)
@@ -44,8 +46,9 @@ class Coordinates:
     factors: Floats | None = None
 
     def __getitem__(self, splits: Array | slice) -> "Coordinates":
-        fields = (self.scales, self.offsets, self.targets, self.factors)
-        return Coordinates(*(None if each is None else each[splits] for each in fields))  # type: ignore[arg-type]
+        targets = None if self.targets is None else self.targets[splits]
+        factors = None if self.factors is None else self.factors[splits]
+        return Coordinates(self.scales[splits], self.offsets[splits], targets, factors)
 
     @property
     def is_unused(self) -> Array:
@@ -111,7 +114,7 @@ class Encoding:
             numbers = read_numbers(given)
             self.is_double = numbers.dtype == np.float64
             self.X: Any = np.ascontiguousarray(numbers, dtype=float)
-            self.shift = self._centre = self.X[:: 1 + len(self.X) // 1000].mean(axis=0)
+            self.shift = self._centre = self.X[:: 1 + len(self.X) // TYPICAL_ROWS].mean(axis=0)
             widths, owners = [1] * len(self.shift), steps.branches * len(self.shift)
         else:
             require(hasattr(given, "shape"))
@@ -288,11 +291,14 @@ class Encoding:
         """The greatest size in each column of the table."""
         if self.features:
             return np.concatenate([[1], *(each.reach for each in self.features)])
-        # Reducing many short rows is slow, so 64 at a time are laid end to end.
-        width, cut = self.X.shape[1], len(self.X) // 64 * 64
-        long, rest = self.X[:cut].reshape(-1, 64 * width), self.X[cut:]
-        low = np.vstack([long.min(axis=0, initial=np.inf).reshape(64, width), rest]).min(axis=0)
-        high = np.vstack([long.max(axis=0, initial=-np.inf).reshape(64, width), rest]).max(axis=0)
+        width, cut = self.X.shape[1], len(self.X) // _JOINED * _JOINED
+        long, rest = self.X[:cut].reshape(-1, _JOINED * width), self.X[cut:]
+        low = np.vstack([long.min(axis=0, initial=np.inf).reshape(_JOINED, width), rest]).min(
+            axis=0
+        )
+        high = np.vstack([long.max(axis=0, initial=-np.inf).reshape(_JOINED, width), rest]).max(
+            axis=0
+        )
         return np.append(1.0, np.maximum(high - self.shift, self.shift - low))
 
 

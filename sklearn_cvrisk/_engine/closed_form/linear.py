@@ -19,6 +19,7 @@ from .preprocessing import Steps, read_steps
 from .problem import (
     ENTRY,
     FIT_CALL,
+    TYPICAL_ROWS,
     Problem,
     is_matched,
     pays,
@@ -35,8 +36,19 @@ from .sums import Batch, Moments, batches, by_family, pieces
 _MARGIN = 1e-6
 # The most that an iterative solver's stopping short may change the risk, in standard errors.
 _MAX_GAP = 0.1
-# The cost of its few dozen passes over one stored value.
+# About this many rows give the variance of the residuals, for that.
+_RESIDUAL_ROWS = 2000
+# Singular values must exceed the real solver's cutoff by this factor.
+_CUTOFF_FACTOR = 10
+# Rounding might swap two classes' scores, or two rows' scores, that are closer than these.
+_CLASS_TIE, _ROW_TIE = 1e-9, 1e-14
+
+# Rough costs, in the units of `FIT_CALL`. An iterative solver's few dozen passes over one value:
 _SPARSE_FIT = 3000
+# Singular values cost this many times as much as a Cholesky factor.
+_SVD_EFFORT = 8
+# Up to this many columns, Gram matrices are considered even if the rows are fewer.
+_SMALL_WIDTH = 200
 
 
 def applies(estimator: Any, problem: Problem) -> bool:
@@ -65,24 +77,34 @@ def _is_quicker(
 ) -> bool:
     """Return whether Gram matrices pay: they don't if features outnumber training rows."""
     n_rows, classes = len(problem.targets), problem.targets.classes
-    if width > max(n_rows, 200):
+    if width > max(n_rows, _SMALL_WIDTH):
         return False  # the real fits solve a much smaller system
     if problem.is_leave_one_out and steps.is_plain and steps.scaler is None:
         return True
     n_outputs = problem.targets.y[0].size if classes is None else len(classes)
     trained = training_sizes(problem.families)
-    rank, columns = np.minimum(trained, width), width + 2 * n_outputs
+
     if encoding is not None and steps.is_sparse:
-        fits = _SPARSE_FIT * trained * encoding.stored_width * n_outputs
+        each_fit = _SPARSE_FIT * trained * encoding.stored_width * n_outputs
     else:
-        # Singular values cost several times as much as a Cholesky factor.
-        effort = 8 if getattr(steps.model, "solver", "svd") == "svd" else 1
-        fits = effort * rank * (trained * width + rank**2 / 3) + 2 * trained * width * n_outputs
-        fits += ENTRY / 2 * trained * (width + n_outputs)
-    theirs = (fits + FIT_CALL).sum() + (0 if encoding is None else encoding.preparation(trained))
-    summed = n_rows + sum(len(each.train) for each in problem.families if each.train is not None)
-    system = 2 * width**2 * columns + ENTRY * width * (width + n_outputs)
-    return pays(summed * width * columns + (len(trained) + 1) * system, theirs)
+        # A real fit solves a system in the rows or in the columns, whichever are fewer.
+        order = np.minimum(trained, width)
+        effort = _SVD_EFFORT if getattr(steps.model, "solver", "svd") == "svd" else 1
+        factoring = effort * order * (trained * width + order**2 / 3)
+        products_with_y = 2 * trained * width * n_outputs
+        copying = ENTRY / 2 * trained * (width + n_outputs)
+        each_fit = factoring + products_with_y + copying
+    preparation = 0 if encoding is None else encoding.preparation(trained)
+    real_fits = (each_fit + FIT_CALL).sum() + preparation
+
+    # All rows are summed once, and a listed training set's again.
+    listed = [splits.train for splits in problem.families if splits.train is not None]
+    n_summed = n_rows + sum(map(len, listed))
+    products_per_column = width + 2 * n_outputs
+    grams = n_summed * width * products_per_column
+    each_system = 2 * width**2 * products_per_column + ENTRY * width * (width + n_outputs)
+    n_systems = len(trained) + 1  # with the refit's
+    return pays(grams + n_systems * each_system, real_fits)
 
 
 def solve(refit: Any, problem: Problem) -> list[Responses]:
@@ -151,12 +173,12 @@ def _classify(scores: Floats, splits: Splits, problem: Problem) -> Responses:
 
     columns = np.hstack([-scores, scores]) if size == 2 else scores
     best_two = np.partition(columns, -2, axis=1)[:, -2:]
-    require(best_two[:, 1] - best_two[:, 0] > 1e-9)
+    require(best_two[:, 1] - best_two[:, 0] > _CLASS_TIE)
     # A ranking is as sensitive to rounding between rows as a label is between classes. So that the
     # route is the same for every metric, this is skipped only where real fits would cost n of them.
     if not problem.is_leave_one_out or set(problem.responses) != {"predict"}:
         gaps = np.diff(np.sort(scores.T))
-        require((gaps == 0) | (gaps > 1e-14))
+        require((gaps == 0) | (gaps > _ROW_TIE))
     decisions = scores[:, 0] if size == 2 else scores
     labels = problem.labels(columns.argmax(axis=1), splits)
     return problem.asked_of({"predict": labels, "score": decisions, "decision_function": decisions})
@@ -214,7 +236,9 @@ class LeastSquares:
     @cached_property
     def _centre(self) -> Floats:
         # Any point near Y will do, since each split fits its own intercept.
-        return np.asarray(self.Y[:: 1 + len(self.Y) // 1000].mean(axis=0) * self.has_intercept)
+        return np.asarray(
+            self.Y[:: 1 + len(self.Y) // TYPICAL_ROWS].mean(axis=0) * self.has_intercept
+        )
 
     def _table(self, rows: Ints | slice) -> Floats:
         """Return rows of the table and of Y, centred so that large offsets cost no precision."""
@@ -257,7 +281,9 @@ class LeastSquares:
         systems = coordinates.hessian(grams[:, :, : self.encoding.width])
         diagonal = _diagonals(systems)
         margins = _MARGIN * coordinates.squared().gradient(_diagonals(totals))
-        margins[:, 1:] += (10 * self.cutoff) ** 2 * diagonal[:, 1:].sum(axis=1, keepdims=True)
+        margins[:, 1:] += (_CUTOFF_FACTOR * self.cutoff) ** 2 * diagonal[:, 1:].sum(
+            axis=1, keepdims=True
+        )
         diagonal[:, 1:] += self.alpha
         diagonal[coordinates.is_unused], margins[coordinates.is_unused] = 1, 0
         lowered = systems.copy()
@@ -296,12 +322,15 @@ class LeastSquares:
 
     @cached_property
     def _residual_variances(self) -> Floats:
-        rows = slice(None, None, 1 + len(self.Y) // 2000)
+        rows = slice(None, None, 1 + len(self.Y) // _RESIDUAL_ROWS)
         features, outputs = np.hsplit(self._table(rows), [self.encoding.width])
         return np.asarray(np.var(outputs - features @ self._refit, axis=0))
 
     def _leave_one_out(self) -> Floats:
-        """Return each row's prediction without it: its residual over one less its leverage."""
+        """Return each row's prediction without it: its residual over one less its leverage.
+
+        These are the residuals of PRESS (Allen 1974).
+        """
         gram, width, n_rows = self._moments.everything[None], self.encoding.width, len(self.Y)
         coordinates = self._coordinates(None)
         root = np.linalg.cholesky(self._system(gram, gram, coordinates)[0])

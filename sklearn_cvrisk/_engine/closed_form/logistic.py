@@ -35,6 +35,7 @@ from .problem import (
 )
 from .sums import Batch, Moments, batches, by_family, pieces
 
+# The limits are heuristics, which docs/speed.md states under "Logistic regression by Newton steps".
 _MAX_STEPS = 40
 # Under separation the gradient vanishes, but each step still moves some decision value by about 1.
 _MAX_MOVE = 0.1
@@ -42,18 +43,42 @@ _MAX_MOVE = 0.1
 _LAST_STEP = 0.05
 # A difference of sums is trusted if it keeps this share of them.
 _MARGIN = 1e-8
-_CACHE_VALUES, _COUNT_VALUES = 2**15, 2**23
+# Splits are stepped together: as many as have this many counts of rows, within these limits.
+_COUNT_VALUES, _FEWEST_SPLITS, _MOST_SPLITS = 2**23, 16, 512
+# Rows are read in pieces: as many as give this many residuals, within these limits.
+_CACHE_VALUES, _FEWEST_ROWS, _MOST_ROWS = 2**15, 256, 2048
+# About this many rows give the standard deviation of the losses.
+_SPREAD_ROWS = 5000
 
 # The most that real fits' stopping short may change the log loss, in standard errors.
-_MAX_GAP = 0.1
+_MAX_LOSS_GAP = 0.1
 # The same for the decision values, as a share of their spread: beyond it, their order changes.
-_MAX_DISORDER = 0.05
+_MAX_SCORE_GAP = 0.05
 # A refit that needed more of `max_iter` than this suggests that some splits would run out.
 _ITERATION_SHARE = 0.8
-# With a looser tolerance, real fits stop too far off for `_shortfall` to say how far.
+# With a looser tolerance, real fits stop too far off for `_stopping_error` to say how far.
 _MAX_TOL = 1e-3
 # Beyond this decision value, single precision has lost most digits of 1 - p.
 _MAX_SINGLE = 12
+# A tighter `tol` is read as this one.
+_MIN_TOL = 1e-8
+# The algebra must give the refit's probabilities to within this.
+_AGREEMENT = 1e-4
+# Decision values are rounded to this many decimals.
+_DECIMALS = 11
+
+# Rough costs, in the units of `FIT_CALL`. A real fit passes over its rows once an iteration, and
+# this many times more. A pass costs so much for each row, and so much for each stored value.
+_EXTRA_PASSES = 3
+_FIT_ROW, _FIT_VALUE = 800, 28
+# The Hessians cost this much for each row and each pair of columns, once for each partition.
+_HESSIAN_PRODUCT = 1.6
+# A split inverts and multiplies matrices, at this multiple of the width cubed, and makes about so
+# many copies of them.
+_MATRIX_ALGEBRA, _MATRIX_COPIES = 8, 4
+# It then takes about this many steps, each at so much for each row and for each value.
+_TYPICAL_STEPS = 3
+_STEP_ROW, _STEP_VALUE = 320, 6
 
 
 @dataclass(frozen=True)
@@ -165,7 +190,7 @@ class Newton:
     @cached_property
     def _spread(self) -> float:
         """The standard deviation of the refit's losses."""
-        step = 1 + len(self.signs) // 5000
+        step = 1 + len(self.signs) // _SPREAD_ROWS
         return float(np.logaddexp(0, -self.signs[::step] * self.decisions[::step]).std())
 
     @cached_property
@@ -225,24 +250,24 @@ class Newton:
 
         # An error that is left over points towards the refit, which has seen the test rows. With
         # the size s in the mean Hessian's norm, it changes their mean loss by s sqrt(width / n).
-        limits = (
-            (_LAST_STEP * self._spread) ** 2
-            * batch.sizes.clip(1)
-            / len(self.signs)
-            / theta.shape[1]
-        )
-        limits *= objectives.weight
+        # So these are the largest squared sizes that a last step may have, in the Hessian's norm.
+        n_rows, width = len(self.signs), theta.shape[1]
+        allowed_change = _LAST_STEP * self._spread
+        limits = allowed_change**2 * batch.sizes.clip(1) / n_rows / width * objectives.weight
 
         # The loss's third derivative is at most its second. So a step with the exact Hessian,
         # which moves no decision value by more than m, leaves less than m of itself undone.
         moves, slope = self.encoding.largest_moves(step), _times(objectives.hessian, step)
         steepest = np.abs(objectives.coordinates.gradient(slope)).max(axis=1) / objectives.weight
-        is_done = (moves <= _MAX_MOVE) & (moves * steepest <= self.tol)
-        active = np.flatnonzero(~(is_done & (moves**2 * _dot(step, slope) <= limits)))
+        meets_tol = moves * steepest <= self.tol
+        is_negligible = moves**2 * _dot(step, slope) <= limits
+        is_done = (moves <= _MAX_MOVE) & meets_tol & is_negligible
+        active = np.flatnonzero(~is_done)
         # A further step reads all rows, so the limit on fits holds for the splits that need one.
         require(len(active) * sum(map(len, self.families)) <= MAX_FITS * len(theta))
-        for part in pieces(len(active), size=min(512, max(16, _COUNT_VALUES // len(self.signs)))):
-            splits = active[part]
+        n_at_once = min(_MOST_SPLITS, max(_FEWEST_SPLITS, _COUNT_VALUES // n_rows))
+        for piece in pieces(len(active), size=n_at_once):
+            splits = active[piece]
             self._converge(objectives, theta, inverse, limits, splits, batch.counts(splits))
         return objectives.coordinates.beta(theta), self.error_per_tol(objectives, inverse)
 
@@ -268,11 +293,10 @@ class Newton:
                 _update(inverse, step, gradient - previous)
             step, previous = -_times(inverse, gradient), gradient
             theta += step
-            is_done = (
-                (np.abs(gradient).max(axis=1) <= self.tol * objectives.weight[splits])
-                & (np.abs(_dot(step, gradient)) <= limits[splits])
-                & (self.encoding.largest_moves(coordinates.beta(step)) <= _MAX_MOVE)
-            )
+            meets_tol = np.abs(gradient).max(axis=1) <= self.tol * objectives.weight[splits]
+            is_negligible = np.abs(_dot(step, gradient)) <= limits[splits]
+            moves = self.encoding.largest_moves(coordinates.beta(step))
+            is_done = meets_tol & is_negligible & (moves <= _MAX_MOVE)
             if is_done.any():
                 thetas[splits[is_done]], inverses[splits[is_done]] = (
                     theta[is_done],
@@ -289,7 +313,8 @@ class Newton:
         """Return the gradient in beta of each split's sum of training losses."""
         total, products = np.zeros(len(beta)), np.zeros_like(beta[:, 1:])
         coefs, intercepts = -beta[:, 1:], self.encoding.intercepts(beta)[:, None]
-        for rows in pieces(len(self.signs), size=np.clip(_CACHE_VALUES // len(beta), 256, 2048)):
+        n_at_once = np.clip(_CACHE_VALUES // len(beta), _FEWEST_ROWS, _MOST_ROWS)
+        for rows in pieces(len(self.signs), size=n_at_once):
             X, is_second = self.encoding.X[rows], self.signs[rows] > 0
             negated = np.ascontiguousarray(coefs @ X.T)
             negated -= intercepts
@@ -314,7 +339,11 @@ def _probabilities(negated: Floats) -> Floats:
 
 
 def _update(inverse: Floats, step: Floats, change: Floats) -> None:
-    """Make each inverse Hessian take the gradient's change to the step that caused it (BFGS)."""
+    """Make each inverse Hessian take the gradient's change to the step that caused it.
+
+    This is the BFGS update (Nocedal and Wright 2006, equation 6.17), multiplied out, with s the
+    `step` and y the `change`.
+    """
     curvature, image = _dot(step, change), _times(inverse, change)
     rho = np.divide(1, curvature, out=np.zeros_like(curvature), where=curvature > 0)
     other = rho[:, None] * (((1 + rho * _dot(change, image)) / 2)[:, None] * step - image)
@@ -358,25 +387,32 @@ def solve(refit: Any, problem: Problem) -> list[Responses]:
     require(not is_single or solver_of(model) == "lbfgs")
     newton = _restate(encoding, problem)
     theirs = refit.predict_proba(take(problem.data.X, problem.probe))[:, 1]
-    require(np.abs(expit(newton.decisions[problem.probe]) - theirs) < 1e-4)
+    require(np.abs(expit(newton.decisions[problem.probe]) - theirs) < _AGREEMENT)
 
     decisions, error_per_tol = newton.predict()
     require(not is_single or all(np.all(np.abs(each) < _MAX_SINGLE) for each in decisions))
-    gap, disorder = _shortfall(newton, model, problem, decisions, error_per_tol)
-    require(gap <= _MAX_GAP and disorder <= _MAX_DISORDER)
+    loss_gap, score_gap = _stopping_error(newton, model, problem, decisions, error_per_tol)
+    require(loss_gap <= _MAX_LOSS_GAP and score_gap <= _MAX_SCORE_GAP)
     # Rounding keeps equal rows tied, wherever they stood in a matrix product.
     found = zip(decisions, problem.families, strict=True)
-    return [_respond(values.round(11), splits, problem) for values, splits in found]
+    return [_respond(values.round(_DECIMALS), splits, problem) for values, splits in found]
 
 
 def _is_quicker(problem: Problem, encoding: Encoding, n_iterations: int) -> bool:
     """Return whether the steps pay: they don't with many features or small training sets."""
     n_rows, trained = len(problem.targets), training_sizes(problem.families)
-    width, theirs = encoding.width, encoding.preparation(trained)
-    theirs += (FIT_CALL + (n_iterations + 3) * trained * (800 + 28 * encoding.stored_width)).sum()
-    hessians = 1.6 * width**2 * n_rows * sum(len(splits.blocks) for splits in problem.families)
-    steps = 8 * width**3 + 4 * ENTRY * width**2 + 3 * n_rows * (320 + 6 * width)
-    return bool(hessians + len(trained) * steps < theirs)
+    width = encoding.width
+
+    pass_per_row = _FIT_ROW + _FIT_VALUE * encoding.stored_width
+    each_fit = FIT_CALL + (n_iterations + _EXTRA_PASSES) * trained * pass_per_row
+    real_fits = encoding.preparation(trained) + each_fit.sum()
+
+    n_partitions = sum(len(splits.blocks) for splits in problem.families)
+    hessians = _HESSIAN_PRODUCT * width**2 * n_rows * n_partitions
+    first_step = _MATRIX_ALGEBRA * width**3 + _MATRIX_COPIES * ENTRY * width**2
+    later_steps = _TYPICAL_STEPS * n_rows * (_STEP_ROW + _STEP_VALUE * width)
+    algebra = hessians + len(trained) * (first_step + later_steps)
+    return bool(algebra < real_fits)
 
 
 def _restate(encoding: Encoding, problem: Problem) -> Newton:
@@ -408,12 +444,12 @@ def _restate(encoding: Encoding, problem: Problem) -> Newton:
         balance=balance,
         penalty=penalty,
         intercept_scale=intercept_scale,
-        tol=max(model.tol, 1e-8),
+        tol=max(model.tol, _MIN_TOL),
         is_tol_relative=is_liblinear,
     )
 
 
-def _shortfall(
+def _stopping_error(
     newton: Newton, model: Any, problem: Problem, decisions: list[Floats], error_per_tol: Floats
 ) -> tuple[float, float]:
     """Return how far real fits' log loss, and their decision values, may lie from the optima's.
@@ -425,7 +461,7 @@ def _shortfall(
     whole = newton.whole
     _, step, inverse = newton.first_step(whole)
     distance = np.sqrt(abs(step[0] @ whole.hessian[0] @ step[0]) / whole.weight[0])
-    slack = max(model.tol, 2 * distance / newton.error_per_tol(whole, inverse)[0])
+    gradient_left = max(model.tol, 2 * distance / newton.error_per_tol(whole, inverse)[0])
 
     main = [splits for splits in problem.families if splits.role == problem.families[0].role]
     rows = np.concatenate([np.asarray(splits.layout.rows) for splits in main])
@@ -436,7 +472,7 @@ def _shortfall(
     losses = np.log1p(np.exp(-np.abs(margins))) - np.minimum(margins, 0)
     spread = np.sqrt(shares @ (losses - shares @ losses) ** 2)
     by_row = np.bincount(rows, shares, len(newton.signs))
-    error = spread * np.linalg.norm(by_row)
+    standard_error = spread * np.linalg.norm(by_row)
 
     # The held-out loss has a slope of its own at the optimum, as under a penalty or class weights.
     residuals = np.bincount(rows, shares * signs * np.expm1(-losses), len(newton.signs))
@@ -444,14 +480,17 @@ def _shortfall(
         residuals.sum(keepdims=True), residuals[None] @ newton.encoding.X
     )
     slope = whole.coordinates.gradient(slope)[0]
-    shared = slack * whole.weight[0] * np.linalg.norm(newton.entry_sizes * (inverse[0] @ slope))
-    families = np.split(
-        error_per_tol**2, np.cumsum([len(splits) for splits in problem.families[:-1]], dtype=int)
+    shared = (
+        gradient_left * whole.weight[0] * np.linalg.norm(newton.entry_sizes * (inverse[0] @ slope))
     )
-    miss = slack * np.sqrt(max(squares.mean() for squares in families))
+    ends = np.cumsum([len(splits) for splits in problem.families[:-1]], dtype=int)
+    mean_squares = [each.mean() for each in np.split(error_per_tol**2, ends)]
+    score_error = gradient_left * np.sqrt(max(mean_squares))
+
     # Two standard deviations of what differs between the fits, and all that they have in common.
-    gap = 2 * miss / spread + (miss**2 / 2 + shared) / error
-    return float(gap), float(miss / newton.score_spread(step[0]))
+    between_fits = 2 * score_error / spread
+    in_common = (score_error**2 / 2 + shared) / standard_error
+    return float(between_fits + in_common), float(score_error / newton.score_spread(step[0]))
 
 
 def _respond(decisions: Floats, splits: Splits, problem: Problem) -> Responses:

@@ -18,7 +18,7 @@ from ..._support.checks import MAX_FITS
 from ..._support.types import Array, Floats, Ints
 from ..._support.upstream import plain_columns
 from ..data import take
-from .problem import Declined, is_matched, require
+from .problem import TYPICAL_ROWS, Declined, is_matched, require
 from .sums import BATCH_VALUES, pieces
 
 # Given the numbers of some splits, how often each row trains each of them.
@@ -153,7 +153,7 @@ class Imputed(Feature):
     def __init__(self, column: Floats, is_missing: Array, strategy: str, fill: float) -> None:
         require(not is_missing.all())
         # The refit's fill would be a poor centre: a constant may be far from the data, as -999 is.
-        centre = float(np.median(column[~is_missing][:: 1 + len(column) // 1000]))
+        centre = float(np.median(column[~is_missing][:: 1 + len(column) // TYPICAL_ROWS]))
         super().__init__(is_missing, np.where(is_missing, 1, column - centre), 2, centre)
         self.strategy, self.fill = strategy, fill - centre
 

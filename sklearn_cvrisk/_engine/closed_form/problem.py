@@ -28,9 +28,23 @@ from ..._support.types import Array, Floats, Ints, Response, Responses
 from ..._support.upstream import settings_of
 from ..data import Data, count_rows
 
-# Rough costs, in floating-point operations, by which a form declines if it would be slower.
-# A call to `fit` on next to no data; and the copies and checks of one entry of a large matrix.
-FIT_CALL, ENTRY = 4e7, 500
+# Rough costs, in floating-point operations, by which a form declines if it would be slower. Here
+# and in each form they are heuristics, which choose a route and enter no formula.
+# A call to `fit` on next to no data.
+FIT_CALL = 4e7
+# The copies and checks of one entry of a large matrix.
+ENTRY = 500
+# Algebra is used if it costs under this many times the fits, or under so many calls to `fit`.
+_NEAR_TIE, _NEGLIGIBLE_CALLS = 1.25, 5
+
+# About this many rows, evenly spaced, suffice for a centre or a typical value.
+TYPICAL_ROWS = 1000
+# About this many are compared with the refit's predictions.
+_PROBE_ROWS = 200
+# They must agree within this share of y's standard deviation, plus this share of their own size.
+_AGREEMENT, _ROUNDING = 1e-6, 1e-13
+# A target is an outlier if it makes y's range this many times the typical one. A heuristic.
+_MAX_RANGE_RATIO = 1e5
 
 _ANY, _FLAG = (object,), (bool, np.bool_)
 
@@ -180,23 +194,26 @@ class Problem:
     @property
     def probe(self) -> Ints:
         """A few rows on which to compare the algebra with the refit."""
-        return np.arange(0, len(self.targets), 1 + len(self.targets) // 200)
+        return np.arange(0, len(self.targets), 1 + len(self.targets) // _PROBE_ROWS)
 
 
 def require_no_outlier(Y: Floats) -> None:
     """Decline if one target is so far out that its rounding would swamp the others."""
     # A column's typical range is the median gap between its distinct values, times their number.
-    gaps = np.sort(np.diff(np.sort(Y[:: 1 + len(Y) // 1000].T)))
-    last, count = gaps.shape[1] - 1, np.count_nonzero(gaps, axis=1)
-    middle = np.minimum(last - np.array([(count - 1) // 2, count // 2]), last)
-    median = gaps[np.arange(len(gaps)), middle].mean(axis=0)
-    require(np.ptp(Y, axis=0) <= 1e5 * np.where(count > 1, median * (count + 1), 1.0))
+    sample = Y[:: 1 + len(Y) // TYPICAL_ROWS]
+    gaps = np.sort(np.diff(np.sort(sample.T)))  # a line for each column, with its zeros first
+    last, n_gaps = gaps.shape[1] - 1, np.count_nonzero(gaps, axis=1)
+    # The two middle places among the gaps that are not zero, counted from the end.
+    middle = np.minimum(last - np.array([(n_gaps - 1) // 2, n_gaps // 2]), last)
+    median_gap = gaps[np.arange(len(gaps)), middle].mean(axis=0)
+    typical_range = np.where(n_gaps > 1, median_gap * (n_gaps + 1), 1.0)
+    require(np.ptp(Y, axis=0) <= _MAX_RANGE_RATIO * typical_range)
 
 
 def require_agreement(ours: Floats, theirs: Any, y: Floats) -> None:
     """Decline unless the algebra reproduces the refit's predictions."""
     gaps = np.abs(ours - np.reshape(theirs, ours.shape))
-    require(gaps <= 1e-6 * y.std(axis=0) + 1e-13 * np.abs(ours))
+    require(gaps <= _AGREEMENT * y.std(axis=0) + _ROUNDING * np.abs(ours))
 
 
 def training_sizes(families: Sequence[Splits]) -> Floats:
@@ -215,7 +232,7 @@ def training_sizes(families: Sequence[Splits]) -> Floats:
 
 def pays(ours: float, theirs: float) -> bool:
     """Return whether algebra of one cost should replace fits of another; a near tie does."""
-    return bool(ours < max(1.25 * theirs, 5 * FIT_CALL))
+    return bool(ours < max(_NEAR_TIE * theirs, _NEGLIGIBLE_CALLS * FIT_CALL))
 
 
 def is_matched(model: Any, *classes: type) -> bool:

@@ -15,8 +15,11 @@ from scipy import sparse
 from ..._data.splits import Splits, as_small_ints
 from ..._support.types import Array, Floats, Ints
 
+# These sizes are heuristics. The rows that are read at once, and the numbers in a batch (16 MB).
 PIECE = 2048
 BATCH_VALUES = 2**21
+# Every model may predict every row, within these multiples of the test rows and of a batch.
+_TIMES_TESTED, _TIMES_BATCH = 16, 4
 # Cells pay only while they are few and large.
 _MAX_CELLS, _FEWEST_ROWS = 256, 100
 
@@ -95,7 +98,8 @@ class Batch:
         if (self.sizes == 1).all():
             tested = features[rows].toarray() if sparse.issparse(features) else features[rows]
             return np.asarray((tested[:, None] @ coefficients)[:, 0])
-        if n_models * features.shape[0] * n_outputs <= min(16 * len(rows), 4 * BATCH_VALUES):
+        n_for_all_rows = n_models * features.shape[0] * n_outputs
+        if n_for_all_rows <= min(_TIMES_TESTED * len(rows), _TIMES_BATCH * BATCH_VALUES):
             # When the models test much of the table between them, one product is quickest.
             stacked = coefficients.transpose(2, 0, 1).reshape(-1, width)
             every = (stacked @ features.T).reshape(n_outputs, -1)
