@@ -42,7 +42,7 @@ def as_array(values: Any, name: str) -> Array:
     return array
 
 
-def as_complete(values: Any, name: str) -> Array:
+def as_complete(values: object, name: str) -> Array:
     """Return `as_array`, refusing NaN and infinity."""
     array = as_array(values, name)
     if array.dtype.kind in "fmM":
@@ -63,7 +63,7 @@ def plain_strings(values: Any) -> Any:
     return values.astype(object) if is_new else values
 
 
-def is_frame(values: Any) -> bool:
+def is_frame(values: object) -> bool:
     """Return whether something is a series or a frame, of pandas or of polars."""
     return hasattr(values, "iloc") or (hasattr(values, "to_arrow") and hasattr(values, "clone"))
 
@@ -76,7 +76,7 @@ def check_length(array: Array, name: str, n_rows: int) -> None:
         )
 
 
-def as_weights(values: Any, n_rows: int) -> Floats:
+def as_weights(values: object, n_rows: int) -> Floats:
     """Return sample weights scaled to a maximum of 1."""
     weights = as_complete(values, "sample_weight")
     check_length(weights, "sample_weight", n_rows)
@@ -91,14 +91,14 @@ def as_weights(values: Any, n_rows: int) -> Floats:
     return np.asarray(weights.astype(float) / float(weights.max()))
 
 
-def as_codes(values: Any, name: str, n_rows: int) -> Ints:
+def as_codes(values: object, name: str, n_rows: int) -> Ints:
     """Assign numbers to labels by first appearance, so that their spelling has no effect."""
     values = flattened(values)
     array = np.asarray(values, dtype=object if isinstance(values, list | tuple) else None)
     check_length(array, name, n_rows)
     if array.dtype.kind == "O":
         _refuse_missing(np.fromiter(map(is_missing, array), bool, n_rows), name)
-        seen: dict[Any, int] = {}
+        seen: dict[object, int] = {}
         return np.fromiter((seen.setdefault(label, len(seen)) for label in array), np.intp, n_rows)
     labels, first = np.unique(as_complete(array, name), return_index=True)
     return np.argsort(np.argsort(first))[np.searchsorted(labels, array)]
@@ -195,7 +195,7 @@ def _refuse_missing(missing: Array, name: str) -> None:
 # another order. A repeated or an unrelated index says nothing.
 
 
-def check_aligned(**columns: Any) -> None:
+def check_aligned(**columns: object) -> None:
     """Refuse two pandas objects that have the same index in different orders.
 
     A value may be anything, or a dict or a list of columns, such as fit parameters.
@@ -215,14 +215,14 @@ def index_digests(y: Any) -> tuple[str, str] | None:
     return _digests(y.index) if _is_pandas(y) else None
 
 
-def check_against(digests: tuple[str, str] | None, **columns: Any) -> None:
+def check_against(digests: tuple[str, str] | None, **columns: object) -> None:
     """Refuse columns that don't line up with each other, or with the y of `index_digests`."""
     for name, index in _indexes(columns):
         _compare(name, index, "y", digests)
     check_aligned(**columns)
 
 
-def _is_pandas(value: Any) -> bool:
+def _is_pandas(value: object) -> bool:
     pandas = sys.modules.get("pandas")
     return pandas is not None and isinstance(value, pandas.Series | pandas.DataFrame)
 

@@ -10,12 +10,13 @@ from collections import defaultdict
 from collections.abc import Hashable, Iterable, Sequence
 from decimal import Decimal
 from numbers import Real
+from types import UnionType
 from typing import Any, Literal
 
 import numpy as np
 from scipy import sparse
 
-from .._support.types import Array, Floats, Ints
+from .._support.types import Array, Floats, Ints, Rows
 from .columns import is_frame, is_missing
 
 # A text is this many columns: its first words, and then all the rest.
@@ -36,7 +37,7 @@ class Features:
     A frame's column is looked up once, and a column of labels that is read whole is read once.
     """
 
-    def __init__(self, X: Any) -> None:
+    def __init__(self, X: Rows) -> None:
         self._table = table = _as_table(X)
         self.n_rows, self.n_columns = table.shape
         # By column: a frame's own storage, and the places of its labels in their order.
@@ -55,7 +56,7 @@ class Features:
                 self._step = 1e-6 * np.abs(corner[np.isfinite(corner)]).max(initial=0)
 
     @property
-    def stored(self) -> Any:
+    def stored(self) -> sparse.csr_array | None:
         """The CSR matrix, if X is sparse and all of its columns count."""
         is_whole = sparse.issparse(self._table) and self.n_columns == self._table.shape[1]
         return self._table if is_whole else None
@@ -210,12 +211,12 @@ def _renumbered(places: Floats) -> Floats:
     return numbers
 
 
-def _spelled(value: Any) -> str:
+def _spelled(value: object) -> str:
     # NumPy's own repr would leave out the middle of a long array.
     return repr(value.tolist() if isinstance(value, np.ndarray) else value)
 
 
-def _holds(values: Array, kind: Any) -> bool:
+def _holds(values: Array, kind: type | UnionType) -> bool:
     return values.dtype.kind in "OUT" and any(isinstance(each, kind) for each in values)
 
 

@@ -328,7 +328,7 @@ def read_time(stamps: Any, n_rows: int) -> Ints:
         raise TypeError(f"time must hold stamps of one kind that can be sorted: {error}") from None
 
 
-def _iso_dates(texts: Any) -> Any:
+def _iso_dates(texts: Array) -> Array:
     with suppress(ValueError):
         return np.asarray(texts, dtype="datetime64")
     raise ValueError(

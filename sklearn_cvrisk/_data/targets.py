@@ -7,7 +7,7 @@ import numpy as np
 
 from .._support.checks import name_rows
 from .._support.strategies import digest
-from .._support.types import Array, Floats, Ints
+from .._support.types import Array, Floats, Ints, Rows
 from .columns import (
     as_array,
     as_codes,
@@ -59,7 +59,7 @@ class Targets:
         return len(self.y)
 
     @property
-    def pos_label(self) -> Any:
+    def pos_label(self) -> object:
         """The positive class, if there are classes."""
         return None if self.classes is None else as_label(self.classes[self.positive])
 
@@ -113,14 +113,14 @@ class Targets:
 
 
 def read_targets(
-    y: Any,
+    y: Rows,
     *,
     is_classification: bool,
-    pos_label: Any = None,
-    classes: Any = None,
-    sample_weight: Any = None,
-    groups: Any = None,
-    time: Any = None,
+    pos_label: object = None,
+    classes: Rows | None = None,
+    sample_weight: Rows | None = None,
+    groups: Rows | None = None,
+    time: Rows | None = None,
     is_semi_supervised: bool = False,
 ) -> Targets:
     """Check the user's columns and gather them."""
@@ -158,7 +158,7 @@ def read_targets(
     )
 
 
-def _with_labels(y: Any) -> tuple[Any, Array | None]:
+def _with_labels(y: Rows) -> tuple[Rows, Array | None]:
     """Return y with a class in place of each -1, which marks a row with no label, and a mask."""
     labels = np.asarray(y, dtype=object).ravel()
     labelled = labels != -1
@@ -177,7 +177,7 @@ def _copy_of_frame(y: Any) -> Any:
     return (y.to_series() if is_column else y).clone()
 
 
-def _read_classes(y: Array, given: Any, pos_label: Any) -> dict[str, Any]:
+def _read_classes(y: Array, given: Rows | None, pos_label: object) -> dict[str, Any]:
     classes = np.unique(y if given is None else as_complete(given, "classes"))
     codes = find_labels(y, classes)
     if (absent := np.flatnonzero(codes == len(classes))).size:
@@ -196,7 +196,7 @@ def _read_classes(y: Array, given: Any, pos_label: Any) -> dict[str, Any]:
     }
 
 
-def find_class(label: Any, classes: Array) -> int | None:
+def find_class(label: object, classes: Array) -> int | None:
     """Return a label's position among the classes, if it is one."""
     if classes.dtype.kind in "mM":
         found = np.flatnonzero(classes == np.asarray(label).astype(classes.dtype))

@@ -11,8 +11,9 @@ from dataclasses import replace
 from typing import Any
 
 import numpy as np
+from numpy.typing import ArrayLike
 from scipy import sparse
-from sklearn.base import is_outlier_detector
+from sklearn.base import BaseEstimator, is_outlier_detector
 from sklearn.frozen import FrozenEstimator
 from sklearn.utils.metadata_routing import get_routing_for_object
 
@@ -50,7 +51,7 @@ _STOPPING = (
 
 
 def diagnose_setup(
-    estimator: Any,
+    estimator: BaseEstimator,
     data: Data,
     targets: Targets,
     main: Sequence[Splits],
@@ -71,7 +72,7 @@ def diagnose_setup(
     ]
 
 
-def check_inner_splits(estimator: Any, n_trained: float = np.inf) -> None:
+def check_inner_splits(estimator: BaseEstimator, n_trained: float = np.inf) -> None:
     """Refuse a sub-estimator whose own `cv` can't serve a fold of so many training rows."""
     estimators = estimators_in(estimator)
     frozen = [
@@ -100,7 +101,7 @@ def check_inner_splits(estimator: Any, n_trained: float = np.inf) -> None:
         )
 
 
-def _rows_needed(rows: Any) -> int:
+def _rows_needed(rows: ArrayLike) -> int:
     rows = np.asarray(rows)
     return len(rows) if rows.dtype == bool else int(rows.max(initial=-1)) + 1
 
@@ -159,7 +160,7 @@ def _unseen_classes(targets: Targets, main: Sequence[Splits]) -> list[Diagnostic
     ]
 
 
-def frozen_estimators(estimator: Any) -> list[Diagnostic]:
+def frozen_estimators(estimator: BaseEstimator) -> list[Diagnostic]:
     """Return a warning if a step that learned from some y is not refitted in each fold."""
     count = sum(
         hasattr(inner, "predict") or any(map(declares_y, leaves(inner.estimator)))
@@ -179,7 +180,7 @@ def frozen_estimators(estimator: Any) -> list[Diagnostic]:
     ]
 
 
-def check_offsets(estimator: Any, data: Data, methods: Sequence[str]) -> None:
+def check_offsets(estimator: BaseEstimator, data: Data, methods: Sequence[str]) -> None:
     """Refuse a value for each row that reaches the fits, if the predictions need it and lack it."""
     model = fitted_last(estimator)[1]
     for key, value in data.fit_params.items():
@@ -214,13 +215,13 @@ def check_offsets(estimator: Any, data: Data, methods: Sequence[str]) -> None:
         )
 
 
-def _is_declined(model: Any, method: str, name: str) -> bool:
+def _is_declined(model: BaseEstimator, method: str, name: str) -> bool:
     """Return whether the user has said, through routing, that a method does without it."""
     asked = getattr(get_routing_for_object(model), method, None) if is_routing() else None
     return getattr(asked, "requests", {}).get(name) is False
 
 
-def leaking_params(estimator: Any, data: Data) -> list[Diagnostic]:
+def leaking_params(estimator: BaseEstimator, data: Data) -> list[Diagnostic]:
     """Refuse early stopping on an argument, such as `eval_set`, that holds these rows.
 
     Every fit gets it whole. If the model does not show what it does with it, return a warning.
@@ -256,10 +257,10 @@ def leaking_params(estimator: Any, data: Data) -> list[Diagnostic]:
     return []
 
 
-def _settings(estimator: Any, data: Data) -> Iterator[tuple[str, Any]]:
+def _settings(estimator: BaseEstimator, data: Data) -> Iterator[tuple[str, object]]:
     """Yield the parameters of every sub-estimator and of the fit, and the values in any grid."""
 
-    def pairs(params: Mapping[Any, Any]) -> Iterator[tuple[str, Any]]:
+    def pairs(params: Mapping[str, object]) -> Iterator[tuple[str, object]]:
         for key, value in params.items():
             for each in value if isinstance(value, list | tuple) else [value]:
                 if isinstance(each, Mapping):
@@ -272,7 +273,7 @@ def _settings(estimator: Any, data: Data) -> Iterator[tuple[str, Any]]:
     yield from pairs(data.fit_params)
 
 
-def _stops_early(estimator: Any, data: Data) -> bool | None:
+def _stops_early(estimator: BaseEstimator, data: Data) -> bool | None:
     """Return whether the model chooses its size on an evaluation set; None if it doesn't show."""
     settings, library = list(_settings(estimator, data)), _library(estimator)
     switches = [value for name, value in settings if name.startswith(_STOPPING)]
@@ -283,11 +284,11 @@ def _stops_early(estimator: Any, data: Data) -> bool | None:
     return False if switches or library in ("xgboost", "lightgbm") else None
 
 
-def _is_stopper(callback: Any) -> bool:
+def _is_stopper(callback: object) -> bool:
     return "earlystop" in type(callback).__name__.lower().replace("_", "")
 
 
-def _stops_on_last(estimator: Any, data: Data) -> bool:
+def _stops_on_last(estimator: BaseEstimator, data: Data) -> bool:
     """Return whether all evaluation sets but the last only monitor."""
     is_named = any(
         getattr(value, "data", None) is not None
@@ -297,25 +298,25 @@ def _stops_on_last(estimator: Any, data: Data) -> bool:
     return _library(estimator) in ("xgboost", "catboost") and not is_named
 
 
-def _library(estimator: Any) -> str | None:
+def _library(estimator: BaseEstimator) -> str | None:
     modules = {
         each.__module__.partition(".")[0] for each in type(fitted_last(estimator)[1]).__mro__
     }
     return min(modules & {"xgboost", "lightgbm", "catboost"}, default=None)
 
 
-def _holds_own_rows(value: Any, data: Data) -> bool:
+def _holds_own_rows(value: object, data: Data) -> bool:
     with contextlib.suppress(Exception):  # a guess about others' objects must not break a fit
         tables = (each.get_features() if _is_pool(each) else each for each in _tables(value))
         return any(_is_drawn_from(table, own) for table in tables for own in (data.X, data.y))
     return False
 
 
-def _is_pool(table: Any) -> bool:
+def _is_pool(table: object) -> bool:
     return hasattr(table, "get_features") and hasattr(table, "get_label")
 
 
-def _tables(value: Any, depth: int = 0) -> Iterator[Any]:
+def _tables(value: object, depth: int = 0) -> Iterator[Any]:
     """Yield the arrays and frames in a value such as [(X, y)]."""
     if getattr(value, "shape", ()):
         yield value

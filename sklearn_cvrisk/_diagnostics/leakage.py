@@ -4,7 +4,7 @@ import copy
 from typing import Any
 
 import numpy as np
-from sklearn.base import clone
+from sklearn.base import BaseEstimator, clone
 from sklearn.compose import ColumnTransformer
 from sklearn.frozen import FrozenEstimator
 from sklearn.pipeline import FeatureUnion, Pipeline
@@ -14,12 +14,13 @@ from sklearn.utils import get_tags
 from .._data.features import Features, evenly_spaced
 from .._engine.data import count_rows, take
 from .._support.quiet import quietly
+from .._support.types import Floats, Ints
 from .._support.upstream import calling_pipelines
 
 _TRIAL_ROWS = 500
 
 
-def check_earlier_steps(wrapper: Any) -> tuple[str, ...]:
+def check_earlier_steps(wrapper: BaseEstimator) -> tuple[str, ...]:
     """Refuse earlier steps of the calling Pipeline that use y, and return the others' names."""
     names: list[str] = []
     for steps, X, y in calling_pipelines(wrapper):
@@ -39,7 +40,7 @@ def check_earlier_steps(wrapper: Any) -> tuple[str, ...]:
     return tuple(dict.fromkeys(names))
 
 
-def leaves(step: Any) -> list[Any]:
+def leaves(step: BaseEstimator) -> list[BaseEstimator]:
     """Return the transformers in a step, which may be a Pipeline or a union of others."""
     if isinstance(step, Pipeline):
         inner = step.steps
@@ -52,7 +53,7 @@ def leaves(step: Any) -> list[Any]:
     return [leaf for entry in inner for leaf in leaves(entry[1])]
 
 
-def declares_y(step: Any) -> bool:
+def declares_y(step: BaseEstimator) -> bool:
     """Return whether a step's kind or tags say that it learns from y."""
     # Selectors take y=None and may not declare that they need it, so tags alone miss them.
     selects = hasattr(step, "get_support") and (
@@ -66,11 +67,11 @@ def declares_y(step: Any) -> bool:
         return False
 
 
-def _is_foreign(step: Any) -> bool:
+def _is_foreign(step: BaseEstimator) -> bool:
     return not type(step).__module__.startswith("sklearn.")
 
 
-def _follows_y(steps: list[Any], X: Any, y: Any) -> bool | None:
+def _follows_y(steps: list[BaseEstimator], X: Any, y: Any) -> bool | None:
     """Return whether the last step's output changes when y is shuffled; None if it can't be told.
 
     Other libraries' steps, and users' own, seldom say whether they use y. Copies of them are
@@ -91,7 +92,7 @@ def _follows_y(steps: list[Any], X: Any, y: Any) -> bool | None:
     return not _are_alike(first, other) if _are_alike(first, again) else None
 
 
-def _output(step: Any, X: Any, y: Any, rows: Any) -> Any:
+def _output(step: BaseEstimator, X: Any, y: Any, rows: Ints) -> Floats:
     trial = clone(step)
     seeds = (name for name in trial.get_params() if name.endswith("random_state"))
     trial.set_params(**dict.fromkeys(seeds, 0))
@@ -111,11 +112,11 @@ def _output(step: Any, X: Any, y: Any, rows: Any) -> Any:
     return features.numbers(every_row, features.most_filled(every_row, 1000))
 
 
-def _are_alike(first: Any, second: Any) -> bool:
+def _are_alike(first: Floats, second: Floats) -> bool:
     return first.shape == second.shape and np.allclose(first, second, equal_nan=True)
 
 
-def _refusal(steps: list[Any], wrapper: Any) -> ValueError:
+def _refusal(steps: list[BaseEstimator], wrapper: BaseEstimator) -> ValueError:
     names, outer = (
         list(dict.fromkeys(type(step).__name__ for step in steps)),
         type(wrapper).__name__,

@@ -3,7 +3,6 @@
 import math
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import replace
-from typing import Any
 
 import numpy as np
 
@@ -133,7 +132,7 @@ def undefined_risk(reason: str, n_samples: int) -> Diagnostic:
 
 
 def gathered(
-    by_label: Iterable[tuple[Any, Iterable[Diagnostic]]], known: Iterable[Diagnostic]
+    by_label: Iterable[tuple[object, Iterable[Diagnostic]]], known: Iterable[Diagnostic]
 ) -> Iterator[Diagnostic]:
     """Yield one diagnostic of each kind that is not yet known, naming its subgroups."""
     codes = {each.code for each in known}

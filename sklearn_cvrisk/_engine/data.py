@@ -9,12 +9,13 @@ from typing import Any
 
 import numpy as np
 from sklearn import get_config
+from sklearn.base import BaseEstimator
 from sklearn.utils import get_tags, indexable
 from sklearn.utils.metadata_routing import MetadataRouter, MethodMapping, get_routing_for_object
 from sklearn.utils.validation import has_fit_parameter
 
 from .._data.columns import flattened, plain_strings
-from .._support.types import Ints
+from .._support.types import Ints, Rows
 from .._support.upstream import take_by_position
 from .models import estimators_in, final_step, is_search, passes_params_to
 
@@ -23,7 +24,7 @@ PREDICTING = ("predict", "predict_proba", "decision_function")
 _TURN_ON = "Turn on metadata routing, with sklearn.set_config(enable_metadata_routing=True)"
 
 
-def count_rows(data: Any) -> int | None:
+def count_rows(data: object) -> int | None:
     """Return the number of rows of anything that has rows."""
     if isinstance(data, str | bytes | Mapping):
         return None
@@ -46,11 +47,11 @@ def _indexable(data: Any) -> Any:
     return indexable(data)[0] if is_array or hasattr(data, "tocsr") else data
 
 
-def _all_indexable(params: dict[str, Any]) -> dict[str, Any]:
+def _all_indexable(params: dict[str, object]) -> dict[str, object]:
     return {name: _indexable(value) for name, value in params.items()}
 
 
-def with_rows(X: Any, n_rows: int) -> Any:
+def with_rows(X: Rows, n_rows: int) -> Any:
     """Return X in a form whose rows can be taken, having checked their number."""
     X = _indexable(X)
     if (found := count_rows(X)) is None:
@@ -68,19 +69,19 @@ class Data:
 
     X: Any
     y: Any
-    fit_params: dict[str, Any]
+    fit_params: dict[str, object]
     is_pairwise: bool
     # By method, what metadata routing sends to each prediction.
-    predict_params: dict[str, dict[str, Any]] = field(default_factory=dict, kw_only=True)
+    predict_params: dict[str, dict[str, object]] = field(default_factory=dict, kw_only=True)
 
     @classmethod
     def prepare(
         cls,
-        estimator: Any,
+        estimator: BaseEstimator,
         X: Any,
         y: Any,
-        fit_params: dict[str, Any],
-        predict_params: dict[str, dict[str, Any]] | None = None,
+        fit_params: dict[str, object],
+        predict_params: dict[str, dict[str, object]] | None = None,
     ) -> "Data":
         if pairwise := get_tags(estimator).input_tags.pairwise:
             X = X if hasattr(X, "shape") else np.asarray(X)
@@ -101,7 +102,7 @@ class Data:
         X = take(self.X, rows)
         return take(X, train, axis=1) if self.is_pairwise else X
 
-    def params(self, rows: Ints, method: str = "fit") -> dict[str, Any]:
+    def params(self, rows: Ints, method: str = "fit") -> dict[str, object]:
         """Return a method's parameters, with those that have one entry a row cut to these rows."""
         given = self.fit_params if method == "fit" else self.predict_params[method]
         n_rows = count_rows(self.X)
@@ -119,11 +120,11 @@ class Data:
 class Metadata:
     """The risk's groups and weights, and the arguments of `fit`, `split` and each prediction."""
 
-    groups: Any = None
-    sample_weight: Any = None
-    fit: dict[str, Any] = field(default_factory=dict)
-    split: dict[str, Any] = field(default_factory=dict)
-    predict: dict[str, dict[str, Any]] = field(default_factory=dict)
+    groups: Rows | None = None
+    sample_weight: Rows | None = None
+    fit: dict[str, object] = field(default_factory=dict)
+    split: dict[str, object] = field(default_factory=dict)
+    predict: dict[str, dict[str, object]] = field(default_factory=dict)
 
 
 def is_routing() -> bool:
@@ -131,14 +132,16 @@ def is_routing() -> bool:
     return bool(get_config()["enable_metadata_routing"])
 
 
-def add_splitter(router: MetadataRouter, cv: Any) -> MetadataRouter:
+def add_splitter(router: MetadataRouter, cv: object) -> MetadataRouter:
     """Let a router's `fit` reach a splitter."""
     if isinstance(cv, str | type) or not hasattr(cv, "split"):
         return router
     return router.add(splitter=cv, method_mapping=MethodMapping().add(caller="fit", callee="split"))
 
 
-def with_routing(router: MetadataRouter, estimator: Any, params: dict[str, Any]) -> Metadata:
+def with_routing(
+    router: MetadataRouter, estimator: BaseEstimator, params: dict[str, object]
+) -> Metadata:
     """Return what the model and the splitter request of `fit`'s arguments."""
     predict, only_predict = {}, set()
     for method in PREDICTING:
@@ -163,7 +166,10 @@ def with_routing(router: MetadataRouter, estimator: Any, params: dict[str, Any])
 
 
 def without_routing(
-    estimator: Any, params: dict[str, Any], sample_weight: Any, groups: Any
+    estimator: BaseEstimator,
+    params: dict[str, object],
+    sample_weight: Rows | None,
+    groups: Rows | None,
 ) -> Metadata:
     """Send weights to the final step, groups to its splitter, and all else to `fit`.
 
@@ -190,7 +196,7 @@ def without_routing(
     return Metadata(groups=groups, sample_weight=sample_weight, fit=params, predict=predict)
 
 
-def fitted_last(estimator: Any) -> tuple[str, Any]:
+def fitted_last(estimator: BaseEstimator) -> tuple[str, BaseEstimator]:
     """Return the innermost model that gets fit parameters, and the prefix that addresses it."""
     prefix, model = final_step(estimator)
     while (wrapped := passes_params_to(model)) is not None:
@@ -199,12 +205,14 @@ def fitted_last(estimator: Any) -> tuple[str, Any]:
     return prefix, model
 
 
-def takes(model: Any, method: str, name: str) -> bool:
+def takes(model: BaseEstimator, method: str, name: str) -> bool:
     """Return whether a model has a method with a parameter of this name."""
     return hasattr(model, method) and name in inspect.signature(getattr(model, method)).parameters
 
 
-def _for_predictions(estimator: Any, params: dict[str, Any]) -> dict[str, dict[str, Any]]:
+def _for_predictions(
+    estimator: BaseEstimator, params: dict[str, object]
+) -> dict[str, dict[str, object]]:
     """Return, by method, the fit parameters that it takes too. A Pipeline needs no prefix here."""
     outer = final_step(estimator)[1]
     while (wrapped := passes_params_to(outer)) is not None:
@@ -225,13 +233,13 @@ def _for_predictions(estimator: Any, params: dict[str, Any]) -> dict[str, dict[s
     return {method: taken for method, taken in found.items() if taken}
 
 
-def _takes_any(model: Any) -> bool:
+def _takes_any(model: BaseEstimator) -> bool:
     parameters = inspect.signature(model.fit).parameters.values()
     return any(parameter.kind is parameter.VAR_KEYWORD for parameter in parameters)
 
 
 @contextmanager
-def pointing_to_routing(estimator: Any, data: Data) -> Iterator[None]:
+def pointing_to_routing(estimator: BaseEstimator, data: Data) -> Iterator[None]:
     """Add a note to an error that weights or groups may have caused deep inside a model."""
     try:
         yield
@@ -243,7 +251,7 @@ def pointing_to_routing(estimator: Any, data: Data) -> Iterator[None]:
         raise
 
 
-def _resampled_weights(estimators: list[Any], data: Data) -> str | None:
+def _resampled_weights(estimators: list[BaseEstimator], data: Data) -> str | None:
     samplers = [
         type(inner).__name__
         for inner in estimators
@@ -259,7 +267,7 @@ def _resampled_weights(estimators: list[Any], data: Data) -> str | None:
     )
 
 
-def _inner_groups(estimators: list[Any], error: Exception) -> str | None:
+def _inner_groups(estimators: list[BaseEstimator], error: Exception) -> str | None:
     if is_routing() or "groups" not in str(error):
         return None
     for inner in estimators:

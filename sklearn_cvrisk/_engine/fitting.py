@@ -7,10 +7,9 @@ from collections.abc import Iterator, Sequence
 from concurrent.futures import BrokenExecutor, CancelledError
 from contextlib import contextmanager
 from dataclasses import dataclass, field, replace
-from typing import Any
 
 import numpy as np
-from sklearn.base import clone
+from sklearn.base import BaseEstimator, clone
 from sklearn.model_selection import cross_val_predict
 from sklearn.utils.parallel import delayed
 
@@ -39,7 +38,7 @@ class Fits:
     responses: Responses = field(default_factory=dict)
     fit_times: list[float] = field(default_factory=list)
     score_times: list[float] = field(default_factory=list)
-    models: list[Any] = field(default_factory=list)
+    models: list[BaseEstimator] = field(default_factory=list)
     training_responses: list[Responses] = field(default_factory=list)
     failure: str | None = None
 
@@ -63,7 +62,7 @@ class Details:
 class Job:
     """A model to fit on each of a family of splits."""
 
-    estimator: Any
+    estimator: BaseEstimator
     splits: Splits
     may_fail: bool = False
     details: Details = field(default_factory=Details)
@@ -199,7 +198,9 @@ def _fit_one(job: Job, data: Data, number: int, responder: Responder) -> Fits:
     )
 
 
-def _respond(model: Any, data: Data, train: Ints, rows: Ints, responder: Responder) -> Responses:
+def _respond(
+    model: BaseEstimator, data: Data, train: Ints, rows: Ints, responder: Responder
+) -> Responses:
     """Return a fitted model's responses for some rows."""
     params = {method: data.params(rows, method) for method in data.predict_params}
     found = responder(model, lambda: data.features(rows, train), params)
@@ -239,7 +240,7 @@ class Outcome:
     """The fits of each job, the model fitted on all rows, and the route of the main splits."""
 
     fits: list[Fits]
-    model: Any
+    model: BaseEstimator | None
     route: str
 
 
@@ -247,7 +248,7 @@ class Outcome:
 class Engine:
     """Predicts the test rows of splits, by the cheapest route that `closed_form` allows."""
 
-    estimator: Any
+    estimator: BaseEstimator
     data: Data
     targets: Targets
     responder: Responder
@@ -272,7 +273,7 @@ class Engine:
         fits = [each for outcome in outcomes for each in outcome.fits]
         return Outcome(fits, model, outcomes[0].route)
 
-    def _predict(self, jobs: Sequence[Job], model: Any) -> Outcome:
+    def _predict(self, jobs: Sequence[Job], model: BaseEstimator | None) -> Outcome:
         """Return the fits, and the refit if it is given or a closed form needs it."""
         families, asked = [job.splits for job in jobs], self._responses()
         n_fits, form, start = sum(map(len, families)), None, time.perf_counter()
@@ -325,7 +326,7 @@ class Engine:
             found.append(response)
         return list(dict.fromkeys(found))
 
-    def _refit(self) -> Any:
+    def _refit(self) -> BaseEstimator:
         model = clone(self.estimator)
         try:
             model.fit(self.data.X, self.data.y, **self.data.fit_params)

@@ -1,11 +1,13 @@
 """What can be told of the user's model: its kind, the models in it, and whether it is saturated."""
 
 import copy
+from collections.abc import Mapping
 from typing import Any, Literal
 
 import numpy as np
 from scipy import linalg, sparse
 from sklearn.base import (
+    BaseEstimator,
     ClusterMixin,
     DensityMixin,
     clone,
@@ -23,7 +25,7 @@ from sklearn.semi_supervised import LabelPropagation, LabelSpreading, SelfTraini
 from sklearn.utils.validation import has_fit_parameter
 
 from .._data.columns import as_complete
-from .._support.types import Array
+from .._support.types import Array, Rows
 
 # These three are heuristics.
 # The peak reaches as far as this ratio between the rows and the coefficients, either way.
@@ -34,7 +36,7 @@ _SHRINKAGE = 0.1
 _MOST_ROWS = 5_000
 
 
-def final_step(estimator: Any) -> tuple[str, Any]:
+def final_step(estimator: BaseEstimator) -> tuple[str, BaseEstimator]:
     """Return the step that predicts, and the prefix that addresses it in fit parameters."""
     prefix = ""
     while isinstance(estimator, Pipeline):
@@ -43,11 +45,11 @@ def final_step(estimator: Any) -> tuple[str, Any]:
     return prefix, estimator
 
 
-def estimators_in(estimator: Any) -> list[Any]:
+def estimators_in(estimator: BaseEstimator) -> list[BaseEstimator]:
     """Return a model and every model inside it, those that a search may choose included."""
-    found: dict[int, Any] = {}
+    found: dict[int, BaseEstimator] = {}
 
-    def visit(value: Any) -> None:
+    def visit(value: object) -> None:
         if isinstance(value, list | tuple | dict):
             for each in value.values() if isinstance(value, dict) else value:
                 visit(each)
@@ -59,7 +61,7 @@ def estimators_in(estimator: Any) -> list[Any]:
     return list(found.values())
 
 
-def check_model(estimator: Any) -> None:
+def check_model(estimator: object) -> None:
     """Refuse what can't be cross-validated."""
     if isinstance(estimator, type) or not hasattr(estimator, "fit"):
         raise TypeError(f"estimator must be a model instance, such as Ridge(); got {estimator!r}.")
@@ -73,7 +75,7 @@ def check_model(estimator: Any) -> None:
         )
 
 
-def kind_of(estimator: Any) -> Literal["classes", "numbers", "clusters"] | None:
+def kind_of(estimator: BaseEstimator) -> Literal["classes", "numbers", "clusters"] | None:
     """Return what a model's tags say that it predicts."""
     if isinstance(innermost(estimator), ClusterMixin | DensityMixin) and not (
         is_classifier(estimator) or is_regressor(estimator)
@@ -84,13 +86,13 @@ def kind_of(estimator: Any) -> Literal["classes", "numbers", "clusters"] | None:
     return "numbers" if is_regressor(estimator) else None
 
 
-def is_semi_supervised(estimator: Any) -> bool:
+def is_semi_supervised(estimator: BaseEstimator) -> bool:
     """Return whether a model takes -1 in y for a row with no label."""
     kinds = LabelPropagation, LabelSpreading, SelfTrainingClassifier
     return any(isinstance(inner, kinds) for inner in estimators_in(estimator))
 
 
-def check_outlier_labels(estimator: Any, y: Array) -> None:
+def check_outlier_labels(estimator: BaseEstimator, y: Array) -> None:
     """Refuse labels that an outlier detector's answers could never equal."""
     if is_outlier_detector(estimator) and not np.isin(y, (-1, 1)).all():
         raise ValueError(
@@ -99,7 +101,9 @@ def check_outlier_labels(estimator: Any, y: Array) -> None:
         )
 
 
-def predicts_classes(estimator: Any, X: Any, y: Any, fit_params: dict[str, Any]) -> bool:
+def predicts_classes(
+    estimator: BaseEstimator, X: Rows, y: Rows, fit_params: Mapping[str, object]
+) -> bool:
     """Return whether a model with no tag for it is an outlier detector, or has `classes_`.
 
     Most models get `classes_` only in a fit, so one is made if y could be labels.
@@ -118,7 +122,7 @@ def predicts_classes(estimator: Any, X: Any, y: Any, fit_params: dict[str, Any])
     return hasattr(trial, "classes_")
 
 
-def innermost(estimator: Any) -> Any:
+def innermost(estimator: BaseEstimator) -> BaseEstimator:
     """Return the model whose decision function a Pipeline, a search or a wrapper passes on."""
     model = final_step(estimator)[1]
     if isinstance(model, OneVsRestClassifier | OneVsOneClassifier):
@@ -129,19 +133,21 @@ def innermost(estimator: Any) -> Any:
     return model
 
 
-def passes_params_to(model: Any) -> Any:
+def passes_params_to(model: BaseEstimator) -> BaseEstimator | None:
     """Return the model that gets this one's fit parameters as they are, if any."""
     if isinstance(model, TransformedTargetRegressor):
         return model.regressor
     return model.estimator if is_search(model) else None
 
 
-def is_search(model: Any) -> bool:
+def is_search(model: object) -> bool:
     """Return whether a model is a search, of scikit-learn or in its manner."""
     return all(hasattr(model, name) for name in ("estimator", "cv", "error_score"))
 
 
-def with_row_layout(estimator: Any, params: dict[str, Any], **columns: Any) -> dict[str, Any]:
+def with_row_layout(
+    estimator: BaseEstimator, params: dict[str, object], **columns: Rows | None
+) -> dict[str, object]:
     """Add groups and time to the fit parameters of a model that splits its rows by them."""
     prefix, model = final_step(estimator)
     is_ours = is_search(model) and hasattr(model, "widening")
@@ -152,7 +158,7 @@ def with_row_layout(estimator: Any, params: dict[str, Any], **columns: Any) -> d
     } | params
 
 
-def model_name(estimator: Any) -> str:
+def model_name(estimator: BaseEstimator) -> str:
     """Return the model's class, or those of a Pipeline's steps."""
     if isinstance(estimator, Pipeline):
         steps = (step for _, step in estimator.steps if hasattr(step, "fit"))
@@ -161,7 +167,7 @@ def model_name(estimator: Any) -> str:
     return name if inner is None else f"{name} of {model_name(inner)}"
 
 
-def count_features(X: Any, model: Any) -> int | None:
+def count_features(X: Any, model: BaseEstimator) -> int | None:
     """Return the number of features before or after the Pipeline's steps, whichever is more."""
     if hasattr(X, "shape"):
         given = X.shape[1] if len(X.shape) == 2 else 0
@@ -176,7 +182,12 @@ def count_features(X: Any, model: Any) -> int | None:
 
 
 def is_saturated(
-    estimator: Any, refit: Any, X: Any, n_training_rows: float, n_rows: int, y: Any = None
+    estimator: BaseEstimator,
+    refit: BaseEstimator | None,
+    X: Any,
+    n_training_rows: float,
+    n_rows: int,
+    y: Rows | None = None,
 ) -> bool:
     """Return whether the fold models or the refit are on that peak, or on either side of it.
 
@@ -216,7 +227,7 @@ def is_saturated(
     return is_hardly_penalised and is_near(width if fills_rows else rank)
 
 
-def _unwrapped(model: Any) -> Any:
+def _unwrapped(model: BaseEstimator) -> BaseEstimator:
     """Return the model inside a wrapper that changes only y; the fitted one, if there is one."""
     if isinstance(model, TransformedTargetRegressor):
         inner = getattr(model, "regressor_", model.regressor)
@@ -229,7 +240,7 @@ def _unwrapped(model: Any) -> Any:
     return model
 
 
-def _penalty(model: Any) -> float | None:
+def _penalty(model: BaseEstimator) -> float | None:
     """Return the ridge penalty of least squares, and None for any other model."""
     if not isinstance(model, LinearRegression | Ridge) or getattr(model, "positive", False):
         return None
@@ -245,7 +256,7 @@ def _width(X: Any) -> int:
     return int(shape[1]) if len(shape) == 2 else 0
 
 
-def _last_input(pipeline: Pipeline, fitted: Any, X: Any, y: Any) -> Any:
+def _last_input(pipeline: Pipeline, fitted: Pipeline | None, X: Any, y: Rows | None) -> Any:
     """Return the features that reach the last step, or None if the steps need more than X and y."""
     while isinstance(pipeline, Pipeline):
         steps = (pipeline if fitted is None else fitted).steps

@@ -6,9 +6,10 @@ from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
+from scipy import sparse
 from scipy.special import expit
 from sklearn import ensemble
-from sklearn.base import is_classifier
+from sklearn.base import BaseEstimator, is_classifier
 from sklearn.ensemble import HistGradientBoostingClassifier
 from sklearn.linear_model import LogisticRegression
 from sklearn.pipeline import Pipeline
@@ -17,7 +18,7 @@ from sklearn.utils import check_array
 from .._data.columns import as_array, find_labels, ranking_score
 from .._data.predictions import TreeSets
 from .._data.targets import Targets
-from .._support.types import Array, Floats, Response, Responses
+from .._support.types import Array, Floats, Response, Responses, Rows
 from .._support.upstream import input_of_trees, is_multinomial
 from .models import final_step, innermost, is_search
 
@@ -33,7 +34,7 @@ _FORESTS = (
 )
 
 
-def responses_to_store(estimator: Any, classes: Array | None) -> tuple[Response, ...]:
+def responses_to_store(estimator: BaseEstimator, classes: Array | None) -> tuple[Response, ...]:
     """Return the responses that later questions may need, each table only once."""
     if classes is None or len(classes) <= 2:
         return "predict", "predict_proba", "score", "decision_function"
@@ -53,10 +54,10 @@ class Responder:
 
     def __call__(
         self,
-        model: Any,
-        rows: Callable[[], Any],
-        params: Mapping[str, Mapping[str, Any]] | None = None,
-        through: Any = None,
+        model: BaseEstimator,
+        rows: Callable[[], Rows | None],
+        params: Mapping[str, Mapping[str, object]] | None = None,
+        through: object = None,
     ) -> Responses:
         """Return the responses, calling each method once, with its own `params`.
 
@@ -93,7 +94,7 @@ class Responder:
             return self
         return replace(self, wanted=[each for each in self.wanted if each == "predict"])
 
-    def align(self, output: Any, model: Any, method: str, response: Response) -> Array:
+    def align(self, output: Any, model: BaseEstimator, method: str, response: Response) -> Array:
         """Give columns the order of all the classes, even if a fold's model lacks some."""
         classes = self.classes
         if method == "predict":
@@ -128,14 +129,14 @@ class Responder:
         return aligned if response == "predict_proba" else ranking_score(aligned, self.positive)
 
 
-def _gives_log_odds(model: Any) -> bool:
+def _gives_log_odds(model: BaseEstimator) -> bool:
     """Return whether a model's labels and probabilities follow from one slow decision function."""
     last = final_step(model)[1]
     is_known = type(last) in (HistGradientBoostingClassifier, LogisticRegression)
     return is_known and len(last.classes_) == 2 and not is_multinomial(last)
 
 
-def choose_method(estimator: Any, response: Response, classes: Array | None) -> str:
+def choose_method(estimator: BaseEstimator, response: Response, classes: Array | None) -> str:
     """Return the name of the method that gives a response, or say why there is none."""
     methods: tuple[str, ...] = (response,)
     is_binary = classes is not None and len(classes) == 2
@@ -165,11 +166,13 @@ def choose_method(estimator: Any, response: Response, classes: Array | None) -> 
     )
 
 
-def _scores_pairs(estimator: Any) -> bool:
+def _scores_pairs(estimator: BaseEstimator) -> bool:
     return getattr(innermost(estimator), "decision_function_shape", None) == "ovo"
 
 
-def check_methods(estimator: Any, responses: Iterable[Response], classes: Array | None) -> None:
+def check_methods(
+    estimator: BaseEstimator, responses: Iterable[Response], classes: Array | None
+) -> None:
     """Refuse, before any fit, a model that can't give what the losses need."""
     model = final_step(estimator)[1]
     if hasattr(type(model), "predict") and not hasattr(model, "predict"):
@@ -180,7 +183,7 @@ def check_methods(estimator: Any, responses: Iterable[Response], classes: Array 
         choose_method(estimator, response, classes)
 
 
-def offered_responses(estimator: Any) -> list[Response]:
+def offered_responses(estimator: BaseEstimator) -> list[Response]:
     """Return the responses that a model has a method for, as far as it shows before a fit."""
     every: list[Response] = ["predict", "predict_proba", "decision_function"]
     found = [response for response in every if hasattr(estimator, response)]
@@ -190,7 +193,9 @@ def offered_responses(estimator: Any) -> list[Response]:
     return found if "predict" in found else every
 
 
-def methods_for(estimator: Any, responses: Iterable[Response], classes: Array | None) -> list[str]:
+def methods_for(
+    estimator: BaseEstimator, responses: Iterable[Response], classes: Array | None
+) -> list[str]:
     """Return the methods that will give some responses, as far as they show before a fit."""
     found = []
     for response in responses:
@@ -210,12 +215,12 @@ def gather(by_split: Sequence[Responses], needed: Sequence[Response] = ()) -> Re
     return found
 
 
-def is_out_of_bag(cv: Any) -> bool:
+def is_out_of_bag(cv: object) -> bool:
     """Return whether cv asks for the out-of-bag rows."""
     return isinstance(cv, str) and cv == "oob"
 
 
-def why_no_bags(estimator: Any, targets: Targets) -> str | None:
+def why_no_bags(estimator: BaseEstimator, targets: Targets) -> str | None:
     """Return why the out-of-bag rows of a model's last step can't stand in for folds."""
     model = final_step(estimator)[1]
     if type(model) not in (*_FORESTS, *_BAGGING):  # a subclass may draw its rows otherwise
@@ -231,7 +236,9 @@ def why_no_bags(estimator: Any, targets: Targets) -> str | None:
     return None
 
 
-def predict_out_of_bag(fitted: Any, X: Any, targets: Targets) -> tuple[Responses, TreeSets]:
+def predict_out_of_bag(
+    fitted: BaseEstimator, X: Any, targets: Targets
+) -> tuple[Responses, TreeSets]:
     """Return each row's responses from all its out-of-bag trees, and from each half of them."""
     while isinstance(fitted, Pipeline):
         X, fitted = fitted[:-1].transform(X) if len(fitted) > 1 else X, fitted[-1]
@@ -269,7 +276,11 @@ def predict_out_of_bag(fitted: Any, X: Any, targets: Targets) -> tuple[Responses
 
 
 def _answers(
-    tree: Any, X: Any, shape: tuple[int, ...], has_classes: bool, **options: bool
+    tree: BaseEstimator,
+    X: Array | sparse.csr_matrix,
+    shape: tuple[int, ...],
+    has_classes: bool,
+    **options: bool,
 ) -> Floats:
     """Return what one tree adds to the mean. It knows the classes by their positions."""
     if not has_classes:
@@ -282,7 +293,7 @@ def _answers(
     return chances
 
 
-def _responses(means: Floats, fitted: Any, targets: Targets) -> Responses:
+def _responses(means: Floats, fitted: BaseEstimator, targets: Targets) -> Responses:
     if targets.classes is None:
         return {"predict": means}
     chances = np.zeros((len(means), len(targets.classes)))

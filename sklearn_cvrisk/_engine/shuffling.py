@@ -16,7 +16,7 @@ MAX_FEATURES = 1_000
 _NAMES_SHOWN = 10
 
 
-def column_names(X: Any) -> list[Any]:
+def column_names(X: Any) -> list[Hashable]:
     """Return the labels of a frame's columns, or the positions of an array's."""
     shape: tuple[int, ...] = getattr(X, "shape", ())
     if len(shape) == 2 and (hasattr(X, "iloc") or hasattr(X, "with_columns")):
@@ -29,7 +29,7 @@ def column_names(X: Any) -> list[Any]:
     return []
 
 
-def read_column_sets(features: Any, names: Sequence[Any]) -> dict[Any, Ints]:
+def read_column_sets(features: object, names: Sequence[Hashable]) -> dict[Hashable, Ints]:
     """Return the positions of each feature's columns, under the feature's name."""
     if not names:
         raise ValueError(
@@ -61,14 +61,14 @@ def read_column_sets(features: Any, names: Sequence[Any]) -> dict[Any, Ints]:
 class _Columns:
     """Finds columns by label, or by position where no label is an integer."""
 
-    def __init__(self, names: Sequence[Any]) -> None:
+    def __init__(self, names: Sequence[Hashable]) -> None:
         self.names = names
-        self.places: dict[Any, list[int]] = {}
+        self.places: dict[Hashable, list[int]] = {}
         for place, name in enumerate(names):
             self.places.setdefault(name, []).append(place)
         self.takes_positions = not any(isinstance(name, Integral) for name in names)
 
-    def find_all(self, given: Any) -> list[int]:
+    def find_all(self, given: object) -> list[int]:
         is_label = isinstance(given, str) or (
             isinstance(given, tuple) and isinstance(self.names[0], tuple) and given in self.places
         )

@@ -1,13 +1,14 @@
 """Draw the main splits, from a number or from the user's own, and check them."""
 
 import inspect
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from dataclasses import replace
 from inspect import Parameter
 from numbers import Integral
-from typing import Any
+from typing import Any, TypeVar
 
 import numpy as np
+from numpy.typing import ArrayLike
 from sklearn.model_selection import BaseShuffleSplit, LeaveOneGroupOut, LeaveOneOut
 from sklearn.utils.metadata_routing import get_routing_for_object
 
@@ -24,15 +25,17 @@ from .._data.splits import (
 )
 from .._data.targets import Targets
 from .._support.checks import check_budget, check_count, name_rows
-from .._support.types import Array, Ints
+from .._support.types import CV, Array, Ints, Rows
 from .data import Metadata, count_rows
+
+_T = TypeVar("_T")
 
 # A rare class lowers the number of folds only this far: fewer would waste too many rows.
 _FEWEST_FOLDS = 4
 
 
 def draw_splits(
-    cv: Any, X: Any, y: Any, metadata: Metadata, targets: Targets, seed: int
+    cv: CV, X: Rows, y: Rows, metadata: Metadata, targets: Targets, seed: int
 ) -> list[Splits]:
     """Return the main splits, checked against the time and the groups."""
     main = _draw(cv, X, y, metadata, targets, seed)
@@ -49,7 +52,9 @@ def draw_splits(
     return main
 
 
-def _draw(cv: Any, X: Any, y: Any, metadata: Metadata, targets: Targets, seed: int) -> list[Splits]:
+def _draw(
+    cv: CV, X: Rows, y: Rows, metadata: Metadata, targets: Targets, seed: int
+) -> list[Splits]:
     if isinstance(cv, Integral):
         n_folds = check_count(cv, "cv", 2)
         check_budget(min(n_folds, len(targets)))
@@ -84,7 +89,7 @@ def is_cut(groups: Ints, blocks: Ints) -> Array:
     return np.asarray(block_of[groups] != blocks)
 
 
-def _each_group(labels: Any, targets: Targets) -> Splits | None:
+def _each_group(labels: object, targets: Targets) -> Splits | None:
     """Return LeaveOneGroupOut's splits without listing their rows, if it has the risk's groups."""
     if targets.groups is None or not targets.groups.any() or count_rows(labels) != len(targets):
         return None
@@ -95,12 +100,14 @@ def _each_group(labels: Any, targets: Targets) -> Splits | None:
     return partition(blocks, len(names))
 
 
-def is_exchangeable(cv: Any, main: list[Splits]) -> bool:
+def is_exchangeable(cv: CV, main: list[Splits]) -> bool:
     """Return whether other random splits of the same rows would be as valid as these."""
     return isinstance(cv, BaseShuffleSplit) or all(splits.is_partition for splits in main)
 
 
-def iterate(cv: Any, X: Any, y: Any, params: dict[str, Any]) -> Iterator[Any]:
+def iterate(
+    cv: Any, X: Rows, y: Rows, params: Mapping[str, object]
+) -> Iterator[tuple[ArrayLike, ArrayLike]]:
     """Yield a splitter's or an iterable's (train, test) pairs, within the limit on fits."""
     if isinstance(cv, str | type) or not (hasattr(cv, "split") or isinstance(cv, Iterable)):
         raise TypeError(
@@ -115,7 +122,7 @@ def iterate(cv: Any, X: Any, y: Any, params: dict[str, Any]) -> Iterator[Any]:
         yield pair
 
 
-def call_splitter(method: Callable[..., Any], X: Any, y: Any, params: dict[str, Any]) -> Any:
+def call_splitter(method: Callable[..., _T], X: Rows, y: Rows, params: Mapping[str, object]) -> _T:
     """Call `split` or `get_n_splits` with those of the parameters that it takes."""
     declared = inspect.signature(method).parameters
     kinds = [parameter.kind for parameter in declared.values()]
@@ -131,7 +138,7 @@ def call_splitter(method: Callable[..., Any], X: Any, y: Any, params: dict[str, 
     return method(X, y, **taken)
 
 
-def as_splits(pairs: Iterable[Any], targets: Targets) -> list[Splits]:
+def as_splits(pairs: Iterable[tuple[ArrayLike, ArrayLike]], targets: Targets) -> list[Splits]:
     """Check (train, test) pairs, and store runs of them that form a partition as one."""
     n_rows, main = len(targets), []
     blocks, count = np.full(n_rows, -1), 0
@@ -167,7 +174,7 @@ def as_splits(pairs: Iterable[Any], targets: Targets) -> list[Splits]:
     return main
 
 
-def as_positions(rows: Any, n_rows: int, number: int = 0) -> Ints:
+def as_positions(rows: ArrayLike, n_rows: int, number: int = 0) -> Ints:
     """Return the positions that indices or a boolean mask select."""
     rows = np.asarray(rows)
     if rows.dtype == bool and rows.shape == (n_rows,):
@@ -188,7 +195,7 @@ def as_positions(rows: Any, n_rows: int, number: int = 0) -> Ints:
     return positions % n_rows if positions.min() < 0 else positions
 
 
-def check_groups_whole(groups: Ints, train: Any, test: Any, where: str) -> None:
+def check_groups_whole(groups: Ints, train: Ints, test: Ints, where: str) -> None:
     """Refuse a split that has rows of one group on both sides."""
     tested = np.zeros(len(groups), dtype=bool)
     tested[groups[test]] = True
@@ -201,7 +208,9 @@ def check_groups_whole(groups: Ints, train: Any, test: Any, where: str) -> None:
         )
 
 
-def _check_split(pair: Any, number: int, targets: Targets) -> tuple[Ints, Ints, bool]:
+def _check_split(
+    pair: tuple[ArrayLike, ArrayLike], number: int, targets: Targets
+) -> tuple[Ints, Ints, bool]:
     """Return the training rows, the test rows, and whether the first are just the rest."""
     if count_rows(pair) != 2:
         raise TypeError(f"In cv, split {number} is not a pair (train, test); got {pair!r:.60}.")

@@ -7,7 +7,7 @@ from dataclasses import dataclass, field
 from typing import Any
 
 from sklearn import metrics
-from sklearn.base import ClassifierMixin, RegressorMixin, is_classifier
+from sklearn.base import BaseEstimator, ClassifierMixin, RegressorMixin, is_classifier
 from sklearn.dummy import DummyClassifier, DummyRegressor
 from sklearn.feature_selection import RFE
 from sklearn.linear_model import RANSACRegressor
@@ -27,7 +27,7 @@ from ..losses._regression import Pinball
 from ..losses._table import LOSSES
 
 # By function and by its `average`, the built-in loss for a scorer with default arguments.
-_LOSS_OF_SCORER: dict[tuple[Any, str | None], str] = {
+_LOSS_OF_SCORER: dict[tuple[object, str | None], str] = {
     (metrics.accuracy_score, None): "one_minus_accuracy",
     (metrics.balanced_accuracy_score, None): "one_minus_balanced_accuracy",
     (metrics.precision_score, "binary"): "one_minus_precision",
@@ -53,7 +53,7 @@ _LIKELIHOOD_RATIOS: dict[str, Callable[[], Loss]] = {
     "positive_likelihood_ratio": NegatedPositiveLikelihoodRatio,
     "negative_likelihood_ratio": NegativeLikelihoodRatio,
 }
-_OF_PROBABILITIES: dict[Any, Callable[[], Loss]] = {
+_OF_PROBABILITIES: dict[object, Callable[[], Loss]] = {
     metrics.roc_auc_score: OneMinusAUCOfProbabilities,
     metrics.average_precision_score: OneMinusAveragePrecisionOfProbabilities,
 }
@@ -156,7 +156,7 @@ _SCORES_BY_NAME = {
 _DELEGATES = (RFE, RANSACRegressor, SelfTrainingClassifier)
 
 
-def is_scorer(spec: Any) -> bool:
+def is_scorer(spec: object) -> bool:
     """Return whether something is called as ``scorer(estimator, X, y)``, not as a loss is."""
     if is_stock_scorer(spec):
         return True
@@ -194,12 +194,12 @@ class ScorerDefinition:
     methods: tuple[str, ...] = ()
 
     @classmethod
-    def of(cls, scorer: Any) -> "ScorerDefinition":
+    def of(cls, scorer: object) -> "ScorerDefinition":
         """Return what a scorer was made of."""
         arguments = scorer_arguments(scorer)
         return cls(scorer) if arguments is None else cls(*arguments)
 
-    def assembled(self, **keywords: Any) -> Any:
+    def assembled(self, **keywords: object) -> Any:
         """Return the scorer, with some keywords changed."""
         return metrics.make_scorer(
             self.function,
@@ -258,7 +258,7 @@ class ScorerDefinition:
         )
 
     @property
-    def pos_label(self) -> Any:
+    def pos_label(self) -> object:
         """The class that the scorer takes as positive, if it names one."""
         is_averaged = self.methods == ("predict",) and self._average not in (None, "binary")
         return None if is_averaged or not self.methods else self._argument("pos_label")
@@ -317,14 +317,14 @@ class ScorerDefinition:
     def _average(self) -> Any:
         return self._argument("average") if self.is_stock else None
 
-    def _argument(self, name: str) -> Any:
+    def _argument(self, name: str) -> object:
         declared = self._declared.get(name)
         default = (
             None if declared is None or declared.default is declared.empty else declared.default
         )
         return self.keywords.get(name, default)
 
-    def _is_default(self, name: str, value: Any) -> bool:
+    def _is_default(self, name: str, value: object) -> bool:
         default = (
             self._declared[name].default if name in self._declared else inspect.Parameter.empty
         )
@@ -374,7 +374,7 @@ def behind_own_score(spec: Any) -> Any:
     return spec if model is None else default_scoring(model) or spec
 
 
-def default_scoring(estimator: Any) -> str | None:
+def default_scoring(estimator: BaseEstimator) -> str | None:
     """Return "accuracy" or "r2" if that is what the model's `score` computes."""
     model = final_step(estimator)[1]
     owner = next((base for base in type(model).__mro__ if "score" in vars(base)), None)

@@ -9,7 +9,7 @@ import numpy as np
 from scipy import sparse
 from sklearn import metrics
 from sklearn.base import BaseEstimator
-from sklearn.utils import ClassifierTags
+from sklearn.utils import ClassifierTags, Tags
 
 from .._data.columns import find_labels, is_frame
 from .._data.predictions import HeldOut, signed_copy
@@ -43,7 +43,7 @@ class _Shape:
     def __init__(self, n_rows: int) -> None:
         self.n_rows = n_rows
 
-    def __getitem__(self, axis: Any) -> int:
+    def __getitem__(self, axis: object) -> int:
         if axis != 0:
             raise NeedsMore("the features X")
         return self.n_rows
@@ -58,7 +58,7 @@ class HiddenFeatures:
     def __len__(self) -> int:
         return self.shape[0]
 
-    def _refuse(self, *arguments: Any, **keywords: Any) -> NoReturn:
+    def _refuse(self, *arguments: object, **keywords: object) -> NoReturn:
         raise NeedsMore("the features X")
 
     __getattr__ = __getitem__ = __iter__ = __array__ = _refuse
@@ -72,17 +72,17 @@ class StandIn(BaseEstimator):
         self.responses, self.targets = responses, targets
         self.called: list[Response] = []
         if targets.classes is not None:
-            self.classes_: Any = targets.classes
+            self.classes_: Array | list[Array] = targets.classes
         elif targets.is_classification:
             self.classes_ = [np.array([0, 1])] * targets.y.shape[1]
 
-    def __getattr__(self, name: str) -> Callable[[Any], Array]:
+    def __getattr__(self, name: str) -> Callable[[object], Array]:
         if name.startswith("_") or name not in METHODS:
             raise NeedsMore(f"the model's {name}")
         if (response := METHODS[name]) not in self.responses:
             raise AttributeError(f"The model has no {name}.")
 
-        def method(X: Any) -> Array:
+        def method(X: object) -> Array:
             if not isinstance(X, HiddenFeatures):
                 raise NeedsMore("predictions for other features than X")
             self.called.append(response)
@@ -92,7 +92,7 @@ class StandIn(BaseEstimator):
         method.__name__ = name
         return method
 
-    def __sklearn_tags__(self) -> Any:
+    def __sklearn_tags__(self) -> Tags:
         tags = super().__sklearn_tags__()
         if self.targets.is_classification:
             tags.estimator_type, tags.classifier_tags = "classifier", ClassifierTags()
@@ -196,7 +196,7 @@ class ScorerLoss(Loss):
         is_maximum: bool = False,
         reads_ranks: bool = False,
         reads_counts: bool = False,
-        metadata: Mapping[str, Any] | None = None,
+        metadata: Mapping[str, object] | None = None,
     ) -> None:
         self.scorer = scorer
         self.wording = wording
@@ -287,7 +287,7 @@ def call_scorer(
     scorer: Any,
     model: StandIn,
     rows: Ints,
-    metadata: Mapping[str, Any] | None = None,
+    metadata: Mapping[str, object] | None = None,
     weights: Floats | None = None,
 ) -> Any:
     """Return what a scorer gives for a stand-in, through scikit-learn's public protocol.

@@ -27,7 +27,7 @@ class AskedScorer:
 
     name: str | None
     spec: Any
-    metadata: Mapping[str, Any] = field(default_factory=dict)
+    metadata: Mapping[str, object] = field(default_factory=dict)
 
     @property
     def scorer(self) -> Any:
@@ -43,7 +43,7 @@ class AskedScorer:
         return definition.is_of_classes or "predict" not in (definition.methods or ["predict"])
 
     @property
-    def pos_label(self) -> Any:
+    def pos_label(self) -> object:
         """The class that the scorer takes as positive, if it names one."""
         return ScorerDefinition.of(self.scorer).pos_label
 
@@ -138,12 +138,12 @@ def _resampled(trial: Trial, key: str) -> Asked:
     return Asked(trial.name, loss, "misdirected" if is_upside_down else "scorer")
 
 
-def read_metrics(specs: Any) -> list[Asked | AskedScorer]:
+def read_metrics(specs: object) -> list[Asked | AskedScorer]:
     """Return the checked `metrics`. The library's own names come before scikit-learn's."""
     return [_metric(name, spec) for name, spec in _named(specs, "metrics")]
 
 
-def read_scoring(scoring: Any) -> list[Asked | AskedScorer]:
+def read_scoring(scoring: object) -> list[Asked | AskedScorer]:
     """Return the checked `scoring`. A name means what it does in scikit-learn, if anything."""
     if callable(scoring):
         scoring = scorers_inside(scoring) or {"score": scoring}
@@ -165,7 +165,7 @@ def read_scoring(scoring: Any) -> list[Asked | AskedScorer]:
     return found
 
 
-def _named(specs: Any, parameter: str) -> list[tuple[str | None, Any]]:
+def _named(specs: object, parameter: str) -> list[tuple[str | None, Any]]:
     if isinstance(specs, Mapping):
         if wrong := [name for name in specs if not isinstance(name, str) or not name]:
             raise TypeError(f"The keys of {parameter} must be names; got {wrong[0]!r}.")

@@ -45,7 +45,7 @@ class Trial:
     name: str
     scorer: Any
     targets: Targets
-    metadata: Mapping[str, Any]
+    metadata: Mapping[str, object]
     responses: tuple[Response, ...]
     item: str | None = None
 
@@ -81,7 +81,7 @@ class Trial:
             raise self._refusal(f"can't be used here: {score}") from score
         if isinstance(score, TypeError) and definition.methods:
             # A scorer multiplies its function's answer by a sign, which hides what that was.
-            def checked(*arguments: Any, **keywords: Any) -> None:
+            def checked(*arguments: object, **keywords: object) -> None:
                 self._check_number(definition.function(*arguments, **keywords))
 
             again = replace(self, scorer=replace(definition, function=checked).assembled())

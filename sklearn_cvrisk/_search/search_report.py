@@ -6,7 +6,7 @@ from numbers import Integral
 from typing import Any
 
 import numpy as np
-from sklearn.base import clone, is_classifier
+from sklearn.base import BaseEstimator, clone, is_classifier
 from sklearn.model_selection import check_cv
 from sklearn.utils.validation import check_is_fitted
 
@@ -16,7 +16,11 @@ from .._engine.responses import offered_responses
 from .._records.context import CVRiskWarning, announce
 from .._results.choices import SearchReport
 from .._support.quiet import quietly
+from .._support.types import Rows
 from .._support.upstream import search_history
+from ..intervals._base import IntervalMethod
+from ..losses._table import MeasureLike
+from ..widenings._base import Widening
 from .arguments import Routed, Scoring, configured
 from .searches import RiskGridSearchCV, _Reporting
 
@@ -25,26 +29,26 @@ class _Repeat(RiskGridSearchCV):
     """Scores given candidates again, and reports on the one that was chosen before."""
 
     _chosen: int | None = None
-    _metric: Any = None
+    _metric: object = None
 
     def _refit_metric(self) -> Any:
         return self._metric
 
-    def _reported_index(self, fitted: Any) -> int | None:
+    def _reported_index(self, fitted: BaseEstimator) -> int | None:
         return self._chosen
 
 
 def search_report(
-    search: Any,
-    X: Any,
-    y: Any,
+    search: BaseEstimator,
+    X: Rows,
+    y: Rows,
     *,
-    loss: Any = "auto",
-    pos_label: Any = None,
-    interval: Any = "auto",
-    widening: Any = "auto",
+    loss: MeasureLike = "auto",
+    pos_label: object = None,
+    interval: str | IntervalMethod = "auto",
+    widening: float | str | Widening = "auto",
     confidence_level: float = 0.95,
-    **params: Any,
+    **params: object,
 ) -> SearchReport:
     """Report on a fitted scikit-learn search, by refitting every candidate on every split.
 
@@ -128,14 +132,16 @@ def search_report(
     return report
 
 
-def _splitter_of(search: Any, y: Any) -> Any:
+def _splitter_of(search: BaseEstimator, y: Rows) -> Any:
     """Return the search's cv, where a number means to a stock search what it does not here."""
     if isinstance(search, _Reporting) or not (search.cv is None or isinstance(search.cv, Integral)):
         return search.cv
     return check_cv(search.cv, y, classifier=is_classifier(search.estimator))
 
 
-def _check_same_data(search: Any, repeat: Any, X: Any, y: Any, params: dict[str, Any]) -> None:
+def _check_same_data(
+    search: BaseEstimator, repeat: _Repeat, X: Rows, y: Rows, params: dict[str, object]
+) -> None:
     """Refuse data that gives other scores than the search's, unless chance explains that."""
     best, column = repeat.report_.best_index, repeat.report_.candidates["mean_test_score"]
     again = clone(repeat).set_params(param_grid=[repeat.param_grid[best]], widening=1.5)
@@ -155,7 +161,7 @@ def _check_same_data(search: Any, repeat: Any, X: Any, y: Any, params: dict[str,
 
 
 def _reproduces(
-    search: Any, repeat: Any, X: Any, y: Any, params: dict[str, Any]
+    search: BaseEstimator, repeat: _Repeat, X: Rows, y: Rows, params: dict[str, object]
 ) -> tuple[bool, int]:
     """Return whether the data give what the search found, and the fits made only to tell."""
     earlier, now = search.cv_results_, repeat.cv_results_
@@ -195,7 +201,7 @@ def _close(first: Any, second: Any) -> bool:
     return np.allclose(first, second, rtol=1e-5, atol=slack, equal_nan=True)
 
 
-def _distinct_candidates(search: Any) -> tuple[list[dict[str, Any]], int | None]:
+def _distinct_candidates(search: BaseEstimator) -> tuple[list[dict[str, object]], int | None]:
     """Return the candidates and the chosen one; a halving search lists survivors again."""
     results, chosen = search_history(search), getattr(search, "best_index_", None)
     if "iter" not in results:
@@ -215,6 +221,6 @@ def _distinct_candidates(search: Any) -> tuple[list[dict[str, Any]], int | None]
     )
 
 
-def _same(first: Any, second: Any) -> bool:
+def _same(first: object, second: object) -> bool:
     # Values may be arrays or estimators, for which == does not give an answer.
     return first is second or repr(first) == repr(second)

@@ -3,7 +3,6 @@
 from collections.abc import Callable, Sequence
 from contextlib import suppress
 from functools import partial
-from typing import Any
 
 import numpy as np
 from sklearn.base import BaseEstimator
@@ -25,13 +24,13 @@ _NEWTON = ("newton", logistic.applies, logistic.solve)
 
 
 def find_closed_form(
-    estimator: Any,
+    estimator: BaseEstimator,
     data: Data,
     targets: Targets,
     families: Sequence[Splits],
     responses: Sequence[Response],
     approximate: bool,
-) -> tuple[str, Callable[[Any], list[Responses] | None]] | None:
+) -> tuple[str, Callable[[BaseEstimator], list[Responses] | None]] | None:
     """Return a route, and a function from the refit to all predictions or, to decline, None."""
     problem = Problem(data, targets, families, responses, approximate)
     for route, applies, solve in (*_EXACT, _NEWTON) if approximate else _EXACT:
@@ -42,7 +41,9 @@ def find_closed_form(
 
 
 def _attempt(
-    solve: Callable[[Any, Problem], list[Responses]], problem: Problem, refit: Any
+    solve: Callable[[BaseEstimator, Problem], list[Responses]],
+    problem: Problem,
+    refit: BaseEstimator,
 ) -> list[Responses] | None:
     try:
         with np.errstate(over="raise", invalid="raise", divide="raise"):

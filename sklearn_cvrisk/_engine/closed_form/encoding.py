@@ -13,6 +13,7 @@ from typing import Any
 
 import numpy as np
 from scipy import sparse
+from sklearn.preprocessing import OneHotEncoder
 
 from ..._support.checks import MAX_FITS
 from ..._support.types import Array, Floats, Ints
@@ -86,7 +87,7 @@ class Coordinates:
         return Coordinates(self.scales**2, self.offsets**2, self.targets, factors)
 
     @cached_property
-    def _merging(self) -> Any:
+    def _merging(self) -> sparse.csc_array:
         """The targets and factors as one matrix, with a block on its diagonal for each split."""
         assert self.targets is not None and self.factors is not None
         size, width = self.scales.size, self.scales.shape[1]
@@ -268,6 +269,7 @@ class Encoding:
             targets[own] += start
         merging = Coordinates(exists, exists, targets, factors)
         if self._is_sparse.any() and not self.steps.is_sparse:
+            assert self.steps.transformer is not None  # nothing else makes sparse columns dense
             # A sparser training set would get a sparse matrix, and then another solver or an error.
             filled = np.where(self._is_sparse, merging.merged(sums)[:, 1:] / n_rows[:, None], 1)
             density = np.average(filled, axis=1, weights=exists[:, 1:])
@@ -302,11 +304,11 @@ class Encoding:
         return np.append(1.0, np.maximum(high - self.shift, self.shift - low))
 
 
-def _is_sparse(encoder: Any) -> bool:
+def _is_sparse(encoder: OneHotEncoder | None) -> bool:
     return encoder is not None and bool(encoder.sparse_output)
 
 
-def _stack(features: Sequence[Feature], n_rows: int) -> Any:
+def _stack(features: Sequence[Feature], n_rows: int) -> Floats | sparse.csr_array:
     """Return the features' columns side by side."""
     shape, width = (len(features), n_rows), 0
     values, places = np.empty(shape), np.empty(shape, dtype=np.int32)

@@ -3,11 +3,11 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Any
 
 import numpy as np
 from scipy import linalg
 from scipy.sparse.linalg import cg
+from sklearn.base import BaseEstimator
 from sklearn.linear_model import LinearRegression, Ridge, RidgeClassifier
 
 from ..._data.splits import Splits
@@ -51,7 +51,7 @@ _SVD_EFFORT = 8
 _SMALL_WIDTH = 200
 
 
-def applies(estimator: Any, problem: Problem) -> bool:
+def applies(estimator: BaseEstimator, problem: Problem) -> bool:
     """Return whether this is exactly such a model, with settings that the algebra matches."""
     steps = read_steps(estimator)
     if not is_matched(model := steps.model, Ridge, LinearRegression, RidgeClassifier):
@@ -107,7 +107,7 @@ def _is_quicker(
     return pays(grams + n_systems * each_system, real_fits)
 
 
-def solve(refit: Any, problem: Problem) -> list[Responses]:
+def solve(refit: BaseEstimator, problem: Problem) -> list[Responses]:
     """Return the predictions of every family of splits."""
     steps = read_steps(refit, is_fitted=True)
     model, targets, weights = steps.model, problem.targets, problem.weights(steps.weight_names[1])
@@ -197,7 +197,7 @@ class LeastSquares:
     weights: Floats | None
     alpha: float
     has_intercept: bool
-    limits: dict[str, Any] | None
+    limits: dict[str, float | None] | None
     cutoff: float
     families: Sequence[Splits]
 

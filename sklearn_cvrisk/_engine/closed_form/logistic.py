@@ -9,10 +9,10 @@ The table, beta and theta are those of `encoding`.
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Any
 
 import numpy as np
 from scipy.special import expit
+from sklearn.base import BaseEstimator
 from sklearn.linear_model import LogisticRegression
 from sklearn.utils.class_weight import compute_class_weight
 
@@ -359,7 +359,7 @@ def _times(matrices: Floats, vectors: Floats) -> Floats:
     return np.asarray((matrices @ vectors[..., None])[..., 0])
 
 
-def applies(estimator: Any, problem: Problem) -> bool:
+def applies(estimator: BaseEstimator, problem: Problem) -> bool:
     """Return whether this is exactly such a model, with an L2 penalty or none, on dense data."""
     steps, classes = read_steps(estimator), problem.targets.classes
     model = steps.model
@@ -373,7 +373,7 @@ def applies(estimator: Any, problem: Problem) -> bool:
     )
 
 
-def solve(refit: Any, problem: Problem) -> list[Responses]:
+def solve(refit: BaseEstimator, problem: Problem) -> list[Responses]:
     """Return the predictions of every family of splits."""
     steps = read_steps(refit, is_fitted=True)
     model = steps.model
@@ -450,7 +450,11 @@ def _restate(encoding: Encoding, problem: Problem) -> Newton:
 
 
 def _stopping_error(
-    newton: Newton, model: Any, problem: Problem, decisions: list[Floats], error_per_tol: Floats
+    newton: Newton,
+    model: LogisticRegression,
+    problem: Problem,
+    decisions: list[Floats],
+    error_per_tol: Floats,
 ) -> tuple[float, float]:
     """Return how far real fits' log loss, and their decision values, may lie from the optima's.
 

@@ -1,9 +1,8 @@
 """Models of pairs of rows: KernelRidge on any splits, and leave-one-out for nearest neighbours."""
 
-from typing import Any
-
 import numpy as np
 from scipy import linalg
+from sklearn.base import BaseEstimator
 from sklearn.kernel_ridge import KernelRidge
 from sklearn.metrics.pairwise import pairwise_kernels
 from sklearn.neighbors import KNeighborsClassifier, KNeighborsRegressor
@@ -42,7 +41,7 @@ _VOTE_TIE = 1e-7
 _TIMES_ROUNDING = 1e5
 
 
-def applies_to_kernel(estimator: Any, problem: Problem) -> bool:
+def applies_to_kernel(estimator: BaseEstimator, problem: Problem) -> bool:
     """Return whether this is exactly KernelRidge, with a named kernel and one penalty."""
     return (
         is_matched(estimator, KernelRidge)
@@ -72,7 +71,7 @@ def _is_quicker(problem: Problem) -> bool:
     return pays(float(algebra), float(real_fits))
 
 
-def solve_kernel(refit: Any, problem: Problem) -> list[Responses]:
+def solve_kernel(refit: KernelRidge, problem: Problem) -> list[Responses]:
     """Return the predictions of every family of splits, from one inverse.
 
     With H the inverse of the penalised kernel, the residuals of the rows T, from the
@@ -116,7 +115,7 @@ def solve_kernel(refit: Any, problem: Problem) -> list[Responses]:
     return found
 
 
-def applies_to_neighbors(estimator: Any, problem: Problem) -> bool:
+def applies_to_neighbors(estimator: BaseEstimator, problem: Problem) -> bool:
     """Return whether this is exactly such a model, with a plain distance, under leave-one-out."""
     return (
         is_matched(estimator, KNeighborsClassifier, KNeighborsRegressor)
@@ -127,7 +126,9 @@ def applies_to_neighbors(estimator: Any, problem: Problem) -> bool:
     )
 
 
-def solve_neighbors(refit: Any, problem: Problem) -> list[Responses]:
+def solve_neighbors(
+    refit: KNeighborsClassifier | KNeighborsRegressor, problem: Problem
+) -> list[Responses]:
     """Ask the refit to skip each row itself, declining if a tie decides who is a neighbour."""
     X, classes = problem.X, problem.targets.classes
     assert X is not None

@@ -8,6 +8,8 @@ from numbers import Integral
 from typing import Any
 
 import numpy as np
+from numpy.typing import ArrayLike
+from sklearn.base import BaseEstimator
 from sklearn.compose import ColumnTransformer, make_column_selector
 from sklearn.impute import SimpleImputer
 from sklearn.pipeline import Pipeline
@@ -30,9 +32,9 @@ class Branch:
     """Some columns of X, or None for all, and the steps that they pass through in this order."""
 
     columns: Any
-    imputer: Any
-    encoder: Any
-    scaler: Any
+    imputer: SimpleImputer | None
+    encoder: OneHotEncoder | None
+    scaler: StandardScaler | None
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -42,10 +44,10 @@ class Steps:
     `weight_names` are the fit parameters that hold the scaler's weights and the model's.
     """
 
-    transformer: Any
+    transformer: ColumnTransformer | None
     branches: list[Branch]
-    scaler: Any
-    model: Any
+    scaler: StandardScaler | None
+    model: BaseEstimator
     weight_names: tuple[str | None, str]
 
     @property
@@ -61,7 +63,7 @@ class Steps:
         return any(each.encoder and each.encoder.sparse_output for each in self.branches)
 
 
-def read_steps(estimator: Any, is_fitted: bool = False) -> Steps:
+def read_steps(estimator: BaseEstimator, is_fitted: bool = False) -> Steps:
     """Return the steps of a model or a Pipeline, declining any that the algebra doesn't match."""
     model, before, scaler_weights, weights = estimator, [], None, "sample_weight"
     if is_matched(estimator, Pipeline):
@@ -83,13 +85,13 @@ def read_steps(estimator: Any, is_fitted: bool = False) -> Steps:
     )
 
 
-def _flattened(step: Any) -> list[Any]:
+def _flattened(step: Any) -> list[BaseEstimator]:
     if is_matched(step, Pipeline):
         return [each for _, inner in step.steps for each in _flattened(inner)]
     return [] if step is None or step == "passthrough" else [step]
 
 
-def _branches(transformer: Any, is_fitted: bool) -> Iterator[Branch]:
+def _branches(transformer: ColumnTransformer, is_fitted: bool) -> Iterator[Branch]:
     given = [*transformer.transformers, ("remainder", transformer.remainder, None)]
     require([isinstance(each, tuple) and len(each) == 3 for each in given])
     used = transformer.transformers_ if is_fitted else given
@@ -106,7 +108,7 @@ def _is_empty(outputs: slice) -> bool:
     return bool(outputs.start == outputs.stop)
 
 
-def _branch(columns: Any, chain: list[Any]) -> Branch:
+def _branch(columns: Any, chain: list[BaseEstimator]) -> Branch:
     imputer, encoder, scaler = (
         chain.pop(0) if chain and is_matched(chain[0], kind) else None
         for kind in (SimpleImputer, OneHotEncoder, StandardScaler)
@@ -131,7 +133,9 @@ class Feature:
         """The greatest size in each of the columns. All but the first hold only 0 and 1."""
         return np.append(np.max(np.abs(self.values)), np.ones(self.width - 1))
 
-    def learn(self, sums: Floats, trains: Trains, n_rows: Floats) -> tuple[Any, Any, Any]:
+    def learn(
+        self, sums: Floats, trains: Trains, n_rows: Floats
+    ) -> tuple[ArrayLike, ArrayLike, ArrayLike]:
         """Return how each training set makes the model's columns, given its sums of the table's.
 
         That is, with a line for each set: the model's column that each of the table's is added
@@ -143,7 +147,9 @@ class Feature:
 class Indicator(Feature):
     """Whether a number is missing. The model sees it only if some training row's is."""
 
-    def learn(self, sums: Floats, trains: Trains, n_rows: Floats) -> tuple[Any, Any, Any]:
+    def learn(
+        self, sums: Floats, trains: Trains, n_rows: Floats
+    ) -> tuple[ArrayLike, ArrayLike, ArrayLike]:
         return 0, 1, sums > 0
 
 
@@ -157,7 +163,9 @@ class Imputed(Feature):
         super().__init__(is_missing, np.where(is_missing, 1, column - centre), 2, centre)
         self.strategy, self.fill = strategy, fill - centre
 
-    def learn(self, sums: Floats, trains: Trains, n_rows: Floats) -> tuple[Any, Any, Any]:
+    def learn(
+        self, sums: Floats, trains: Trains, n_rows: Floats
+    ) -> tuple[ArrayLike, ArrayLike, ArrayLike]:
         n_known = n_rows - sums[:, 1]
         require(n_known > 0)  # or else the imputer may drop the column
         factors = np.ones_like(sums)
@@ -204,7 +212,9 @@ class Categories(Feature):
     """
 
     def __init__(self, column: Array, branch: Branch, number: int) -> None:
-        self.encoder, imputer = branch.encoder, branch.imputer
+        assert branch.encoder is not None
+        self.encoder: OneHotEncoder = branch.encoder
+        imputer = branch.imputer
         categories = self.encoder.categories_[number].tolist()
         self.spare = len(categories)
         places = {category: place for place, category in enumerate(categories)}
@@ -221,12 +231,15 @@ class Categories(Feature):
             require(found >= 0)
         self.is_imputed = bool(found.max() == self.spare)
         if self.is_imputed:
+            assert imputer is not None
             # In a tie for the most frequent, None has no place in the order.
             require(self.fill is not None if imputer.strategy == "constant" else not has_none)
         is_grouped = self.encoder.min_frequency or self.encoder.max_categories
         super().__init__(found, 1, self.spare + bool(self.is_imputed or is_grouped))
 
-    def learn(self, sums: Floats, trains: Trains, n_rows: Floats) -> tuple[Any, Any, Any]:
+    def learn(
+        self, sums: Floats, trains: Trains, n_rows: Floats
+    ) -> tuple[ArrayLike, ArrayLike, ArrayLike]:
         encoder, spare, splits = self.encoder, self.spare, np.arange(len(sums))
         counts = sums[:, :spare].copy()
         fills = counts.argmax(axis=1) if self.fill is None else self.fill

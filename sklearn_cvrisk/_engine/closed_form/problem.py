@@ -9,9 +9,9 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from numbers import Integral, Real
-from typing import Any
 
 import numpy as np
+from numpy.typing import ArrayLike
 from scipy import sparse
 from sklearn.compose import ColumnTransformer
 from sklearn.impute import SimpleImputer
@@ -55,7 +55,7 @@ _RIDGE = _LINEAR | {
     "tol": (Real,),
     "max_iter": (None, Integral),
 }
-_NEIGHBORS: dict[str, Any] = {
+_NEIGHBORS: Mapping[str, tuple[object, ...]] = {
     "n_neighbors": (Integral,),
     "weights": ("uniform", "distance", None),
     "metric": ("minkowski", "euclidean", "l2", "manhattan", "cityblock", "l1", "chebyshev"),
@@ -67,7 +67,7 @@ _NEIGHBORS: dict[str, Any] = {
 # These stop at a small gradient. sag and saga stop at a small change, which can be far off.
 GRADIENT_SOLVERS = ("lbfgs", "newton-cg", "newton-cholesky", "liblinear")
 # For each parameter, as `settings_of` spells it, the values and the types that are matched.
-_MATCHED: dict[type, dict[str, Any]] = {
+_MATCHED: dict[type, Mapping[str, tuple[object, ...]]] = {
     LinearRegression: _LINEAR | {"tol": (Real,)},
     Ridge: _RIDGE,
     RidgeClassifier: _RIDGE | {"class_weight": (None, dict)},
@@ -132,7 +132,7 @@ class Declined(Exception):
     """The algebra might not equal real fits here."""
 
 
-def require(condition: Any) -> None:
+def require(condition: ArrayLike) -> None:
     """Decline unless a condition holds everywhere."""
     if not np.all(condition):
         raise Declined
@@ -210,7 +210,7 @@ def require_no_outlier(Y: Floats) -> None:
     require(np.ptp(Y, axis=0) <= _MAX_RANGE_RATIO * typical_range)
 
 
-def require_agreement(ours: Floats, theirs: Any, y: Floats) -> None:
+def require_agreement(ours: Floats, theirs: ArrayLike, y: Floats) -> None:
     """Decline unless the algebra reproduces the refit's predictions."""
     gaps = np.abs(ours - np.reshape(theirs, ours.shape))
     require(gaps <= _AGREEMENT * y.std(axis=0) + _ROUNDING * np.abs(ours))
@@ -235,7 +235,7 @@ def pays(ours: float, theirs: float) -> bool:
     return bool(ours < max(_NEAR_TIE * theirs, _NEGLIGIBLE_CALLS * FIT_CALL))
 
 
-def is_matched(model: Any, *classes: type) -> bool:
+def is_matched(model: object, *classes: type) -> bool:
     """Return whether a model is exactly of one of some classes, with settings that are matched.
 
     A parameter that isn't listed must be at its default, which the refit then checks.

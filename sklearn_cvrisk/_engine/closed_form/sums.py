@@ -7,7 +7,6 @@ from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from itertools import accumulate
-from typing import Any
 
 import numpy as np
 from scipy import sparse
@@ -92,7 +91,7 @@ class Batch:
         each = zip(self.runs, self._starts, owned, strict=False)
         return np.concatenate([run.counts(own - start) for run, start, own in each if len(own)])
 
-    def predict(self, features: Any, coefficients: Floats) -> Floats:
+    def predict(self, features: Floats | sparse.csr_array, coefficients: Floats) -> Floats:
         """Return the test rows' predictions, given coefficients (splits, features, outputs)."""
         (n_models, width, n_outputs), rows = coefficients.shape, self.rows
         if (self.sizes == 1).all():
