@@ -19,7 +19,7 @@ from .._engine.models import final_step, is_search
 from .._records.context import Context
 from .._records.estimate import Estimate, Measure, as_measure
 from .._scorers.inspection import ScorerDefinition
-from .._support.types import Bounds, Floats, Response, Responses
+from .._support.types import Array, Bounds, Floats, Response, Responses
 from ..losses._base import Loss, Traits, Undefined, need_two_classes
 from ..losses._metric import Identity, Metric
 from ..losses._ranking import rank_levels
@@ -183,25 +183,40 @@ def _place(held_out: HeldOut, *, by_recall: bool = False) -> _Placed:
     return _Placed(above / totals, (at_level[levels] + gap) / totals)
 
 
+class SortedScores:
+    """Lets the points of one curve sort each family of splits' scores only once."""
+
+    def __init__(self) -> None:
+        self._known: list[tuple[Array, _Placed]] = []
+
+    def placed(self, held_out: HeldOut, *, by_recall: bool) -> _Placed:
+        """Return the place of each of these predictions along the curve."""
+        for scores, placed in self._known:
+            if scores is held_out.y_pred:
+                return placed
+        placed = _place(held_out, by_recall=by_recall)
+        self._known.append((held_out.y_pred, placed))
+        return placed
+
+
 class _AtRate(Loss):
-    """A point of a curve, at the threshold that gives a rate. A curve's points share `sorts`."""
+    """A point of a curve, at the threshold that gives a rate."""
 
     response = "score"
     bounds = (0.0, 1.0)
     traits = Traits(needs="binary", is_row_mean=False, is_proportion=True)
 
-    def __init__(self, rate: float, sorts: dict[int, _Placed]) -> None:
+    def __init__(self, rate: float, scores: SortedScores) -> None:
         self.rate = rate
-        self.sorts = sorts
+        self.scores = scores
 
     def _placed(self, held_out: HeldOut, *, by_recall: bool = False) -> _Placed:
         need_two_classes(held_out)
-        if id(held_out.y_pred) not in self.sorts:
-            self.sorts[id(held_out.y_pred)] = _place(held_out, by_recall=by_recall)
-        return self.sorts[id(held_out.y_pred)]
+        return self.scores.placed(held_out, by_recall=by_recall)
 
     def _range(self, count: float) -> Bounds:
         """Return where the threshold's true rate may lie, over which the curve's slope is taken."""
+        # Two standard errors of that rate.
         reach = 2 * math.sqrt(self.rate * (1 - self.rate) / count)
         return max(self.rate - reach, 0), min(self.rate + reach, 1)
 

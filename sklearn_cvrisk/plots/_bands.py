@@ -16,6 +16,7 @@ from .._estimation.thresholds import (
     FalseAtRecall,
     MissedAtRate,
     RateInBin,
+    SortedScores,
     binary_predictions,
     estimate_points,
 )
@@ -212,8 +213,8 @@ class RocBandDisplay(Band):
         """
         record, settings = record_of(result_of(result))
         binary_predictions(record, "score", "A ROC curve")
-        rates, sorts = read_grid(_RATES if fpr is None else fpr, "fpr"), dict[int, Any]()
-        points = estimate_points(record, settings, (MissedAtRate(rate, sorts) for rate in rates))
+        rates, scores = read_grid(_RATES if fpr is None else fpr, "fpr"), SortedScores()
+        points = estimate_points(record, settings, (MissedAtRate(rate, scores) for rate in rates))
         return cls(fpr=rates, **band_of(points, "tpr")).plot(ax, name=name, **kwargs)
 
     def _points(self) -> tuple[Floats, Floats]:
@@ -296,8 +297,8 @@ class PrecisionRecallBandDisplay(Band):
         """
         record, settings = record_of(result_of(result))
         predictions = binary_predictions(record, "score", "A precision-recall curve")
-        rates, sorts = read_grid(_RECALLS if recall is None else recall, "recall"), dict[int, Any]()
-        points = estimate_points(record, settings, (FalseAtRecall(rate, sorts) for rate in rates))
+        rates, scores = read_grid(_RECALLS if recall is None else recall, "recall"), SortedScores()
+        points = estimate_points(record, settings, (FalseAtRecall(rate, scores) for rate in rates))
         display = cls(
             recall=rates, prevalence=_prevalence(predictions), **band_of(points, "precision")
         )
