@@ -210,16 +210,17 @@ def fit_sample(
 ) -> tuple[list[RiskResult], Estimator]:
     """Return a result for each widening, and the refit."""
     targets, weights = population.targets, population.weights
+    time = None if targets.time is None else targets.time[rows]
     metadata = route_fit(
         model,
         None if targets.groups is None else targets.groups[rows],
         None if weights is None else weights[rows],
         {},
+        time,
     )
     X, y = population.features(rows, rows), take(population.y, rows)
     # All draws have the table's classes, or a draw that lacks one would be on another scale.
     classes = None if targets.is_inferred else targets.classes
-    time = None if targets.time is None else targets.time[rows]
     request = read_wrapper(model, X, y, metadata, classes, time)
     request = replace(
         request, refit=True, store_predictions=False, workers=Workers(), random_state=seed

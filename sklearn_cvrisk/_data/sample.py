@@ -9,8 +9,8 @@ from scipy import special
 
 from .._support.types import Bounds, Floats, Ints
 
-# Where Hall's cube root gives way to its tangent; see `_hall_arm`. A heuristic: at 95%, the
-# skewness of the mean is then about 0.39.
+# Where Hall's cube root gives way to its tangent; see `_hall_arm`. A heuristic: at 95% with
+# many rows, the skewness of the mean is then about 0.39.
 _HALL_LIMIT = 0.8
 
 
@@ -44,16 +44,16 @@ def _hall_arm(quantile: float, skewness: float) -> float:
     """Return the upper arm in standard errors.
 
     With a the skewness, Hall's (1992) g(T) = T + a·T²/3 + a²·T³/27 + a/6 is nearly normal. Solving
-    g(-arm) = -quantile gives arm = (3/a)·(1 - cbrt(1 - u)), where u = a·(quantile + a/6).
+    g(-arm) = -quantile gives arm = (3/a)·(1 - cbrt(1 - x)), where x = a·(quantile + a/6).
 
-    The cube root is vertical at u = 1, where the arm doubles and then shrinks again.
+    The cube root is vertical at x = 1, where the arm doubles and then shrinks again.
     Following the tangent from just before that point keeps it smooth and increasing.
     """
     if abs(skewness) < 1e-8:
         return quantile
-    u = skewness * (quantile + skewness / 6)
-    root = math.cbrt(1 - min(u, _HALL_LIMIT))
-    along_tangent = max(0.0, u - _HALL_LIMIT) / (3 * root**2)
+    x = skewness * (quantile + skewness / 6)
+    root = math.cbrt(1 - min(x, _HALL_LIMIT))
+    along_tangent = max(0.0, x - _HALL_LIMIT) / (3 * root**2)
     return 3 / skewness * (1 - root + along_tangent)
 
 

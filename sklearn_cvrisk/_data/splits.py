@@ -30,13 +30,11 @@ class Layout:
     A fold is one held-out block of one split. `folds` numbers them in the order of
     `shape`, which is (repeats, splits, blocks held out by a split); it is None when
     unknown. `rows` is ``slice(None)`` when every row appears once, in order.
-    `is_of_whole_folds` says that each fold was made by joining folds of the main splits.
     """
 
     rows: Ints | slice
     folds: Ints | None
     shape: tuple[int, int, int]
-    is_of_whole_folds: bool = False
 
     def __post_init__(self) -> None:
         # Every metric shares them, a user's loss included.
@@ -59,19 +57,6 @@ class Layout:
             rows=np.flatnonzero(mask) if isinstance(self.rows, slice) else self.rows[mask],
             folds=None if self.folds is None else self.folds[mask],
         )
-
-    def lies_within(self, outer: "Layout") -> bool:
-        """Return whether each row is in some fold that is part of a single fold of `outer`."""
-        if self.folds is None or outer.folds is None:
-            return outer.folds is None
-        rows = np.arange(len(self.folds)) if isinstance(self.rows, slice) else self.rows
-        outer_rows = np.arange(len(outer.folds)) if isinstance(outer.rows, slice) else outer.rows
-        outer_fold_of_row = np.zeros(max(rows.max(), outer_rows.max()) + 1, dtype=np.intp)
-        outer_fold_of_row[outer_rows] = outer.folds
-
-        pairs = np.unique(np.column_stack([self.folds, outer_fold_of_row[rows]]), axis=0)
-        is_whole = np.bincount(pairs[:, 0])[self.folds] == 1
-        return bool(np.bincount(rows, is_whole)[rows].all())
 
     @cached_property
     def is_shuffled(self) -> bool:
@@ -136,8 +121,6 @@ class Splits:
     _orders: Mapping[int, Ints] = field(default_factory=dict)
     # Likewise the order of the test rows, which only a scorer may notice.
     _test_orders: Mapping[int, Ints] = field(default_factory=dict)
-    # Whether each block was made by joining folds of the main splits.
-    _of_whole_folds: bool = False
 
     def __len__(self) -> int:
         return len(self.blocks) * len(self.held_out)
@@ -203,7 +186,6 @@ class Splits:
             rows=rows.astype(np.int32) if n_rows < 2**31 else rows,
             folds=np.repeat(as_small_ints(np.arange(len(sizes))), sizes),
             shape=(n_repeats, self.held_out.shape[0], self.held_out.shape[1]),
-            is_of_whole_folds=self._of_whole_folds,
         )
 
 

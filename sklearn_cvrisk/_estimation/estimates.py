@@ -2,14 +2,14 @@
 
 from dataclasses import dataclass, replace
 
-from .._records.estimate import Baseline, Estimate, in_own_units
+from .._records.estimate import Baseline, Estimate, Widened, in_own_units
 from .._support.strategies import copy_for
 from ..intervals._base import IntervalMethod
 from ..intervals._means import Student
 from ..intervals._table import Auto, holdout_interval
 from ..widenings._base import FixedFactor, Widening
 from ..widenings._budget import ErrorBudget, width_ratio
-from ..widenings._ends import log_scale_floor, make_ends
+from ..widenings._ends import Ends, log_scale_floor, make_ends
 from ..widenings._halves import MIN_FACTOR, SATURATED, Halves, add_halves, add_unshared_halves
 from ..widenings._table import HALVES, is_auto
 from .backtest import Backtest, in_time
@@ -60,21 +60,37 @@ def _has_halves(losses: RowLosses) -> bool:
 
 
 def estimate(
-    losses: RowLosses, settings: Settings, *, strict: bool = False, whole: Estimate | None = None
+    losses: RowLosses, settings: Settings, *, strict: bool = False, whole: Ends | None = None
 ) -> Estimate:
     """Return the estimate in the metric's own units.
 
-    If `strict`, an interval that can't apply is refused, and not replaced by the default. For a
-    subgroup, a caller that has the estimate of all rows with these settings passes it as `whole`.
+    If `strict`, an interval that can't apply is refused, and not replaced by the default. A caller
+    with many subgroups passes the `ends_of_rows` of all rows as `whole`, to have it made once.
     """
     budget = error_budget(losses, settings, strict=strict, whole=whole)
     return _as_estimate(budget, losses, settings)
 
 
 def error_budget(
-    losses: RowLosses, settings: Settings, *, strict: bool = False, whole: Estimate | None = None
+    losses: RowLosses, settings: Settings, *, strict: bool = False, whole: Ends | None = None
 ) -> ErrorBudget:
-    """Return all that is known of the error. A new source of variance is a `plus` at the end."""
+    """Return all that is known of the error.
+
+    A new source of variance is a `plus` here, after the budget of the rows. Subgroups, baselines
+    and differences borrow only from that one, and so count the new source once, as their own.
+    """
+    return _budget_of_rows(losses, settings, strict=strict, whole=whole)
+
+
+def ends_of_rows(losses: RowLosses, settings: Settings) -> Ends:
+    """Return the loss's intervals as far as another estimate may borrow their widening."""
+    return make_ends(_budget_of_rows(losses, settings))
+
+
+def _budget_of_rows(
+    losses: RowLosses, settings: Settings, *, strict: bool = False, whole: Ends | None = None
+) -> ErrorBudget:
+    """Return the error that comes from having only these rows to train, choose and test on."""
     sample, metric = losses.sample, losses.metric
     method = in_time(settings.interval if strict else settings.interval_for(losses), losses)
     holdout, se = holdout_interval(method, sample, settings.confidence_level)
@@ -118,17 +134,19 @@ def _as_estimate(budget: ErrorBudget, losses: RowLosses, settings: Settings) -> 
 def _add_test_set(budget: ErrorBudget, losses: RowLosses, method: IntervalMethod) -> ErrorBudget:
     """Add what one model's test set needs, which is no factor: lasting shocks, or skew."""
     sample = budget.sample
+    if budget.span and not budget.standard_error:  # only a bound for unseen rows can be given
+        return budget
     if losses.time is not None:
         return _add_answer(budget, Backtest(losses, factor=1), losses)
     is_default_t = type(method) is Auto and type(method.method_for(sample)) is Student
     is_plain_mean = sample.trials is None and sample.can_only_gain and not budget.is_ratio
     if is_default_t and is_plain_mean and sample.standard_error:
-        return replace(budget, method="skew_adjusted", skewed_up_to=1.0)
+        return replace(budget, method="skew_adjusted", f0=1.0)
     return budget
 
 
 def _add_widening(
-    budget: ErrorBudget, losses: RowLosses, settings: Settings, whole: Estimate | None
+    budget: ErrorBudget, losses: RowLosses, settings: Settings, whole: Ends | None
 ) -> ErrorBudget:
     """Add what cross-validation needs beyond a test set."""
     widening, note = settings.widening_for(losses)
@@ -138,9 +156,9 @@ def _add_widening(
     budget = replace(budget, note=note)
 
     if widening.needs_fits and losses.whole is not None:
-        return _add_whole(budget, losses.whole, whole or estimate(losses.whole, settings))
+        return _add_whole(budget, losses.whole, whole or ends_of_rows(losses.whole, settings))
     if isinstance(widening, Halves) and losses.operands and not losses.shares_splits:
-        a, b = (estimate(each.as_loss(), settings) for each in losses.operands)
+        a, b = (ends_of_rows(each, settings) for each in losses.operands)
         shared = None if losses.planned is None else losses.half_fits
         return add_unshared_halves(budget, a, b, shared)
     if type(widening) is Halves:  # a subclass may have a `widen` of its own
@@ -152,19 +170,22 @@ def _add_answer(budget: ErrorBudget, widening: Widening, losses: RowLosses) -> E
     """Add the answer of a widening that makes its own ends."""
     evidence = replace(losses.evidence, standard_error=budget.standard_error)
     answer = widening.widen(budget.holdout, copy_for(widening, evidence))
-    return budget.with_answer(widening.name, answer)
+    budget = budget.with_answer(widening.name, answer)
+    is_measured = widening.needs_fits and isinstance(answer, Widened) and answer.factor is not None
+    if is_measured and max(budget.factor, 1) < evidence.least_factor:
+        return budget.at_least("the measure's least factor", evidence.least_factor)
+    return budget
 
 
-def _add_whole(budget: ErrorBudget, all_rows: RowLosses, whole: Estimate) -> ErrorBudget:
+def _add_whole(budget: ErrorBudget, all_rows: RowLosses, whole: Ends) -> ErrorBudget:
     """Add the widening of all rows to a subgroup, whose own rows are too few to measure one."""
-    found, method = whole.widening, whole.widened_interval.method
-    assert found is not None
+    found, method = whole.found, whole.widened.method
     if found.is_open:
         return budget.opened(method, found.note)
 
     factor = found.factor
-    if factor is None and whole.interval.width:
-        factor = width_ratio(whole.widened_interval, whole.interval)
+    if factor is None and whole.plain.width:
+        factor = width_ratio(whole.widened, whole.plain)
     budget = replace(budget, method=method).at_least("all rows", factor or FixedFactor().factor)
     if found.factor is None or found.allowance is None:
         return budget
@@ -173,7 +194,7 @@ def _add_whole(budget: ErrorBudget, all_rows: RowLosses, whole: Estimate) -> Err
     allowance, floor = found.allowance, log_scale_floor(all_rows.sample)
     if floor is not None and budget.sample.can_only_gain:
         allowance *= (budget.sample.mean - floor) / (all_rows.sample.mean - floor)
-    return replace(budget, skewed_up_to=min(MIN_FACTOR, found.factor), allowance=allowance)
+    return replace(budget, f0=min(MIN_FACTOR, found.factor), allowance=allowance)
 
 
 def against_baseline(
@@ -182,7 +203,8 @@ def against_baseline(
     """Compare the model with the baseline, widening as much as the model's own interval."""
     widening, _ = settings.widening_for(losses)
     if widening is not None and widening.needs_fits:  # the baseline has no extra fits
-        widening = FixedFactor(width_ratio(risk.widened_interval, risk.interval))
+        own = ends_of_rows(losses, settings)
+        widening = FixedFactor(width_ratio(own.widened, own.plain))
     elif losses.is_backtest:
         widening = settings.widening
     is_open = risk.widening is not None and risk.widening.is_open

@@ -16,7 +16,7 @@ from .._records.estimate import Estimate, Interval, Measure, Widened, as_measure
 from .._support.types import Bounds, Floats, Ints
 from ..intervals._means import Bootstrap
 from ..intervals._table import Auto
-from .estimates import Settings, estimate
+from .estimates import Settings, ends_of_rows, estimate
 from .row_losses import RowLosses
 
 
@@ -31,7 +31,7 @@ class Gaps:
     def __init__(self, losses: Sequence[RowLosses], settings: Settings) -> None:
         def estimates(settings: Settings) -> list[Estimate]:
             all_rows = losses[0].whole
-            whole = None if all_rows is None else estimate(all_rows, settings)
+            whole = None if all_rows is None else ends_of_rows(all_rows, settings)
             return [as_measure(estimate(each, settings, whole=whole)) for each in losses]
 
         # Each subgroup's estimate at the result's own level, and at the level shared among pairs.

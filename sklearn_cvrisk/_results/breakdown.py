@@ -10,7 +10,7 @@ import numpy as np
 from .._data.columns import as_label, check_against, is_missing, label_in_words
 from .._data.splits import positions_by
 from .._diagnostics.several_results import gathered, undefined_risk
-from .._estimation.estimates import Settings
+from .._estimation.estimates import Settings, ends_of_rows
 from .._estimation.gaps import Gaps
 from .._estimation.recording import Record
 from .._estimation.row_losses import RowLosses
@@ -26,6 +26,7 @@ from .._report.reportable import Reportable
 from .._support.checks import check_flag
 from .._support.types import Ints
 from ..losses._base import Undefined
+from ..widenings._ends import Ends
 
 # Always RiskResult, which imports this module for its method `by`.
 Result = TypeVar("Result", bound=RiskLike, covariant=True)
@@ -179,7 +180,9 @@ class Breakdown(Reportable, Mapping[Any, Result | None]):
 
 
 def break_down(
-    result: Built, labels: object, build: Callable[[Record, Settings], Built]
+    result: Built,
+    labels: object,
+    build: Callable[[Record, Settings, Mapping[RowLosses, Ends]], Built],
 ) -> Breakdown[Built]:
     """Return the result of each subgroup, which `build` makes from its record."""
     record, settings = record_of(result)
@@ -189,6 +192,7 @@ def break_down(
     check_against(predictions.targets.index_digests, labels=labels)
     is_own = has_own_rows_only(record, length, "labels")
 
+    wholes = {losses: ends_of_rows(losses, settings) for losses in whole.scored}
     subgroups: list[Subgroup[Built]] = []
     for label, members in positions.items():
         if record.members is not None:
@@ -200,7 +204,7 @@ def break_down(
         if record.context.subgroup is not None:
             words = f"{record.context.subgroup}, {words}"
         try:
-            found = build(subgroup_record(whole, members, words, settings), settings)
+            found = build(subgroup_record(whole, members, words, settings), settings, wholes)
         except Undefined as error:
             count = count_tested(predictions_of(predictions, members))
             subgroups.append(

@@ -25,6 +25,7 @@ from ..intervals._base import IntervalMethod
 from ..intervals._table import get_interval
 from ..losses._table import Measures
 from ..widenings._base import Widening
+from ..widenings._ends import Ends
 from ..widenings._table import get_free_widening, get_widening, is_auto, plan_of
 from .breakdown import Breakdown, break_down
 from .reevaluation import revise
@@ -361,12 +362,22 @@ class RiskResult(Reportable):
         return risk_report.one_line(self)
 
 
-def build_result(record: Record, settings: Settings) -> RiskResult:
-    """Compute every interval and diagnostic of a record."""
+def build_result(
+    record: Record, settings: Settings, wholes: Mapping[RowLosses, Ends] | None = None
+) -> RiskResult:
+    """Compute every interval and diagnostic of a record.
+
+    For a subgroup, `wholes` may hold what it borrows from each of the losses of all rows.
+    """
+
+    def estimated(losses: RowLosses, *, strict: bool = False) -> Estimate:
+        whole = wholes.get(losses.whole) if wholes and losses.whole else None
+        return estimate(losses, settings, strict=strict, whole=whole)
+
     loss = record.loss
-    risk = estimate(loss, settings, strict=True)
+    risk = estimated(loss, strict=True)
     metrics = {
-        name: replace(estimate(losses, settings), baseline=record.baseline_values.get(name))
+        name: replace(estimated(losses), baseline=record.baseline_values.get(name))
         for name, losses in record.metrics.items()
     }
     baseline = None

@@ -282,24 +282,10 @@ def _renamed(**new_names: str) -> Callable[[Fields], Fields]:
     return lambda state: {new_names.get(name, name): value for name, value in state.items()}
 
 
-def _with_kind_of_halves(state: Fields) -> Fields:
-    """Whether the halves are whole folds was read from the layouts, and is now stated."""
-    layouts = state["layouts"]
-    if "halves" not in layouts or not layouts["main"].lies_within(layouts["halves"]):
-        return state
-    halves = replace(layouts["halves"], is_of_whole_folds=True)
-    return state | {"layouts": layouts | {"halves": halves}}
-
-
-def _row_losses_of_3(state: Fields) -> Fields:
-    return _with_kind_of_halves(_renamed(untipped="constant_risk")(state))
-
-
 _FROM_3: Step = {
     "Context": _renamed(y_wanders="y_is_autocorrelated"),
     "Metric": _renamed(top="score_offset"),
-    "Predictions": _with_kind_of_halves,
-    "RowLosses": _row_losses_of_3,
+    "RowLosses": _renamed(untipped="constant_risk"),
     "Selection": _renamed(least_factor="rivals_factor"),
 }
 

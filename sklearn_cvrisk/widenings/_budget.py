@@ -57,9 +57,10 @@ class ErrorBudget:
         The name of the widened interval; None if nothing widened it.
     components : tuple of Component
         The further variances. Together they give the `factor`.
-    skewed_up_to : float or None
-        If set, the arms are made anew, and follow the skew of the losses up to this factor.
-        Otherwise those of `given`, or else of `holdout`, are stretched.
+    f0 : float or None
+        A measured widening's least factor. If set, the ends are made anew from the losses, whose
+        skew they follow up to this factor. Otherwise the arms of an interval are stretched: those
+        of `given`, or else of `holdout`.
     given : Widened or None
         The answer of a widening that makes its own ends. Components widen it further.
     allowance : float or None
@@ -88,7 +89,7 @@ class ErrorBudget:
     method: str | None = None
 
     components: tuple[Component, ...] = ()
-    skewed_up_to: float | None = None
+    f0: float | None = None
     given: Widened | None = None
 
     allowance: float | None = None
@@ -139,7 +140,10 @@ class ErrorBudget:
         return replace(self, components=(*self.components, component))
 
     def at_least(self, name: str, factor: float) -> "ErrorBudget":
-        """Return the budget with whatever variance it lacks to reach a factor."""
+        """Return the budget with whatever variance it lacks to reach a factor.
+
+        The order matters: what is added later comes on top of this floor.
+        """
         return self.plus(name, factor**2 - self._variance)
 
     def with_answer(self, method: str, answer: Interval | Widened) -> "ErrorBudget":

@@ -32,6 +32,7 @@ class Ends:
     """An estimate, a test set's interval, the interval to report, and what the widening found."""
 
     value: float
+    standard_error: float
     plain: Interval
     widened: Interval
     found: Widened
@@ -49,7 +50,9 @@ def make_ends(budget: ErrorBudget) -> Ends:
         lowest = max(plain.low - budget.pessimism, bounds[0])
         widened = replace(widened, low=min(widened.low, lowest))
 
-    ends = Ends(value=m, plain=plain, widened=widened, found=found)
+    ends = Ends(
+        value=m, standard_error=budget.standard_error, plain=plain, widened=widened, found=found
+    )
     if budget.is_maximum or (budget.is_ratio and not m):
         ends = _without_upper_bound(ends, budget)
     if budget.choice_deviations is not None:
@@ -67,42 +70,52 @@ def _plain_interval(budget: ErrorBudget) -> Interval:
 
 def _widen(budget: ErrorBudget, plain: Interval) -> Widened:
     """Return the widened interval before it is clipped, with what led to it."""
-    m, given = budget.sample.mean, budget.given
     method = budget.method or plain.method
-
     if budget.why_open is not None:
         low, high = budget.sample.bounds
         whole_range = replace(plain, low=low, high=high, method=method)
+        m = budget.sample.mean
         return Widened(raw_interval=whole_range, raw_estimate=m, note=budget.why_open, is_open=True)
 
-    f = budget.factor
-    if given is None:
-        se = f * budget.standard_error
-        found = Widened(
-            raw_interval=plain,
-            raw_estimate=m,
-            raw_standard_error=se,
-            factor=f,
-            allowance=budget.allowance,
-        )
+    if budget.given is None:
+        found = _from_components(budget, plain)
     else:
-        found = replace(given, factor=f) if budget.components else given
-
-    if not found.is_open and (own := _on_own_scale(budget, f)) is not None:
+        found = _from_answer(budget, budget.given)
+    raw = found.raw_interval
+    if not found.is_open and (own := _on_own_scale(budget, budget.factor)) is not None:
         raw = _with_allowance(own, found.allowance)
-    elif given is not None:  # it has its allowance already
-        raw = _stretched(given.raw_interval, f, budget.given_factor, about=given.raw_estimate)
-    elif budget.skewed_up_to is None:
-        raw = _with_allowance(_stretched(plain, f, 1.0, about=m), budget.allowance)
-    else:
-        low, high = _skewed_ends(budget, f, budget.skewed_up_to)
-        raw = _with_allowance(replace(plain, low=low, high=high), budget.allowance)
     return replace(found, raw_interval=replace(raw, method=method), note=budget.note or found.note)
 
 
-def _stretched(interval: Interval, f: float, f_before: float, *, about: float) -> Interval:
-    """Return an interval that had the factor `f_before`, with the factor f."""
-    return interval if f == f_before else interval.stretched(f / f_before, about=about)
+def _from_components(budget: ErrorBudget, plain: Interval) -> Widened:
+    """Return the interval with the budget's factor and allowance."""
+    m, f = budget.sample.mean, budget.factor
+    if budget.f0 is not None:
+        low, high = _measured_ends(budget, f, budget.f0)
+        raw = replace(plain, low=low, high=high)
+    else:
+        raw = plain.stretched(f, about=m) if budget.components else plain
+    return Widened(
+        raw_interval=_with_allowance(raw, budget.allowance),
+        raw_estimate=m,
+        raw_standard_error=f * budget.standard_error,
+        factor=f,
+        allowance=budget.allowance,
+    )
+
+
+def _from_answer(budget: ErrorBudget, given: Widened) -> Widened:
+    """Return a widening's own answer, stretched for any further components."""
+    if not budget.components or given.is_open:
+        return given
+    more, own_error = budget.factor / budget.given_factor, given.raw_standard_error
+    return replace(
+        given,
+        raw_interval=given.raw_interval.stretched(more, about=given.raw_estimate),
+        raw_standard_error=None if own_error is None else more * own_error,
+        factor=budget.factor,
+        is_fixed=False,
+    )
 
 
 def _with_allowance(interval: Interval, allowance: float | None) -> Interval:
@@ -114,7 +127,7 @@ def _with_allowance(interval: Interval, allowance: float | None) -> Interval:
 # The arms of a measured widening.
 
 
-def _skewed_ends(budget: ErrorBudget, f: float, f0: float) -> Bounds:
+def _measured_ends(budget: ErrorBudget, f: float, f0: float) -> Bounds:
     """Return the ends for a standard error of f·se, which follow the losses' skew up to f0·se."""
     sample, se, level = budget.sample, budget.standard_error, budget.confidence_level
     m = sample.mean

@@ -115,12 +115,15 @@ class FoldLosses:
         bool
             Under repeated cross-validation, whether that holds for some fold of each row.
         """
-        return self._layout.lies_within(other._layout)
-
-    @property
-    def is_of_whole_folds(self) -> bool:
-        """Whether each of these folds was made by joining folds of the main splits."""
-        return self._layout.is_of_whole_folds
+        rows, folds = self._layout.rows, self._folds
+        outer = other.row_folds(rows)
+        # A fold is cut if its rows don't all have the outer fold of one of them.
+        outer_of_fold = np.zeros(self._layout.n_folds, dtype=outer.dtype)
+        outer_of_fold[folds] = outer
+        is_cut = np.bincount(folds, outer_of_fold[folds] != outer) > 0
+        if isinstance(rows, slice):
+            return not is_cut.any()
+        return bool(np.bincount(rows, ~is_cut[folds])[rows].all())
 
     @property
     def is_shuffled(self) -> bool:

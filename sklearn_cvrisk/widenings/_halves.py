@@ -25,7 +25,7 @@ from .._records.estimate import Estimate, Interval, Widened
 from .._support.types import Floats, Ints
 from ._base import FixedFactor, Widening
 from ._budget import ErrorBudget
-from ._ends import make_ends
+from ._ends import Ends, make_ends
 from ._evidence import Evidence, FoldLosses
 
 # All these constants are heuristics. Those without a reason of their own were set on the
@@ -115,12 +115,8 @@ class Halves(Widening):
         Splits
             One family, under the role ``"halves"``.
         """
-        yield Splits(
-            role="halves",
-            blocks=design.random_halves()[None],
-            held_out=np.array([[0], [1]]),
-            _of_whole_folds=not design._suits_random_halves,
-        )
+        blocks = design.random_halves()
+        yield Splits(role="halves", blocks=blocks[None], held_out=np.array([[0], [1]]))
 
     def widen(self, interval: Interval, evidence: Evidence) -> Widened:
         """Return the wider interval, with its factor and its allowance.
@@ -169,7 +165,7 @@ def add_halves(
         room = _MAX_FACTOR_WITH_SHIFT**2 - budget.factor**2
         budget = budget.plus("shift", min(fits.shift, room))
     budget = budget.at_least("close rivals", evidence.rivals_factor)
-    return replace(budget, method=Halves.name, skewed_up_to=MIN_FACTOR, allowance=fits.allowance)
+    return replace(budget, method=Halves.name, f0=MIN_FACTOR, allowance=fits.allowance)
 
 
 def _with_v_and_u(budget: ErrorBudget, fits: "HalfFits") -> ErrorBudget:
@@ -200,8 +196,10 @@ class HalfFits:
         # h - e, with the weights and groups of the rows.
         self.changes = _on_rows_of(self.e, self.h - self.e.values)
 
+        # Whether a half model's rows lie inside a fold model's. The plan can't say: random halves
+        # of a few groups may be whole folds by chance.
         self.is_nested, self.s = False, 0.5
-        if self.halves.is_of_whole_folds and not self._has_one_unit_a_fold:
+        if not self._has_one_unit_a_fold and self.folds.lies_within(self.halves):
             # A fold model leaves out the share 1 - t. A half model leaves out as many times
             # more as its test set is larger.
             s = 1 - (1 - t) * self.halves.typical_size / self.folds.typical_size
@@ -239,7 +237,7 @@ class HalfFits:
         h is a control variate.
         """
         # A fold of one row or group can't tell its model from its rows.
-        if np.count_nonzero(self.folds.weights) == self.e.n_units:
+        if self._has_one_unit_a_fold:
             return FoldScatter()
         rows, folds = self.evidence.rows, self.folds
         e = _on_rows_of(self.e, self._centred_in_halves(self.e.values))
@@ -428,7 +426,7 @@ class FoldScatter:
 
 
 def add_unshared_halves(
-    budget: ErrorBudget, a: Estimate, b: Estimate, shared: HalfFits | None
+    budget: ErrorBudget, a: Ends, b: Ends, shared: HalfFits | None
 ) -> ErrorBudget:
     """Return the budget of a less b, two risks that had other folds or other halves.
 
@@ -438,11 +436,10 @@ def add_unshared_halves(
     """
     added, allowances = 0.0, []
     for own in (a, b):
-        assert own.widening is not None
-        if own.widening.factor is None:
-            return budget.opened(Halves.name, own.widening.note)
-        added += (own.widening.factor**2 - MIN_FACTOR**2) * own.standard_error**2
-        allowances.append(own.widening.allowance or 0.0)
+        if own.found.factor is None:
+            return budget.opened(Halves.name, own.found.note)
+        added += (own.found.factor**2 - MIN_FACTOR**2) * own.standard_error**2
+        allowances.append(own.found.allowance or 0.0)
 
     least = FixedFactor().factor if shared is None else _with_v_and_u(budget, shared).factor
     if budget.standard_error:
@@ -450,7 +447,7 @@ def add_unshared_halves(
     return replace(
         budget.at_least("least factor", least),
         method=Halves.name,
-        skewed_up_to=MIN_FACTOR,
+        f0=MIN_FACTOR,
         allowance=allowances[0] - allowances[1],
     )
 

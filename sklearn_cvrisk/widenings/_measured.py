@@ -64,7 +64,7 @@ class Measured(Widening):
         if evidence.sample.can_only_gain:
             allowance = max(0.0, allowance)
 
-        budget = replace(evidence._budget(interval), skewed_up_to=_MIN_FACTOR, allowance=allowance)
+        budget = replace(evidence._budget(interval), f0=_MIN_FACTOR, allowance=allowance)
         budget = budget.plus("covariance between folds", between / within if within else 0.0)
         budget = budget.at_least("least factor", max(_MIN_FACTOR, evidence.least_factor))
         found = make_ends(budget).found

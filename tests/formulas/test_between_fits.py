@@ -24,12 +24,7 @@ SIDES = rng.permutation(N) % 2
 
 def evidence_from(e, h, folds=ROWS % 10, sides=SIDES, weights=None, **kind):
     def by_fold(values, blocks):
-        layout = Layout(
-            rows=slice(None),
-            folds=blocks,
-            shape=(1, blocks.max() + 1, 1),
-            is_of_whole_folds=np.array_equal(blocks, folds % 2),
-        )
+        layout = Layout(rows=slice(None), folds=blocks, shape=(1, blocks.max() + 1, 1))
         return FoldLosses(values, layout, weights, None, N)
 
     sample = LossSample(values=e, weights=weights, **kind)

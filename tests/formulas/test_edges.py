@@ -28,7 +28,7 @@ def widened(sample, factor=1.3, least=1.1, allowance=0.0):
         sample=sample,
         standard_error=error,
         holdout=interval,
-        skewed_up_to=least,
+        f0=least,
         allowance=allowance,
     )
     return make_ends(budget.at_least("given", factor)).found

@@ -3,13 +3,18 @@
 import numpy as np
 import pytest
 from scipy import stats
-from sklearn.model_selection import TimeSeriesSplit
+from sklearn.linear_model import Ridge
+from sklearn.model_selection import PredefinedSplit, TimeSeriesSplit
+from sklearn.naive_bayes import GaussianNB
 
-from sklearn_cvrisk import CVRiskEstimator, Interval, compare
+from sklearn_cvrisk import CVRiskEstimator, Interval, compare, cross_val_interval
+from sklearn_cvrisk._estimation import estimates
 from sklearn_cvrisk.intervals import LossSample
 from sklearn_cvrisk.losses import FunctionLoss
+from sklearn_cvrisk.widenings import FixedFactor, Halves, Splits
 from sklearn_cvrisk.widenings._budget import ErrorBudget
 from sklearn_cvrisk.widenings._ends import log_scale_ends, make_ends
+from tests.data import classification, regression
 from tests.formulas import plain
 from tests.formulas.plain import Column, around, close
 
@@ -96,3 +101,40 @@ def test_a_difference_across_folds_has_at_least_the_factor_of_its_shared_halves(
 
 def test_a_difference_across_folds_and_halves_has_at_least_the_classic_factor():
     assert two_models(random_state=1)[0].widening.factor == close(1.5)
+
+
+def test_a_further_source_counts_once_in_subgroups_baselines_and_differences(monkeypatch):
+    X, y = regression(N)
+
+    def factors():
+        a, b = (cross_val_interval(Ridge(alpha), X, y, cv=cv) for alpha, cv in ((1, 4), (90, 5)))
+        found = a, a.by(X[:, 0] > 0)[True], a.baseline.difference, compare(a, b)
+        return np.array([each.widening.factor for each in found])
+
+    before, usual = factors(), estimates.error_budget
+    monkeypatch.setattr(estimates, "error_budget", lambda *a, **k: usual(*a, **k).plus("toy", 1))
+    assert factors() ** 2 == close(before**2 + 1)
+
+
+def test_halves_of_whole_folds_are_recognised_in_a_users_own_plan():
+    class Own(Halves):
+        def plan(self, design):
+            blocks = design.random_halves()[None]
+            yield Splits(role="halves", blocks=blocks, held_out=np.array([[0], [1]]))
+
+    X, y = regression(N, 30)
+    own, usual = (
+        CVRiskEstimator(Ridge(), cv=PredefinedSplit(np.arange(N) % 4), widening=each).fit(X, y)
+        for each in (Own(), "halves")
+    )
+    assert tuple(own.widened_interval_) == close(tuple(usual.widened_interval_))
+
+
+def test_a_users_measured_factor_keeps_the_least_factor_of_the_measure():
+    class Own(Halves):
+        def widen(self, interval, evidence):
+            return FixedFactor(1.2).widen(interval, evidence)
+
+    scoring = ["neg_log_loss", "calibration_slope"]
+    result = cross_val_interval(GaussianNB(), *classification(), scoring=scoring, widening=Own())
+    assert [each.widening.factor for each in result.metrics.values()] == close([1.2, 1.5])
