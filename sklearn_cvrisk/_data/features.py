@@ -27,6 +27,14 @@ _MOST_ITEMS = 100
 _LANDMARKS = 32
 # A heuristic: the share of rows with a value that no other unit has, in an identifier.
 _OWN_VALUES = 0.2
+# These are heuristics too. The first rows show what kind of values a column holds.
+_FIRST_ROWS = slice(20)
+# So many rows show which columns are most filled.
+_SAMPLED_ROWS = 500
+# A frame of one dtype with more columns than this is read as an array.
+_WIDE_FRAME = 50
+# Rows that are dicts are read as columns, if they have at most this many keys between them.
+_MOST_KEYS = 1000
 _ISO_DATE = re.compile(r"\d{4}[-/]\d\d")
 
 
@@ -43,7 +51,7 @@ class Features:
         # By column: a frame's own storage, and the places of its labels in their order.
         self._storage: dict[int, Array] = {}
         self._labels: dict[int, Array] = {}
-        self._is_text = self.n_columns == 1 and _holds(self._column(0, slice(20)), str)
+        self._is_text = self.n_columns == 1 and _holds(self._column(0, _FIRST_ROWS), str)
         self._columns, self._step = np.arange(self.n_columns), 0.0
         if self._is_text:
             self.n_columns = _WORDS
@@ -92,7 +100,7 @@ class Features:
         """Return whether a column holds dates or times, as such or as text like 2024-05-31."""
         if self._is_text:
             return False
-        values = self._column(self._columns[column], slice(20))
+        values = self._column(self._columns[column], _FIRST_ROWS)
         if values.dtype.kind in "mM" or _holds(values, datetime.date | datetime.timedelta):
             return True
         return values.dtype.kind in "OUT" and any(_ISO_DATE.match(str(each)) for each in values)
@@ -101,7 +109,7 @@ class Features:
         """Return what a column holds, if it is like an identifier of the `units` of the rows."""
         if self.stored is not None or column >= self._table.shape[1] or not self.n_columns:
             return None
-        first = self._column(column, slice(20))
+        first = self._column(column, _FIRST_ROWS)
         is_text = _holds(first, str) and not self.is_date(column)
         if not is_text and (first.dtype.kind not in "iuf" or np.nansum(first % 1)):
             return None
@@ -118,7 +126,7 @@ class Features:
         columns = np.arange(self.n_columns)
         if self.n_columns <= count:
             return columns
-        rows = rows[evenly_spaced(len(rows), 500)]
+        rows = rows[evenly_spaced(len(rows), _SAMPLED_ROWS)]
         if self.stored is None:
             filled = np.count_nonzero(self.numbers(rows, columns), axis=0)
         else:
@@ -231,7 +239,7 @@ def _as_table(X: Any) -> Any:
     if is_frame(X) or hasattr(X, "get_columns"):
         frame = X.to_frame() if len(X.shape) == 1 else X
         # Taking a wide frame's columns one by one is slow, and one block needs no copy.
-        is_block = frame.shape[1] > 50 and len(set(frame.dtypes)) == 1
+        is_block = frame.shape[1] > _WIDE_FRAME and len(set(frame.dtypes)) == 1
         return frame.to_numpy() if is_block else frame
     if isinstance(X, list | tuple):
         X = _from_list(X)
@@ -248,7 +256,7 @@ def _as_table(X: Any) -> Any:
 def _from_list(rows: Sequence[Any]) -> Array:
     if all(isinstance(row, dict) for row in rows):
         names = list(dict.fromkeys(name for row in rows for name in row))
-        if len(names) <= 1000:
+        if len(names) <= _MOST_KEYS:
             rows = [[row.get(name) for name in names] for row in rows]
     if all(isinstance(row, list | tuple | np.ndarray) for row in rows):
         try:

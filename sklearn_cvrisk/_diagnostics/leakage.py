@@ -17,7 +17,8 @@ from .._support.quiet import quietly
 from .._support.types import Floats, Ints
 from .._support.upstream import calling_pipelines
 
-_TRIAL_ROWS = 500
+# A step is tried on this many rows, and so many columns of its output are compared. Heuristics.
+_TRIAL_ROWS, _TRIAL_COLUMNS = 500, 1000
 
 
 def check_earlier_steps(wrapper: BaseEstimator) -> tuple[str, ...]:
@@ -109,7 +110,7 @@ def _output(step: BaseEstimator, X: Any, y: Any, rows: Ints) -> Floats:
         y = y.set_axis(X.index)
     features = Features(Pipeline([("step", trial)]).fit_transform(copy.deepcopy(X), y))
     every_row = np.arange(features.n_rows)
-    return features.numbers(every_row, features.most_filled(every_row, 1000))
+    return features.numbers(every_row, features.most_filled(every_row, _TRIAL_COLUMNS))
 
 
 def _are_alike(first: Floats, second: Floats) -> bool:

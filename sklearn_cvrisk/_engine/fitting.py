@@ -185,16 +185,17 @@ def _fit_one(job: Job, data: Data, number: int, responder: Responder) -> Fits:
         return Fits.failed(error)
     if split.role != "main" and "predict" in found:
         found["predict"] = packed(found["predict"], responder.classes)
+    predicted = time.perf_counter()
+    training_responses = []
+    if details.training_responses:
+        only_needed = replace(responder, wanted=())
+        training_responses.append(_respond(model, data, train, np.sort(train), only_needed))
     return Fits(
         responses=found,
         fit_times=[fitted - start],
-        score_times=[time.perf_counter() - fitted],
+        score_times=[predicted - fitted],
         models=[model] if details.models else [],
-        training_responses=[
-            _respond(model, data, train, np.sort(train), replace(responder, wanted=()))
-        ]
-        if details.training_responses
-        else [],
+        training_responses=training_responses,
     )
 
 

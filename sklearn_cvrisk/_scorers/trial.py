@@ -20,10 +20,14 @@ from .scorer_loss import NeedsMore, StandIn, call_scorer
 
 RESPONSES: tuple[Response, ...] = ("predict", "predict_proba", "decision_function")
 
+# The scorer is tried on this many made-up test sets, of so many rows, or so many for each class.
 _N_DRAWS = 8
 _ROWS_A_DRAW = 100
 _ROWS_A_CLASS = 10
+# No call of it gets many more rows than this.
 _MOST_ROWS = 20_000
+# A maximum is the same on all rows as on one in so many.
+_THINNING = 40
 # A change of under half the spread between draws is put down to rounding or to ties.
 _TOLERATED = 0.5
 
@@ -154,7 +158,7 @@ class Trial:
             missed = y.copy()
             missed[0] += side * y.std()
             many = self.score(self.rows, {"predict": missed})
-            few = self.score(self.rows[::40], {"predict": missed[::40]})
+            few = self.score(self.rows[::_THINNING], {"predict": missed[::_THINNING]})
             if _same(many, few) and not _same(many, perfect) and (many > perfect) == rises:
                 return True
         return False
