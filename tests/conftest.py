@@ -21,11 +21,14 @@ SLOW = (
 
 # The tests say C, which every supported release takes. The manual and the docstrings may not.
 ALLOW_C = pytest.mark.filterwarnings("ignore:'C' was deprecated:FutureWarning")
+# OptunaSearchCV calls a deprecated part of Optuna.
+ALLOW_OPTUNA = pytest.mark.filterwarnings("ignore:`optuna.terminator`:FutureWarning")
 
 
 def pytest_itemcollected(item):
     if item.path.name != "test_docs.py":
         item.add_marker(ALLOW_C)
+        item.add_marker(ALLOW_OPTUNA)
     if item.path.relative_to(Path(__file__).parent).as_posix().startswith(SLOW):
         item.add_marker(pytest.mark.slow)
 

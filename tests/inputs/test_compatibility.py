@@ -39,7 +39,6 @@ class Untagged(BaseEstimator):
         return self.model_.predict_proba(X)
 
 
-@pytest.mark.filterwarnings("ignore:`optuna.terminator`:FutureWarning")
 def optuna_search():
     optuna = pytest.importorskip("optuna")
     search = pytest.importorskip("optuna_integration").OptunaSearchCV

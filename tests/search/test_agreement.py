@@ -371,7 +371,6 @@ def test_a_frozen_candidate_of_a_stock_search_is_refused():
 
 
 @pytest.mark.filterwarnings("ignore")
-@pytest.mark.filterwarnings("ignore:`optuna.terminator`:FutureWarning")
 def test_another_librarys_search_is_refused_with_a_remedy():
     optuna = pytest.importorskip("optuna")
     grid = {"alpha": optuna.distributions.FloatDistribution(0.1, 1)}
