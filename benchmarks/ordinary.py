@@ -146,7 +146,7 @@ def _targets(y):
     return read_targets(y, is_classification=y.dtype.kind != "f")
 
 
-def _guards(X, targets):
+def run_guards(X, targets):
     return infer_groups(X, targets, 0), is_merely_sorted(X, targets), y_is_autocorrelated(targets)
 
 
@@ -172,7 +172,7 @@ def cost():
             ("copies", X[thrice], y[thrice]),
             ("neighbours", X[subject] + 0.05 * X, y[subject]),
         ):
-            guards = min(_seconds(_guards, table, _targets(labels)) for _ in range(5))
+            guards = min(_seconds(run_guards, table, _targets(labels)) for _ in range(5))
             share = ""
             if n_rows == 50_000 and labels is y:
                 asked = {"closed_form": False}

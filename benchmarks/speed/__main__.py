@@ -16,7 +16,7 @@ from .measure import race
 from .scale import GROWTH, grow, many_classes
 
 PARTS = [*RACES, "classes", "extremes", "growth"]
-PUBLISHED = ["cross_validate", "searches", "classes"]
+PUBLISHED = ["cross_validate", "searches", "guards", "classes"]
 
 parser = argparse.ArgumentParser(prog="python -m benchmarks.speed", description=__doc__)
 parser.add_argument(
