@@ -163,11 +163,15 @@ class Encoding:
 
     def _table_of_sparse(self, rows: Ints | slice, n_spare: int) -> Floats:
         """Fill the table directly: `_stack` stores one value a row for each feature, unshifted."""
-        shape, n_columns = (-1, len(self.features)), self.width + n_spare
-        values, places = self.X.data.reshape(shape)[rows], self.X.indices.reshape(shape)[rows]
-        table = np.zeros((*values.shape[:-1], n_columns))
+        n_rows, n_columns = self.X.shape[0], self.width + n_spare
+        numbers = np.arange(*rows.indices(n_rows)) if isinstance(rows, slice) else rows
+        values = self.X.data.reshape(n_rows, -1).take(numbers.ravel(), axis=0)
+        places = self.X.indices.reshape(n_rows, -1).take(numbers.ravel(), axis=0)
+        table = np.zeros((*numbers.shape, n_columns))
+        # Each row's features start after its 1. Indexing the flat table is the quickest way there.
         table[..., 0] = 1
-        np.put_along_axis(table[..., 1:], places, values, axis=-1)
+        starts = np.arange(1, table.size, n_columns)
+        table.reshape(-1)[starts[:, None] + places] = values
         return table
 
     def products(self, total: Floats, with_X: Floats) -> Floats:
