@@ -173,6 +173,7 @@ class RowLosses:
             rows=self.layouts["main"].tested,
             training_share=self.training_share,
             is_saturated=self.is_saturated,
+            has_one_class_folds=self.constant_risk is not None,
             operands=tuple(each.evidence for each in self.operands) if is_paired else (),
             least_factor=self.metric.traits.least_factor,
             may_shift=self.metric.traits.may_shift,

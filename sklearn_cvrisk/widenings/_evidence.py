@@ -213,6 +213,8 @@ class Evidence:
     is_saturated : bool
         Whether the model is a linear one with no effective penalty, whose features number
         about as many as its rows.
+    has_one_class_folds : bool
+        Whether many folds hold one class only, as under leave-one-out.
     operands : tuple of Evidence
         For a difference between two models, the evidence about each.
     least_factor, may_shift : float, bool
@@ -228,6 +230,7 @@ class Evidence:
     rows: Ints | slice = field(default_factory=lambda: slice(None))
     training_share: float | None = None
     is_saturated: bool = False
+    has_one_class_folds: bool = False
     operands: tuple["Evidence", ...] = ()
     least_factor: float = 1.0
     may_shift: bool = False

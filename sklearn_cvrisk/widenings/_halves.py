@@ -61,10 +61,24 @@ SATURATED = (
     "or less then change its risk many times over, so the folds set no bound on it. Add a penalty "
     "or use fewer features."
 )
-_GETS_WORSE = (
-    "Both models fitted on half of the rows were much better than the fold models. More rows make "
-    "this model worse, so the folds set no bound on its risk. Regularise it more strongly."
+_HALVES_ARE_BETTER = (
+    "Both models fitted on half of the rows were much better than the fold models, so the folds "
+    "set no bound on the risk."
 )
+_BY_CLASS_SHARES = (
+    "Many folds hold one class only, and leaving those rows out tips their model against that "
+    "class. Use folds that each hold every class, as a number as cv gives."
+)
+_BY_GROUPS = (
+    "With {n_groups} groups, a fit may depend on which of them it trains on. Collect more groups, "
+    "or use a steadier model."
+)
+_BY_ROWS = (
+    "Its fits differ widely, or more rows make it worse, as when it can just fit them exactly. "
+    "Use a steadier model, such as one with a penalty or with fewer features."
+)
+# Under this many groups, the choice of groups is the likeliest cause. `few_groups` has the same.
+_FEW_GROUPS = 30
 
 
 class Halves(Widening):
@@ -293,11 +307,20 @@ class HalfFits:
         """Why the folds say nothing about the refit, if that is so.
 
         The risk of a model that can just fit its rows exactly has a peak there (double descent).
-        The fold models and the refit then lie on different parts of that peak.
+        The fold models and the refit then lie on different parts of that peak. The half models
+        may also be the better ones because of how the rows were split.
         """
         if self.evidence.is_saturated:
             return SATURATED
-        return _GETS_WORSE if self._halves_are_better() else None
+        if not self._halves_are_better():
+            return None
+        if self.evidence.has_one_class_folds:
+            cause = _BY_CLASS_SHARES
+        elif self.e.groups is not None and self.e.n_units < _FEW_GROUPS:
+            cause = _BY_GROUPS.format(n_groups=self.e.n_units)
+        else:
+            cause = _BY_ROWS
+        return f"{_HALVES_ARE_BETTER} {cause}"
 
     def _halves_are_better(self) -> bool:
         """Return whether each half model is much better than the fold models, and clearly so."""
@@ -305,7 +328,7 @@ class HalfFits:
         if not e.can_only_gain or math.isinf(floor):
             return False
         # Specificity and its like may rightly fall, as a model learns to call a rare class.
-        if e.trials is not None and not e.is_error_rate:
+        if self.evidence.may_shift or (e.trials is not None and not e.is_error_rate):
             return False
         # Random halves have an easier task than folds that are stretches of the table.
         if not (self.is_nested or e.groups is not None or self.folds.is_shuffled):
