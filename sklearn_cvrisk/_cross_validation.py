@@ -17,6 +17,7 @@ from ._data.splits import (
     Splits,
     in_row_order,
     is_backtest,
+    refit_order,
     row_means,
     time_of_backtest,
     training_share,
@@ -95,7 +96,16 @@ class Experiment:
             responder=Responder(request.responses, targets.classes, targets.positive, wanted),
             closed_form=request.closed_form,
             workers=request.workers,
+            refit_order=self.refit_order,
         )
+
+    @property
+    def refit_order(self) -> Ints | None:
+        """The order of the rows in the fit on all of them; None for the table's."""
+        # The training rows of a precomputed kernel are also the columns that `predict` will get.
+        if self.data.is_pairwise:
+            return None
+        return refit_order(self.main, self.request.targets.time)
 
     def plan(self, widening: Widening) -> Plan:
         """Return a widening's extra splits. "auto" does without any that it can't have."""

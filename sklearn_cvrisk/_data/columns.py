@@ -2,7 +2,7 @@
 
 import hashlib
 import sys
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Collection, Iterator, Mapping, Sequence
 from numbers import Number
 from typing import Any
 
@@ -99,9 +99,42 @@ def as_codes(values: object, name: str, n_rows: int) -> Ints:
     if array.dtype.kind == "O":
         _refuse_missing(np.fromiter(map(is_missing, array), bool, n_rows), name)
         seen: dict[object, int] = {}
-        return np.fromiter((seen.setdefault(label, len(seen)) for label in array), np.intp, n_rows)
+        codes = np.fromiter((seen.setdefault(label, len(seen)) for label in array), np.intp, n_rows)
+        check_one_type_a_label(seen, name)
+        return codes
     labels, first = np.unique(as_complete(array, name), return_index=True)
     return np.argsort(np.argsort(first))[np.searchsorted(labels, array)]
+
+
+def check_one_type_a_label(distinct: Collection[object], name: str) -> None:
+    """Refuse a label that occurs in two types, as 7 and "7" do in a table read piece by piece."""
+    if set(map(type, distinct)) in ({str}, {int}):
+        return
+    firsts: dict[object, object] = {}
+    for label in distinct:
+        first = firsts.setdefault(_reading(label), label)
+        if _text_type(first) != _text_type(label):
+            raise TypeError(
+                f"{name} holds both {first!r} and {label!r}, which would count as two. It must "
+                "hold only numbers or only strings: convert it, as .astype(str) does."
+            )
+
+
+def _reading(label: object) -> object:
+    """Return a label as one would read it, whatever its type: as a number, or else as text."""
+    if isinstance(label, tuple):
+        return tuple(map(_reading, label))
+    text = label.decode(errors="replace") if isinstance(label, bytes) else str(label)
+    try:
+        return float(text)
+    except ValueError:
+        return text
+
+
+def _text_type(label: object) -> object:
+    if isinstance(label, tuple):
+        return tuple(map(_text_type, label))
+    return isinstance(label, str), isinstance(label, bytes)
 
 
 def find_labels(values: Array, classes: Array) -> Ints:

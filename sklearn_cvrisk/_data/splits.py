@@ -2,9 +2,10 @@
 
 import itertools
 import math
+import re
 from collections.abc import Iterator, Mapping, Sequence
-from contextlib import suppress
 from dataclasses import dataclass, field, replace
+from datetime import datetime
 from functools import cached_property
 from typing import Any
 
@@ -16,6 +17,10 @@ from .columns import check_length, flattened, is_missing, read_only
 
 # A t interval on fewer periods than this is several times too wide, so they are cut into parts.
 FEWEST_PERIODS = 5
+
+# ISO 8601 lets a date stop at the month or the year. Four digits that are no recent year may as
+# well be a day and a month.
+_MONTH, _YEAR = re.compile(r"\d{4}-\d\d"), re.compile(r"(19|20)\d\d")
 
 
 def as_small_ints(numbers: Array) -> Ints:
@@ -293,7 +298,7 @@ def read_time(stamps: Any, n_rows: int) -> Ints:
         values = np.where(codes < 0, np.nan, codes)
     elif type(getattr(stamps, "dtype", None)).__name__ == "Enum":  # those of polars
         values = np.asarray(stamps.to_physical())
-    elif all(isinstance(each, str | bytes) for each in values):
+    elif values.dtype.kind in "OSU" and any(isinstance(each, str | bytes) for each in values):
         values = _iso_dates(values)
     if values.dtype.kind in "fmM":
         missing = ~np.isfinite(values)
@@ -310,13 +315,40 @@ def read_time(stamps: Any, n_rows: int) -> Ints:
         raise TypeError(f"time must hold stamps of one kind that can be sorted: {error}") from None
 
 
-def _iso_dates(texts: Array) -> Array:
-    with suppress(ValueError):
-        return np.asarray(texts, dtype="datetime64")
-    raise ValueError(
-        f'time holds text such as "{texts[0]}", whose order is unclear. Pass dates, periods or '
-        'numbers, as pandas.to_datetime gives, or text in the form "2024-03-31".'
-    )
+def _iso_dates(cells: Array) -> Array:
+    """Return text as dates, with None where it is blank or missing."""
+    dates: dict[object, datetime | None] = {}
+    for row, cell in enumerate(cells.tolist()):
+        if cell in dates:
+            continue
+        if is_missing(cell):
+            dates[cell] = None
+        elif isinstance(cell, str | bytes):
+            dates[cell] = _iso_date(cell.decode() if isinstance(cell, bytes) else cell, row)
+        else:
+            raise TypeError(
+                f"time must hold stamps of one kind, and it mixes text with {cell!r}, in row "
+                f"{row}. Make them all dates, as pandas.to_datetime does, or all numbers."
+            )
+    return np.array([dates[cell] for cell in cells.tolist()], dtype=object)
+
+
+def _iso_date(cell: str, row: int) -> datetime | None:
+    text = cell.strip()
+    if not text:
+        return None
+    if _YEAR.fullmatch(text):
+        text += "-01"
+    if _MONTH.fullmatch(text):
+        text += "-01"
+    try:
+        return datetime.fromisoformat(text)
+    except ValueError:
+        raise ValueError(
+            f'time holds the text "{cell:.60}", in row {row}, whose order is unclear. Pass dates, '
+            "as pandas.to_datetime(time, format=...) gives, numbers, or text in the form "
+            '"2024-03-31".'
+        ) from None
 
 
 def forward_splits(time: Ints, n_splits: int) -> Iterator[tuple[Ints, Ints]]:
@@ -344,6 +376,19 @@ def check_forward(main: Sequence[Splits], time: Ints) -> None:
                 "than its first test row. Pass a number as cv, which makes forward splits of "
                 "whole stamps."
             )
+
+
+def refit_order(main: Sequence[Splits], time: Ints | None) -> Ints | None:
+    """Return all rows in time order, if the folds train in that order and the table has another."""
+
+    def is_forward(stamps: Ints) -> bool:
+        return bool((stamps[1:] >= stamps[:-1]).all())
+
+    if time is None or is_forward(time):
+        return None
+    if not all(is_forward(time[train]) for train, _ in index_pairs(main)):
+        return None
+    return np.argsort(time, kind="stable")
 
 
 def time_of_backtest(main: Sequence[Splits], groups: Ints | None) -> Ints:

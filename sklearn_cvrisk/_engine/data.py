@@ -41,6 +41,13 @@ def take(data: Any, rows: Ints, axis: int = 0) -> Any:
     return take_by_position(data, rows, axis)
 
 
+def copied(data: Any) -> Any:
+    """Return a copy for a model or a scorer, which may work in place."""
+    if isinstance(data, np.ndarray):
+        return data.copy(order="K")  # the layout of X can change a model's rounding
+    return data.copy() if hasattr(data, "copy") else data
+
+
 def _indexable(data: Any) -> Any:
     """Convert only what can't be indexed as it is, such as a COO matrix."""
     is_array = hasattr(data, "__array__") and not hasattr(data, "shape")
@@ -110,6 +117,12 @@ class Data:
             name: take(value, rows) if count_rows(value) == n_rows else value
             for name, value in given.items()
         }
+
+    def for_refit(self, order: Ints | None) -> tuple[Any, Any, dict[str, object]]:
+        """Return X, y and the fit parameters of all rows. X and y are never the user's own."""
+        if order is None:
+            return copied(self.X), copied(self.y), self.fit_params
+        return self.features(order, order), take(self.y, order), self.params(order)
 
     def __sizeof__(self) -> int:
         # joblib's dask backend sends an argument once only if it says that it is large.

@@ -255,6 +255,8 @@ class Engine:
     responder: Responder
     closed_form: bool | str
     workers: Workers
+    # The order in which the fit on all rows gets them; None for the table's.
+    refit_order: Ints | None = None
 
     def run(self, jobs: Sequence[Job], *, refit: bool) -> Outcome:
         """Return the fits of every job. The main splits come first."""
@@ -270,7 +272,7 @@ class Engine:
             outcomes += [self._predict(each, outcomes[0].model) for each in batches[1:]]
             model = outcomes[-1].model
             if refit and model is None:
-                model = self._refit()  # last, since it may change the user's X and y in place
+                model = self._refit()
         fits = [each for outcome in outcomes for each in outcome.fits]
         return Outcome(fits, model, outcomes[0].route)
 
@@ -329,8 +331,9 @@ class Engine:
 
     def _refit(self) -> BaseEstimator:
         model = clone(self.estimator)
+        X, y, params = self.data.for_refit(self.refit_order)
         try:
-            model.fit(self.data.X, self.data.y, **self.data.fit_params)
+            model.fit(X, y, **params)
         except Exception as error:
             error.add_note("This was raised in the fit on all rows, not only those of one fold.")
             raise

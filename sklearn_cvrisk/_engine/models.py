@@ -265,7 +265,7 @@ def _last_input(pipeline: Pipeline, fitted: Pipeline | None, X: Any, y: Rows | N
                 continue  # "passthrough", or a sampler
             try:
                 # A step may work in place.
-                X = copy.deepcopy(X)
+                X, y = copy.deepcopy((X, y))
                 X = (clone(step).fit(X, y) if fitted is None else step).transform(X)
             except Exception:
                 return None

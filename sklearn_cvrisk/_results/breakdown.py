@@ -7,7 +7,13 @@ from typing import Any, Generic, TypeVar
 
 import numpy as np
 
-from .._data.columns import as_label, check_against, is_missing, label_in_words
+from .._data.columns import (
+    as_label,
+    check_against,
+    check_one_type_a_label,
+    is_missing,
+    label_in_words,
+)
 from .._data.splits import positions_by
 from .._diagnostics.several_results import gathered, undefined_risk
 from .._estimation.estimates import Settings, ends_of_rows
@@ -334,6 +340,7 @@ def _coded(column: object) -> tuple[list[Hashable], Ints]:
         ) from error
     distinct = [_plain(label) for label in seen]
     levels = list(dict.fromkeys(label for label in distinct if label is not None))
+    check_one_type_a_label(levels, "labels")
     _check_number(len(levels))
     categories = getattr(getattr(column, "dtype", None), "categories", None)
     # Only pandas' categories and polars' Enum have an order of their own.

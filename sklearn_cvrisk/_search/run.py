@@ -24,7 +24,7 @@ from .._data.splits import index_pairs
 from .._diagnostics.before_fits import check_inner_splits
 from .._diagnostics.leakage import check_earlier_steps
 from .._diagnostics.several_results import failed_candidates, other_scores, uneven_folds
-from .._engine.data import PREDICTING
+from .._engine.data import PREDICTING, Data, copied
 from .._engine.fitting import Fits, Job, predict_in_loop
 from .._engine.models import check_model, count_features, model_name
 from .._engine.responses import Responder, gather, is_out_of_bag
@@ -95,8 +95,9 @@ class SearchRun:
             check_budget(len(candidates) * min(int(cv), len(targets)))
         self.experiment = set_up(replace(request, steps_outside=steps_outside), models)
         check_budget(len(candidates) * sum(map(len, self.experiment.main)))
-        pairs = list(index_pairs(self.experiment.main))
-        self.cv = Replay(pairs, search.cv)
+        self.pairs = pairs = list(index_pairs(self.experiment.main))
+        self._refit_order = self.experiment.refit_order
+        self.cv = Replay(_renumbered(pairs, self._refit_order), search.cv)
         # Sorting by row, then by split, puts the scorer's predictions in the layout's order.
         self.order = np.argsort(np.concatenate([test for _, test in pairs]), kind="stable")
         assert self.settings.widening is not None
@@ -107,8 +108,16 @@ class SearchRun:
         self.halves: list[Fits] = []
         self.failures: dict[int, str] = {}
 
+    def stock_arguments(self, *, refit: bool) -> tuple[Rows, Rows, Params]:
+        """Return what the stock search's `fit` gets, which it hands to its refit as it is."""
+        own = self.experiment.data
+        data = Data.prepare(self.models[0], own.X, own.y, self.params)
+        if refit or self._refit_order is not None:
+            return data.for_refit(self._refit_order)
+        return data.X, data.y, self.params
+
     def fit_halves(self) -> None:
-        """Fit every candidate on the widening's splits, before a refit can change X in place."""
+        """Fit every candidate on the widening's splits."""
         jobs = [
             Job(model, splits, may_fail=True)
             for model in self.models
@@ -187,7 +196,7 @@ class SearchRun:
         return build_report(standings, best, build_result(record, self.settings), params, scores)
 
     def _scores_of(self, index: int) -> list[Any]:
-        n_splits = len(self.cv.pairs)
+        n_splits = len(self.pairs)
         return self.scores[index * n_splits : (index + 1) * n_splits]
 
     def _predictions(self, index: int) -> Predictions:
@@ -211,7 +220,7 @@ class SearchRun:
             return []
         for index in dict.fromkeys([best, *self.kinds]):
             if index in self.standings.losses:
-                scored = zip(self.cv.pairs, self._scores_of(index), strict=True)
+                scored = zip(self.pairs, self._scores_of(index), strict=True)
                 splits = [(test, each.responses, float(each)) for (_, test), each in scored]
                 diagnostic = other_scores(self.metric, self.score_offset, self.plan.empty, splits)
                 if diagnostic:
@@ -267,10 +276,10 @@ class _Remembering:
         def predict(X: Rows, **params: object) -> object:
             # A model may change its rows in place, and a scorer the output.
             if X is not self.test_rows or params:
-                return method(_copy(X), **params)
+                return method(copied(X), **params)
             if name not in self._outputs:
-                self._outputs[name] = method(_copy(X))
-            return _copy(self._outputs[name])
+                self._outputs[name] = method(copied(X))
+            return copied(self._outputs[name])
 
         predict.__name__ = name
         return predict
@@ -308,7 +317,7 @@ class CapturingScorer:
         if self.plain is not None and takes_params:
             value = self.plain(stand_in, X, y, **params)
         else:
-            value = self.__wrapped__(model, _copy(X), y, **params)
+            value = self.__wrapped__(model, copied(X), y, **params)
         if self.responder is None or X is not stand_in.test_rows:
             return value
         responses: Responses | None
@@ -327,10 +336,12 @@ class CapturingScorer:
         return with_responses(value)
 
 
-def _copy(data: object) -> object:
-    if isinstance(data, np.ndarray):
-        return data.copy(order="K")  # the layout of X can change a model's rounding
-    return data.copy() if hasattr(data, "copy") else data
+def _renumbered(pairs: list[tuple[Ints, Ints]], order: Ints | None) -> list[tuple[Ints, Ints]]:
+    """Return the same splits, as positions among rows that are put in some order."""
+    if order is None:
+        return pairs
+    places = np.argsort(order)
+    return [(places[train], places[test]) for train, test in pairs]
 
 
 class Replay:

@@ -16,7 +16,6 @@ from sklearn.model_selection import (
 from sklearn.utils import check_random_state
 from sklearn.utils.metadata_routing import MetadataRequest, MetadataRouter, MethodMapping
 
-from .._data.columns import plain_strings
 from .._records.context import announce
 from .._results.choices import SearchReport
 from .._support.checks import check_count
@@ -76,7 +75,8 @@ class _Reporting(Upgradable, ShowsRawScores):
 
             worker.refit = simplest
         run.fit_halves()
-        super(_Reporting, worker).fit(X, plain_strings(y), **run.params)
+        X, y, params = run.stock_arguments(refit=bool(self.refit))
+        super(_Reporting, worker).fit(X, y, **params)
 
         model = getattr(worker, "best_estimator_", None)
         worker.report_ = run.report(worker.cv_results_, self._reported_index(worker), model)
