@@ -12,7 +12,6 @@ from sklearn.utils.validation import check_is_fitted
 
 from ._diagnostics.several_results import inherited_diagnostics, shared_rows, similar_models
 from ._estimation.differences import at_any_level, p_value, unpaired
-from ._estimation.estimates import estimate
 from ._estimation.pairing import (
     Names,
     check_same_level,
@@ -25,23 +24,22 @@ from ._estimation.pairing import (
 from ._estimation.recording import Record
 from ._estimation.row_losses import RowLosses
 from ._estimation.standings import Standings
-from ._reading.accessors import estimate_of, record_of, result_of
+from ._reading.accessors import in_units_of, losses_of, record_of, result_of
 from ._records.context import announce
-from ._records.estimate import Estimate, Measure, in_own_units
-from ._report.measures import for_a_client
+from ._records.estimate import Estimate
 from ._results.choices import Comparison, Ranking, SearchReport, decide
 from ._results.reevaluation import revise
 from ._results.risk import RiskResult, build_result
 from ._support.checks import check_flag, check_number
 from ._support.quiet import quietly
 from ._support.types import Estimator
-from .losses._labels import OneMinusAccuracy, ZeroOne
+from .losses._labels import ZeroOne
 from .losses._metric import Metric
 
 
 def compare(
-    a: RiskResult | SearchReport | Estimator,
-    b: RiskResult | SearchReport | Estimator,
+    a: RiskResult | SearchReport | Ranking | Estimator,
+    b: RiskResult | SearchReport | Ranking | Estimator,
     *,
     metric: str | None = None,
     margin: float = 0.0,
@@ -54,10 +52,11 @@ def compare(
 
     Parameters
     ----------
-    a, b : RiskResult, fitted CVRiskEstimator, or fitted risk search or its SearchReport
-        The two models. A search stands for its winner, corrected for having been chosen.
+    a, b : RiskResult, fitted CVRiskEstimator, fitted risk search, SearchReport or Ranking
+        The two models. A search or a ranking stands for its winner, corrected for having been
+        chosen.
     metric : str, optional
-        One of the `metrics` of either. By default the loss; if those differ, the first measure
+        One of the `metrics` of either. By default the first measure; if those differ, the first
         that both have, or can compute from stored predictions.
     margin : float, default=0.0
         The largest difference that does not matter, in the same units.
@@ -71,7 +70,7 @@ def compare(
     Returns
     -------
     Comparison
-        The difference, a minus b, with its intervals, verdict and p-value.
+        a minus b, in the units that a prints, with its intervals, verdict and p-value.
 
     See Also
     --------
@@ -109,7 +108,8 @@ def compare(
         check_same_rows(record_a, record_b, metric, names)
     pair = find_pair(record_a, record_b, metric, names, same_rows=paired)
     check_same_level((settings_a, settings_b), names)
-    each = estimate_of(first, metric), estimate_of(second, metric)
+    shared = _shared_metric(first, metric)
+    each = in_units_of(shared, first, metric), in_units_of(shared, second, metric)
     level, note, new = settings_a.confidence_level, None, []
     if paired:
         losses = RowLosses.minus(*with_coarsest_units(pair))
@@ -136,8 +136,7 @@ def compare(
         if first.n_groups and second.n_groups:
             n_groups = first.n_groups + second.n_groups - groups
 
-    shared = pair[0].metric
-    found = in_own_units(difference(level), shared.score_offset, is_difference=True)
+    found = shared.reported_estimate(difference(level), is_difference=True)
     higher_is_better = None
     if shared.measure.higher_is_better is not None:
         higher_is_better = shared.score_offset is not None  # the difference is of scores
@@ -146,13 +145,13 @@ def compare(
     return Comparison(
         name=found.name,
         higher_is_better=higher_is_better,
-        difference=found.value,
+        value=found.value,
         standard_error=found.standard_error,
         interval=found.interval,
-        widened_interval=found.widened_interval,
+        plain_interval=found.plain_interval,
         widening=found.widening and replace(found.widening, note=note or found.widening.note),
         margin=margin,
-        **decide(found.widened_interval, margin, higher_is_better),
+        **decide(found.interval, margin, higher_is_better),
         p_value=p_value(difference, settings_a, settings_b),
         names=names,
         paired=paired,
@@ -164,11 +163,14 @@ def compare(
         context=first.context,
         _contexts=(first.context, second.context),
         _pos_label=first.pos_label if shared.traits.needs == "binary" else None,
+        _loss=_loss_behind(first, metric),
     )
 
 
 def rank_models(
-    models: Mapping[Any, RiskResult | SearchReport | Estimator], *, metric: str | None = None
+    models: Mapping[Any, RiskResult | SearchReport | Ranking | Estimator],
+    *,
+    metric: str | None = None,
 ) -> Ranking:
     """Rank any number of models by their losses on the same rows. It makes no fit.
 
@@ -221,7 +223,7 @@ def rank_models(
         names = str(first), str(name)
         check_same_rows(records[first], record, metric, names)
         losses[name] = find_pair(records[first], record, metric, names)[1]
-    shared = losses[first].metric
+    shared = _shared_metric(results[first], metric)
     if shared.measure.higher_is_better is None:
         raise ValueError(
             f"{shared.name} has no better direction, so it can't rank models. Rank by another "
@@ -230,16 +232,16 @@ def rank_models(
     losses = dict(zip(losses, with_coarsest_units(list(losses.values())), strict=True))
     standings = Standings(losses, {name: record_of(each)[1] for name, each in results.items()})
     best, order = standings.best, standings.order
+    winner = _as_chosen(results[best], standings.as_chosen(best), shared)
     return Ranking(
-        name=shared.name,
         order=order,
         best=best,
         tied=standings.tied,
-        selected=estimate(standings.as_chosen(best), standings.settings[best]),
+        selected=replace(winner[shared.name], baseline=None),
         max_regret=standings.max_regret(best),
-        estimates={name: estimate_of(results[name], metric) for name in order},
+        estimates={name: in_units_of(shared, results[name], metric) for name in order},
         differences={
-            name: in_own_units(found, shared.score_offset, is_difference=True)
+            name: shared.reported_estimate(found, is_difference=True)
             for name, found in standings.differences(best).items()
         },
         pos_label=results[best].pos_label,
@@ -248,7 +250,34 @@ def rank_models(
         diagnostics=inherited_diagnostics({str(name): results[name].diagnostics for name in order}),
         context=results[best].context,
         _contexts=tuple(results[name].context for name in order),
+        _loss=_loss_behind(results[first], metric),
+        _result=winner,
     )
+
+
+def _shared_metric(result: RiskResult, name: str | None) -> Metric:
+    """Return the metric whose name and sign every figure takes."""
+    metric = losses_of(result, name).metric
+    if metric.name == ZeroOne.name and _is_error_rate(metric):  # a search words it as accuracy
+        return replace(metric, measure=ZeroOne.wording)
+    return metric
+
+
+def _loss_behind(result: RiskResult, name: str | None) -> str:
+    """Return the name by which diagnostics know a measure's loss."""
+    return name if name is not None and name in result.metrics else result.loss
+
+
+def _as_chosen(result: RiskResult, chosen: RowLosses, shared: Metric) -> RiskResult:
+    """Return a winner's result. It keeps only the measure that is corrected for the choice."""
+    record, settings = record_of(result)
+    record = replace(
+        _with_only(record, replace(chosen, metric=shared)),
+        predictions=None,
+        context=replace(record.context, is_best_of_ranking=True),
+    )
+    settings = replace(settings, interval=settings.interval_for(chosen))
+    return replace(build_result(record, settings), diagnostics=result.diagnostics)
 
 
 def _read_models(models: object) -> dict[Hashable, RiskResult]:
@@ -281,7 +310,7 @@ def _read_names(names: object) -> Names:
 
 
 def read_contender(source: object) -> RiskResult:
-    """Return a model's result. That of a search is its winner's, corrected for the choice."""
+    """Return a model's result. That of a search or a ranking is its corrected winner's."""
     while isinstance(source, Pipeline):
         source = source[-1]
     if hasattr(source, "param_grid") or hasattr(source, "param_distributions"):
@@ -291,12 +320,14 @@ def read_contender(source: object) -> RiskResult:
                 f"A {type(source).__name__} keeps no predictions. Pass search_report(search, X, y)."
             )
     report = getattr(source, "report_", source)
-    if not isinstance(report, SearchReport):
+    if not isinstance(report, SearchReport | Ranking):
         result = result_of(source)
         assert isinstance(result, RiskResult)
         return result
     if report._result is None:
-        raise ValueError("This search was stored without its winner's losses. Fit it again.")
+        raise ValueError(
+            f"This {type(report).__name__} was stored without its winner's losses. Make it again."
+        )
     return report._result
 
 
@@ -306,12 +337,10 @@ def with_one_measure(results: Sequence[RiskResult], name: str | None) -> list[Ri
     With no name it is the first measure of any of them that all have, or can compute from
     stored predictions. Where there is none, the results are returned as they are.
     """
-    if name == ZeroOne.name:
-        results = [_worded(each, ZeroOne.wording) for each in results]
     records = [record_of(each)[0] for each in results]
     risks = [record.loss.metric for record in records]
     if name is None and all(_is_same(each, risks[0]) for each in risks):
-        return _worded_alike(results)
+        return list(results)
     if name is None:
         metrics = [*risks, *(each.metric for record in records for each in record.metrics.values())]
     else:
@@ -320,25 +349,8 @@ def with_one_measure(results: Sequence[RiskResult], name: str | None) -> list[Ri
     for metric in sorted(metrics, key=lambda m: not all(_find(each, m) for each in records)):
         if name is not None or metric.measure.higher_is_better is not None:
             with suppress(ValueError):
-                shared = [_with(result, metric, name) for result in results]
-                return _worded_alike(shared) if name is None else shared
+                return [_with(result, metric, name) for result in results]
     return list(results)
-
-
-def _worded_alike(results: Sequence[RiskResult]) -> list[RiskResult]:
-    """Word every error rate as the first result does, which may have been asked for accuracy."""
-    lead = for_a_client(results[0])[0].measure
-    measure = OneMinusAccuracy.wording if lead.key == "accuracy" else ZeroOne.wording
-    return [_worded(each, measure) for each in results]
-
-
-def _worded(result: RiskResult, measure: Measure) -> RiskResult:
-    """Return a result whose risk is spoken of as this measure, if it is an error rate."""
-    record, _ = record_of(result)
-    if not _is_error_rate(record.loss.metric):
-        return result
-    losses = replace(record.loss, metric=replace(record.loss.metric, measure=measure))
-    return replace(result, measure=measure, _record=replace(record, loss=losses))
 
 
 def _is_error_rate(metric: Metric) -> bool:
@@ -376,9 +388,18 @@ def _with(result: RiskResult, metric: Metric, name: str | None) -> RiskResult:
         losses = _find(record, metric)
         if losses is None:
             raise ValueError(f"{metric.name} means something else for these predictions.")
+        losses = replace(losses, metric=metric)
     if name is not None:
         found = {name: replace(losses, metric=metric)}
         return build_result(replace(record, metrics=found), settings)
-    name = metric.name if metric.loss is None or metric.score_offset is None else metric.loss.name
-    risk = replace(losses, metric=replace(losses.metric, name=name, score_offset=None))
-    return build_result(replace(record, loss=risk, metrics={}, baseline=None), settings)
+    return build_result(_with_only(record, losses), settings)
+
+
+def _with_only(record: Record, losses: RowLosses) -> Record:
+    """Return a record with one measure, whose loss is the risk."""
+    metric = losses.metric
+    if metric.score_offset is None:
+        return replace(record, loss=losses, metrics={}, baseline=None)
+    name = f"{metric.name} as a loss" if metric.loss is None else metric.loss.name
+    risk = replace(losses, metric=replace(metric, name=name, score_offset=None))
+    return replace(record, loss=risk, metrics={metric.name: losses}, baseline=None)

@@ -224,7 +224,7 @@ class CVRiskEstimator(MetaEstimatorMixin, Upgradable):
         self.result_ = result
         self.risk_ = result.risk
         self.risk_interval_ = result.risk_interval
-        self.widened_interval_ = result.widened_interval
+        self.widened_interval_ = result.widened_risk_interval
         self.metrics_ = result.metrics
         self.oof_predictions_, self.oof_losses_ = found.by_row()
         return self

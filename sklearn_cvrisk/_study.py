@@ -270,9 +270,9 @@ def run_draw(
     except ValueError as error:
         return error
     figures: list[dict[str, float | str]] = []
-    for position, (metric, truth) in enumerate(zip(metrics, truths, strict=True)):
+    for metric, truth in zip(metrics, truths, strict=True):
         for widening, result in zip(widenings, results, strict=True):
-            found = estimate_of(result, metric.name if position else None)
+            found = estimate_of(result, metric.name)
             assert found.widening is not None
             figures.append(
                 {
@@ -281,10 +281,10 @@ def run_draw(
                     "widening": widening.name,
                     "truth": metric.reported(truth.mean),
                     "estimate": found.value,
-                    "plain_low": found.interval.low,
-                    "plain_high": found.interval.high,
-                    "low": found.widened_interval.low,
-                    "high": found.widened_interval.high,
+                    "plain_low": found.plain_interval.low,
+                    "plain_high": found.plain_interval.high,
+                    "low": found.interval.low,
+                    "high": found.interval.high,
                     "raw_low": found.widening.raw_interval.low,
                     "raw_high": found.widening.raw_interval.high,
                     # The variance of a mean over the rest, rescaled to the size of a draw.

@@ -38,7 +38,12 @@ def codes(result):
 
 def figures(model):
     result = getattr(model, "result_", model)
-    return [result.risk, result.standard_error, *result.risk_interval, *result.widened_interval]
+    return [
+        result.risk,
+        result.standard_error,
+        *result.risk_interval,
+        *result.widened_risk_interval,
+    ]
 
 
 class NeverFitted(RegressorMixin, BaseEstimator):

@@ -291,7 +291,7 @@ def differences(case, ours, stock):
     if wrong := {"other_measure", "failed_candidates"} & set(codes(report)):
         yield f"it warns of {wrong}"
     measure = report.selected.measure
-    values = measure.offset + measure.sign * report.candidates["risk"]
+    values = measure.offset + measure.sign * report.candidates["value"]
     scores = values if measure.higher_is_better else (report.loss == "zero_one") - values
     splits = list(stock.cv.split(case.X, case.y, case.params.get("groups")))
     for index, params in enumerate(stock.cv_results_["params"]):

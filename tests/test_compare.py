@@ -26,8 +26,8 @@ def test_the_difference_is_a_paired_t_interval():
     found = compare(a, b.result_)
     expected = stats.ttest_rel(a.oof_losses_, b.oof_losses_).confidence_interval()
     assert found.difference == pytest.approx(a.risk_ - b.risk_)
-    assert tuple(found.interval) == pytest.approx(expected)
-    assert found.widened_interval.width == pytest.approx(1.5 * found.interval.width)
+    assert tuple(found.plain_interval) == pytest.approx(expected)
+    assert found.widened_interval.width == pytest.approx(1.5 * found.plain_interval.width)
 
 
 @pytest.mark.parametrize("widening", WIDENINGS)
@@ -61,7 +61,7 @@ def test_classifiers_that_barely_disagree(disagreements):
     found = compare(*(out_of_fold_risk(y, guess, loss="zero_one") for guess in (worse, y)))
     gain, loss = (disagreements + 1) / 202, 1 / 202  # Bonett and Price
     arm = stats.norm.ppf(0.975) * np.sqrt((gain + loss - (gain - loss) ** 2) / 202)
-    assert tuple(found.interval) == pytest.approx((gain - loss - arm, gain - loss + arm))
+    assert tuple(found.plain_interval) == pytest.approx((gain - loss - arm, gain - loss + arm))
     assert found.verdict == "undecided"
 
 
@@ -158,7 +158,7 @@ def test_subtler_mismatches(first, second, what):
 )
 def test_different_widenings_give_a_fixed_factor(first, second, factor):
     found = compare(ridge(widening=first), ridge(100, widening=second))
-    assert found.widened_interval.width == pytest.approx(factor * found.interval.width)
+    assert found.widened_interval.width == pytest.approx(factor * found.plain_interval.width)
     assert "different widenings" in " ".join(found.summary().split())
 
 

@@ -32,7 +32,7 @@ from tests.data import classification, regression
 
 def test_the_wrapper_fits_its_halves_through_cross_val_predict():
     result = CVRiskEstimator(KNeighborsRegressor()).fit(*regression()).result_
-    assert (result.widened_interval.method, result.n_fits) == ("halves", 12)
+    assert (result.widened_risk_interval.method, result.n_fits) == ("halves", 12)
     assert result.route == "cross_val_predict"
 
 
@@ -45,7 +45,7 @@ def test_each_candidate_of_a_search_has_the_wrappers_interval(groups, routing):
     table = search.fit(X, y, groups=groups).report_.candidates
     for index, count in enumerate(grid["n_neighbors"]):
         alone = CVRiskEstimator(KNeighborsRegressor(count), cv=5).fit(X, y, groups=groups)
-        ends = table["widened_low"][index], table["widened_high"][index]
+        ends = table["low"][index], table["high"][index]
         assert ends == pytest.approx(tuple(alone.widened_interval_))
 
 
@@ -66,7 +66,7 @@ def test_least_squares_on_its_peak_has_no_upper_end_at_any_entry_point():
     X = rng.standard_normal((103, 100))
     y = X.sum(axis=1) + rng.standard_normal(103)
     search = RiskGridSearchCV(LinearRegression(), {"fit_intercept": [True]}).fit(X, y)
-    assert search.report_.selected.widened_interval.high == np.inf
+    assert search.report_.interval.low == -np.inf  # of R²
     for cv in (10, KFold(2)):
         assert CVRiskEstimator(LinearRegression(), cv=cv).fit(X, y).widened_interval_.high == np.inf
 
@@ -183,7 +183,7 @@ def test_with_many_classes_one_table_is_stored():
         result.reevaluate(metrics=more),
     )
     for name in more:
-        assert later.metrics[name].interval == direct.metrics[name].interval
+        assert later.metrics[name].plain_interval == direct.metrics[name].plain_interval
         assert "Name it when you fit" in later.metrics[name].widening.note
 
 

@@ -18,15 +18,17 @@ def test_the_worked_example():
     accuracy = out_of_fold_risk(
         y, y_pred, loss="zero_one", metrics=["accuracy"], interval="normal"
     ).metrics["accuracy"]
-    assert np.round(tuple(accuracy.interval), 3).tolist() == [0.828, 0.872]
+    assert np.round(tuple(accuracy.plain_interval), 3).tolist() == [0.828, 0.872]
     assert np.round(tuple(accuracy.widened_interval), 3).tolist() == [0.817, 0.883]
 
 
 def test_a_holdout_is_not_widened():
     result = holdout_risk(Y, CHANCE, loss="brier")
-    assert tuple(result.widened_interval) == pytest.approx(tuple(result.risk_interval), abs=0.005)
+    assert tuple(result.widened_risk_interval) == pytest.approx(
+        tuple(result.risk_interval), abs=0.005
+    )
     result = holdout_risk(Y, CHANCE > 0.5, loss="zero_one")
-    assert result.widened_interval == result.risk_interval
+    assert result.widened_risk_interval == result.risk_interval
     with pytest.raises(ValueError, match="not widened"):
         result.reevaluate(widening=2)
 
@@ -36,7 +38,7 @@ def test_thirty_rows_without_an_error(interval):
     y = np.arange(30) % 2
     result = out_of_fold_risk(y, y, loss="zero_one", interval=interval)
     assert tuple(result.risk_interval) == pytest.approx((0, 1 - 0.025 ** (1 / 30)))
-    assert result.widened_interval.high == pytest.approx(1.5 * 0.1157, abs=1e-4)
+    assert result.widened_risk_interval.high == pytest.approx(1.5 * 0.1157, abs=1e-4)
 
 
 def test_a_label_that_is_never_true_is_an_error():

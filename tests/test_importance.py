@@ -150,7 +150,7 @@ def test_refitting_lets_a_twin_stand_in_and_sets_may_overlap():
 def test_the_models_own_result_is_that_of_cross_val_interval(found):
     X, y = table()
     alone = cross_val_interval(LinearRegression(), X[:, [2, 0, 1]], y, cv=4)
-    assert tuple(found.result.widened_interval) == pytest.approx(tuple(alone.widened_interval))
+    assert tuple(found.result.interval) == pytest.approx(tuple(alone.interval))
     assert found.result.folds.keys() == alone.folds.keys()
 
 
@@ -347,7 +347,7 @@ def test_the_mapping_keeps_its_order_and_the_table_is_sorted(found):
     assert found.important == ["<b>$x$", "weak"]
     frame = found.to_frame()
     assert list(frame.index) == ["<b>$x$", "weak", "noise"]
-    assert frame.loc["weak", "widened_low"] == found["weak"].widened_interval.low
+    assert frame.loc["weak", "low"] == found["weak"].widened_interval.low
     assert set(frame["name"]) == {"r2"} and frame["important"].tolist() == [True, True, False]
 
 

@@ -29,7 +29,7 @@ def test_different_folds_are_paired_row_by_row():
     b = CVRiskEstimator(KNeighborsRegressor(), cv=4).fit(X, y)
     found = compare(a, b)
     expected = stats.ttest_rel(a.oof_losses_, b.oof_losses_).confidence_interval()
-    assert tuple(found.interval) == pytest.approx(tuple(expected))
+    assert tuple(found.plain_interval) == pytest.approx(tuple(expected))
     own = [each.result_.widening for each in (a, b)]
     assert found.widening.allowance == pytest.approx(own[0].allowance - own[1].allowance)
     added = sum(
@@ -41,12 +41,17 @@ def test_different_folds_are_paired_row_by_row():
 
 
 @pytest.mark.parametrize(
-    ("model", "data", "name"),
-    [(Ridge(), regression, "squared_error"), (LogisticRegression(), classification, "zero_one")],
+    ("model", "data", "names"),
+    [
+        (Ridge(), regression, ["squared_error"] * 2),
+        (LogisticRegression(), classification, ["zero_one", "accuracy"]),
+    ],
 )
-def test_the_wrapper_and_the_function_agree_on_one_model(model, data, name):
+def test_the_wrapper_and_the_function_agree_on_one_model(model, data, names):
     wrapper, result = CVRiskEstimator(model).fit(*data()), cross_val_interval(model, *data())
-    for found in (compare(wrapper, result), compare(result, wrapper)):
+    for found, name in zip(
+        (compare(wrapper, result), compare(result, wrapper)), names, strict=True
+    ):
         assert found.name == name
         assert found.difference == pytest.approx(0, abs=1e-9)
 
@@ -79,10 +84,10 @@ def lottery():
 def test_a_search_competes_with_its_corrected_risk(lottery):
     search, fixed = lottery
     report = search.report_
-    assert report.selected.value > report.raw_risk + 0.05
+    assert 1 - report.value > report.raw_risk + 0.05
     for tuned in (search, report, pickle.loads(pickle.dumps(report))):
         found = compare(tuned, fixed)
-        assert found.difference == pytest.approx(report.selected.value - fixed.risk_)
+        assert found.difference == pytest.approx(report.value - (1 - fixed.risk_))
         assert found.verdict == "undecided"
         assert "The figure for a is corrected" in found.summary()
     ranking = rank_models({"tuned": search, "fixed": fixed})

@@ -7,6 +7,13 @@ import pytest
 from tests.released import store
 from tests.released.surface import surface
 
+# Arguments of records that 0.4.0 renamed, as its changelog says. The attributes are still there.
+RENAMED = {
+    "Estimate.__init__": {"widened_interval"},
+    "Comparison.__init__": {"widened_interval", "difference"},
+    "Ranking.__init__": {"name"},
+}
+
 
 def names(parameters):
     return {each.partition(" ")[0].partition("=")[0] for each in parameters}
@@ -21,4 +28,5 @@ def test_documented_names_and_arguments_exist(version):
         now = surface(getattr(module, name))
         for member, parameters in then["members"].items():
             if member != "__init__" or not then["is_built_privately"]:
-                assert names(parameters) <= names(now[member]), f"{path}.{member}"
+                kept = names(parameters) - RENAMED.get(f"{name}.{member}", set())
+                assert kept <= names(now[member]), f"{path}.{member}"

@@ -113,7 +113,9 @@ def test_a_ranking_is_the_report_of_the_same_search(cv, given):
     )
     assert sorted(found.tied) == report.tied
     assert (found.max_regret, found.selected.value, *found.selected.widened_interval) == (
-        pytest.approx((report.max_regret, report.selected.value, *report.selected.widened_interval))
+        pytest.approx(
+            (report.max_regret, -report.value, -report.interval.high, -report.interval.low)
+        )
     )
 
 
@@ -164,7 +166,7 @@ def test_a_search_speaks_of_the_measure_itself():
     report = grid.fit(*classification(300)).report_
     assert f"{grid.best_score_:.3f} (" in report.summary().split("Raw ROC AUC")[1]
     assert "1 - " not in report.summary()
-    assert report.to_frame()["roc_auc"].max() == pytest.approx(grid.best_score_)
+    assert report.to_frame()["value"].max() == pytest.approx(grid.best_score_)
     ax = SearchDisplay.from_report(grid, ax=Figure().subplots()).ax_
     assert ax.lines[1].get_xdata() == pytest.approx([grid.best_score_])
 
@@ -249,21 +251,20 @@ def test_accuracy_is_shown_as_accuracy_whichever_way_the_rivals_were_asked():
     rival = CVRiskEstimator(KNeighborsClassifier()).fit(X, y)
     search = RiskGridSearchCV(KNeighborsClassifier(), {"n_neighbors": [5]}).fit(X, y)
     comparison = compare(named, rival)
-    assert comparison.difference == pytest.approx(named.risk - rival.risk_)
-    assert repr(comparison).startswith(f"Comparison(accuracy: a - b = {-comparison.difference:.3f}")
+    assert comparison.difference == pytest.approx(rival.risk_ - named.risk)
+    assert repr(comparison).startswith(f"Comparison(accuracy: a - b = {comparison.difference:.3f}")
     accuracies = [1 - named.risk, 1 - rival.risk_]
     assert list(comparison.to_frame()["value"][:2]) == pytest.approx(accuracies)
     assert repr(compare(rival, search)).startswith("Comparison(zero_one")
-    assert compare(rival, search).to_frame()["value"].iloc[1] == search.report_.raw_risk
+    assert compare(rival, search).to_frame()["value"].iloc[1] == pytest.approx(
+        search.report_.raw_risk
+    )
     ranking = rank_models({"named": named, "rival": rival})
     assert repr(ranking).startswith("Ranking(accuracy=0.9")
     assert list(ranking.to_frame()["value"]) == pytest.approx(sorted(accuracies, reverse=True))
     assert repr(search.report_).startswith("SearchReport(accuracy=0.9")
 
-    assert f"as a loss difference={comparison.difference:.3f}" in repr(comparison)
-    assert f"as a loss value={ranking.selected.value:.3f}" in repr(ranking.selected)
-
-    errors = [search.report_.selected.value, rival.risk_]
+    errors = [1 - search.report_.value, rival.risk_]
     for metric, expected in (("zero_one", errors), ("accuracy", [1 - each for each in errors])):
         frame = rank_models({"search": search, "rival": rival, "named": named}, metric=metric)
         frame = frame.to_frame().loc[["search", "rival"]]

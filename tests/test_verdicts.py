@@ -74,7 +74,7 @@ def test_the_p_value_is_where_the_widened_interval_reaches_zero(settings, paired
         level = 1 - share * found.p_value
         again = compare(*(r.reevaluate(confidence_level=level) for r in pair), paired=paired)
         assert (0 in again.widened_interval) == (again.p_value >= 1 - level)
-        if again.interval.method != "bootstrap":  # whose ends stop moving
+        if again.plain_interval.method != "bootstrap":  # whose ends stop moving
             assert (0 in again.widened_interval) == (share < 1)
 
 
@@ -110,7 +110,7 @@ def test_a_p_value_is_not_rounded_across_the_level():
 )
 def test_not_worse(metric, margin, expected):
     a, b = errors(100, 2000, metrics=["accuracy"]), errors(116, 2000, 50, metrics=["accuracy"])
-    assert tuple(compare(a, b).widened_interval) == pytest.approx((-0.0186, 0.0026), abs=1e-4)
+    assert tuple(compare(a, b).interval) == pytest.approx((-0.0026, 0.0186), abs=1e-4)
     found = compare(a, b, metric=metric, margin=margin, names=("new", "old"))
     assert (found.verdict, found.a_not_worse, found.b_not_worse) == expected
     back = compare(b, a, metric=metric, margin=margin)
@@ -134,7 +134,7 @@ def test_unpaired_means_are_close_to_welchs_test():
         compare(absolute(a, interval="student"), absolute(b, interval="student"), paired=False),
         stats.ttest_ind(a, b, equal_var=False),
     )
-    assert tuple(found.interval) == pytest.approx(welch.confidence_interval(), abs=1e-3)
+    assert tuple(found.plain_interval) == pytest.approx(welch.confidence_interval(), abs=1e-3)
     assert found.p_value == pytest.approx(welch.pvalue, rel=0.03)
     with pytest.raises(ValueError, match="paired=False"):
         compare(absolute(a), absolute(b))
@@ -220,7 +220,7 @@ def test_two_subgroups_are_compared_unpaired():
     a, b = parts[True], parts[False]
     found = compare(a, b, paired=False, names=("noisy", "quiet"))
     assert (found.verdict, found.n_samples) == ("b_better", 200)
-    assert found.difference == pytest.approx(a.risk - b.risk)
+    assert found.difference == pytest.approx(b.risk - a.risk)
     assert found.widened_interval.width >= math.hypot(a.risk_interval.width, b.risk_interval.width)
     for refused in (lambda: compare(a, b), lambda: rank_models(parts)):
         with pytest.raises(ValueError, match=r"rows differ.*paired=False"):
@@ -236,7 +236,7 @@ def test_one_subgroup_under_two_models_is_paired():
     misses = [np.abs(result.predictions["y_pred"] - Y)[first] for result in results]
     found = compare(parts[1], parts[0])
     assert found.p_value >= stats.ttest_rel(*misses).pvalue
-    assert tuple(found.interval) == pytest.approx(
-        stats.ttest_rel(*misses[::-1]).confidence_interval()
+    assert tuple(found.plain_interval) == pytest.approx(
+        stats.ttest_rel(*misses).confidence_interval()
     )
     assert rank_models(parts).differences[1].widened_interval == found.widened_interval

@@ -49,7 +49,7 @@ def unpaired(a: Estimate, b: Estimate) -> Estimate:
         method = " and ".join(dict.fromkeys([first.method, second.method]))
         return replace(first, low=value - below, high=value + above, method=method)
 
-    widened = combined(a.widened_interval, b.widened_interval, (_allowance(a), _allowance(b)))
+    widened = combined(a.interval, b.interval, (_allowance(a), _allowance(b)))
     details = [each.widening for each in (a, b) if each.widening is not None]
     note = next((each.note for each in details if each.is_open), None)
     found = Widened(raw_interval=widened, raw_estimate=value, is_open=note is not None, note=note)
@@ -57,8 +57,8 @@ def unpaired(a: Estimate, b: Estimate) -> Estimate:
         name=a.name,
         value=value,
         standard_error=math.hypot(a.standard_error, b.standard_error),
-        interval=combined(a.interval, b.interval, (0, 0)),
-        widened_interval=widened,
+        interval=widened,
+        plain_interval=combined(a.plain_interval, b.plain_interval, (0, 0)),
         widening=found if details else None,
         measure=replace(a.measure, offset=0.0),
     )
@@ -85,7 +85,7 @@ def p_value(difference: Difference, *settings: Settings) -> float:
 
     def clearance(at: float) -> float:
         """Return how far the interval stays from 0: positive if it excludes 0."""
-        low, high = difference(at).widened_interval
+        low, high = difference(at).interval
         return max(low, -high)
 
     if clearance(level) > 0:

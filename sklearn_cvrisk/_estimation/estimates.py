@@ -123,8 +123,8 @@ def _as_estimate(budget: ErrorBudget, losses: RowLosses, settings: Settings) -> 
         name=metric.name,
         value=ends.value,
         standard_error=budget.standard_error,
-        interval=ends.plain,
-        widened_interval=ends.widened,
+        interval=ends.widened,
+        plain_interval=ends.plain,
         widening=None if settings.widening is None else ends.found,
         measure=replace(metric.measure, offset=0.0) if losses.is_difference else metric.measure,
     )
@@ -200,7 +200,7 @@ def _add_whole(budget: ErrorBudget, all_rows: RowLosses, whole: Ends) -> ErrorBu
 def against_baseline(
     losses: RowLosses, baseline: RowLosses, constant: object, settings: Settings, risk: Estimate
 ) -> Baseline:
-    """Compare the model with the baseline, widening as much as the model's own interval."""
+    """Compare the model's loss with the baseline's, widening as much as its own interval."""
     widening, _ = settings.widening_for(losses)
     if widening is not None and widening.needs_fits:  # the baseline has no extra fits
         own = ends_of_rows(losses, settings)
@@ -215,11 +215,12 @@ def against_baseline(
     paired = losses.minus(baseline)
     budget = error_budget(paired, settings)
     if risk.widening is not None and is_open:
-        budget = budget.opened(risk.widened_interval.method, risk.widening.note)
+        budget = budget.opened(risk.interval.method, risk.widening.note)
     difference = _as_estimate(budget, paired, settings)
     return Baseline(
+        value=baseline.sample.mean,
         risk=baseline.sample.mean,
         constant=constant,
         difference=difference,
-        beaten=difference.widened_interval.high < 0,
+        beaten=difference.interval.high < 0,
     )

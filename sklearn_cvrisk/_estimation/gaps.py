@@ -112,10 +112,10 @@ class Gaps:
             low, high = ends(_as_table(own), _as_table(shared))
             return replace(own[0], low=min(low, value), high=max(high, value), method="all_pairs")
 
-        plain = interval([e.interval for e in self.own], [e.interval for e in self.shared])
-        widened = interval(
-            [e.widened_interval for e in self.own], [e.widened_interval for e in self.shared]
+        plain = interval(
+            [e.plain_interval for e in self.own], [e.plain_interval for e in self.shared]
         )
+        widened = interval([e.interval for e in self.own], [e.interval for e in self.shared])
         least, *_, most = np.argsort(self.values)
         first, second = self.own[least].standard_error, slope * self.own[most].standard_error
         cross = self.anticorrelation[least, most] * first * second
@@ -124,8 +124,8 @@ class Gaps:
             name=measure.key,
             value=float(value),
             standard_error=math.sqrt(first**2 + second**2 + 2 * cross),
-            interval=plain,
-            widened_interval=widened,
+            interval=widened,
+            plain_interval=plain,
             widening=None if self.own[0].widening is None else detail,
             measure=measure,
         )

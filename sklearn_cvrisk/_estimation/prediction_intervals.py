@@ -104,7 +104,7 @@ def _predict(
         # Equal figures, such as no error anywhere, show no spread. The counts still bound it,
         # and one period or group has a k-th of them.
         plain = estimate(losses.as_loss(), replace(settings, widening=None))
-        low, high = plain.interval.stretched(k, about=plain.value)
+        low, high = plain.plain_interval.stretched(k, about=plain.value)
     elif losses.metric.traits.is_error_rate:
         low, high = _in_whole_errors(low, high, mean, round(losses.n_samples / k))
     method = "next_period" if may_drift else "new_group"
@@ -112,7 +112,7 @@ def _predict(
     # One period is no surer than the mean of many.
     to_hold = mean, mean
     if may_drift:
-        of_mean = estimate(losses.as_loss(), settings).widened_interval
+        of_mean = estimate(losses.as_loss(), settings).interval
         to_hold = of_mean.low, of_mean.high
     found = confine(found, holding=to_hold, within=(floor, ceiling))
     low, high = sorted(map(losses.metric.reported, found))

@@ -12,6 +12,7 @@ from .._data.splits import Splits, row_means, why_not_periods
 from .._data.targets import Targets
 from .._data.training import has_one_class_folds
 from .._records.context import Context, Diagnostic
+from .._records.estimate import stands_for_score
 from .._support.strategies import digest
 from .._support.types import Floats, Ints
 from .._support.workers import Workers
@@ -93,10 +94,19 @@ class Record:
         return [self.loss, *self.metrics.values()]
 
     def losses_of(self, metric: str | None) -> RowLosses | None:
-        """Return the losses of a metric, or of the risk; None if there is no such metric."""
+        """Return the losses of a metric, or of the risk; None if there is no such metric.
+
+        A risk that was made of a score also goes by that score's name, and is then reported as it.
+        """
         if metric is not None and metric in self.metrics:
             return self.metrics[metric]
-        return self.loss if metric in (None, self.loss.metric.name) else None
+        risk = self.loss.metric
+        if metric in (None, risk.name):
+            return self.loss
+        if metric == risk.measure.key and stands_for_score(risk.measure):
+            score = replace(risk, name=risk.measure.key, score_offset=risk.measure.offset)
+            return replace(self.loss, metric=score)
+        return None
 
 
 def make_record(

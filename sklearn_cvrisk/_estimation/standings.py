@@ -103,8 +103,8 @@ class Standings(Generic[Key]):
         # Bonferroni: the chance of a mistake is shared among the rivals.
         chance = (1 - settings.confidence_level) / (len(self.losses) - 1)
         # The interval at that level is wider, so it is needed only if the usual one excludes 0.
-        is_tied = found.widened_interval.low <= 0
-        is_tied = is_tied or difference(1 - chance).widened_interval.low <= 0
+        is_tied = found.interval.low <= 0
+        is_tied = is_tied or difference(1 - chance).interval.low <= 0
         # Regret has one side, so it takes one end of an interval that may miss twice as often.
-        one_sided = difference(max(1 - 2 * chance, LOWEST_LEVEL)).widened_interval
+        one_sided = difference(max(1 - 2 * chance, LOWEST_LEVEL)).interval
         return _Rival(difference=found, is_tied=is_tied, regret=-one_sided.low)

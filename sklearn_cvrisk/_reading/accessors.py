@@ -1,4 +1,4 @@
-"""Read a result's estimates: by name, by subgroup, and under the sign that people quote."""
+"""Read a result's estimates: by name, and by subgroup."""
 
 import math
 from dataclasses import replace
@@ -12,7 +12,8 @@ from .._estimation.estimates import Settings, estimate
 from .._estimation.recording import Record
 from .._estimation.row_losses import RowLosses
 from .._estimation.subgroups import is_small
-from .._records.estimate import Estimate, Measure, as_measure, stands_for_score
+from .._records.estimate import Estimate, Measure, as_measure, in_own_units, stands_for_score
+from ..losses._metric import Metric
 from .protocols import BreakdownLike, RiskLike, StudyLike
 
 # Two routes to one figure, such as a loss and its scorer, agree to this share of its size.
@@ -39,38 +40,54 @@ def record_of(result: RiskLike) -> tuple[Record, Settings]:
 
 
 def estimate_of(result: RiskLike, metric: str | None = None) -> Estimate:
-    """Return a metric's estimate, or the risk's."""
-    if metric is not None and metric in result.metrics:
-        return result.metrics[metric]
-    if metric not in (None, result.loss):
-        raise ValueError(
-            f"metric={metric!r} was not computed; there are {[result.loss, *result.metrics]}. "
-            f"Fit again with metrics=[{metric!r}]."
-        )
-    return result._risk
+    """Return a measure's estimate; by default, that of the first."""
+    name = result.name if metric is None else metric
+    if name in result.metrics:
+        return result.metrics[name]
+    for found in (result._risk, as_score(result._risk)):
+        if found.name == name:
+            return found
+    names = list(dict.fromkeys([result.name, *result.metrics]))
+    raise ValueError(
+        f"metric={metric!r} was not computed; there are {names}. "
+        f"Fit again with metrics=[{metric!r}]."
+    )
+
+
+def losses_of(result: RiskLike, metric: str | None = None) -> RowLosses:
+    """Return a measure's losses; by default, those of the first."""
+    losses = record_of(result)[0].losses_of(estimate_of(result, metric).name)
+    assert losses is not None
+    return losses
+
+
+def in_units_of(shared: Metric, result: RiskLike, metric: str | None) -> Estimate:
+    """Return a measure's estimate under the name and sign that another result gives it."""
+    found, offset = estimate_of(result, metric), losses_of(result, metric).metric.score_offset
+    if offset == shared.score_offset:
+        return replace(found, name=shared.name, measure=shared.reported_measure)
+    return shared.reported_estimate(in_own_units(found, offset))  # back to the loss first
 
 
 def measures_of(result: RiskLike) -> list[Estimate]:
-    """Return the risk, then the metrics. A metric that is the risk again stands in its place."""
-    risk, metrics = estimate_of(result), list(result.metrics.values())
-    same = next((found for found in metrics if is_same_figure(found, risk)), None)
-    if same is None:
-        return [risk, *metrics]
-    return [same, *(found for found in metrics if found is not same)]
+    """Return the first measure, then the other metrics."""
+    first = estimate_of(result)
+    others = (found for found in result.metrics.values() if as_score(found) != first)
+    return [first, *(found for found in others if found.name != first.name)]
 
 
 def is_same_figure(first: Estimate, second: Estimate) -> bool:
     """Return whether two estimates are of one measure and agree, whatever their keys' signs."""
     first, second = as_measure(first), as_measure(second)
-    figures = [(found.value, *found.widened_interval) for found in (first, second)]
+    figures = [(found.value, *found.interval) for found in (first, second)]
     return first.measure == second.measure and all(
-        math.isclose(a, b, rel_tol=_ROUNDING, abs_tol=_ROUNDING * first.widened_interval.width)
+        math.isclose(a, b, rel_tol=_ROUNDING, abs_tol=_ROUNDING * first.interval.width)
         for a, b in zip(*figures, strict=True)
     )
 
 
-def as_named(found: Estimate) -> Estimate:
-    """Return an estimate as people name it: a score, and not the loss that was made of it."""
+def as_score(found: Estimate) -> Estimate:
+    """Return the score that a loss was made of; any other estimate as it is."""
     if not stands_for_score(found.measure):
         return found
     return replace(as_measure(found), name=found.measure.key)

@@ -36,9 +36,9 @@ class RiskLike(Evaluation, Protocol):
     """A `RiskResult`."""
 
     @property
-    def loss(self) -> str: ...
+    def name(self) -> str: ...
     @property
-    def measure(self) -> Measure: ...
+    def loss(self) -> str: ...
     @property
     def metrics(self) -> Mapping[str, Estimate]: ...
     @property
@@ -80,6 +80,8 @@ class ComparisonLike(Evaluation, Protocol):
     def b_not_worse(self) -> bool | None: ...
     @property
     def _difference(self) -> Estimate: ...
+    @property
+    def _loss(self) -> str: ...
 
 
 class ChoiceLike(Evaluation, Protocol):
@@ -107,16 +109,19 @@ class RankingLike(ChoiceLike, Protocol):
     def estimates(self) -> Mapping[Hashable, Estimate]: ...
     @property
     def differences(self) -> Mapping[Hashable, Estimate]: ...
+    @property
+    def _loss(self) -> str: ...
 
 
-class _Risks(TypedDict):
-    """The columns of a table with a row for each model. Every figure is a risk."""
+class _Figures(TypedDict):
+    """The columns of a table with a row for each model. The lowest `risk` is the best."""
 
-    risk: Floats
+    value: Floats
     low: Floats
     high: Floats
-    widened_low: Floats
-    widened_high: Floats
+    plain_low: Floats
+    plain_high: Floats
+    risk: Floats
     difference: Floats
     difference_low: Floats
     difference_high: Floats
@@ -125,7 +130,7 @@ class _Risks(TypedDict):
 
 
 @final
-class Candidates(_Risks):
+class Candidates(_Figures):
     """`SearchReport.candidates`."""
 
     params: list[dict[str, Any]]
@@ -134,7 +139,7 @@ class Candidates(_Risks):
 
 
 @final
-class RankedModels(_Risks):
+class RankedModels(_Figures):
     """A ranking's models, laid out as a search's candidates are."""
 
     name: Sequence[Hashable]
@@ -149,7 +154,7 @@ class SearchLike(ChoiceLike, Protocol):
     @property
     def best_index(self) -> int: ...
     @property
-    def raw_risk(self) -> float: ...
+    def loss(self) -> str: ...
     @property
     def n_refits(self) -> int: ...
 

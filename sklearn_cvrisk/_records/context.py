@@ -3,7 +3,7 @@
 import warnings
 from collections.abc import Iterable
 from dataclasses import dataclass, field
-from typing import TypeVar
+from typing import ClassVar, TypeVar
 
 
 class CVRiskWarning(UserWarning):
@@ -33,6 +33,7 @@ class Diagnostic:
     remedy: str
     numbers: dict[str, float] = field(default_factory=dict)
     metrics: tuple[str, ...] = ()
+    _derived: ClassVar = ("message",)
 
     @property
     def message(self) -> str:
@@ -168,6 +169,9 @@ class Context:
     is_sorted: bool = _internal(False)
     # Whether y rises and falls along the rows in a way that no sort explains.
     y_is_autocorrelated: bool = _internal(False)
+
+    # For a comparison's words: whether the figure is corrected for a choice by `rank_models`.
+    is_best_of_ranking: bool = _internal(False)
 
     # For the summary's hint: whether the fits took long, and cv="oob" could have stood in.
     is_slow_forest: bool = _internal(False)

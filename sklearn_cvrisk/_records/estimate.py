@@ -3,7 +3,7 @@
 import math
 from collections.abc import Iterator
 from dataclasses import dataclass, field, replace
-from typing import Any, overload
+from typing import Any, ClassVar, Protocol, overload
 
 from .._support.types import Bounds, Floats
 
@@ -269,12 +269,38 @@ def figure_with_ends(value: float, interval: Interval) -> str:
     return "{} [{}, {}] at {}".format(*ends, level(interval.confidence_level))
 
 
-def named_figure(name: str, value: float, interval: Interval, measure: Measure) -> str:
-    """Return ``name=value [low, high] at 95%``, with a score in place of the loss made of it."""
-    if stands_for_score(measure):
-        interval = replace(interval, low=measure.of(interval.high), high=measure.of(interval.low))
-        name, value = measure.key, measure.of(value)
-    return f"{name}={figure_with_ends(value, interval)}"
+class Figure(Protocol):
+    """A named value with the interval to report."""
+
+    @property
+    def name(self) -> str: ...
+    @property
+    def value(self) -> float: ...
+    @property
+    def interval(self) -> Interval: ...
+
+
+def named_figure(found: Figure) -> str:
+    """Return ``name=value [low, high] at 95%``."""
+    return f"{found.name}={figure_with_ends(found.value, found.interval)}"
+
+
+class Quotable:
+    """What follows from a `value` and its `interval`."""
+
+    # The properties that JSON has beside the fields.
+    _derived: ClassVar[tuple[str, ...]] = ("widened_interval",)
+
+    @property
+    def widened_interval(self: Figure) -> Interval:
+        """The same as `interval`."""
+        return self.interval
+
+    def __format__(self: Figure, spec: str) -> str:
+        if not spec:
+            return str(self)
+        low, high = self.interval
+        return f"{self.value:{spec}} ({low:{spec}} to {high:{spec}})"
 
 
 _UNNAMED = Measure("", "")
@@ -283,6 +309,8 @@ _UNNAMED = Measure("", "")
 @dataclass(frozen=True, kw_only=True)
 class Widened:
     """What a widening found. Fields that a method does not produce are None.
+
+    In a result, `raw_interval` and `raw_estimate` are in the units of its `value`.
 
     Attributes
     ----------
@@ -296,8 +324,7 @@ class Widened:
     factor : float or None
         The factor on the holdout interval, fixed or measured.
     allowance : float or None
-        How much lower the refit's risk is expected to be than that of the fold
-        models, which saw fewer rows.
+        How much better the refit is expected to be than the fold models, which saw fewer rows.
     fixed_model_variance : float or None
         The part of the estimate's variance that a test set would have too.
     between_fold_variance : float or None
@@ -323,8 +350,10 @@ class Widened:
 
 
 @dataclass(frozen=True, kw_only=True, repr=False)
-class Estimate:
-    """A risk or a metric, in its own units.
+class Estimate(Quotable):
+    """One measure with its interval, under the name and sign that it prints.
+
+    ``format(estimate, ".3f")`` gives ``"0.833 (0.817 to 0.849)"``.
 
     Attributes
     ----------
@@ -335,9 +364,9 @@ class Estimate:
     standard_error : float
         Its standard error, not widened.
     interval : Interval
-        What a test set of as many rows would give: too narrow for cross-validation.
-    widened_interval : Interval
         The interval to report.
+    plain_interval : Interval
+        What a test set of as many rows would give: too narrow for cross-validation.
     widening : Widened or None
         What the widening found; None for a holdout.
     baseline : float or None
@@ -350,7 +379,7 @@ class Estimate:
     value: float
     standard_error: float
     interval: Interval
-    widened_interval: Interval
+    plain_interval: Interval
     widening: Widened | None = None
     baseline: float | None = None
     measure: Measure = field(default=_UNNAMED, repr=False, compare=False)
@@ -360,16 +389,7 @@ class Estimate:
             object.__setattr__(self, "measure", Measure(self.name, self.name))
 
     def __repr__(self) -> str:
-        figure = named_figure(self.name, self.value, self.widened_interval, self.measure)
-        return f"Estimate({figure}{as_a_loss('value', self)})"
-
-
-def as_a_loss(attribute: str, found: Estimate) -> str:
-    """Return what a repr adds where it shows a score, and an attribute holds that score's loss."""
-    if not stands_for_score(found.measure):
-        return ""
-    value = Format.of(found.widened_interval, value=found.value)(found.value).replace(",", "")
-    return f", as a loss {attribute}={value}"
+        return f"Estimate({named_figure(self)})"
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -380,16 +400,19 @@ class Baseline:
 
     Attributes
     ----------
+    value : float
+        Its figure, in the units of the result's `value`.
     risk : float
-        Its risk.
+        Its mean loss.
     constant : object
         The label or number that it typically predicts; None if that is no single value.
     difference : Estimate
-        The model's risk less the baseline's, from row-paired losses.
+        The model's `value` less the baseline's, from row-paired losses.
     beaten : bool
-        Whether the widened interval of the difference lies wholly below 0.
+        Whether the interval of the difference lies wholly on the model's side of 0.
     """
 
+    value: float
     risk: float
     constant: Any
     difference: Estimate
@@ -417,8 +440,8 @@ def subtracted_from(offset: float, loss: Estimate) -> Estimate:
     return replace(
         loss,
         value=offset - loss.value,
+        plain_interval=mirror(loss.plain_interval),
         interval=mirror(loss.interval),
-        widened_interval=mirror(loss.widened_interval),
         widening=found,
         baseline=None if loss.baseline is None else offset - loss.baseline,
         measure=loss.measure.subtracted_from(offset),
@@ -428,3 +451,22 @@ def subtracted_from(offset: float, loss: Estimate) -> Estimate:
 def as_measure(found: Estimate) -> Estimate:
     """Return an estimate of the measure itself, such as ROC AUC for one minus it."""
     return found if found.measure.sign > 0 else subtracted_from(found.measure.offset, found)
+
+
+def as_printed(found: Estimate) -> Estimate:
+    """Return the same figures, with words that fit their sign, such as "negative log loss"."""
+    return replace(found, measure=printed_measure(found.measure))
+
+
+def printed_measure(measure: Measure) -> Measure:
+    """Return how to speak of a figure as it stands."""
+    if measure.sign > 0:
+        return measure
+    words = f"{measure.offset:g} minus" if measure.offset else "negative"
+    better = measure.higher_is_better
+    return Measure(
+        measure.key,
+        f"{words} {measure.words}",
+        higher_is_better=None if better is None else not better,
+        is_percentage=measure.is_percentage,
+    )

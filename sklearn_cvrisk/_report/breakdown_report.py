@@ -12,6 +12,7 @@ from .._reading.accessors import (
     estimates_by_place,
     labels_of,
     losses_by_place,
+    measures_of,
     record_of,
 )
 from .._reading.protocols import BreakdownLike, RiskLike
@@ -19,7 +20,7 @@ from .._records.context import Diagnostic
 from .._records.estimate import Estimate, as_measure, level
 from ..plots._forests import draw_sorted
 from .document import Document, Picture, Subject, Table
-from .measures import bearing_on, for_a_client, for_a_frame, in_words, measures_by_name
+from .measures import bearing_on, in_words, measures_by_name
 from .phrases import (
     MOST_NAMED,
     assumptions,
@@ -52,7 +53,7 @@ def one_line(breakdown: BreakdownLike) -> str:
 def breakdown_document(breakdown: BreakdownLike) -> Document:
     """Lead with the gaps, then give a table and a plot for each measure."""
     overall, by = breakdown.overall, " and ".join(breakdown.names) or "subgroup"
-    labels, shown = labels_of(breakdown), in_words(for_a_client(breakdown.overall))
+    labels, shown = labels_of(breakdown), in_words(measures_of(breakdown.overall))
     sections = [_Section(breakdown, labels, title, whole) for title, whole in shown.items()]
     first = sections[0]
     general = [each for each in breakdown.diagnostics if "n_subgroups" not in each.numbers]
@@ -121,7 +122,7 @@ class _Section:
 
     def differs(self) -> bool:
         """Return whether the gap is shown to be more than 0."""
-        return self.gaps is not None and 0 not in self.gaps.difference().widened_interval
+        return self.gaps is not None and 0 not in self.gaps.difference().interval
 
     def _verdict(self, gap: Estimate) -> Iterator[str]:
         if not self.differs():
@@ -145,7 +146,7 @@ class _Section:
         gap, ratio = self.gaps.difference(), ["", ""]
         if self.gaps.values.min() >= 0 and self.gaps.values.any():
             found = self.gaps.ratio()
-            ratio = _cells(found) if math.isfinite(found.widened_interval.low) else ratio
+            ratio = _cells(found) if math.isfinite(found.interval.low) else ratio
         return [self.title, *_cells(gap, is_difference=True), *ratio]
 
     def table(self, by: str) -> Table:
@@ -203,7 +204,7 @@ class _Section:
 
 def _cells(found: Estimate, *, is_difference: bool = False) -> list[str]:
     show = format_of(found, is_difference=is_difference)
-    return [show(found.value), show.span(found.widened_interval)]
+    return [show(found.value), show.span(found.interval)]
 
 
 def _row(label: str, count: int, result: RiskLike | None, found: Estimate | None) -> list[str]:
@@ -237,7 +238,7 @@ def _scope(overall: RiskLike) -> Iterator[str]:
     context = overall.context
     if context.subgroup is not None:
         yield f"“{_ALL}” are those of the subgroup {context.subgroup}."
-    yield from why_open(for_a_client(overall))
+    yield from why_open(measures_of(overall))
     yield from positive_class(overall.pos_label)
     if overall.pos_label is None and context.event is not None:
         yield f"Events are the cases of “{context.event}”."
@@ -247,7 +248,10 @@ def _scope(overall: RiskLike) -> Iterator[str]:
 def _shown_diagnostics(sections: Sequence[_Section]) -> Iterator[tuple[Hashable, list[Diagnostic]]]:
     """Yield each subgroup's label, with its warnings about the measures in which it has a row."""
     for place, subgroup in enumerate(sections[0].breakdown.subgroups):
-        if names := [each.whole.name for each in sections if place not in each.folded]:
+        names = [each.whole.name for each in sections if place not in each.folded]
+        if place not in sections[0].folded:
+            names.append(sections[0].breakdown.overall.loss)
+        if names:
             yield subgroup.label, bearing_on(names, subgroup._diagnostics)
 
 
@@ -276,7 +280,7 @@ def _paper(sections: Sequence[_Section], by: str) -> Iterator[str]:
 
 def _frame(breakdown: BreakdownLike) -> list[dict[str, object]]:
     """Return a row for each subgroup and measure. Where one is undefined, it has no figures."""
-    measures = for_a_frame(breakdown.overall)
+    measures = {found.name: found for found in measures_of(breakdown.overall)}
     defined = {name: estimates_by_place(breakdown, name) for name in measures}
     rows = []
     for place, each in enumerate(breakdown.subgroups):

@@ -3,10 +3,9 @@
 from collections.abc import Sequence
 from dataclasses import replace
 
-from .._reading.accessors import as_named
 from .._reading.protocols import ComparisonLike
 from .._records.context import Context
-from .._records.estimate import Estimate, as_a_loss, as_measure, direction, figure_with_ends
+from .._records.estimate import Estimate, as_measure, as_printed, direction, figure_with_ends
 from .document import Document, Subject
 from .measures import bearing_on
 from .phrases import (
@@ -24,16 +23,11 @@ from .phrases import (
 from .tables import client_table, detail_table, frame_rows, panel
 from .widening import for_a_paper, widening_sentences
 
-_OTHER_SIGN = "In code, difference and its intervals have the opposite sign."
-
 
 def one_line(comparison: ComparisonLike) -> str:
     """Return the repr."""
-    found = as_named(comparison._difference)
-    figures = (
-        f"{' - '.join(comparison.names)} = {figure_with_ends(found.value, found.widened_interval)}"
-    )
-    figures += as_a_loss("difference", comparison._difference)
+    found = comparison._difference
+    figures = f"{' - '.join(comparison.names)} = {figure_with_ends(found.value, found.interval)}"
     return f"Comparison({found.name}: {figures}, verdict={comparison.verdict!r})"
 
 
@@ -44,12 +38,19 @@ def comparison_document(
     (a, b), measure = comparison.names, comparison.a.measure
     found, each = as_measure(comparison._difference), {a: comparison.a, b: comparison.b}
     label, detail = f"Difference, {a} minus {b}", f"difference: {a} - {b}"
-    details = {f"{measure.words}: {side}": own for side, own in each.items()}
+    printed = {side: as_printed(own) for side, own in each.items()}
+    details = {f"{own.measure.words}: {side}": own for side, own in printed.items()}
+    difference = replace(comparison._difference, measure=printed[a].measure)
     scope = positive_class(pos_label) + scope_sentences(dict(zip((a, b), contexts, strict=False)))
     scope += [
         f"The figure for {side} is corrected for its search's choice among candidates."
         for side, context in zip((a, b), contexts, strict=False)
         if context.route == "search"
+    ]
+    scope += [
+        f"The figure for {side} is corrected for its choice as the best of a ranking."
+        for side, context in zip((a, b), contexts, strict=False)
+        if context.is_best_of_ranking
     ]
     is_contest = comparison.paired and measure.higher_is_better is not None
     better = f"; {direction(measure)}" if is_contest else ""
@@ -71,14 +72,13 @@ def comparison_document(
                 differences=[label],
             )
         ],
-        details=[detail_table(details | {detail: found}, differences=[detail])],
+        details=[detail_table(details | {detail: difference}, differences=[detail])],
         method=[
             *(_paired(comparison, found) if comparison.paired else _unpaired(comparison)),
             *assumptions(comparison.context, comparison.n_groups),
-            *([_OTHER_SIGN] if measure.sign < 0 else []),
         ],
-        diagnostics=bearing_on([found.name], comparison.diagnostics),
-        measures={found.name: measure},
+        diagnostics=bearing_on([found.name, comparison._loss], comparison.diagnostics),
+        measures=dict.fromkeys([found.name, comparison._loss], measure),
         pictures=[
             panel(each),
             panel(
@@ -121,7 +121,7 @@ def _side(found: Estimate) -> str:
 
 def _verdict(comparison: ComparisonLike, found: Estimate) -> list[str]:
     """Say which model is better, and failing that, which is at least not worse."""
-    interval, margin = found.widened_interval, _margin(comparison)
+    interval, margin = found.interval, _margin(comparison)
     a, b = _names(comparison)
     if comparison.verdict == "equivalent":
         return [f"The models are practically equal: they differ by {margin} at most."]
@@ -142,7 +142,7 @@ def _verdict(comparison: ComparisonLike, found: Estimate) -> list[str]:
 
 def _contrast(comparison: ComparisonLike, found: Estimate) -> list[str]:
     """Speak of the measure alone: no subgroup or period is better than another."""
-    (low, high), size, margin = found.widened_interval, comparison.margin, _margin(comparison)
+    (low, high), size, margin = found.interval, comparison.margin, _margin(comparison)
     (a, b), words = _names(comparison), found.measure.words
     if -size <= low and high <= size:
         return [
@@ -180,7 +180,7 @@ def _p_value(comparison: ComparisonLike) -> str:
     """Return the p-value, with enough digits to stay on its side of the level."""
     p, limit = (
         comparison.p_value,
-        round(1 - comparison._difference.widened_interval.confidence_level, 12),
+        round(1 - comparison._difference.interval.confidence_level, 12),
     )
     if p is None:
         return ""
@@ -200,7 +200,7 @@ def _paired(comparison: ComparisonLike, found: Estimate) -> list[str]:
 def _unpaired(comparison: ComparisonLike) -> list[str]:
     widened = [
         f"that of {name} is "
-        + ("not widened" if own.widening is None else f"widened ({own.widened_interval.method})")
+        + ("not widened" if own.widening is None else f"widened ({own.interval.method})")
         for name, own in zip(comparison.names, (comparison.a, comparison.b), strict=True)
     ]
     return [

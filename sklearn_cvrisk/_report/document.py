@@ -33,7 +33,7 @@ from itertools import groupby
 from typing import TYPE_CHECKING
 
 from .._records.context import Context, Diagnostic
-from .._records.estimate import Measure, stands_for_score
+from .._records.estimate import Measure
 from .._support.checks import import_extra
 
 if TYPE_CHECKING:
@@ -254,7 +254,7 @@ def _warnings(document: Document, *, for_a_client: bool = False) -> list[Diagnos
         name: measure.words
         for name, measure in document.measures.items()
         # A key without an underscore, such as "score", may be an ordinary word.
-        if "_" in name and (for_a_client or stands_for_score(measure))
+        if "_" in name and (for_a_client or (measure.higher_is_better and name != measure.key))
     }
 
     def in_words(found: re.Match[str]) -> str:

@@ -3,12 +3,13 @@
 from collections.abc import Hashable, Sequence
 
 from .._estimation.shuffled_losses import STRONG_CORRELATION
+from .._reading.accessors import estimate_of
 from .._reading.protocols import ImportanceLike
 from .._records.estimate import Estimate, level
 from ..plots._axes import ROW_HEIGHT
 from ..plots._forests import ImportanceDisplay, feature_label, worsening
 from .document import Document, Picture, Subject, Table
-from .measures import bearing_on, for_a_client, measures_by_name
+from .measures import bearing_on, measures_by_name
 from .phrases import (
     MOST_NAMED,
     SMALLEST_P_SHOWN,
@@ -64,7 +65,7 @@ def importance_document(importance: ImportanceLike) -> Document:
         importance._largest_first(),
     )
     found, shown = list(ranked.values()), dict(list(ranked.items())[:_MOST_ROWS])
-    measure, own = found[0].measure, for_a_client(result)[0]
+    measure, own = found[0].measure, estimate_of(result)
     meaning = _MEANING[importance.method].format(worsening(measure))
     scope = [*positive_class(result.pos_label), *conditions(context)]
     left_out = []
@@ -181,7 +182,7 @@ def _table(
             [
                 feature_label(name),
                 show(found.value),
-                show.span(found.widened_interval),
+                show.span(found.interval),
                 *([] if is_for_client else [p_text]),
                 "yes" if name in importance.important else "not shown",
             ]
@@ -189,7 +190,7 @@ def _table(
     header = [
         "Input" if is_for_client else "Feature",
         sentence_case(worsening(first.measure)),
-        f"{level(first.widened_interval.confidence_level)} interval",
+        f"{level(first.interval.confidence_level)} interval",
         *([] if is_for_client else ["p-value"]),
         "Useful",
     ]

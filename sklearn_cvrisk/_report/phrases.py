@@ -41,7 +41,7 @@ def _counts_errors(found: Estimate) -> bool:
 def expectation(found: Estimate) -> tuple[str, Callable[[float], str]]:
     """Say what to expect, and return how to put other figures of its kind in the same terms."""
     measure, itself = found.measure, as_spoken(found)
-    interval, show = itself.widened_interval, format_of(itself)
+    interval, show = itself.interval, format_of(itself)
 
     def figure(value: float) -> str:
         value = measure.of(value)
@@ -73,7 +73,7 @@ def why_open(estimates: Iterable[Estimate]) -> list[str]:
     for found in estimates:
         if found.widening is not None and found.widening.is_open:
             reason = found.widening.note or _NO_BOUND
-        elif math.isinf(found.widened_interval.width):
+        elif math.isinf(found.interval.width):
             reason = _NO_BOUND
         else:
             continue
@@ -100,13 +100,13 @@ def explanation(measure: Measure) -> str:
 def format_of(found: Estimate, *, is_difference: bool = False) -> Format:
     """Return the format of the figures that belong to an estimate."""
     value = as_measure(found).value
-    return Format.of(found.widened_interval, found.measure, value, is_difference=is_difference)
+    return Format.of(found.interval, found.measure, value, is_difference=is_difference)
 
 
 def with_interval(found: Estimate, *, is_difference: bool = False, more: str = "") -> str:
     """Return the measure itself, then in brackets its interval, its level and any `more`."""
     found = as_measure(found)
-    interval, show = found.widened_interval, format_of(found, is_difference=is_difference)
+    interval, show = found.interval, format_of(found, is_difference=is_difference)
     confidence = f"at {level(interval.confidence_level)} confidence"
     return f"{show.in_full(found.value)} ({show.span(interval)}, {confidence}{more})"
 
@@ -120,7 +120,7 @@ def positive_class(pos_label: object, n_events: int | None = None) -> list[str]:
 def quoted(found: Estimate, *, is_difference: bool = False, more: str = "") -> str:
     """Return the measure itself with its interval, as a paper quotes it."""
     found = as_measure(found)
-    interval, show = found.widened_interval, format_of(found, is_difference=is_difference)
+    interval, show = found.interval, format_of(found, is_difference=is_difference)
     confidence = f"{level(interval.confidence_level)} CI"
     return f"{show.in_full(found.value)} ({confidence} {show.span(interval)}{more})"
 

@@ -6,16 +6,16 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from .._reading.accessors import as_named
 from .._reading.protocols import ChoiceLike, RankingLike, SearchLike
 from .._records.context import Context
-from .._records.estimate import Estimate, Format, Interval, Measure, level, named_figure
+from .._records.estimate import Format, Interval, Measure, level, named_figure
 from .._support.types import Ints
 from ..plots._axes import ROW_HEIGHT
 from ..plots._search import (
     Columns,
     candidate_label,
     columns_of,
+    differs,
     draw_candidates,
     leading,
     status_of,
@@ -46,23 +46,19 @@ _SHOWN = 15  # candidates in a table or a picture, for ease of reading
 def one_line(ranking: RankingLike) -> str:
     """Return a ranking's repr."""
     tied = f"{len(ranking.tied)} of {len(ranking.order)} tied"
-    return f"Ranking({_figure(ranking.selected)}, best={ranking.best!r}, {tied})"
+    return f"Ranking({named_figure(ranking.selected)}, best={ranking.best!r}, {tied})"
 
 
 def search_line(report: SearchLike) -> str:
     """Return a search report's repr."""
     tied = f"{len(report.tied)} of {len(report.candidates['risk'])} tied"
-    return f"SearchReport({_figure(report.selected)}, best_index={report.best_index}, {tied})"
-
-
-def _figure(found: Estimate) -> str:
-    return named_figure(found.name, found.value, found.widened_interval, found.measure)
+    return f"SearchReport({named_figure(report.selected)}, best_index={report.best_index}, {tied})"
 
 
 def ranking_document(ranking: RankingLike, contexts: Sequence[Context]) -> Document:
     """Return what a ranking says, given each model's context in order."""
-    table, measure = columns_of(ranking)
-    choice = Choice(ranking, table, measure, 0, "model", "best")
+    measure = ranking.selected.measure
+    choice = Choice(ranking, columns_of(ranking), measure, ranking._loss, 0, "model", "best")
     names = [str(name) for name in ranking.order]
     tuned = [name for name, each in zip(names, contexts, strict=False) if each.route == "search"]
     corrected = (
@@ -93,13 +89,13 @@ def ranking_document(ranking: RankingLike, contexts: Sequence[Context]) -> Docum
 def search_document(report: SearchLike) -> Document:
     """Return what a search's report says."""
     table, best, selected = report.candidates, report.best_index, report.selected
-    choice = Choice(report, table, selected.measure, best, "candidate", "chosen")
+    choice = Choice(report, table, selected.measure, report.loss, best, "candidate", "chosen")
     refits = f"This report took {report.n_refits:,} fits beyond the search's own."
     return choice.document(
         title="What did the search find?",
         opening=[
             f"On new cases, with the chosen model, expect {expectation(selected)[0]}.",
-            *choice.optimism(report.raw_risk),
+            *choice.optimism(table["value"][best]),
             f"Chosen: {candidate_label(table, best)}.",
         ],
         scope=conditions(report.context),
@@ -109,45 +105,33 @@ def search_document(report: SearchLike) -> Document:
             *([refits] if report.n_refits else []),
             *widening.of_many([selected], "intervals"),
         ],
-        frame=_search_frame(report),
+        frame=dict(table),
     )
 
 
 def _frame(ranking: RankingLike) -> list[dict[str, object]]:
     rows, tied = [], set(ranking.tied)
-    gaps = {name: as_named(gap) for name, gap in ranking.differences.items()}
     for name, own in ranking.estimates.items():
-        gap = gaps.get(name)
-        value, low, high = (0.0, 0.0, 0.0) if gap is None else (gap.value, *gap.widened_interval)
+        gap = ranking.differences.get(name)
+        value, low, high = (0.0, 0.0, 0.0) if gap is None else (gap.value, *gap.interval)
         [row] = frame_rows([own], model=name)
         columns = {"difference": value, "difference_low": low, "difference_high": high}
         rows.append(row | columns | {"tied": name in tied})
     return rows
 
 
-def _search_frame(report: SearchLike) -> dict[str, object]:
-    """Return the candidates; where the risk stands for a score, with that score beside it."""
-    table, measure = report.candidates, report.selected.measure
-    if measure.sign > 0 or measure.key in table:
-        return dict(table)
-    return {
-        **table,
-        measure.key: measure.of(table["risk"]),
-        f"{measure.key}_low": measure.of(table["widened_high"]),
-        f"{measure.key}_high": measure.of(table["widened_low"]),
-    }
-
-
 @dataclass(frozen=True)
 class Choice:
-    """One of several candidates, with their table of risks, which `measure` describes.
+    """One of several candidates, with their table, whose figures `measure` describes.
 
-    `noun` is what a candidate is called, and `role` what the chosen one is.
+    `loss` is the name by which diagnostics know its loss. `noun` is what a candidate is called,
+    and `role` what the chosen one is.
     """
 
     found: ChoiceLike
     table: Columns
     measure: Measure
+    loss: str
     index: int
     noun: str
     role: str
@@ -176,8 +160,8 @@ class Choice:
                 *positive_class(found.pos_label),
                 *scope,
             ],
-            diagnostics=bearing_on([found.selected.name], found.diagnostics),
-            measures={found.selected.name: found.selected.measure},
+            diagnostics=bearing_on([found.selected.name, self.loss], found.diagnostics),
+            measures=dict.fromkeys([found.selected.name, self.loss], self.measure),
             tables=[self.as_table()],
             pictures=[self.picture()],
             method=[
@@ -323,7 +307,7 @@ class Choice:
 
     @property
     def _level(self) -> str:
-        return level(self.found.selected.widened_interval.confidence_level)
+        return level(self.found.selected.interval.confidence_level)
 
     def _regret(self) -> str:
         """Return the bound to two digits, rounded up so that it stays a bound."""
@@ -336,16 +320,14 @@ class Choice:
 
     def _is_marked(self, index: int) -> bool:
         is_tied = status_of(self.table, index, self.index) == "tied"
-        return is_tied and bool(self.table["difference_low"][index] > 0)
+        return is_tied and differs(self.table, index)
 
     def _cells(self, index: int) -> list[str]:
         label, status = candidate_label(self.table, index), status_of(self.table, index, self.index)
         if status == "failed":
             return [label, status, "", ""]
         table = self.table
-        own = self._figures(
-            table["risk"][index], table["widened_low"][index], table["widened_high"][index]
-        )
+        own = self._figures(table["value"][index], table["low"][index], table["high"][index])
         if status == "chosen":
             return [label, self.role, own, ""]
         gap = self._figures(
@@ -356,9 +338,11 @@ class Choice:
         )
         return [label, f"{status}*" if self._is_marked(index) else status, own, gap]
 
-    def _figures(self, risk: float, low: float, high: float, *, is_difference: bool = False) -> str:
-        """Return a risk and its ends as the measure itself."""
-        value = self.measure.of(risk, is_difference=is_difference)
+    def _figures(
+        self, value: float, low: float, high: float, *, is_difference: bool = False
+    ) -> str:
+        """Return a value and its ends as the measure itself."""
+        value = self.measure.of(value, is_difference=is_difference)
         both = [self.measure.of(end, is_difference=is_difference) for end in (low, high)]
         # Only its ends are shown, so the level is arbitrary.
         interval = Interval(low=min(both), high=max(both), confidence_level=0.5, method="")

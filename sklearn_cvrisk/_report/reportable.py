@@ -15,7 +15,7 @@ from typing import TYPE_CHECKING, Any, Self
 
 import numpy as np
 
-from .._records.context import Context, Diagnostic
+from .._records.context import Context
 from .._records.estimate import Measure
 from .._support.checks import import_extra
 from .document import Document, as_fragment, as_page, as_text
@@ -23,7 +23,7 @@ from .document import Document, as_fragment, as_page, as_text
 if TYPE_CHECKING:
     import pandas
 
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
 # MLflow takes keys of up to 250 letters, digits, and the characters _ - . / and space.
 _LONGEST_SEGMENT = 80
 _SIGNS = {"<=": "_le_", ">=": "_ge_", "<": "_lt_", ">": "_gt_", "+": "_plus_"}
@@ -84,16 +84,15 @@ class Reportable(ABC):
         return page
 
     def to_frame(self) -> "pandas.DataFrame":
-        """Return the figures as a table, unrounded, with each measure once and as it was named.
+        """Return the figures as a table, under the names and signs that the result prints.
 
-        A risk that was made of a score, such as one minus ROC AUC, is shown as that score.
         It needs pandas.
 
         Returns
         -------
         pandas.DataFrame
-            A row for each measure, model or candidate. The interval to report runs from
-            `widened_low` to `widened_high`.
+            A row for each measure, model or candidate. `value` is the estimate, `low` and `high`
+            are the interval to report, and `plain_low` and `plain_high` are a test set's.
         """
         document = self._document()
         frame = import_extra("pandas", "frames", "to_frame").DataFrame(document.frame, copy=True)
@@ -106,7 +105,7 @@ class Reportable(ABC):
         ----------
         flat : bool, default=False
             Return only the finite numbers, on one level, as experiment trackers take them.
-            A key is the path of attributes, such as ``"metrics.roc_auc.widened_interval.low"``.
+            A key is the path of attributes, such as ``"metrics.roc_auc.interval.low"``.
             In your own names, what is not a letter, a digit, ``_``, ``-`` or ``.`` is
             replaced, and names that would then be the same are numbered.
 
@@ -116,6 +115,10 @@ class Reportable(ABC):
             Unless it is flat, it has a `format_version`, and None for NaN and infinity.
         """
         return as_flat(self, self._document().figures) if flat else as_dict(self)
+
+    def _for_json(self) -> "Reportable":
+        """Return the result without what JSON must not hold, wherever in it the result stands."""
+        return self
 
     def __copy__(self) -> Self:
         # A copy need not go through storage, which leaves out what can't be pickled.
@@ -154,15 +157,16 @@ def as_dict(result: Reportable) -> dict[str, Any]:
 
 
 def public_fields(record: object) -> dict[str, object]:
-    """Return a dataclass's fields, less the private and the internal ones."""
+    """Return a dataclass's fields and derived attributes, less the private and internal ones."""
+    if isinstance(record, Reportable):
+        record = record._for_json()
     assert is_dataclass(record)
     names = [
         field.name
         for field in fields(record)
         if not (field.name.startswith("_") or field.metadata.get("is_internal"))
     ]
-    if isinstance(record, Diagnostic):
-        names.append("message")
+    names += getattr(record, "_derived", ())
     return {name: getattr(record, name) for name in names}
 
 

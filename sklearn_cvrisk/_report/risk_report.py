@@ -8,10 +8,10 @@ from .._estimation import prediction_intervals
 from .._estimation.estimates import Settings
 from .._estimation.recording import Record
 from .._estimation.row_losses import RowLosses
-from .._reading.accessors import as_named, estimate_of, measures_of, record_of
+from .._reading.accessors import estimate_of, losses_of, measures_of, record_of
 from .._reading.protocols import RiskLike
 from .._records.context import Context
-from .._records.estimate import Estimate, Interval, as_measure, figure_with_ends, level
+from .._records.estimate import Estimate, Interval, as_measure, level, named_figure
 from ..losses._probabilities import NetBenefit
 from ..plots._bands import (
     CalibrationBandDisplay,
@@ -22,11 +22,8 @@ from ..plots._bands import (
 from . import widening
 from .document import Document, Picture, Subject, Table
 from .measures import (
-    for_a_client,
-    for_a_frame,
     in_words,
     measures_by_name,
-    sign_sentences,
     with_keys,
 )
 from .phrases import (
@@ -58,16 +55,16 @@ _MOST_FOR_A_TABLE = 100
 
 def one_line(result: RiskLike) -> str:
     """Return the repr."""
-    first = as_named(for_a_client(result)[0])
-    figure = figure_with_ends(first.value, first.widened_interval)
     codes = [each.code for each in result.diagnostics]
     warnings = f", warnings={codes}" if codes else ""
-    return f"RiskResult({first.name}={figure}, n_samples={result.n_samples}{warnings})"
+    return (
+        f"RiskResult({named_figure(estimate_of(result))}, n_samples={result.n_samples}{warnings})"
+    )
 
 
 def risk_document(result: RiskLike) -> Document:
     """Return all that the result says."""
-    shown = in_words(for_a_client(result))
+    shown = in_words(measures_of(result))
     units = filter(None, [next_period(result), new_group(result)])
     facts = {"Subgroup": result.context.subgroup or "", "Tested by": _design(result)}
     return Document(
@@ -83,13 +80,13 @@ def risk_document(result: RiskLike) -> Document:
         method=_method(result),
         details=[detail_table(with_keys(result), with_factors=True)],
         paper=paper(result),
-        frame=frame_rows(for_a_frame(result).values()),
+        frame=frame_rows(measures_of(result)),
         index=["name"],
     )
 
 
 def _table(result: RiskLike, shown: dict[str, Estimate]) -> Table:
-    caption = interval_meaning(estimate_of(result).widened_interval.confidence_level)
+    caption = interval_meaning(estimate_of(result).interval.confidence_level)
     if any(found.baseline is not None for found in shown.values()):
         caption += f" The baseline is {baseline_rule(result.context)}."
     return replace(client_table(shown), caption=caption)
@@ -151,7 +148,7 @@ def _curves(result: RiskLike) -> list[Picture]:
 
 
 def _method(result: RiskLike) -> list[str]:
-    risk, context = for_a_client(result)[0], result.context
+    risk, context = measures_of(result)[0], result.context
     size = counts(result.n_samples, result.n_groups)
     if context.is_weighted:
         size += " (weighted)"
@@ -169,13 +166,13 @@ def _method(result: RiskLike) -> list[str]:
     sentences = [source, *widening.widening_sentences(risk)]
     if context.subgroup is not None and widening.is_borrowed(risk):
         sentences.append("The factor was measured on all rows, not on the subgroup alone.")
-    sentences += widening.other_notes(for_a_client(result))
+    sentences += widening.other_notes(measures_of(result))
     sentences += assumptions(context, result.n_groups)
     if record_of(result)[0].context.is_slow_forest:
         sentences.append(
             'For a forest, cv="oob" gives an interval from one fit and two small ones.'
         )
-    return [*sentences, *_within_units(result), *sign_sentences(result)]
+    return [*sentences, *_within_units(result)]
 
 
 def _within_units(result: RiskLike) -> list[str]:
@@ -204,7 +201,7 @@ def _design(result: RiskLike) -> str:
 
 def paper(result: RiskLike) -> list[str]:
     """Return the design, the method and the figures, in a paper's words."""
-    context, measures = result.context, for_a_client(result)
+    context, measures = result.context, measures_of(result)
     sentences = [f"Performance was estimated by {_design(result)}."]
     if context.subgroup is not None:
         sentences.append(f"The figures are those of the subgroup {context.subgroup}.")
@@ -224,7 +221,7 @@ def statement(result: RiskLike) -> list[str]:
     """Lead with what to expect, then the baseline, then what qualifies them."""
     return [
         *_expected(result),
-        *why_open(for_a_client(result)),
+        *why_open(measures_of(result)),
         *_baseline(result),
         *_remarks(result),
     ]
@@ -271,7 +268,7 @@ def _baseline(result: RiskLike) -> Iterator[str]:
         rule = f"Always answering {constant!r}"
     _, figure = expectation(estimate_of(result))
     shown = "shown" if baseline.beaten else "not shown"
-    yield f"{rule} gets {figure(baseline.risk)}. The model is {shown} to beat that."
+    yield f"{rule} gets {figure(baseline.value)}. The model is {shown} to beat that."
 
 
 def _remarks(result: RiskLike) -> Iterator[str]:
@@ -302,7 +299,7 @@ class Unit:
         if (ranged := self._ranged(found)) is None:
             return None
         what = to_be(found.measure, _span(as_spoken(found), as_spoken(ranged)))
-        chance = level(ranged.widened_interval.confidence_level)
+        chance = level(ranged.interval.confidence_level)
         size = "one row" if self.size == 1 else f"about {self.size:,} rows"
         return f"{self.place} of {size}, expect {what} (a {chance} range)."
 
@@ -315,7 +312,7 @@ class Unit:
             for label, found in estimates.items()
             if (ranged := self._ranged(found)) is not None
         ]
-        chance = level(next(iter(estimates.values())).interval.confidence_level)
+        chance = level(next(iter(estimates.values())).plain_interval.confidence_level)
         caption = (
             f"The first table is about the long run. These ranges are for {self.size:,} cases or "
             f"so, and come from the spread of the {self.count:,} {self.noun}s that were tested."
@@ -326,7 +323,7 @@ class Unit:
         if is_open(found):  # one unit's figure has no bound if their mean has none
             return None
         try:
-            return replace(found, widened_interval=self.interval_of(found.name))
+            return replace(found, interval=self.interval_of(found.name))
         except ValueError:  # too few have a figure, or it needs predictions that were not kept
             return None
 
@@ -365,11 +362,10 @@ def new_group(result: RiskLike) -> Unit | None:
 
 def _span(found: Estimate, ranged: Estimate) -> str:
     """Return a range with the digits of the estimate, so that a small lower end does not read 0."""
-    return format_of(found).span(ranged.widened_interval)
+    return format_of(found).span(ranged.interval)
 
 
 def _range(
     predict: Callable[[Record, Settings, RowLosses], Interval], result: RiskLike, name: str
 ) -> Interval:
-    record, settings = record_of(result)
-    return predict(record, settings, record.losses_of(name) or record.loss)
+    return predict(*record_of(result), losses_of(result, name))

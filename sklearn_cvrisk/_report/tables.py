@@ -2,7 +2,6 @@
 
 from collections.abc import Container, Iterable, Mapping
 
-from .._reading.accessors import as_named
 from .._records.estimate import Estimate, as_measure, level
 from ..plots._axes import ROW_HEIGHT
 from ..plots._forests import draw_panel
@@ -27,12 +26,12 @@ def client_table(
     rows = []
     for label, each in zip(estimates, found, strict=True):
         show = format_of(each, is_difference=label in differences)
-        rows.append([label, show(each.value), show.span(each.widened_interval)])
+        rows.append([label, show(each.value), show.span(each.interval)])
         if each.baseline is not None:
             rows[-1].append(show(each.baseline))
         elif has_baseline:
             rows[-1].append("" if label in differences else "none")
-    header = [first, "Estimate", f"{level(found[0].widened_interval.confidence_level)} interval"]
+    header = [first, "Estimate", f"{level(found[0].interval.confidence_level)} interval"]
     if has_baseline:
         header.append("Baseline")
     notes = [explanation(each.measure) for each in found]
@@ -52,7 +51,7 @@ def detail_table(
     `with_factors` adds each factor and allowance, where a widening measured them.
     """
     is_widened = any(
-        tuple(each.interval) != tuple(each.widened_interval) or each.widening is not None
+        tuple(each.plain_interval) != tuple(each.interval) or each.widening is not None
         for each in estimates.values()
     )
     with_factors &= any(e.widening and e.widening.allowance is not None for e in estimates.values())
@@ -65,9 +64,9 @@ def detail_table(
     for label, each in estimates.items():
         each = as_measure(each)
         show = format_of(each, is_difference=label in differences)
-        row = [label, show(each.value), show.span(each.widened_interval)]
+        row = [label, show(each.value), show.span(each.interval)]
         if is_widened:
-            row.append(show.span(each.interval))
+            row.append(show.span(each.plain_interval))
         if with_factors:
             row += _factor_and_allowance(each)
         rows.append(row)
@@ -113,19 +112,19 @@ def panel(
 
 
 def frame_rows(estimates: Iterable[Estimate], **labels: object) -> list[dict[str, object]]:
-    """Return a frame's row for each estimate, as it was named, after any labels."""
+    """Return a frame's row for each estimate, after any labels."""
     return [
         {
             **labels,
             "name": found.name,
             "value": found.value,
-            "widened_low": found.widened_interval.low,
-            "widened_high": found.widened_interval.high,
             "low": found.interval.low,
             "high": found.interval.high,
+            "plain_low": found.plain_interval.low,
+            "plain_high": found.plain_interval.high,
             "standard_error": found.standard_error,
             "baseline": float("nan") if found.baseline is None else found.baseline,
-            "confidence_level": found.widened_interval.confidence_level,
+            "confidence_level": found.interval.confidence_level,
         }
-        for found in map(as_named, estimates)
+        for found in estimates
     ]

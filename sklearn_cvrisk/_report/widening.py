@@ -39,7 +39,7 @@ _NOTABLE_ALLOWANCE = 0.5
 
 def is_of_backtest(found: Estimate) -> bool:
     """Return whether the interval is a backtest's, which rests on its own periods alone."""
-    return found.widened_interval.method == "backtest"
+    return found.interval.method == "backtest"
 
 
 def is_borrowed(found: Estimate) -> bool:
@@ -64,14 +64,14 @@ def widening_sentences(found: Estimate, *, is_difference: bool = False) -> list[
     """Say how the interval was widened and what was found."""
     found = as_measure(found)
     if (detail := found.widening) is None:
-        if tuple(found.widened_interval) != tuple(found.interval):
+        if tuple(found.interval) != tuple(found.plain_interval):
             in_time = is_of_backtest(found)
             return [f"The interval allows for {'shocks that last' if in_time else 'skew'}."]
-        return [f"The interval ({found.widened_interval.method}) needs no widening."]
+        return [f"The interval ({found.interval.method}) needs no widening."]
     if detail.is_open:  # the statement says why
         return []
     show = format_of(found, is_difference=is_difference)
-    plain = f"{show.span(found.interval)} ({found.interval.method})"
+    plain = f"{show.span(found.plain_interval)} ({found.plain_interval.method})"
     return [
         f"A test set of that size would give {plain}.",
         _outcome(found, detail, show),
@@ -87,7 +87,7 @@ def _note(detail: Widened) -> list[str]:
 
 
 def _outcome(found: Estimate, detail: Widened, show: Format) -> str:
-    name, factor = found.widened_interval.method, detail.factor
+    name, factor = found.interval.method, detail.factor
     how = _WIDENINGS.get(name, f"by {name}")
     if is_of_backtest(found):
         return f"But errors can stay high or low for a long time, so the interval is {_BACKTEST}."
@@ -136,8 +136,8 @@ def other_notes(estimates: Sequence[Estimate]) -> list[str]:
 
 def for_a_paper(estimates: Sequence[Estimate]) -> str:
     """Say in a paper's words how the intervals were made."""
-    confidence = level(estimates[0].widened_interval.confidence_level)
-    names = ((e.interval if e.widening else e.widened_interval).method for e in estimates)
+    confidence = level(estimates[0].interval.confidence_level)
+    names = ((e.plain_interval if e.widening else e.interval).method for e in estimates)
     methods = (_INTERVALS.get(name, name) for name in names)
     said = (
         f"Two-sided {confidence} confidence intervals (CI) were computed from the held-out "
@@ -152,7 +152,7 @@ def for_a_paper(estimates: Sequence[Estimate]) -> str:
 
 
 def _way(found: Estimate) -> str | None:
-    name, detail = found.widened_interval.method, found.widening
+    name, detail = found.interval.method, found.widening
     if detail is None or detail.is_open or (detail.is_fixed and detail.factor == 1):
         return None
     if detail.is_fixed:

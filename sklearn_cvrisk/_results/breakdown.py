@@ -27,7 +27,6 @@ from .._records.context import Diagnostic
 from .._records.estimate import Estimate
 from .._report import breakdown_report
 from .._report.document import Document
-from .._report.measures import for_a_client
 from .._report.reportable import Reportable
 from .._support.checks import check_flag
 from .._support.types import Ints
@@ -114,7 +113,7 @@ class Breakdown(Reportable, Mapping[Any, Result | None]):
         Parameters
         ----------
         metric : str, optional
-            A name in the result's `metrics`; by default, the measure that the summary leads with.
+            A name in the result's `metrics`; by default, the first measure.
         ratio : bool, default=False
             Return the smallest figure over the largest. No figure may be negative.
         skip_small : bool, default=False
@@ -124,7 +123,7 @@ class Breakdown(Reportable, Mapping[Any, Result | None]):
         Returns
         -------
         Estimate
-            The subgroups are shown to differ if its `widened_interval` excludes 0, or for a
+            The subgroups are shown to differ if its `interval` excludes 0, or for a
             ratio 1. Chance makes the value itself too large a gap, above all with many or small
             subgroups; the interval allows for that.
 
@@ -147,13 +146,11 @@ class Breakdown(Reportable, Mapping[Any, Result | None]):
         >>> y_true, y_pred = [0, 1] * 100, [0, 1, 0, 1, 0, 1, 0, 1, 0, 0] * 20
         >>> result = holdout_risk(y_true, y_pred, loss="zero_one", store_predictions=True)
         >>> gap = result.by(y_true).gap()
-        >>> gap.value, 0 in gap.widened_interval
+        >>> gap.value, 0 in gap.interval
         (0.2, False)
         """
         ratio, skip_small = check_flag(ratio, "ratio"), check_flag(skip_small, "skip_small")
-        whole = (
-            for_a_client(self.overall)[0] if metric is None else estimate_of(self.overall, metric)
-        )
+        whole = estimate_of(self.overall, metric)
         losses = list(losses_by_place(self, whole.name, skip_small=skip_small).values())
         if len(losses) < 2:
             how = " with skip_small=True" if skip_small else ""

@@ -3,7 +3,7 @@
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from operator import attrgetter
-from typing import Any, Literal, TypedDict
+from typing import Any, ClassVar, Literal, NoReturn, TypedDict
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -11,10 +11,10 @@ from numpy.typing import ArrayLike
 from .._estimation.pairing import Names
 from .._estimation.prediction_intervals import count_needed
 from .._estimation.standings import Standings
-from .._reading.accessors import estimate_of
+from .._reading.accessors import estimate_of, losses_of
 from .._reading.protocols import Candidates
 from .._records.context import Context, Diagnostic
-from .._records.estimate import Estimate, Interval, Widened
+from .._records.estimate import Estimate, Interval, Quotable, Widened
 from .._report import comparison_report, ranking_report
 from .._report.document import Document
 from .._report.reportable import Reportable
@@ -26,21 +26,24 @@ Verdict = Literal["a_better", "b_better", "equivalent", "undecided"]
 
 
 @dataclass(frozen=True, kw_only=True, eq=False, repr=False)
-class Comparison(Reportable):
+class Comparison(Quotable, Reportable):
     """The difference between two models, and what follows from it.
+
+    Every figure has the name and sign that model a's result prints. A comparison is neither
+    true nor false: read `verdict` or `a_not_worse`.
 
     Attributes
     ----------
     name : str
-        The loss or the metric.
+        The measure.
     higher_is_better : bool or None
-        True for a score, such as AUC; None for a measure with no better direction.
-    difference : float
-        a minus b, in the units of the loss or the metric.
+        True for a score, such as AUC or ``neg_log_loss``; None if no direction is better.
+    value : float
+        a minus b.
     standard_error : float
         Its standard error, not widened.
-    interval, widened_interval : Interval
-        The difference's holdout interval, and the one to report.
+    interval, plain_interval : Interval
+        The difference's interval to report, and what a test set would give.
     widening : Widened or None
         What the widening found; None for holdouts.
     margin : float
@@ -75,10 +78,10 @@ class Comparison(Reportable):
 
     name: str
     higher_is_better: bool | None
-    difference: float
+    value: float
     standard_error: float
     interval: Interval
-    widened_interval: Interval
+    plain_interval: Interval
     widening: Widened | None
     margin: float
     verdict: Verdict
@@ -96,16 +99,30 @@ class Comparison(Reportable):
     # For the words only: each side's context, and the class that the measure is about.
     _contexts: tuple[Context, ...] = ()
     _pos_label: object = None
+    # The name by which the diagnostics know the measure's loss.
+    _loss: str
+    _derived: ClassVar = ("difference", "widened_interval")
+
+    @property
+    def difference(self) -> float:
+        """The same as `value`."""
+        return self.value
+
+    def __bool__(self) -> NoReturn:
+        raise TypeError(
+            'A comparison is neither true nor false. Test comparison.verdict == "a_better", or '
+            "comparison.a_not_worse."
+        )
 
     @property
     def _difference(self) -> Estimate:
         """The difference's figures as one estimate, which is how the report reads them."""
         return Estimate(
             name=self.name,
-            value=self.difference,
+            value=self.value,
             standard_error=self.standard_error,
             interval=self.interval,
-            widened_interval=self.widened_interval,
+            plain_interval=self.plain_interval,
             widening=self.widening,
             measure=replace(self.a.measure, offset=0.0),
         )
@@ -132,10 +149,10 @@ class Comparison(Reportable):
             The rows or groups, counting those already there, rounded up to two digits.
         """
         if half_width is None:
-            half_width = abs(abs(self.difference) - self.margin)
+            half_width = abs(abs(self.value) - self.margin)
             if half_width == 0:
                 raise ValueError("The difference is at the margin itself. Name a half_width.")
-        return count_needed(self.widened_interval, self.n_groups or self.n_samples, half_width)
+        return count_needed(self.interval, self.n_groups or self.n_samples, half_width)
 
     def __repr__(self) -> str:
         return comparison_report.one_line(self)
@@ -166,14 +183,42 @@ def decide(interval: Interval, margin: float, higher_is_better: bool | None) -> 
     return {"verdict": verdict, "a_not_worse": a_not_worse, "b_not_worse": b_not_worse}
 
 
+class _Choice(Quotable, Reportable):
+    """A result whose own figure is that of its winner, corrected for having been chosen."""
+
+    selected: Estimate
+    _derived: ClassVar = ("name", "value", "interval", "plain_interval")
+
+    @property
+    def name(self) -> str:
+        """The measure."""
+        return self.selected.name
+
+    @property
+    def value(self) -> float:
+        """The winner's figure, corrected for its having been chosen."""
+        return self.selected.value
+
+    @property
+    def interval(self) -> Interval:
+        """The interval to report for `value`."""
+        return self.selected.interval
+
+    @property
+    def plain_interval(self) -> Interval:
+        """What a test set of as many rows would give."""
+        return self.selected.plain_interval
+
+
 @dataclass(frozen=True, kw_only=True, eq=False, repr=False)
-class Ranking(Reportable):
+class Ranking(_Choice):
     """Which of several models is best, which can't be told from it, and what choosing it risks.
+
+    `name`, `value`, `interval` and `plain_interval` are those of `selected`. Every figure has
+    the name and sign that the first model's result prints.
 
     Attributes
     ----------
-    name : str
-        The loss or the metric.
     order : list
         The models' names, best first. Equal models keep the order in which they were given.
     best : object
@@ -182,7 +227,7 @@ class Ranking(Reportable):
         The models that can't be told from the best, allowing for how many there are.
         It starts with the best.
     selected : Estimate
-        The best model's figure, corrected for having been chosen, in the metric's own units.
+        The best model's figure, corrected for having been chosen.
     max_regret : float
         At the confidence level, no model is truly better than `best` by more than this.
         It is never negative.
@@ -202,7 +247,6 @@ class Ranking(Reportable):
         What was evaluated, and how, for the best model.
     """
 
-    name: str
     order: list[Any]
     best: Any
     tied: list[Any]
@@ -217,6 +261,10 @@ class Ranking(Reportable):
     context: Context
     # For the words only: each model's context, in `order`.
     _contexts: tuple[Context, ...] = ()
+    # The name by which the diagnostics know the measure's loss.
+    _loss: str
+    # The best model's own result, corrected for the choice; None if stored before 0.4.0.
+    _result: RiskResult | None = None
 
     def _document(self) -> Document:
         return ranking_report.ranking_document(self, self._contexts)
@@ -226,17 +274,20 @@ class Ranking(Reportable):
 
 
 @dataclass(frozen=True, kw_only=True, eq=False, repr=False)
-class SearchReport(Reportable):
-    """Which candidates differ, and what the winner's risk is once its luck is taken out.
+class SearchReport(_Choice):
+    """Which candidates differ, and how good the winner is once its luck is taken out.
+
+    `name`, `value`, `interval` and `plain_interval` are those of `selected`. Every figure has the
+    name and sign that the report prints, unless it is called a risk.
 
     Attributes
     ----------
     loss : str
-        The name of the loss. Every figure is a risk: lower is better.
+        The name of the loss behind the measure.
     candidates : dict of str to column
-        One row for each candidate, ready for a DataFrame: `params`; `risk` with its
-        `standard_error`, `low`, `high`, `widened_low` and `widened_high`; `difference`
-        from the winner, with `difference_low` and `difference_high` (widened);
+        One row for each candidate, ready for a DataFrame: `params`; the uncorrected `value`, with
+        `low` and `high` to report, `plain_low`, `plain_high` and `standard_error`; the same as a
+        loss, `risk`; `difference` from the winner, with `difference_low` and `difference_high`;
         `tied`; `failed`, where the figures are NaN; and the search's own `mean_test_score`.
     best_index : int
         The candidate that the search chose.
@@ -244,9 +295,9 @@ class SearchReport(Reportable):
         The candidates that can't be told from the one of lowest risk, allowing for
         how many there are. It includes that one.
     selected : Estimate
-        The winner's risk, corrected for having been chosen.
+        The winner's figure, corrected for having been chosen.
     max_regret : float or None
-        At the confidence level, no candidate's true risk is below the chosen one's by more
+        At the confidence level, no candidate is truly better than the chosen one by more
         than this. It is never negative. None if the report was stored by 0.1.0.
     raw_risk : float
         The winner's uncorrected risk, which is optimistic.
@@ -296,7 +347,12 @@ def build_report(
     scores: ArrayLike,
 ) -> SearchReport:
     """Return the report, given the chosen candidate's index and its own result."""
-    estimates, differences = standings.estimates, standings.differences(best)
+    metric = losses_of(result).metric
+    estimates = {i: metric.reported_estimate(each) for i, each in standings.estimates.items()}
+    differences = {
+        index: metric.reported_estimate(each, is_difference=True)
+        for index, each in standings.differences(best).items()
+    }
     tied = sorted(standings.tied)
 
     def column(found: Mapping[int, Estimate], attribute: str) -> Floats:
@@ -311,20 +367,21 @@ def build_report(
         values[best] = 0
         return values
 
-    risks = column(estimates, "value")
+    risks = column(standings.estimates, "value")
     return SearchReport(
         loss=result.loss,
         candidates={
             "params": [masked(dict(each)) for each in params],
-            "risk": risks,
-            "standard_error": column(estimates, "standard_error"),
+            "value": column(estimates, "value"),
             "low": column(estimates, "interval.low"),
             "high": column(estimates, "interval.high"),
-            "widened_low": column(estimates, "widened_interval.low"),
-            "widened_high": column(estimates, "widened_interval.high"),
+            "plain_low": column(estimates, "plain_interval.low"),
+            "plain_high": column(estimates, "plain_interval.high"),
+            "standard_error": column(estimates, "standard_error"),
+            "risk": risks,
             "difference": difference_column("value"),
-            "difference_low": difference_column("widened_interval.low"),
-            "difference_high": difference_column("widened_interval.high"),
+            "difference_low": difference_column("interval.low"),
+            "difference_high": difference_column("interval.high"),
             "tied": np.isin(np.arange(len(params)), tied),
             "failed": np.isnan(risks),
             "mean_test_score": np.array(scores),

@@ -1,8 +1,9 @@
 """The result of estimating one model's risk."""
 
+import math
 from collections.abc import ItemsView, Iterator, KeysView, Mapping, Sequence, ValuesView
 from dataclasses import dataclass, replace
-from typing import Any, Literal, NoReturn, Protocol, overload
+from typing import Any, Literal, Protocol, TypedDict, overload
 
 import numpy as np
 
@@ -13,9 +14,9 @@ from .._estimation.prediction_intervals import count_needed, new_group, next_per
 from .._estimation.recording import Record
 from .._estimation.row_losses import RowLosses
 from .._inputs.request import check_settings
-from .._reading.accessors import estimate_of
+from .._reading.accessors import as_score, estimate_of, is_same_figure, losses_of, record_of
 from .._records.context import Context, Diagnostic, announce
-from .._records.estimate import Baseline, Estimate, Interval, Measure, Widened
+from .._records.estimate import Baseline, Estimate, Interval, Measure, Quotable, Widened, as_measure
 from .._report import risk_report
 from .._report.document import Document
 from .._report.reportable import Reportable
@@ -51,24 +52,32 @@ class Folds(Protocol):
 
 
 @dataclass(frozen=True, kw_only=True, eq=False, repr=False)
-class RiskResult(Reportable):
-    """A model's risk with its intervals. It holds no X and no model.
+class RiskResult(Quotable, Reportable):
+    """A model's measures with their intervals. It holds no X and no model.
 
-    It holds y only if it was asked to store its predictions.
+    `value` and `interval` are the first measure's, as the result prints them. ``result["recall"]``
+    is any measure's `Estimate`, and ``format(result, ".3f")`` gives ``"0.833 (0.817 to 0.849)"``.
+    The result holds y only if it was asked to store its predictions.
 
     Attributes
     ----------
+    name : str
+        The first measure, such as ``"roc_auc"`` or ``"neg_log_loss"``.
+    value : float
+        Its estimate.
+    interval : Interval
+        The interval to report. It contains `plain_interval`. A holdout's adds only an
+        allowance for skew, or with `time` for shocks that last.
+    plain_interval : Interval
+        What a test set of as many rows would give.
+    standard_error : float
+        The standard error, not widened.
     loss : str
-        The name of the loss.
+        The name of the loss behind the first measure, such as ``"one_minus_roc_auc"``.
     risk : float
         The estimated mean loss on new rows. Lower is better.
-    standard_error : float
-        Its standard error, not widened.
-    risk_interval : Interval
-        What a test set of as many rows would give.
-    widened_interval : Interval
-        The interval to report. It contains `risk_interval`. A holdout's adds only an
-        allowance for skew, or with `time` for shocks that last.
+    risk_interval, widened_risk_interval : Interval
+        The plain interval of `risk`, and the one to report.
     widening : Widened or None
         What the widening found, with its own raw interval; None for a holdout.
     metrics : dict of str to Estimate
@@ -90,7 +99,7 @@ class RiskResult(Reportable):
         ``"cross_val_predict"``, ``"loop"``, ``"out_of_bag"``, ``"search"``, ``"out_of_fold"``
         or ``"holdout"``.
     measure : Measure
-        The risk's words, direction and format.
+        The first measure's words, direction and format.
     context : Context
         What was evaluated, and how.
     folds : dict or None
@@ -99,11 +108,15 @@ class RiskResult(Reportable):
         A pickle leaves out the models, and JSON has only the scores.
     """
 
+    name: str
+    value: float
+    interval: Interval
+    plain_interval: Interval
+    standard_error: float
     loss: str
     risk: float
-    standard_error: float
     risk_interval: Interval
-    widened_interval: Interval
+    widened_risk_interval: Interval
     widening: Widened | None
     metrics: dict[str, Estimate]
     baseline: Baseline | None
@@ -116,6 +129,7 @@ class RiskResult(Reportable):
     measure: Measure
     context: Context
     folds: Folds | None = None
+    _risk: Estimate
     _record: Record
     _settings: Settings
 
@@ -248,8 +262,8 @@ class RiskResult(Reportable):
         Parameters
         ----------
         metric : str, optional
-            A name in `metrics`; by default, the risk. One that is no mean of row losses,
-            such as RMSE or AUC, needs stored predictions.
+            A name in `metrics`; by default, the first measure. One that is no mean of row
+            losses, such as RMSE or AUC, needs stored predictions.
 
         Returns
         -------
@@ -263,7 +277,7 @@ class RiskResult(Reportable):
         ``u[-1] ± t * sqrt(mean(diff(u) ** 2))``. It can't foresee a kind of change that
         the tested periods did not show. A period where the metric is undefined is skipped.
         """
-        return next_period(self._record, self._settings, self._losses(metric))
+        return next_period(*record_of(self), losses_of(self, metric))
 
     def new_group_interval(self, metric: str | None = None) -> Interval:
         """Return the range of the figure in a new group, such as the next site.
@@ -275,8 +289,8 @@ class RiskResult(Reportable):
         Parameters
         ----------
         metric : str, optional
-            A name in `metrics`; by default, the risk. One that is no mean of row losses,
-            such as RMSE or AUC, needs stored predictions.
+            A name in `metrics`; by default, the first measure. One that is no mean of row
+            losses, such as RMSE or AUC, needs stored predictions.
 
         Returns
         -------
@@ -289,7 +303,7 @@ class RiskResult(Reportable):
         it is ``mean(u) ± t * sd(u) * sqrt(1 + 1 / k)``. A group where the metric is
         undefined, as AUC is with one class, is skipped.
         """
-        return new_group(self._record, self._settings, self._losses(metric))
+        return new_group(*record_of(self), losses_of(self, metric))
 
     def rows_needed(self, half_width: float, metric: str | None = None) -> int:
         """Return the total number of rows at which the widened interval would be this narrow.
@@ -301,9 +315,9 @@ class RiskResult(Reportable):
         Parameters
         ----------
         half_width : float
-            Half the wanted width, in the units of the risk or the metric.
+            Half the wanted width, in the measure's own units.
         metric : str, optional
-            A name in `metrics`; by default, the risk.
+            A name in `metrics`; by default, the first measure.
 
         Returns
         -------
@@ -313,47 +327,31 @@ class RiskResult(Reportable):
         found = estimate_of(self, metric)
         # A test set's allowance for skew fades faster than its width.
         is_plain = found.widening is None and not self.context.in_time_order
-        interval = found.interval if is_plain else found.widened_interval
+        interval = found.plain_interval if is_plain else found.interval
         return count_needed(interval, self.n_groups or self.n_samples, half_width)
 
-    def to_dict(self, *, flat: bool = False) -> dict[str, Any]:
-        scores: dict[str, Any] | None = None
-        if self.folds is not None and not flat:
-            # Times differ from run to run, and the scores of single rows are rows.
-            scores = {
-                key: self.folds[key]
-                for key in self.folds
-                if key.startswith(("test_", "train_")) and len(self.folds[key]) < self.n_samples
-            }
-        return Reportable.to_dict(replace(self, folds=scores), flat=flat)
+    def _for_json(self) -> "RiskResult":
+        if self.folds is None:
+            return self
+        # Times differ from run to run, and the scores of single rows are rows.
+        scores: dict[str, Any] = {
+            key: self.folds[key]
+            for key in self.folds
+            if key.startswith(("test_", "train_")) and len(self.folds[key]) < self.n_samples
+        }
+        return replace(self, folds=scores)
 
-    to_dict.__doc__ = Reportable.to_dict.__doc__
-
-    @property
-    def _risk(self) -> Estimate:
-        """The risk's figures as one estimate, which is how reports and plots read them."""
-        return Estimate(
-            name=self.loss,
-            value=self.risk,
-            standard_error=self.standard_error,
-            interval=self.risk_interval,
-            widened_interval=self.widened_interval,
-            widening=self.widening,
-            baseline=None if self.baseline is None else self.baseline.risk,
-            measure=self.measure,
-        )
-
-    def _losses(self, metric: str | None) -> RowLosses:
-        estimate_of(self, metric)  # it refuses an unknown name
-        losses = self._record.losses_of(metric)
-        assert losses is not None
-        return losses
-
-    def __getitem__(self, key: object) -> NoReturn:
-        raise TypeError(
-            f"What cross_validate returns is in result.folds, as in result.folds[{key!r}]. For a "
-            f"score with its interval, read result.metrics[name], with one of {list(self.metrics)}."
-        )
+    def __getitem__(self, name: str) -> Estimate:
+        names = list(dict.fromkeys([self.name, *self.metrics]))
+        if not isinstance(name, str):
+            raise TypeError(f"A result is indexed by one of its measures, {names}; got {name!r}.")
+        try:
+            return estimate_of(self, name)
+        except ValueError:
+            raise KeyError(
+                f"{name} is none of this result's measures, {', '.join(names)}. What "
+                "cross_validate returns is in result.folds."
+            ) from None
 
     def _document(self) -> Document:
         return risk_report.risk_document(self)
@@ -384,25 +382,87 @@ def build_result(
     if record.baseline is not None:
         baseline = against_baseline(loss, record.baseline, record.constant, settings, risk)
     return RiskResult(
-        loss=risk.name,
-        risk=risk.value,
-        standard_error=risk.standard_error,
-        risk_interval=risk.interval,
-        widened_interval=risk.widened_interval,
-        widening=risk.widening,
+        **figures_of(record, risk, metrics, baseline),
         metrics=metrics,
-        baseline=baseline,
         diagnostics=tuple(diagnose(record, settings, risk)),
         pos_label=record.pos_label,
         n_samples=loss.n_samples,
         n_groups=loss.n_groups,
         n_fits=record.context.n_fits,
         route=record.context.route,
-        measure=risk.measure,
         context=replace(record.context, in_time_order=settings.in_time_order(loss)),
         _record=record,
         _settings=settings,
     )
+
+
+class Figures(TypedDict):
+    """The fields of a RiskResult that follow from its risk."""
+
+    name: str
+    value: float
+    interval: Interval
+    plain_interval: Interval
+    standard_error: float
+    loss: str
+    risk: float
+    risk_interval: Interval
+    widened_risk_interval: Interval
+    widening: Widened | None
+    baseline: Baseline | None
+    measure: Measure
+    _risk: Estimate
+
+
+def figures_of(
+    record: Record, risk: Estimate, metrics: Mapping[str, Estimate], baseline: Baseline | None
+) -> Figures:
+    """Turn the estimates of the loss into those of the first measure, which the result prints."""
+    if baseline is not None:
+        risk = replace(risk, baseline=baseline.risk)
+    first = _first_measure(risk, metrics)
+    if baseline is not None:
+        losses = record.losses_of(first.name)
+        assert losses is not None
+        baseline = replace(
+            baseline,
+            value=losses.metric.reported(baseline.risk),
+            difference=losses.metric.reported_estimate(baseline.difference, is_difference=True),
+        )
+    return Figures(
+        name=first.name,
+        value=first.value,
+        interval=first.interval,
+        plain_interval=first.plain_interval,
+        standard_error=first.standard_error,
+        loss=risk.name,
+        risk=risk.value,
+        risk_interval=risk.plain_interval,
+        widened_risk_interval=risk.interval,
+        widening=first.widening,
+        baseline=baseline,
+        measure=first.measure,
+        _risk=risk,
+    )
+
+
+def _first_measure(risk: Estimate, metrics: Mapping[str, Estimate]) -> Estimate:
+    """Return the risk as it was asked for: as a metric, or as the score that it was made of."""
+    same = (found for found in metrics.values() if is_same_figure(found, risk))
+    opposite = (found for found in metrics.values() if _counts_the_rest(found, risk))
+    first = next(opposite, None) or next(same, risk)
+    score = as_score(risk)
+    if as_score(first).name == score.name and score.name not in metrics:
+        return score
+    return first
+
+
+def _counts_the_rest(found: Estimate, risk: Estimate) -> bool:
+    """Return whether one is an error rate, and the other the accuracy that goes with it."""
+    if not risk.measure.correct or found.measure.correct != risk.measure.correct:
+        return False
+    is_opposite = found.measure.higher_is_better != risk.measure.higher_is_better
+    return is_opposite and math.isclose(as_measure(found).value + as_measure(risk).value, 1)
 
 
 def prediction_columns(predictions: Predictions) -> dict[str, Array | list[Array]]:

@@ -225,7 +225,7 @@ class SearchRun:
                 diagnostic = other_scores(self.metric, self.score_offset, self.plan.empty, splits)
                 if diagnostic:
                     return [diagnostic]
-        risk = self.standings.estimates[best].widened_interval
+        risk = self.standings.estimates[best].interval
         diagnostic = uneven_folds(self.metric, self.score_offset, mean_score, risk)
         return [] if diagnostic is None else [diagnostic]
 

@@ -150,9 +150,7 @@ def _check_same_data(
         again.fit(X, y, **params).report_.candidates["mean_test_score"], column[[best]]
     )
     if not is_other and "iter" not in search.cv_results_ and hasattr(search, "best_score_"):
-        is_other = (
-            abs(search.best_score_ - column[best]) > repeat.report_.selected.widened_interval.width
-        )
+        is_other = abs(search.best_score_ - column[best]) > repeat.report_.selected.interval.width
     if is_other:
         raise ValueError(
             "The refits gave other results than the search did, and chance does not explain that, "

@@ -17,10 +17,13 @@ import numpy as np
 from .._data.columns import index_digests
 from .._estimation.recording import Record
 from .._estimation.row_losses import RowLosses
+from .._reading.accessors import as_score, losses_of
 from .._records.context import Context
-from .._records.estimate import Measure
+from .._records.estimate import Estimate, Measure, stands_for_score
 from .._results.choices import decide
+from .._results.risk import figures_of
 from .._search.searches import SimplestTied
+from .._support.types import Floats
 from ..losses._base import Loss, Traits
 from ..losses._table import LOSSES, SCORES
 from ..widenings._table import plan_of
@@ -282,7 +285,88 @@ def _renamed(**new_names: str) -> Callable[[Fields], Fields]:
     return lambda state: {new_names.get(name, name): value for name, value in state.items()}
 
 
+# Format 3 held losses where it printed scores, and its `interval` was the plain one.
+_with_new_intervals = _renamed(interval="plain_interval", widened_interval="interval")
+
+
+def _result_as_printed(state: Fields) -> Fields:
+    risk = Estimate(
+        name=state["loss"],
+        value=state["risk"],
+        standard_error=state["standard_error"],
+        interval=state.pop("widened_interval"),
+        plain_interval=state["risk_interval"],
+        widening=state["widening"],
+        measure=state["measure"],
+    )
+    return {**state, **figures_of(state["_record"], risk, state["metrics"], state["baseline"])}
+
+
+def _comparison_as_printed(state: Fields) -> Fields:
+    state = _with_new_intervals(state)
+    found = Estimate(
+        name=state["name"],
+        value=state.pop("difference"),
+        standard_error=state["standard_error"],
+        interval=state["interval"],
+        plain_interval=state["plain_interval"],
+        widening=state["widening"],
+        measure=replace(state["a"].measure, offset=0.0),
+    )
+    if stands_for_score(found.measure):
+        found, state["higher_is_better"] = as_score(found), True
+    return state | {
+        "name": found.name,
+        "value": found.value,
+        "interval": found.interval,
+        "plain_interval": found.plain_interval,
+        "widening": found.widening,
+        "a": as_score(state["a"]),
+        "b": as_score(state["b"]),
+        "_loss": state["name"],
+    }
+
+
+def _ranking_as_printed(state: Fields) -> Fields:
+    state["_loss"], state["selected"] = state.pop("name"), as_score(state["selected"])
+    for field in ("estimates", "differences"):
+        state[field] = {name: as_score(each) for name, each in state[field].items()}
+    return state
+
+
+def _report_as_printed(state: Fields) -> Fields:
+    risk, old = state["selected"], state["candidates"]
+    if state.get("_result") is not None:
+        metric = losses_of(state["_result"]).metric
+        selected, offset = metric.reported_estimate(risk), metric.score_offset
+    else:
+        selected = as_score(risk)
+        offset = risk.measure.offset if stands_for_score(risk.measure) else None
+
+    def columns(value: str, low: str, high: str, *, is_difference: bool = False) -> list[Floats]:
+        """Return a value and its two ends, which change places in a score."""
+        if offset is None:
+            return [old[value], old[low], old[high]]
+        top = 0.0 if is_difference else offset
+        return [top - old[value], top - old[high], top - old[low]]
+
+    new = {"params": old["params"]}
+    new["value"], new["low"], new["high"] = columns("risk", "widened_low", "widened_high")
+    _, new["plain_low"], new["plain_high"] = columns("risk", "low", "high")
+    new |= {name: old[name] for name in ("standard_error", "risk")}
+    differences = "difference", "difference_low", "difference_high"
+    new |= zip(differences, columns(*differences, is_difference=True), strict=True)
+    new |= {name: old[name] for name in ("tied", "failed", "mean_test_score")}
+    return state | {"selected": selected, "candidates": new}
+
+
 _FROM_3: Step = {
+    "Estimate": _with_new_intervals,
+    "Baseline": lambda state: state | {"value": state["risk"]},  # its result turns it round
+    "RiskResult": _result_as_printed,
+    "Comparison": _comparison_as_printed,
+    "Ranking": _ranking_as_printed,
+    "SearchReport": _report_as_printed,
     "Context": _renamed(y_wanders="y_is_autocorrelated"),
     "Metric": _renamed(top="score_offset"),
     "RowLosses": _renamed(untipped="constant_risk"),

@@ -9,7 +9,7 @@ import numpy as np
 from .._data.predictions import HeldOut
 from .._data.splits import whole_layout
 from .._data.targets import Targets
-from .._records.estimate import Measure
+from .._records.estimate import Estimate, Measure, in_own_units
 from .._support.quiet import quietly
 from .._support.strategies import is_built_in, settings_text
 from .._support.types import Array, Bounds, Floats, Ints, Response
@@ -170,6 +170,15 @@ class Metric:
     def reported(self, risk: Figure) -> Figure:
         """Return a value of the loss in the metric's own units."""
         return risk if self.score_offset is None else self.score_offset - risk
+
+    def reported_estimate(self, loss: Estimate, *, is_difference: bool = False) -> Estimate:
+        """Return an estimate of the loss under the metric's own name and sign."""
+        measure = self.reported_measure
+        return replace(
+            in_own_units(loss, self.score_offset, is_difference=is_difference),
+            name=self.name,
+            measure=replace(measure, offset=0.0) if is_difference else measure,
+        )
 
 
 class Asked(NamedTuple):

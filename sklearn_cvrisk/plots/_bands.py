@@ -68,9 +68,9 @@ def band_of(points: Sequence[Estimate], curve: str) -> dict[str, Any]:
     """Return the arguments of a display that describe its band, and the curve under this name."""
     return {
         curve: np.array([point.value for point in points]),
-        "low": np.array([point.widened_interval.low for point in points]),
-        "high": np.array([point.widened_interval.high for point in points]),
-        "confidence_level": points[0].widened_interval.confidence_level,
+        "low": np.array([point.interval.low for point in points]),
+        "high": np.array([point.interval.high for point in points]),
+        "confidence_level": points[0].interval.confidence_level,
         "is_widened": points[0].widening is not None,
     }
 

@@ -14,11 +14,12 @@ from .._reading.accessors import (
     estimates_by_place,
     is_same_figure,
     labels_of,
+    measures_of,
     named_rows,
     result_of,
 )
 from .._reading.protocols import BreakdownLike, ImportanceLike, RiskLike, StudyLike
-from .._records.estimate import Estimate, Measure, as_measure, direction, level
+from .._records.estimate import Estimate, Measure, as_measure, as_printed, direction, level
 from .._support.checks import check_count
 from .._support.types import Estimator
 from ._axes import (
@@ -57,8 +58,8 @@ def draw_panel(
 ) -> None:
     """Draw one measure in its own units: a row for each label, with any baseline."""
     found = [as_measure(each) for each in estimates.values()]
-    widened = np.array([tuple(each.widened_interval) for each in found])
-    label = f"{level(found[0].widened_interval.confidence_level)} interval"
+    widened = np.array([tuple(each.interval) for each in found])
+    label = f"{level(found[0].interval.confidence_level)} interval"
     draw_intervals(
         ax, range(len(found)), [e.value for e in found], None, widened, {"color": BLUE}, label
     )
@@ -77,8 +78,8 @@ def draw_sorted(ax: Axes, estimates: Sequence[Estimate], reference: tuple[str, f
     """Draw more subgroups than can be named, side by side from the lowest figure to the highest."""
     found = sorted(map(as_measure, estimates), key=lambda each: each.value)
     places, values = range(len(found)), [each.value for each in found]
-    ends = within_view(np.array([tuple(each.widened_interval) for each in found]), values)
-    label = f"{level(found[0].widened_interval.confidence_level)} interval"
+    ends = within_view(np.array([tuple(each.interval) for each in found]), values)
+    label = f"{level(found[0].interval.confidence_level)} interval"
     ax.vlines(places, *ends.T, color=BLUE, linewidth=1, alpha=0.6, label=label)
     ax.plot(places, values, "o", color=BLUE, markersize=3)
     ax.axhline(reference[1], color=GREY, linestyle="--", label=reference[0])
@@ -95,7 +96,7 @@ def draw_sorted(ax: Axes, estimates: Sequence[Estimate], reference: tuple[str, f
 
 @dataclass(eq=False, repr=False)
 class IntervalDisplay(Display):
-    """Estimates with their plain and widened intervals, each of the measure itself.
+    """Estimates with their plain and widened intervals, each with the sign that it prints.
 
     Parameters
     ----------
@@ -133,7 +134,7 @@ class IntervalDisplay(Display):
         results : result, list of results, dict of name to result, or Breakdown
             The models, or the subgroups of a forest plot.
         metrics : list of str, optional
-            The metrics to show; by default, the first result's loss and metrics.
+            The metrics to show; by default, the first result's measures.
         ax : matplotlib Axes, optional
             The axes to draw on; by default, those of a new figure.
         name : str, optional
@@ -165,12 +166,12 @@ class IntervalDisplay(Display):
         axes, panels = _axes_for(ax, self._panels())
         for panel, panel_ax in zip(panels, axes, strict=True):
             labels, found = zip(*panel, strict=True)
-            plain = np.array([tuple(each.interval) for each in found])
-            widened = np.array([tuple(each.widened_interval) for each in found])
+            plain = np.array([tuple(each.plain_interval) for each in found])
+            widened = np.array([tuple(each.interval) for each in found])
             values, above = [each.value for each in found], rows_taken(panel_ax)
             rows = len(above) + np.arange(len(found))
             draw_intervals(panel_ax, rows, values, plain, widened, style_for(panel_ax, keywords))
-            xlabel = f"estimate, with {level(found[0].interval.confidence_level)} interval"
+            xlabel = f"estimate, with {level(found[0].plain_interval.confidence_level)} interval"
             label_rows(
                 panel_ax,
                 [named(name, label) for label in labels],
@@ -188,12 +189,12 @@ class IntervalDisplay(Display):
             found = list(by_model.values())
             if not any(all(map(is_same_figure, found, other)) for other in shown.values()):
                 shown[name] = found
-        words = [found[0].measure.words for found in shown.values()]
+        words = [as_printed(found[0]).measure.words for found in shown.values()]
         panels = []
         for name, word in zip(shown, words, strict=True):
             title = word if words.count(word) == 1 else f"{word} ({name})"
             rows = self.estimates[name].items()
-            panels.append([(": ".join(filter(None, (title, m))), as_measure(e)) for m, e in rows])
+            panels.append([(": ".join(filter(None, (title, m))), as_printed(e)) for m, e in rows])
         return panels
 
 
@@ -212,7 +213,7 @@ def _keys(metrics: Sequence[str] | None, first: RiskLike) -> Sequence[str]:
     """Return the names of the metrics to show; by default, all that the first result has."""
     if isinstance(metrics, str):
         return [metrics]
-    return metrics or [first.loss, *first.metrics]
+    return metrics or [found.name for found in measures_of(first)]
 
 
 def _axes_for(ax: Axes, panels: list[_Panel]) -> tuple[list[Axes], list[_Panel]]:
@@ -230,7 +231,7 @@ def _axes_for(ax: Axes, panels: list[_Panel]) -> tuple[list[Axes], list[_Panel]]
             )
         return earlier, panels
     rows = [row for panel in panels for row in panel]
-    ends = (abs(end) for _, found in rows for end in found.widened_interval)
+    ends = (abs(end) for _, found in rows for end in found.interval)
     if len(panels) == 1 or count_results(ax) or max(ends) <= 1:
         return [ax], [rows]
     ax.set_axis_off()
@@ -326,9 +327,9 @@ class ImportanceDisplay(Display):
         if not above:
             ax.axvline(0, color=GREY, linestyle="--")
         rows, values = len(above) + np.arange(len(found)), [each.value for each in found]
-        widened = np.array([tuple(each.widened_interval) for each in found])
+        widened = np.array([tuple(each.interval) for each in found])
         draw_intervals(ax, rows, values, None, widened, style_for(ax, keywords))
-        measure, confidence = found[0].measure, found[0].widened_interval.confidence_level
+        measure, confidence = found[0].measure, found[0].interval.confidence_level
         label_rows(
             ax,
             [named(name, feature_label(each)) for each in self.estimates],

@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Any, Self
 import numpy as np
 from numpy.typing import ArrayLike
 
-from .._reading.accessors import estimate_of, record_of, result_of
+from .._reading.accessors import record_of, result_of
 from .._reading.protocols import RiskLike
 from .._records.estimate import Interval
 from .._support.types import Estimator, Floats
@@ -106,13 +106,13 @@ class LossDisplay(Display):
             The display, drawn.
         """
         found = result_of(result)
-        losses, risk = record_of(found)[0].loss, estimate_of(found)
+        losses, risk = record_of(found)[0].loss, found._risk
         return cls(
             losses.values.copy(),
             risk=risk.value,
-            widened_interval=risk.widened_interval,
+            widened_interval=risk.interval,
             name=found.loss,
-            words=found.measure.words,
+            words=risk.measure.words,
             errors_by_class=found.context.errors_by_class,
             is_influence=not losses.metric.traits.is_row_mean,
         ).plot(ax, name=name, **kwargs)

@@ -9,12 +9,7 @@ from typing import TYPE_CHECKING, Self
 import numpy as np
 
 from .._reading.protocols import Candidates, RankedModels, RankingLike, SearchLike
-from .._records.estimate import (
-    Estimate,
-    Measure,
-    as_measure,
-    direction,
-)
+from .._records.estimate import Estimate, Measure, direction, printed_measure
 from .._support.checks import check_count
 from .._support.types import Array, Estimator, Floats, Ints
 from ._axes import (
@@ -70,9 +65,16 @@ def status_of(table: Columns, index: int, best_index: int) -> str:
         return "chosen"
     if table["failed"][index]:
         return "failed"
-    if "difference_high" in table and table["difference_high"][index] < 0:
+    if differs(table, index) and table["risk"][index] < table["risk"][best_index]:
         return "better"
     return "tied" if table["tied"][index] else "worse"
+
+
+def differs(table: Columns, index: int) -> bool:
+    """Return whether the interval of a candidate's difference from the chosen one excludes 0."""
+    if "difference_low" not in table:
+        return False
+    return bool(table["difference_low"][index] > 0 or table["difference_high"][index] < 0)
 
 
 def params_in_words(params: Mapping[str, object]) -> str:
@@ -88,39 +90,32 @@ def params_in_words(params: Mapping[str, object]) -> str:
     )
 
 
-def columns_of(ranking: RankingLike) -> tuple[Columns, Measure]:
-    """Return a ranking as a search's table of risks, and what takes those to the measure."""
-    measure = ranking.selected.measure
-    sign = -1.0 if measure.higher_is_better else 1.0
+def columns_of(ranking: RankingLike) -> Columns:
+    """Return a ranking as a search's table."""
 
-    own = [_as_risks(ranking.estimates[name], sign) for name in ranking.order]
+    def figures(found: Estimate) -> list[float]:
+        return [found.value, *found.interval, *found.plain_interval]
+
+    own = [figures(ranking.estimates[name]) for name in ranking.order]
     # The best model comes first, and differs from itself by nothing.
-    gaps = [[0.0] * 5, *(_as_risks(ranking.differences[name], sign) for name in ranking.order[1:])]
-    risk, widened_low, widened_high, low, high = np.array(own).T
+    gaps = [[0.0] * 5, *(figures(ranking.differences[name]) for name in ranking.order[1:])]
+    value, low, high, plain_low, plain_high = np.array(own).T
     difference, difference_low, difference_high, _, _ = np.array(gaps).T
-    tied = set(ranking.tied)
-    table = RankedModels(
+    tied, measure = set(ranking.tied), printed_measure(ranking.selected.measure)
+    return RankedModels(
         name=ranking.order,
-        risk=risk,
-        widened_low=widened_low,
-        widened_high=widened_high,
+        value=value,
         low=low,
         high=high,
+        plain_low=plain_low,
+        plain_high=plain_high,
+        risk=-value if measure.higher_is_better else value,
         difference=difference,
         difference_low=difference_low,
         difference_high=difference_high,
         tied=np.array([name in tied for name in ranking.order]),
         failed=np.zeros(len(ranking.order), dtype=bool),
     )
-    return table, replace(measure, offset=0.0, sign=sign)
-
-
-def _as_risks(found: Estimate, sign: float) -> list[float]:
-    """Return `sign` times the measure: its value, its widened ends, then its plain ends."""
-    found = as_measure(found)
-    widened = sorted(sign * end for end in found.widened_interval)
-    plain = sorted(sign * end for end in found.interval)
-    return [sign * found.value, *widened, *plain]
 
 
 def draw_candidates(
@@ -140,12 +135,12 @@ def draw_candidates(
 
     def figures(*columns: Floats) -> Floats:
         """Return the measure, with a row for each shown candidate and the lower end first."""
-        risks = np.column_stack([np.asarray(column)[shown] for column in columns])
-        return np.sort(measure.of(risks))
+        found = np.column_stack([np.asarray(column)[shown] for column in columns])
+        return np.sort(measure.of(found))
 
-    values = figures(table["risk"])[:, 0]
-    plain = figures(table["low"], table["high"])
-    widened = figures(table["widened_low"], table["widened_high"])
+    values = figures(table["value"])[:, 0]
+    plain = figures(table["plain_low"], table["plain_high"])
+    widened = figures(table["low"], table["high"])
     above = rows_taken(ax)
     handles = _legend_entries(ax) if above else {}
     for status, (label, color) in _KINDS.items():
@@ -186,9 +181,9 @@ class SearchDisplay(Display):
     best_index : int
         The chosen candidate.
     name : str
-        The name of the loss.
+        What to call the measure.
     measure : Measure, optional
-        The report's ``selected.measure``, to draw a score such as ROC AUC and not its loss.
+        The report's ``selected.measure``, which says whether it is a percentage.
 
     Attributes
     ----------
@@ -237,15 +232,16 @@ class SearchDisplay(Display):
         report = getattr(report, "report_", report)
         table: Columns
         if isinstance(report, SearchLike):
-            table, measure, best = report.candidates, report.selected.measure, report.best_index
+            table, best = report.candidates, report.best_index
         elif isinstance(report, RankingLike):
-            (table, measure), best = columns_of(report), 0
+            table, best = columns_of(report), 0
         else:
             raise TypeError(
                 "Expected a SearchReport, a fitted search that has one, or a Ranking; "
                 f"got {type(report).__name__}."
             )
-        display = cls(table, best_index=best, name=measure.words, measure=measure)
+        measure = report.selected.measure
+        display = cls(table, best_index=best, name=printed_measure(measure).words, measure=measure)
         return display.plot(ax, max_candidates=max_candidates, name=name, **kwargs)
 
     def plot(
@@ -275,7 +271,9 @@ class SearchDisplay(Display):
         return 8, 1.3 + ROW_HEIGHT * len(self._shown)
 
     def _draw(self, ax: Axes, name: str | None, keywords: Mapping[str, object]) -> None:
-        measure = replace(self.measure or Measure(self.name, self.name), words=self.name)
+        is_loss = np.array_equal(self.candidates["value"], self.candidates["risk"], equal_nan=True)
+        measure = self.measure or Measure(self.name, self.name, higher_is_better=not is_loss)
+        measure = replace(printed_measure(measure), words=self.name)
         claim_scale(ax, measure.words)
         table, best, limit = self.candidates, self.best_index, len(self._shown)
         draw_candidates(ax, table, best, measure, limit, has_plain=True, name=name, style=keywords)

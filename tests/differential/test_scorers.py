@@ -147,7 +147,7 @@ def test_an_ordinary_scorer_is_neither_refused_nor_turned(y, scorer):
     model = LogisticRegression() if y is EVENTS else Ridge()
     found = ours(model, y, scorer)
     assert found.value == theirs(model, y, scorer)
-    assert found.measure.higher_is_better and found.interval.width < np.inf
+    assert found.measure.higher_is_better and found.plain_interval.width < np.inf
 
 
 def test_the_top_rows_of_each_group_are_no_top_of_all_rows():

@@ -38,7 +38,7 @@ def test_each_row_is_corrected_for_its_lack_of_trees():
     assert found.oof_losses_ == pytest.approx(expected)
     result = found.result_
     assert (result.route, result.n_fits, result.widening.allowance) == ("out_of_bag", 3, 0)
-    assert result.widened_interval.method == "halves"
+    assert result.widened_risk_interval.method == "halves"
 
 
 @pytest.mark.parametrize(
@@ -72,7 +72,7 @@ def test_the_result_answers_new_questions_and_pairs_with_folds():
     assert (parts[0].risk + parts[1].risk) / 2 == pytest.approx(result.risk)
     assert result.reevaluate(threshold=0.5 + 1e-9).risk == pytest.approx(result.risk)
     folds = cross_val_interval(forest, X, y, cv=3)
-    assert compare(result, folds).difference == pytest.approx(result.risk - folds.risk)
+    assert compare(result, folds).difference == pytest.approx(result.value - folds.value)
     assert "trees that had not seen it" in " ".join(result.summary().split())
     with pytest.raises(ValueError, match="cv=10"):
         result.reevaluate(metrics=["log_loss"])

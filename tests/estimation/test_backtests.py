@@ -47,9 +47,9 @@ def test_the_periods_own_means_bound_a_panel(panel):
     result = backtest(X, y, cv=by_month(month))
     means = result.folds["test_score"]
     ratio = np.exp(stats.t.ppf(0.975, 4) * stats.sem(means) / means.mean())
-    assert result.widened_interval.method == "backtest"
-    assert result.widened_interval.high == pytest.approx(means.mean() * ratio)
-    assert result.widened_interval.low <= means.mean() / ratio + 1e-12
+    assert result.widened_risk_interval.method == "backtest"
+    assert result.widened_risk_interval.high == pytest.approx(means.mean() * ratio)
+    assert result.widened_risk_interval.low <= means.mean() / ratio + 1e-12
     assert not result.diagnostics
 
 
@@ -60,14 +60,14 @@ def test_an_error_of_the_users_own_gets_the_long_arm_too(panel):
     means = -result.folds["test_score"]
     arm = stats.t.ppf(0.975, 4) * stats.sem(means)
     expected = means.mean() - arm, means.mean() * np.exp(arm / means.mean())
-    assert tuple(result.widened_interval) == pytest.approx(expected, rel=0.02)
+    assert tuple(result.widened_risk_interval) == pytest.approx(expected, rel=0.02)
 
 
 def test_a_score_of_the_users_own_keeps_equal_arms(panel):
     X, y, month, _ = panel
     scorer = make_scorer(lambda y, y_pred: 100 - np.abs(y - y_pred).mean())
     result = cross_val_interval(Ridge(), X, y, scoring=scorer, cv=by_month(month))
-    assert np.mean(tuple(result.widened_interval)) == pytest.approx(result.risk, abs=0.01)
+    assert np.mean(tuple(result.widened_risk_interval)) == pytest.approx(result.risk, abs=0.01)
 
 
 def test_a_series_gets_newey_west_widened_by_a_half():
@@ -94,7 +94,7 @@ def test_splits_are_recognised_in_reverse_in_rolling_windows_and_in_any_row_orde
         backtest(X, y, cv=by_month(month)[::-1]),
         backtest(X[order], y[order], cv=by_month(month[order])),
     ):
-        assert result.widened_interval.high == pytest.approx(forward.widened_interval.high)
+        assert result.widened_risk_interval.high == pytest.approx(forward.widened_interval.high)
         assert tuple(result.next_period_interval()) == pytest.approx(
             tuple(forward.next_period_interval())
         )
@@ -118,7 +118,7 @@ def test_two_periods_are_cut_into_more(panel):
     result = backtest(X, y, cv=by_month(month, 2))
     means = result.folds["test_score"]
     ratio = np.exp(stats.t.ppf(0.975, 1) * stats.sem(means) / means.mean())
-    assert result.widened_interval.high < means.mean() * ratio
+    assert result.widened_risk_interval.high < means.mean() * ratio
 
 
 def test_groups_may_be_months_or_recurring_shops(panel):
@@ -149,7 +149,7 @@ def test_stamps_of_any_kind_and_row_order_give_forward_splits(panel, kind):
     result = backtest(X[order], y[order], cv=5, time=STAMPS[kind](month[order]))
     expected = backtest(X, y, cv=by_month(month), time=month)
     assert result.folds["test_score"] == pytest.approx(expected.folds["test_score"])
-    assert tuple(result.widened_interval) == pytest.approx(tuple(expected.widened_interval))
+    assert tuple(result.widened_risk_interval) == pytest.approx(tuple(expected.widened_interval))
     assert tuple(result.next_period_interval()) == pytest.approx(
         tuple(expected.next_period_interval())
     )
@@ -169,9 +169,9 @@ def test_every_entry_point_takes_time(panel, routing):
     wrapper = CVRiskEstimator(Ridge(), loss="absolute_error", cv=5).fit(X, y, time=month)
     search = RiskGridSearchCV(Ridge(), {"alpha": [1]}, scoring="neg_mean_absolute_error")
     search.fit(X, y, time=month, groups=shop)
-    assert tuple(wrapper.widened_interval_) == pytest.approx(tuple(result.widened_interval))
-    selected = search.report_.selected
-    assert tuple(selected.widened_interval) == pytest.approx(tuple(result.widened_interval))
+    assert tuple(wrapper.widened_interval_) == pytest.approx(tuple(result.widened_risk_interval))
+    low, high = result.widened_risk_interval
+    assert tuple(search.report_.interval) == pytest.approx((-high, -low))
     assert (
         compare(search, backtest(X, y, cv=5, time=month, groups=shop)).widened_interval.method
         == "backtest"
@@ -224,12 +224,12 @@ def test_given_predictions_in_time_get_the_backtests_interval(panel):
     table = result.predictions
     columns = {"loss": "absolute_error", "time": month[table["row"]]}
     given = out_of_fold_risk(table["y_true"], table["y_pred"], folds=table["fold"], **columns)
-    assert tuple(given.widened_interval) == pytest.approx(tuple(result.widened_interval))
+    assert tuple(given.widened_interval) == pytest.approx(tuple(result.widened_risk_interval))
     tested = holdout_risk(table["y_true"], table["y_pred"], **columns)
     means = result.folds["test_score"]
     ratio = np.exp(stats.t.ppf(0.975, 4) * stats.sem(means) / means.mean())
     assert tested.widened_interval.high == pytest.approx(means.mean() * ratio)
-    assert result.next_period_interval().high >= result.widened_interval.high
+    assert result.next_period_interval().high >= result.widened_risk_interval.high
 
 
 def test_a_resampled_scorer_follows_time_and_not_recurring_groups(panel):

@@ -48,7 +48,7 @@ def test_the_result_answers_other_questions():
         for each in (X, X[:, :1])
     )
     expected = of_other_sites("roc_auc")
-    assert compare(result, other).difference == pytest.approx(result.risk - other.risk)
+    assert compare(result, other).difference == pytest.approx(other.risk - result.risk)
     by_site = pickle.loads(pickle.dumps(result)).by(SITES)
     assert by_site["Cork"] is None and 1 - by_site["Lyon"].risk == pytest.approx(expected[1])
     assert "Cork" in result.summary()
@@ -64,7 +64,7 @@ def test_a_search_that_ranks_by_another_scorer_reports_it():
     search = RiskGridSearchCV(
         RidgeClassifier(), {"alpha": [1]}, cv=LeaveOneGroupOut(), loss="one_minus_roc_auc"
     ).fit(X, Y, groups=SITES)
-    assert 1 - search.report_.selected.value == pytest.approx(of_other_sites("roc_auc").mean())
+    assert search.report_.value == pytest.approx(of_other_sites("roc_auc").mean())
 
 
 def test_half_of_the_sites_are_too_many_to_skip():

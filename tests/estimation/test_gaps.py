@@ -39,7 +39,9 @@ def test_two_subgroups_have_newcombes_interval():
     assert tuple(found.widened_interval) == pytest.approx(newcombe((45, 150), (20, 200)))
     assert found.standard_error == pytest.approx(math.sqrt(0.09 / 200 + 0.21 / 150), rel=0.01)
     low, high = newcombe((22, 200), (20, 200))
-    assert low < 0 and tuple(rates((20, 200), (22, 200)).gap().interval) == pytest.approx((0, high))
+    assert low < 0 and tuple(rates((20, 200), (22, 200)).gap().plain_interval) == pytest.approx(
+        (0, high)
+    )
 
 
 def test_only_the_lower_end_allows_for_the_number_of_pairs():
@@ -91,8 +93,8 @@ def test_the_gap_is_in_the_measure_itself_and_is_widened():
     for name, each in ((None, recalls), ("recall", recalls), ("neg_log_loss", losses)):
         gap, ratio = found.gap(name), found.gap(name, ratio=True)
         assert (gap.value, ratio.value) == pytest.approx((np.ptp(each), min(each) / max(each)))
-        assert gap.widened_interval.high > gap.interval.high
-        assert ratio.widened_interval.low < ratio.interval.low
+        assert gap.widened_interval.high > gap.plain_interval.high
+        assert ratio.widened_interval.low < ratio.plain_interval.low
 
 
 def test_a_subgroup_without_a_risk_still_counts_in_the_gap_of_another_measure():
@@ -118,7 +120,7 @@ def test_groups_that_push_two_subgroups_apart_widen_their_gap():
         store_predictions=True,
     )
     paired = stats.ttest_rel(errors[:60], errors[60:]).confidence_interval()
-    found = result.by(np.arange(120) < 60).gap().interval
+    found = result.by(np.arange(120) < 60).gap().plain_interval
     assert found.width == pytest.approx(paired.high - paired.low, rel=0.02)
 
 
@@ -132,7 +134,7 @@ def test_days_that_push_two_subgroups_apart_widen_their_gap():
         for sign in (-1, 1)
     )
     # The two arms add in full, and not in quadrature.
-    assert opposed.interval.width == pytest.approx(math.sqrt(2) * alike.interval.width)
+    assert opposed.plain_interval.width == pytest.approx(math.sqrt(2) * alike.plain_interval.width)
 
 
 def test_the_summary_leads_with_the_gap_and_calls_no_subgroup_better():

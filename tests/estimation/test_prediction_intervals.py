@@ -43,7 +43,7 @@ def test_next_period_of_each_kind_of_metric():
         errors = -cross_val_score(Ridge(), X, Y, cv=cv, scoring=name)
         expected = -by_hand(errors, logs=True, drift=True)[::-1]
         assert tuple(result.next_period_interval(name)) == pytest.approx(expected)
-    assert result.next_period_interval().low == -result.next_period_interval(names[0]).high
+    assert result.next_period_interval() == result.next_period_interval(names[0])
     unexplained = 1 - cross_val_score(Ridge(), X, Y, cv=cv)
     expected = 1 - by_hand(unexplained, logs=True, drift=True)[::-1]
     assert tuple(result.next_period_interval("r2")) == pytest.approx(expected)

@@ -25,7 +25,7 @@ def test_a_maximum_has_no_upper_end(scorer):
     result, other = (
         cross_val_interval(Ridge(alpha), *regression(100), scoring=scorer) for alpha in (1, 500)
     )
-    assert result.risk_interval.high == result.widened_interval.high == math.inf
+    assert result.risk_interval.high == result.widened_risk_interval.high == math.inf
     assert 0 < result.risk_interval.low < result.risk
     assert not result.baseline.beaten and compare(result, other).verdict == "undecided"
     assert "nan" not in result.summary() + json.dumps(result.to_dict(), allow_nan=False)
@@ -33,7 +33,7 @@ def test_a_maximum_has_no_upper_end(scorer):
 
 def test_a_median_keeps_its_upper_end():
     result = cross_val_interval(Ridge(), *regression(100), scoring="neg_median_absolute_error")
-    assert result.widened_interval.high < 2 * result.risk
+    assert result.widened_risk_interval.high < 2 * result.risk
 
 
 def test_likelihood_ratios_have_the_textbook_interval_on_the_log_scale():
@@ -52,7 +52,8 @@ def test_a_ratio_is_widened_on_the_log_scale():
         LogisticRegression(), *classification(200), scoring="positive_likelihood_ratio", widening=2
     ).metrics.values()
     plain, wide = (
-        np.log(np.array(each) / found.value) for each in (found.interval, found.widened_interval)
+        np.log(np.array(each) / found.value)
+        for each in (found.plain_interval, found.widened_interval)
     )
     assert wide == pytest.approx(2 * plain)
 

@@ -118,6 +118,8 @@ def test_beaten_needs_the_widened_interval():
 
 def test_a_widening_with_fits_lends_the_baseline_its_ratio_of_widths():
     result = CVRiskEstimator(Ridge(), cv=FOLDS, widening="measured").fit(X, Y).result_
-    gap, ratio = result.baseline.difference, result.widened_interval.width
+    gap, ratio = result.baseline.difference, result.widened_risk_interval.width
     ratio /= result.risk_interval.width
-    assert tuple(gap.widened_interval) == close(plain.stretched(gap.interval, ratio, gap.value))
+    assert tuple(gap.widened_interval) == close(
+        plain.stretched(gap.plain_interval, ratio, gap.value)
+    )

@@ -10,6 +10,11 @@ from tests.formulas import plain
 from tests.formulas.plain import Column, close
 
 
+def negated(interval):
+    """Return the interval of an error, given that of its neg_ scorer."""
+    return -interval.high, -interval.low
+
+
 def search(losses, groups=None, **options):
     """Fit a search whose candidates have these absolute errors, one column each."""
     y = np.random.default_rng(9).standard_normal(len(losses))
@@ -48,7 +53,7 @@ def test_a_difference_is_a_widened_paired_t_interval(statistic, margin, verdict)
     results = [out_of_fold_risk(0 * each, each, loss="absolute_error") for each in (a, b)]
     found = compare(*results, margin=margin)
     ends = tuple(stats.ttest_rel(a, b).confidence_interval())
-    assert tuple(found.interval) == close(ends)
+    assert tuple(found.plain_interval) == close(ends)
     assert tuple(found.widened_interval) == close(plain.stretched(ends, 1.5, np.mean(a - b)))
     assert found.verdict == verdict
 
@@ -65,7 +70,7 @@ def test_the_tied_set_divides_the_level_by_the_rivals(n_rivals, level, factor):
     gaps = losses[:, 1] - losses[:, 0]
     expected = plain.stretched(plain.student(gaps, level=level), factor, gaps.mean())
     table = report.candidates
-    assert (table["difference_low"][1], table["difference_high"][1]) == close(expected)
+    assert (-table["difference_high"][1], -table["difference_low"][1]) == close(expected)
 
 
 def test_simplest_tied_takes_the_simplest_of_that_set():
@@ -98,12 +103,12 @@ def test_the_selection_bootstrap(n, size, resamples, factor):
     assert (tails[1] > high) == (factor == 1)
 
     report = search(losses, groups, widening=factor, confidence_level=0.9).report_
-    assert (report.raw_risk, report.selected.value) == close((raw, raw + optimism))
-    assert tuple(report.selected.interval) == close(tuple(ends))
+    assert (report.raw_risk, -report.value) == close((raw, raw + optimism))
+    assert negated(report.plain_interval) == close(tuple(ends))
     expected = min(low, tails[0]), max(high, tails[1])
-    assert tuple(report.selected.widened_interval) == close(expected)
+    assert negated(report.interval) == close(expected)
 
 
 def test_a_clear_winner_has_no_optimism():
     losses = rivals([30, 40])
-    assert search(losses).report_.selected.value == close(losses[:, 0].mean())
+    assert -search(losses).report_.value == close(losses[:, 0].mean())

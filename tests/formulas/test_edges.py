@@ -55,13 +55,13 @@ def test_bonett_price_on_a_range_of_two():
 def test_a_difference_of_proportions_has_the_fewer_trials(order):
     y = ROWS < 20
     a, b = (holdout_risk(y, count > ROWS, loss="one_minus_precision") for count in (8, 15)[::order])
-    assert tuple(compare(a, b).interval) == close(around(0, plain.z() * np.sqrt(2) / (8 + 2)))
+    assert tuple(compare(a, b).plain_interval) == close(around(0, plain.z() * np.sqrt(2) / (8 + 2)))
 
 
 def test_a_difference_is_clipped_to_the_width_of_the_range():
     loss = FunctionLoss(lambda y_true, y_pred: y_pred, bounds=(2, 7))
     a, b = (holdout_risk([3.0, 4, 5], each, loss=loss) for each in ([7.0, 7, 2], [2.0, 2, 7]))
-    assert tuple(compare(a, b).interval) == (-5, 5)
+    assert tuple(compare(a, b).plain_interval) == (-5, 5)
 
 
 @pytest.mark.parametrize("errors", [1, N - 1, N])
@@ -76,11 +76,11 @@ def test_a_binomial_interval_is_for_the_proportions_among_the_metrics_and_not_fo
         holdout_risk(y, each, loss="zero_one", metrics=["recall", "brier"], interval="wilson")
         for each in (np.c_[1 - chances, chances], np.c_[chances, 1 - chances])
     )
-    assert tuple(a.metrics["recall"].interval) == close(
+    assert tuple(a.metrics["recall"].plain_interval) == close(
         plain.wilson(np.mean(chances[1::2] > 0.5), 20)
     )
-    assert tuple(a.metrics["brier"].interval) == close(plain.student((y - chances) ** 2))
-    assert compare(a, b).interval.method == "bonett_price"
+    assert tuple(a.metrics["brier"].plain_interval) == close(plain.student((y - chances) ** 2))
+    assert compare(a, b).plain_interval.method == "bonett_price"
 
 
 def test_thirty_events_are_many():

@@ -119,7 +119,7 @@ def test_a_mean_keeps_the_sign_of_each_rows_influence():
     skewness = plain.skewness_of_mean(plain.units(values, weights)[0])
     below, above = plain.hall_arms(skewness, plain.t(plain.kish(weights) - 1))
     arms = plain.standard_error(values, weights) * np.array([-below, above])
-    assert tuple(found.interval) == close(tuple(mean(values, weights) + arms))
+    assert tuple(found.plain_interval) == close(tuple(mean(values, weights) + arms))
 
 
 def test_sorted_rows_are_shuffled_into_blocks_whose_totals_give_the_variance():
@@ -150,7 +150,7 @@ def test_rows_and_groups_of_no_weight_are_left_out():
     weights = amounts(60, 1) * (groups != 3) * (np.arange(60) > 4)
     _, found, spy = on_a_test_set(values, groups=groups, sample_weight=weights)
     assert frozenset.union(*spy.shown) == set(np.flatnonzero(weights))
-    assert tuple(found.interval) == close(plain.student(values, weights, groups))
+    assert tuple(found.plain_interval) == close(plain.student(values, weights, groups))
 
 
 def test_a_difference_is_that_of_the_same_blocks():
@@ -162,7 +162,7 @@ def test_a_difference_is_that_of_the_same_blocks():
     )
     gaps = [mean((first - second)[rows]) for rows in spy.blocks()]
     expected = plain.around(mean(gaps), plain.t(253) * stats.sem(gaps))
-    assert tuple(compare(a, b, metric="spied").interval) == close(expected)
+    assert tuple(compare(a, b, metric="spied").plain_interval) == close(expected)
 
 
 def test_a_score_of_decision_values_is_the_mean_of_the_folds_own():
@@ -190,7 +190,7 @@ def test_within_folds_the_groups_still_differ_between_folds(groups_a_fold):
     weights = amounts(96, 1)
     weights /= np.bincount(folds, weights)[folds]  # so that the folds' mean is the pooled one
     found, _ = within_folds(values, folds, groups=groups, sample_weight=weights)
-    assert tuple(found.interval) == close(plain.student(values, weights, groups))
+    assert tuple(found.plain_interval) == close(plain.student(values, weights, groups))
 
 
 def test_many_folds_still_get_three_blocks_each():
@@ -302,7 +302,7 @@ def test_repeats_give_the_value_of_all_and_the_spread_of_the_first():
     errors = [each for _, each in misses(cv, X, y)]
     found = cross_val_interval(Ridge(), X, y, scoring=make_scorer(mean_miss), cv=cv, widening=1.5)
     arm = plain.t(39) * stats.sem(np.concatenate(errors[:4]))
-    assert tuple(found.metrics["score"].interval) == close(plain.around(np.mean(errors), arm))
+    assert tuple(found.metrics["score"].plain_interval) == close(plain.around(np.mean(errors), arm))
 
 
 def test_within_repeated_folds_the_value_is_the_mean_of_all_folds():
@@ -319,7 +319,7 @@ def test_rows_that_were_never_tested_take_no_part():
         Column(), X, y, scoring=scorer, cv=cv, sample_weight=weights, widening=1.5
     )
     expected = plain.student(np.abs(X[rows, 0] - y[rows]), weights[rows])
-    assert tuple(found.metrics["score"].interval) == close(expected)
+    assert tuple(found.metrics["score"].plain_interval) == close(expected)
 
 
 def test_a_widening_with_many_splits_sees_each_splits_own_score():

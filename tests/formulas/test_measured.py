@@ -232,9 +232,9 @@ def test_measured(name):
         assert by_hand(case, without=part) != close(expected, 1e-4), part
 
     # The holdout floor, and the range of the loss.
-    inner = result.risk_interval if case.rival is None else result.interval
+    inner = result.plain_interval
     low = max(min(expected[0], inner.low), 0 if case.rival is None else -np.inf)
-    assert tuple(result.widened_interval) == close((low, max(expected[1], inner.high)), 1e-7)
+    assert tuple(result.interval) == close((low, max(expected[1], inner.high)), 1e-7)
 
 
 def test_measured_auc_takes_each_folds_own_auc():

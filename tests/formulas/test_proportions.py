@@ -78,7 +78,7 @@ def test_bonett_price():
         expected = around(p - q, plain.z(0.9) * np.sqrt((p + q - (p - q) ** 2) / (N + 2)))
         found = compare(*(of_errors(wrong, confidence_level=0.9) for wrong in (a, b)))
         assert found.difference == close((only_a - only_b) / N)
-        assert tuple(found.interval) == close(expected)
+        assert tuple(found.plain_interval) == close(expected)
 
 
 def test_bonett_price_with_groups_takes_the_disagreements_that_the_variance_implies():
@@ -89,4 +89,4 @@ def test_bonett_price_with_groups_takes_the_disagreements_that_the_variance_impl
     p, q = ((total + net) / 2 + 1) / (N + 2), ((total - net) / 2 + 1) / (N + 2)
     expected = around(p - q, plain.t(14) * np.sqrt((p + q - (p - q) ** 2) / (N + 2)))
     found = compare(of_errors(a, groups=GROUPS), of_errors(b, groups=GROUPS))
-    assert tuple(found.interval) == close(expected)
+    assert tuple(found.plain_interval) == close(expected)

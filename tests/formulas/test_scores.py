@@ -74,12 +74,12 @@ def test_the_delta_method(name):
     found = estimate(name, y, predicted, interval="student", **options)
     assert found.value == close(value)
     assert found.standard_error == close(plain.standard_error(values, WEIGHTS), 1e-6)
-    assert tuple(found.interval) == close(plain.student(values, WEIGHTS, level=0.7), 1e-6)
+    assert tuple(found.plain_interval) == close(plain.student(values, WEIGHTS, level=0.7), 1e-6)
 
     # The variance is blind to the influence's sign. The skewness is not.
     skewness = plain.skewness_of_mean(plain.units(values, WEIGHTS)[0])
     below, above = plain.hall_arms(skewness, plain.t(plain.kish(WEIGHTS) - 1, 0.7))
-    low, high = estimate(name, y, predicted, interval="skew", **options).interval
+    low, high = estimate(name, y, predicted, interval="skew", **options).plain_interval
     assert (high - value) / (value - low) == close(above / below, 1e-5)
 
 
@@ -101,7 +101,7 @@ def assert_wilson(found, trials, bounds=(0, 1), n=N):
     if rate < 1:
         trials = min(trials, plain.implied_trials(rate, found.standard_error / span, n))
     expected = tuple(start + span * end for end in plain.wilson(rate, trials))
-    assert tuple(found.interval) == close(expected, 1e-6)
+    assert tuple(found.plain_interval) == close(expected, 1e-6)
 
 
 @pytest.mark.parametrize("predicted", [LABELS, TWO], ids=["errors", "perfect"])
@@ -109,7 +109,7 @@ def assert_wilson(found, trials, bounds=(0, 1), n=N):
 def test_the_trials_of_a_ratio_are_its_denominator(name, predicted):
     counted = {"precision": predicted == 1, "recall": TWO == 1, "specificity": TWO == 0}[name]
     expected = plain.wilson(np.mean((predicted == TWO)[counted]), counted.sum())
-    assert tuple(estimate(name, TWO, predicted).interval) == close(expected)
+    assert tuple(estimate(name, TWO, predicted).plain_interval) == close(expected)
     found = estimate(name, TWO, predicted, sample_weight=WEIGHTS)
     assert_wilson(found, plain.kish(WEIGHTS[counted]))
 
@@ -162,4 +162,6 @@ def test_a_difference_of_scores_pairs_the_influences():
         metrics.r2_score(AMOUNTS, each) + influence(metrics.r2_score, AMOUNTS, each, np.ones(N))
         for each in (FORECASTS, other)
     )
-    assert tuple(compare(a, b, metric="r2").interval) == close(plain.student(first - second), 1e-6)
+    assert tuple(compare(a, b, metric="r2").plain_interval) == close(
+        plain.student(first - second), 1e-6
+    )

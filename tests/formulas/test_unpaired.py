@@ -19,7 +19,7 @@ def with_arms(value, below, above, allowance):
         value=value,
         standard_error=1,
         interval=interval,
-        widened_interval=interval,
+        plain_interval=interval,
         widening=Widened(raw_interval=interval, raw_estimate=value, allowance=allowance),
     )
 
@@ -43,6 +43,6 @@ def test_a_difference_of_scores_is_in_their_own_units():
     (low_a, high_a), (low_b, high_b) = plain.wilson(0.8, 25), plain.wilson(0.4, 25)
     found = compare(a, b, metric="recall", paired=False)
     assert (found.a.value, found.b.value, found.difference) == close((0.8, 0.4, 0.4))
-    assert tuple(found.interval) == close(
+    assert tuple(found.plain_interval) == close(
         (0.4 - np.hypot(0.8 - low_a, high_b - 0.4), 0.4 + np.hypot(high_a - 0.8, 0.4 - low_b))
     )

@@ -206,7 +206,7 @@ def test_rows_of_no_weight_do_not_hide_that_the_classes_are_separated(sign):
 def test_the_net_benefit_of_treating_no_one_may_be_anywhere_in_its_range():
     found = holdout_risk(Y, CHANCES / 10, loss="brier", metrics=[NetBenefit(0.2)])
     unseen = 1 - 0.025 ** (1 / N)
-    assert tuple(found.metrics["net_benefit_0.2"].interval) == close((-unseen / 4, unseen))
+    assert tuple(found.metrics["net_benefit_0.2"].plain_interval) == close((-unseen / 4, unseen))
 
 
 def by_period(figures, bounds):
@@ -224,7 +224,7 @@ def test_the_next_period_reaches_a_step_beyond_the_last_on_the_log_scale(last):
     expected = min(level[0], drift[0]), max(level[1], drift[1])
     assert expected != level and expected != drift
     result = by_period(2 + np.exp(u), (2, np.inf))
-    (low, high), mean = 2 + np.exp(expected), result.widened_interval
+    (low, high), mean = 2 + np.exp(expected), result.widened_risk_interval
     assert tuple(result.next_period_interval()) == close((min(low, mean.low), max(high, mean.high)))
 
 
@@ -265,7 +265,7 @@ def test_a_row_that_is_tested_twice_counts_once_in_its_groups_figure():
         cv=splits,
         groups=groups,
         widening=1.5,
-    ).new_group_interval()
+    ).new_group_interval("absolute_error")
     arm = plain.t(len(u) - 1) * u.std(ddof=1) * np.sqrt(1 + 1 / len(u))
     assert tuple(np.log(found)) == close(around(u.mean(), arm))
 
@@ -294,7 +294,7 @@ def test_a_scorer_that_a_subgroup_lacks_in_one_fold_is_that_of_the_other_folds(w
     )
     # Only the corrections for the number of rows differ.
     assert found.standard_error == close(alone.standard_error, 0.01)
-    lopsided = [sum(each.interval) / 2 - each.value for each in (found, alone)]
+    lopsided = [sum(each.plain_interval) / 2 - each.value for each in (found, alone)]
     assert lopsided[0] == close(lopsided[1], 0.1)
 
 

@@ -173,7 +173,8 @@ def test_a_search_over_clusterings_reports_what_it_scored():
     model, grid = KMeans(n_init=2, random_state=0), {"n_clusters": [2, 3]}
     search = RiskGridSearchCV(model, grid, cv=3, scoring="adjusted_rand_score").fit(BLOBS, GRADES)
     assert search.best_score_ == 1
-    assert search.report_.selected.value == pytest.approx(-1)
+    assert search.report_.raw_risk == pytest.approx(-1)
+    assert search.report_.value == pytest.approx(1)
 
 
 @pytest.mark.parametrize("function", [sk.median_absolute_error, lambda y, p: np.mean(abs(y - p))])

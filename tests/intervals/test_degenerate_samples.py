@@ -152,4 +152,4 @@ def test_rounding_in_a_perfect_resampled_score_is_no_variance():
     y = np.tile([0, 0, 0, 1, 1, 2], 6)
     result = holdout_risk(y, y, loss="zero_one", metrics={"k": make_scorer(cohen_kappa_score)})
     assert result.metrics["k"].standard_error == 0
-    assert result.metrics["k"].interval.low < 0.95
+    assert result.metrics["k"].plain_interval.low < 0.95

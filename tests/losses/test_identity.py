@@ -69,7 +69,7 @@ def test_scorers_with_other_settings_are_told_apart():
         compare(*pair(store_predictions=False))
     one, five = pair()  # stored predictions let the first scorer judge both
     found = compare(one, five)
-    assert (found.difference, found.a.value, found.b.value) == (0, one.risk, one.risk)
+    assert (found.difference, found.a.value, found.b.value) == (0, -one.risk, -one.risk)
     assert five.risk > one.risk
 
 

@@ -114,7 +114,7 @@ def test_value_follows_scikit_learn(loss, weights):
     assert found.value == pytest.approx(expected)
     if risk == loss:
         assert result.risk == pytest.approx(1 - expected if name in SCORES else expected)
-    assert found.interval.low < found.value < found.interval.high
+    assert found.plain_interval.low < found.value < found.plain_interval.high
 
 
 @every_loss
@@ -147,7 +147,7 @@ def test_every_score_works_with_every_widening(widening, grouped):
     groups = np.arange(150) // 2 if grouped else None
     model = CVRiskEstimator(LogisticRegression(), cv=4, metrics=names, widening=widening)
     for found in model.fit(*classification(150), groups=groups).metrics_.values():
-        plain, wide = found.interval, found.widened_interval
+        plain, wide = found.plain_interval, found.widened_interval
         assert 0 < wide.low <= plain.low < found.value < plain.high <= wide.high <= 1
         assert found.widening.raw_estimate == pytest.approx(found.value, abs=0.3)
 
@@ -218,7 +218,7 @@ def test_a_measured_factor_of_the_slope_is_at_least_one_and_a_half():
     model = CVRiskEstimator(LogisticRegression(), metrics=CALIBRATION, widening="halves")
     slope, intercept = model.fit(*classification(600)).metrics_.values()
     assert intercept.widening.factor < 1.5 == slope.widening.factor
-    assert slope.widened_interval.width > 1.45 * slope.interval.width
+    assert slope.widened_interval.width > 1.45 * slope.plain_interval.width
     assert model.result_.reevaluate(widening=1.2).metrics[slope.name].widening.factor == 1.2
 
 
@@ -226,7 +226,7 @@ def test_the_selection_rate_is_a_binomial_share_of_the_positive_class():
     y, called = (np.array(["hire", "pass"])[each] for each in DATA["two labels"])
     result = holdout_risk(y, called, loss="zero_one", metrics=["selection_rate"], pos_label="hire")
     found, expected = result.metrics["selection_rate"], stats.binomtest(sum(called == "hire"), N)
-    assert (found.value, *found.interval) == pytest.approx(
+    assert (found.value, *found.plain_interval) == pytest.approx(
         (expected.statistic, *expected.proportion_ci())
     )
     assert found.measure.higher_is_better is None and found.baseline is None
@@ -241,10 +241,10 @@ def test_no_positive_is_found():
         metrics=["recall", "f1", "matthews_corrcoef"],
     )
     assert [found.value for found in result.metrics.values()] == [0, 0, 0]
-    assert result.metrics["recall"].interval.high == pytest.approx(
+    assert result.metrics["recall"].plain_interval.high == pytest.approx(
         1.96**2 / (5 + 1.96**2), abs=1e-4
     )
-    assert result.metrics["matthews_corrcoef"].interval.high > 0.1
+    assert result.metrics["matthews_corrcoef"].plain_interval.high > 0.1
     assert "The positive class is 'ill'" in result.summary()
 
 
@@ -358,7 +358,13 @@ def test_auc_needs_both_classes_in_every_fold():
 def test_auc_of_ten_rows_stays_in_range(scores):
     y = np.arange(10) >= 5
     result = out_of_fold_risk(y, scores, loss="one_minus_roc_auc", folds=np.arange(10) % 2)
-    assert 0 <= result.widened_interval.low <= result.risk <= result.widened_interval.high <= 1
+    assert (
+        0
+        <= result.widened_risk_interval.low
+        <= result.risk
+        <= result.widened_risk_interval.high
+        <= 1
+    )
     assert result.risk_interval.width > 0.2
 
 
@@ -425,7 +431,8 @@ def test_baseline_of_classes_equals_a_dummy(loss):
         for m in (LogisticRegression(), DummyClassifier())
     )
     assert model.baseline.risk == pytest.approx(dummy.risk)
-    assert model.baseline.difference.value == pytest.approx(model.risk - dummy.risk)
+    sign = -1 if loss.startswith("one_minus") else 1
+    assert model.baseline.difference.value == pytest.approx(sign * (model.risk - dummy.risk))
     assert model.baseline.beaten
     assert not dummy.baseline.beaten
 

@@ -100,7 +100,9 @@ def test_resampling_a_mean_gives_the_formula(given, widening):
         Ridge(), *regression(90), scoring=scoring, cv=5, widening=widening, **given
     ).metrics
     ours, built_in = found["resampled"], found["built_in"]
-    assert (ours.value, *ours.interval) == pytest.approx((built_in.value, *built_in.interval))
+    assert (ours.value, *ours.plain_interval) == pytest.approx(
+        (built_in.value, *built_in.plain_interval)
+    )
     if widening == "halves":
         assert ours.widening.factor == pytest.approx(built_in.widening.factor)
         assert ours.widening.allowance == pytest.approx(built_in.widening.allowance)
@@ -136,11 +138,11 @@ def test_a_comparison_is_paired_and_has_the_right_direction():
     scoring = {"resampled": MAE, "built_in": "neg_mean_absolute_error"}
     a, b = (cross_val_interval(Ridge(alpha), X, y, scoring=scoring) for alpha in (1, 200))
     ours, built_in = (compare(a, b, metric=name) for name in scoring)
-    assert (ours.difference, *ours.interval) == pytest.approx(
-        (built_in.difference, *built_in.interval)
+    assert (ours.difference, *ours.plain_interval) == pytest.approx(
+        (built_in.difference, *built_in.plain_interval)
     )
     assert ours.verdict == built_in.verdict == compare(a, b).verdict == "a_better"
-    assert ours.difference == pytest.approx(-compare(a, b).difference)
+    assert ours.difference == pytest.approx(b.risk - a.risk) == compare(a, b).difference
 
 
 def test_repeats_are_no_new_rows():
@@ -298,7 +300,7 @@ def test_a_result_with_a_lambda_can_be_pickled():
     result = cross_val_interval(Ridge(), *regression(), scoring=MAE)
     again = pickle.loads(pickle.dumps(result))
     assert again.to_dict() == result.to_dict()
-    assert compare(again, cross_val_interval(Ridge(99), *regression(), scoring=MAE)).difference < 0
+    assert compare(again, cross_val_interval(Ridge(99), *regression(), scoring=MAE)).difference > 0
 
 
 def test_clusters_need_not_look_like_the_labels():
@@ -331,6 +333,6 @@ def test_small_folds_do_not_shrink_the_standard_error():
 def test_a_score_of_0_rests_on_the_positive_rows_alone():
     y = np.arange(100) < 5
     found = holdout_risk(y, y & False, loss="zero_one", metrics=["jaccard"]).metrics["jaccard"]
-    assert tuple(found.interval) == pytest.approx(
+    assert tuple(found.plain_interval) == pytest.approx(
         stats.binomtest(0, 5).proportion_ci(0.95, "wilson")
     )

@@ -37,7 +37,7 @@ def test_a_panel_draws_the_measure_itself_with_its_baseline(ax):
     result = holdout_risk(y, (X[:, 0] > 0).astype(int), loss="one_minus_accuracy")
     draw_panel(ax, {"": estimate_of(result)})
     ax.figure.draw_without_rendering()
-    low, high = result.widened_interval
+    low, high = result.widened_risk_interval
     assert ax.collections[0].get_segments()[0][:, 0] == pytest.approx([1 - high, 1 - low])
     dots = {line.get_marker(): line.get_xdata()[0] for line in ax.lines}
     assert (dots["o"], dots["D"]) == pytest.approx((np.mean(y == (X[:, 0] > 0)), 0.5))
@@ -63,7 +63,7 @@ def test_one_measure_under_two_keys_is_drawn_once(ax):
         LogisticRegression(), *classification(), scoring=["neg_log_loss", "roc_auc"]
     )
     IntervalDisplay.from_results(result, ax=ax)
-    assert texts(ax.get_yticklabels()) == ["log loss", "ROC AUC"]
+    assert texts(ax.get_yticklabels()) == ["negative log loss", "ROC AUC"]
 
 
 def test_an_error_rate_is_drawn_by_class(ax):
@@ -139,7 +139,7 @@ def test_losses_rankings_and_studies_share_an_axis():
 def test_an_end_without_a_limit_is_an_arrow(ax):
     X, y = regression()
     found = estimate_of(holdout_risk(y, X[:, 0], loss="squared_error"))
-    found = replace(found, widened_interval=replace(found.interval, low=0, high=np.inf))
+    found = replace(found, interval=replace(found.plain_interval, low=0, high=np.inf))
     draw_panel(ax, {"": found})
     [arrow] = [line.get_xdata()[0] for line in ax.lines if line.get_marker() == ">"]
     assert found.value < arrow < ax.get_xlim()[1] < 10 * found.value

@@ -15,8 +15,8 @@ def as_json(result):
             "name": result.name,
             "value": result.value,
             "standard_error": result.standard_error,
+            "plain_interval": as_json(result.plain_interval),
             "interval": as_json(result.interval),
-            "widened_interval": as_json(result.widened_interval),
         }
     return result.to_dict()
 

@@ -330,5 +330,5 @@ RESULTS = {
     ),
     "gap": lambda: _of_fit("stored_predictions").by(SEX).gap(),
     "estimate": lambda: _of_fit("numbers").metrics["r2"],
-    "interval": lambda: _of_fit("defaults").widened_interval,
+    "interval": lambda: _of_fit("defaults").interval,
 }

@@ -42,13 +42,15 @@ def test_a_score_in_one_group_is_against_its_own_mean(scoring):
 
 
 @pytest.mark.parametrize("metric", [None, "roc_auc", "neg_log_loss", "accuracy"])
-def test_a_comparison_says_when_its_words_and_its_code_differ_in_sign(metric):
+def test_a_comparison_of_a_negated_error_speaks_of_the_error_itself(metric):
     X, y = classification(300)
     scoring = ["roc_auc", "neg_log_loss", "accuracy"]
     a, b = (cross_val_interval(GaussianNB(), each, y, scoring=scoring) for each in (X, X[:, 1:]))
     comparison = compare(a, b, metric=metric)
     differs = ("a minus b, is -" in said(comparison)) != (comparison.difference < 0)
-    assert ("opposite sign" in said(comparison)) == differs
+    assert (
+        differs == (metric == "neg_log_loss") == ("negative log loss" in said(comparison).lower())
+    )
 
 
 def test_a_scorer_without_a_pos_label_advises_recoding():
@@ -61,5 +63,5 @@ def test_a_scorer_without_a_pos_label_advises_recoding():
 
 def test_a_key_of_cross_validate_points_to_the_metrics():
     result = cross_val_interval(Ridge(), *regression(), scoring="r2")
-    with pytest.raises(TypeError, match=r"result\.metrics.*'r2'"):
+    with pytest.raises(KeyError, match=r"measures, r2.*result\.folds"):
         result["test_r2"]

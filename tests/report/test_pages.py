@@ -52,7 +52,7 @@ def test_each_measure_has_a_meaning_one_interval_and_a_baseline(result, page):
     client, technical = text_of(page)
     auc = result[0].metrics["roc_auc"]
     widened, plain = (
-        "{:.3f} to {:.3f}".format(*ends) for ends in (auc.widened_interval, auc.interval)
+        "{:.3f} to {:.3f}".format(*ends) for ends in (auc.widened_interval, auc.plain_interval)
     )
     assert f"0.5 is chance. Higher is better. {auc.value:.3f} {widened} 0.500" in client
     assert plain not in client and plain in technical

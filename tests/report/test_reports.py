@@ -87,7 +87,7 @@ def test_rounding_never_hides_an_interval(centre, share):
 def test_json_is_strict_and_versioned(result):
     data = result.to_dict()
     assert json.loads(json.dumps(data, allow_nan=False)) == data
-    assert (data["format_version"], data["kind"]) == (1, type(result).__name__)
+    assert (data["format_version"], data["kind"]) == (2, type(result).__name__)
 
 
 def test_every_result_has_a_frame_and_a_flat_dict(result):
@@ -97,7 +97,7 @@ def test_every_result_has_a_frame_and_a_flat_dict(result):
     assert all(re.fullmatch(r"[\w.-]{1,250}", key) for key in flat)
     frame = result.to_frame()
     assert len(frame) > 1 and frame.index.is_unique
-    assert {"widened_low", "coverage"} & set(frame)
+    assert {"low", "coverage"} & set(frame)
 
 
 def test_json_holds_no_rows():
@@ -149,7 +149,7 @@ def test_plots_draw_the_numbers_on_the_given_axes(results):
     widened, plain = (lines.get_segments()[0][:, 0].tolist() for lines in axes[0].collections)
     assert (widened, plain) == (
         list(risk.metrics["f1"].widened_interval),
-        list(risk.metrics["f1"].interval),
+        list(risk.metrics["f1"].plain_interval),
     )
     assert sum(bar.get_height() for bar in axes[1].containers[0]) == 200
     assert [text.get_text() for text in axes[2].get_legend().texts] == [
@@ -163,7 +163,7 @@ def test_plots_draw_the_numbers_on_the_given_axes(results):
 def test_rows_needed():
     X, y = regression(400)
     result = CVRiskEstimator(Ridge(), metrics=["r2"]).fit(X, y).result_
-    half = result.widened_interval.width / 2
+    half = result.widened_risk_interval.width / 2
     assert [result.rows_needed(half), result.rows_needed(half / 3)] == [400, 3600]
     assert result.rows_needed(result.metrics["r2"].widened_interval.width / 4, metric="r2") == 1600
     grouped = holdout_risk(y, X[:, 0], loss="rmse", groups=np.arange(400) // 8)

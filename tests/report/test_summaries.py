@@ -45,35 +45,26 @@ def table(result):
 
 
 @pytest.mark.parametrize(
-    ("scoring", "label", "in_code"),
+    ("scoring", "label"),
     [
-        (
-            "neg_log_loss",
-            "log loss (-neg_log_loss)",
-            "risk is the log loss, and metrics['neg_log_loss'] is its negative.",
-        ),
-        ("roc_auc", "ROC AUC (roc_auc)", "risk is 1 minus the ROC AUC."),
-        (
-            make_scorer(cohen_kappa_score),
-            "kappa statistic (first)",
-            "is minus the kappa statistic.",
-        ),
+        ("neg_log_loss", "negative log loss (neg_log_loss)"),
+        ("roc_auc", "ROC AUC (roc_auc)"),
+        (make_scorer(cohen_kappa_score), "kappa statistic (first)"),
     ],
 )
-def test_the_risk_and_its_scorer_are_one_row(scoring, label, in_code):
+def test_the_risk_and_its_scorer_are_one_row(scoring, label):
     key = scoring if isinstance(scoring, str) else "first"
     result = cross_val_interval(
         LogisticRegression(), *classification(), scoring={key: scoring, "f1": "f1"}, widening=1.5
     )
     assert list(table(result)) == [label, "F1 (f1)"]
-    assert float(table(result)[label][0]) == pytest.approx(abs(result.metrics[key].value), abs=0.01)
-    assert in_code in said(result)
+    assert float(table(result)[label][0]) == pytest.approx(result.metrics[key].value, abs=0.01)
 
 
-def test_a_loss_that_is_one_less_a_score_says_so():
+def test_a_loss_that_is_one_less_a_score_is_shown_as_that_score():
     X, y = classification()
     result = holdout_risk(y, X[:, 0], loss="one_minus_roc_auc", metrics=["average_precision"])
-    assert float(table(result)["ROC AUC (1 - risk)"][0]) == pytest.approx(1 - result.risk, abs=0.01)
+    assert float(table(result)["ROC AUC (roc_auc)"][0]) == pytest.approx(1 - result.risk, abs=0.01)
 
 
 def test_two_measures_with_the_same_words_are_both_shown():
@@ -181,7 +172,7 @@ def test_a_backtest_leads_with_the_next_period():
     result = cross_val_interval(
         Ridge(), X, y, scoring=scoring, cv=TimeSeriesSplit(5), interval="hac"
     )
-    low, high = result.next_period_interval()
+    low, high = result.next_period_interval("absolute_error")
     assert result.summary().splitlines()[0] == (
         "In the next period of about 50 rows, expect the mean absolute error to be "
         f"{low:.2f} to {high:.2f} (a 95% range)."
@@ -234,9 +225,10 @@ def test_a_tuned_threshold_is_the_final_models():
 
 def test_an_open_interval_says_why_and_promises_nothing():
     result = cross_val_interval(Ridge(), *regression(), scoring="squared_error")
-    whole = replace(result.widened_interval, low=0, high=np.inf)
+    whole = replace(result.widened_risk_interval, low=0, high=np.inf)
     detail = Widened(raw_interval=whole, raw_estimate=result.risk, note="A reason.", is_open=True)
-    result = replace(result, widened_interval=whole, widening=detail, metrics={})
+    opened = replace(result[result.name], interval=whole, widening=detail)
+    result = replace(result, metrics={result.name: opened})
     assert result.summary().splitlines()[:2] == [
         "On new cases like these 120, expect the mean squared error to be 0.000 or more: the data "
         f"can't narrow that down, though the tested cases gave {result.risk:.3f}.",

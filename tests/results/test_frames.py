@@ -27,8 +27,13 @@ def test_the_frame_has_each_key_with_its_own_sign(result):
         [-result.risk, -result.baseline.risk]
     )
     for name, found in result.metrics.items():
-        columns = ["value", "low", "high", "widened_low", "widened_high", "standard_error"]
-        expected = [found.value, *found.interval, *found.widened_interval, found.standard_error]
+        columns = ["value", "plain_low", "plain_high", "low", "high", "standard_error"]
+        expected = [
+            found.value,
+            *found.plain_interval,
+            *found.widened_interval,
+            found.standard_error,
+        ]
         assert frame.loc[name, columns].tolist() == expected
 
 
@@ -64,7 +69,7 @@ def test_what_is_not_finite_is_left_out(result):
 def test_any_names_give_distinct_keys_that_trackers_take(result, names):
     def flat(names):
         metrics = {name: replace(r2, value=1e6 + i) for i, name in enumerate(names)}
-        return replace(result, metrics=metrics).to_dict(flat=True)
+        return replace(result, metrics=result.metrics | metrics).to_dict(flat=True)
 
     r2 = result.metrics["r2"]
     found, none, one = flat(names), len(flat([])), len(flat(["a"]))
@@ -77,6 +82,6 @@ def test_a_name_that_needs_no_change_keeps_its_key(result):
     r2 = result.metrics["r2"]
     names = ["top 5", "top_5", "age<65", "age >= 65"]
     metrics = {name: replace(r2, value=float(i)) for i, name in enumerate(names)}
-    flat = replace(result, metrics=metrics).to_dict(flat=True)
+    flat = replace(result, metrics=result.metrics | metrics).to_dict(flat=True)
     keys = ["top_5_2", "top_5", "age_lt_65", "age_ge_65"]
     assert [flat[f"metrics.{key}.value"] for key in keys] == [0, 1, 2, 3]

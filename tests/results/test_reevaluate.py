@@ -235,7 +235,9 @@ def test_a_forecast_against_last_weeks_value():
     )
     own = (AMOUNT[40:] - result.predictions["y_pred"]) ** 2
     paired = holdout_risk(own, errors, loss=np.subtract, interval="hac")
-    assert tuple(found.baseline.difference.interval) == pytest.approx(tuple(paired.risk_interval))
+    assert tuple(found.baseline.difference.plain_interval) == pytest.approx(
+        tuple(paired.risk_interval)
+    )
     assert found.baseline.beaten and found.baseline.constant is None
     assert found.context.baseline_is_given and not result.context.baseline_is_given
     later = found.reevaluate(metrics=["rmse"]).metrics["rmse"]

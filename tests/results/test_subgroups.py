@@ -51,7 +51,8 @@ def codes(found):
 
 def figures(found):
     each = [
-        (e.value, *e.interval, *e.widened_interval, e.baseline or 0) for e in found.metrics.values()
+        (e.value, *e.plain_interval, *e.widened_interval, e.baseline or 0)
+        for e in found.metrics.values()
     ]
     return np.r_[found.risk, *found.widened_interval, found.n_samples, np.ravel(each)]
 
@@ -74,8 +75,8 @@ def test_a_subgroup_of_a_holdout_is_a_holdout_of_its_rows(weights, groups):
         assert found.context.n_events == alone.context.n_events
         for name in names:
             assert found.metrics[name].value == pytest.approx(alone.metrics[name].value)
-            assert tuple(found.metrics[name].interval) == pytest.approx(
-                tuple(alone.metrics[name].interval)
+            assert tuple(found.metrics[name].plain_interval) == pytest.approx(
+                tuple(alone.metrics[name].plain_interval)
             )
 
 
@@ -130,7 +131,7 @@ def test_values_follow_the_predictions_and_the_factor_follows_all_rows(more):
             if not whole.context.is_backtest:  # there it rests on the subgroup's own periods
                 assert each.widening.factor == whole.metrics[name].widening.factor
             assert each.widened_interval.method == whole.metrics[name].widened_interval.method
-            assert each.widened_interval.width > each.interval.width > 0
+            assert each.widened_interval.width > each.plain_interval.width > 0
 
 
 def test_influence_on_a_subgroups_auc_equals_finite_differences(result):
@@ -363,7 +364,7 @@ def test_two_models_are_compared_on_a_subgroup(result):
     other = cross_val_interval(KNeighborsClassifier(), X, Y, scoring=SCORING, cv=5)
     a, b = result.by(SIDE), other.by(SIDE)
     found = compare(a["right"], b["right"])
-    assert found.difference == pytest.approx(a["right"].risk - b["right"].risk)
+    assert found.difference == pytest.approx(b["right"].risk - a["right"].risk)
     assert found.widening.factor == compare(result, other).widening.factor
     with pytest.raises(ValueError, match="can't be compared"):
         compare(a["left"], a["right"])

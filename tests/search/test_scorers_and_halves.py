@@ -82,13 +82,13 @@ def test_every_candidate_has_its_own_halves(kind, widening):
     assert (found.factor, found.allowance) == pytest.approx(
         (alone.widening.factor, alone.widening.allowance)
     )
-    assert report.selected.widened_interval.low <= alone.widened_interval.low + 1e-9
-    assert report.selected.widened_interval.high >= alone.widened_interval.high - 1e-9
+    assert -report.interval.high <= alone.widened_interval.low + 1e-9
+    assert -report.interval.low >= alone.widened_interval.high - 1e-9
 
     row = {name: column[1] for name, column in report.candidates.items()}
-    assert (row["widened_low"], row["widened_high"]) == pytest.approx(tuple(other.widened_interval))
-    gap = compare(other, alone).widened_interval
-    assert (row["difference_low"], row["difference_high"]) == pytest.approx(tuple(gap))
+    assert (-row["high"], -row["low"]) == pytest.approx(tuple(other.widened_interval))
+    gap = compare(other, alone).interval
+    assert (-row["difference_high"], -row["difference_low"]) == pytest.approx(tuple(gap))
     assert report.n_refits == 4
     assert "fixed factor" not in words(report)
 
@@ -126,7 +126,7 @@ def test_a_backtest_gets_the_wrappers_interval_and_no_halves():
     report = RiskGridSearchCV(Ridge(), ALPHAS, scoring=MSE, cv=TimeSeriesSplit()).fit(X, Y).report_
     alone = CVRiskEstimator(Ridge(10), cv=TimeSeriesSplit()).fit(X, Y).widened_interval_
     assert (report.selected.widened_interval.method, report.n_refits) == ("backtest", 0)
-    assert tuple(report.selected.widened_interval) == pytest.approx(tuple(alone))
+    assert tuple(report.interval) == pytest.approx((-alone.high, -alone.low))
 
 
 def test_a_model_that_cannot_be_fitted_on_half_of_the_rows():

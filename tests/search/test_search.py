@@ -102,7 +102,8 @@ def test_a_one_word_swap(settings, loss, routing):
             loss=loss,
             cv=settings.get("cv", 5),
         ).fit(X, Y)
-        assert (row.risk, row.widened_low, row.widened_high) == pytest.approx(
+        offset = 0 if loss in ("log_loss", "brier") else 1
+        assert (row.risk, offset - row.high, offset - row.low) == pytest.approx(
             (alone.risk_, *alone.widened_interval_)
         )
 
@@ -157,7 +158,7 @@ def test_groups_and_weights(routing):
             for alpha in (500, 1)
         )
     row = pd.DataFrame(ours.report_.candidates).iloc[1]
-    assert (row.difference_low, row.difference_high) == pytest.approx(
+    assert (-row.difference_high, -row.difference_low) == pytest.approx(
         tuple(compare(a, b).widened_interval)
     )
 
@@ -201,7 +202,7 @@ def test_any_scorer_with_a_given_loss():
 def test_twins_tie_and_a_poor_candidate_does_not():
     report = RiskGridSearchCV(Ridge(), {"alpha": [1, 1, 1e6]}).fit(*regression()).report_
     assert report.tied == [0, 1]
-    assert report.selected.value == pytest.approx(report.raw_risk)
+    assert report.value == pytest.approx(1 - report.raw_risk)
 
 
 def test_the_luck_of_the_winner_is_taken_out():

@@ -12,15 +12,30 @@ from sklearn.base import clone
 from sklearn_cvrisk import Estimate, Interval, compare
 from tests.data import regression
 from tests.released import answers, recipes, store
+from tests.released.format_1 import translated, units_of
 
 pytestmark = pytest.mark.filterwarnings("ignore::sklearn.exceptions.InconsistentVersionWarning")
 each_result = pytest.mark.parametrize(("version", "name"), store.names("results"))
 each_model = pytest.mark.parametrize(("version", "name"), store.names("models"))
 # A stored result that is asked again gets today's intervals, from the losses that it kept.
-KEPT = ("risk", "value", "difference", "n_samples", "n_groups", "y_true", "y_pred", "y_proba")
+KEPT = ("risk", "value", "n_samples", "n_groups", "y_true", "y_pred", "y_proba")
 
 # New fits pool this by ranks within folds, where 0.1.0 and 0.2.0 pooled the scores.
 REDEFINED = ("average_precision",)
+
+# What a search's scoring was called. Only since 0.3.0 does a stored report know that.
+SCORING = {"grid_of_classes": ["ranked"], "simplest_by_name": ["neg_mean_absolute_error"]}
+
+
+def stored_answers(version, kind, name, *, is_refitted=False):
+    """Return a release's answers in format 2."""
+    then = store.answers(version)[kind][name]
+    knows_scoring = is_refitted or version >= "0.3.0"
+    now = translated(then, SCORING.get(name, ()) if knows_scoring else ())
+    if "as_a" in then and (units := units_of(then["itself"])):
+        # A new comparison takes the units of its results.
+        now |= {key: translated(then[key], [units[0]]) for key in ("as_a", "as_b")}
+    return now
 
 
 def assert_holds(now, then, path=""):
@@ -60,7 +75,7 @@ def test_stored_results_keep_their_json_and_print(version, name):
     stored = store.load(version, "results", name)
     for result in (stored, repickled(stored)):
         now = json.loads(json.dumps(answers.as_json(result), allow_nan=False))
-        assert_holds(now, store.answers(version)["results"][name]["itself"])
+        assert_holds(now, stored_answers(version, "results", name)["itself"])
         assert repr(result).startswith(type(result).__name__)
         if not isinstance(result, Estimate | Interval):
             assert "%" in result.summary()
@@ -79,7 +94,7 @@ def test_each_kind_of_stored_result_makes_a_page(version):
 def test_stored_results_answer_new_questions(version, name):
     # What was lost in opening the file, or in storing it again, is missing here.
     now = answers.of_result(name, repickled(store.load(version, "results", name)))
-    then = dict(store.answers(version)["results"][name])
+    then = stored_answers(version, "results", name)
     if "by_metric" in then:  # against a rival that is fitted today
         then["by_metric"] = estimates(then["by_metric"], REDEFINED)
     assert_holds(now, estimates(then))
@@ -103,19 +118,20 @@ def need_scikit_learn(version, needed):
 @each_model
 def test_stored_models_predict_and_fit_again(version, name):
     need_scikit_learn(version, store.made_with(version))
-    model, then = store.load(version, "models", name), store.answers(version)["models"][name]
+    model, then = store.load(version, "models", name), stored_answers(version, "models", name)
     recipe = recipes.FITS[name]
     assert_holds(answers.of_model(name, model), then)
     assert_holds(answers.of_model(name, repickled(model)), then)
     assert "%" in recipes.result_of(model).summary()
     if recipe.build_rival:
         compared = compare(model, recipes.fitted(name, rival=True)).to_dict()
-        assert_holds(compared, estimates(store.answers(version)["results"][name]["as_a"]))
+        assert_holds(compared, estimates(stored_answers(version, "results", name)["as_a"]))
 
     # A parameter that a class has gained since must read as its default.
     assert set(model.get_params(deep=False)) >= set(store.answers(version)["parameters"][name])
     assert model.get_params().keys() == recipe.build().get_params().keys()
 
+    then = stored_answers(version, "models", name, is_refitted=True)
     earlier = recipes.result_of(model)
     for estimator in (clone(model), model.set_params(**model.get_params(deep=False))):
         assert recipes.result_of(recipe.fit(estimator)) is not earlier
@@ -129,7 +145,7 @@ def first():
 
 
 def test_first_results_keep_their_json(first):
-    stored = json.loads((store.FOLDER / "0.1.0.json").read_text())
+    stored = translated(json.loads((store.FOLDER / "0.1.0.json").read_text()))
     for name, then in stored.items():
         assert_holds(first["results"][name].to_dict(), then)
         assert "%" in first["results"][name].summary()

@@ -174,7 +174,7 @@ def test_a_scores_allowance_is_its_own_gain_and_extends_its_upper_end():
     result, halves, _ = fit(Ridge(), X, y, cv=ms.KFold(10), metrics=["r2"])
     e, h = (r2_score(y, predictions(Ridge(), X, y, f)) for f in (in_blocks(120, 10), halves))
     assert result.metrics["r2"].widening.allowance == pytest.approx(gain([e - h], 0.9))
-    loss = fit(Ridge(), X, y, cv=ms.KFold(10), loss="one_minus_r2")[0].widened_interval
+    loss = fit(Ridge(), X, y, cv=ms.KFold(10), loss="one_minus_r2")[0].widened_risk_interval
     assert tuple(result.metrics["r2"].widened_interval) == pytest.approx(
         (1 - loss.high, 1 - loss.low)
     )
@@ -401,7 +401,7 @@ def test_refusals_come_before_any_fit_and_lead_with_the_reason(reason, options, 
 )
 def test_splitters_that_are_honoured(cv, groups):
     result = fit(KNeighborsRegressor(), *classification(120), cv=cv, groups=groups)[0]
-    assert (result.widened_interval.method, result.n_fits) == ("halves", 5)
+    assert (result.widened_risk_interval.method, result.n_fits) == ("halves", 5)
 
 
 def own_partitions():
@@ -454,7 +454,7 @@ def test_least_squares_with_as_many_features_as_rows_is_open_wherever_it_is_used
         for model in (LinearRegression(), Ridge(100))
     )
     for result in (saturated, saturated.by(X[:, 0] > 0)[True]):
-        assert tuple(result.widened_interval) == (0, np.inf)
+        assert tuple(result.widened_risk_interval) == (0, np.inf)
         assert "penalty" in result.widening.note
     assert not saturated.baseline.beaten
     assert tuple(compare(saturated, steady).widened_interval) == (-np.inf, np.inf)

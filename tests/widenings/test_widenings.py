@@ -26,7 +26,11 @@ def test_contract(name, model):
     X, y = classification()
     widening = pickle.loads(pickle.dumps(clone(WIDENINGS[name]())))
     result = CVRiskEstimator(model, widening=widening).fit(X, y).result_
-    wide, plain, raw = result.widened_interval, result.risk_interval, result.widening.raw_interval
+    wide, plain, raw = (
+        result.widened_risk_interval,
+        result.risk_interval,
+        result.widening.raw_interval,
+    )
     assert tuple(wide) == (max(0, min(plain.low, raw.low)), max(plain.high, raw.high))
     assert (wide.method, result.n_fits) == (name, FITS[name])
     narrower = result.reevaluate(confidence_level=0.8).widened_interval
