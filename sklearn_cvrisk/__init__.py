@@ -5,7 +5,8 @@ from ._compare import compare, rank_models
 from ._cross_val_importance import cross_val_importance
 from ._cross_val_interval import cross_val_interval
 from ._estimator import CVRiskEstimator
-from ._from_predictions import holdout_risk, out_of_fold_risk
+from ._from_predictions import holdout_risk, mean_interval, out_of_fold_risk
+from ._pool_runs import pool_runs
 from ._records.context import CVRiskWarning
 from ._records.estimate import Estimate, Interval
 from ._results.breakdown import Breakdown
@@ -38,7 +39,9 @@ __all__ = [
     "cross_val_importance",
     "cross_val_interval",
     "holdout_risk",
+    "mean_interval",
     "out_of_fold_risk",
+    "pool_runs",
     "rank_models",
     "search_report",
 ]

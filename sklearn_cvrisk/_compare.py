@@ -102,7 +102,8 @@ def compare(
     """
     margin, paired = check_number(margin, "margin", 0), check_flag(paired, "paired")
     names = _read_names(names)
-    first, second = with_one_measure([read_contender(a), read_contender(b)], metric)
+    both = [read_contender(a), read_contender(b)]
+    first, second = with_one_measure(on_one_scale(both) if paired else both, metric)
     (record_a, settings_a), (record_b, settings_b) = record_of(first), record_of(second)
     if paired:
         check_same_rows(record_a, record_b, metric, names)
@@ -216,7 +217,8 @@ def rank_models(
     [0.01, 0.1]
     """
     given = _read_models(models)
-    results = dict(zip(given, with_one_measure(list(given.values()), metric), strict=True))
+    alike = with_one_measure(on_one_scale(list(given.values())), metric)
+    results = dict(zip(given, alike, strict=True))
     records = {name: record_of(result)[0] for name, result in results.items()}
     first, losses = next(iter(records)), {}
     for name, record in records.items():
@@ -274,6 +276,7 @@ def _as_chosen(result: RiskResult, chosen: RowLosses, shared: Metric) -> RiskRes
     record = replace(
         _with_only(record, replace(chosen, metric=shared)),
         predictions=None,
+        runs=(),
         context=replace(record.context, is_best_of_ranking=True),
     )
     settings = replace(settings, interval=settings.interval_for(chosen))
@@ -331,6 +334,26 @@ def read_contender(source: object) -> RiskResult:
     return report._result
 
 
+def on_one_scale(results: Sequence[RiskResult]) -> list[RiskResult]:
+    """Take marks that are all 0 or 1 as plain numbers, if others of their name are not."""
+    marks = [record_of(each)[0].loss for each in results if each.context.is_of_marks]
+    plain = next((each.metric for each in marks if each.trials is None), None)
+
+    def as_numbers(record: Record, metric: Metric) -> Record:
+        runs = tuple(as_numbers(run, metric) for run in record.runs)
+        return replace(record, loss=replace(record.loss, metric=metric, trials=None), runs=runs)
+
+    rescaled = []
+    for result in results:
+        record, settings = record_of(result)
+        if plain and record.loss.trials is not None and _is_same(record.loss.metric, plain):
+            record = as_numbers(record, plain)
+            settings = replace(settings, interval=settings.interval_for(record.loss))
+            result = build_result(record, settings)
+        rescaled.append(result)
+    return rescaled
+
+
 def with_one_measure(results: Sequence[RiskResult], name: str | None) -> list[RiskResult]:
     """Return the results with one measure as their risk, or with the metric of this name.
 
@@ -339,6 +362,8 @@ def with_one_measure(results: Sequence[RiskResult], name: str | None) -> list[Ri
     """
     records = [record_of(each)[0] for each in results]
     risks = [record.loss.metric for record in records]
+    if any(record.context.is_of_marks for record in records):  # they have no other measure
+        return list(results)
     if name is None and all(_is_same(each, risks[0]) for each in risks):
         return list(results)
     if name is None:
@@ -355,7 +380,8 @@ def with_one_measure(results: Sequence[RiskResult], name: str | None) -> list[Ri
 
 def _is_error_rate(metric: Metric) -> bool:
     """Return whether it is computed as the share of wrong labels of one output, as accuracy is."""
-    return metric.traits.is_error_rate and metric.measure.key in (ZeroOne.name, "accuracy")
+    is_of_labels = metric.traits.is_error_rate and metric.traits.needs == "labels"
+    return is_of_labels and metric.measure.key in (ZeroOne.name, "accuracy")
 
 
 def _is_same(first: Metric, second: Metric) -> bool:

@@ -1,12 +1,13 @@
-"""Risk and intervals for predictions that were made elsewhere."""
+"""Risk and intervals for predictions, or marks, that were made elsewhere."""
 
 from dataclasses import replace
 
 import numpy as np
 
-from ._data.columns import as_array, as_codes, as_complete, check_aligned
+from ._data.columns import as_array, as_codes, as_complete, check_aligned, index_digests
+from ._data.predictions import Predictions
 from ._data.splits import Layout, partition, whole_layout, why_not_periods
-from ._data.targets import Targets
+from ._data.targets import Targets, read_targets
 from ._diagnostics.before_fits import check_classes_trained
 from ._diagnostics.related_rows import is_in_order
 from ._engine.splitting import check_groups_whole, is_cut
@@ -15,12 +16,14 @@ from ._estimation.recording import context_of, make_record
 from ._estimation.validity import check_folds_known
 from ._inputs.given import check_given, classes_of_columns, read_predictions, with_given_numbers
 from ._inputs.request import is_auto_loss, read_measures, read_settings, responses_for
-from ._records.context import announce
+from ._records.context import Context, announce
 from ._results.risk import RiskResult, build_result
 from ._scorers.specs import read_scoring
 from ._support.checks import check_flag
-from ._support.types import Ints, Rows
+from ._support.types import Floats, Ints, Rows
 from .intervals._base import IntervalMethod
+from .losses._marks import Mark
+from .losses._metric import Asked, Identity
 from .losses._table import MeasureLike, Measures
 from .widenings._base import Widening
 from .widenings._table import get_free_widening
@@ -197,6 +200,96 @@ def out_of_fold_risk(
     )
     announce(result.diagnostics)
     return result
+
+
+def mean_interval(
+    values: Rows,
+    *,
+    name: str = "score",
+    higher_is_better: bool = True,
+    groups: Rows | None = None,
+    sample_weight: Rows | None = None,
+    time: Rows | None = None,
+    confidence_level: float = 0.95,
+) -> RiskResult:
+    """Estimate the mean of one number a row: a loss, a mark, or a pass or fail.
+
+    The rows are a test set, such as the questions that a language model was marked on.
+
+    Parameters
+    ----------
+    values : array-like of shape (n_samples,)
+        Numbers or booleans, with no gaps. If all are 0 or 1, of whatever type, they get the
+        exact binomial interval.
+    name : str, default="score"
+        What they are called. Results to be compared must have the same name and direction.
+    higher_is_better : bool, default=True
+        The direction, for `compare` and `rank_models`.
+    groups, sample_weight, time : array-like of shape (n_samples,), optional
+        As for `holdout_risk`. Several answers to one question are a group.
+    confidence_level : float, default=0.95
+        The level of the interval.
+
+    Returns
+    -------
+    RiskResult
+        Its `value` is the mean in either direction, and its `risk` is minus that if higher is
+        better. It has no baseline. It keeps the values, so that `by` works.
+
+    Examples
+    --------
+    >>> mean_interval([True, True, False, True, True] * 20, name="pass rate")
+    RiskResult(pass rate=0.800 [0.708, 0.873] at 95%, n_samples=100)
+    """
+    if not isinstance(name, str) or not name.strip():
+        raise TypeError(f'name must be a text that is not empty, such as "score"; got {name!r}.')
+    check_aligned(values=values, groups=groups, time=time, sample_weight=sample_weight)
+    marks = _read_marks(values)
+    # The machinery counts rows by y, so it gets one that no loss reads.
+    targets = read_targets(
+        np.zeros(len(marks)),
+        is_classification=False,
+        sample_weight=sample_weight,
+        groups=groups,
+        time=time,
+    )
+    targets = replace(targets, index_digests=index_digests(values))
+    counted = marks if targets.weights is None else marks[targets.weights > 0]
+    is_proportion = bool(np.isin(counted, (0, 1)).all())
+    loss = Mark(name, check_flag(higher_is_better, "higher_is_better"), is_proportion)
+    # Marks of one name pair with each other, whether or not they happen to be all 0 or 1.
+    identity = Identity(settings=("marks", name, loss.name))
+    metric = replace(Asked(None, loss).on(targets), identity=identity)
+
+    settings = read_settings("auto", None, confidence_level, targets, [metric])
+    predictions = Predictions(
+        targets=targets, layouts={"main": whole_layout()}, responses={"main": {"predict": marks}}
+    )
+    context = Context(
+        route="holdout",
+        is_of_marks=True,
+        index_digests=targets.index_digests,
+        is_sorted=is_in_order(marks),
+    )
+    record, _ = make_record([metric], predictions, settings, context, store_predictions=True)
+    result = build_result(record, settings)
+    announce(result.diagnostics)
+    return result
+
+
+def _read_marks(values: Rows) -> Floats:
+    marks = as_complete(values, "values")
+    if marks.ndim > 1:
+        raise ValueError(
+            f"values must have one number for each row; got {marks.shape[1]} columns. Make a "
+            "result of each, and if they are runs with different seeds, pass those to pool_runs."
+        )
+    if marks.size and marks.dtype.kind not in "biuf":
+        raise TypeError(
+            f"values must hold numbers or booleans; got {str(marks[0])!r:.40}. Convert them, as "
+            'values == "pass" or values.astype(float) does.'
+        )
+    return marks.astype(float)
 
 
 def _assess(

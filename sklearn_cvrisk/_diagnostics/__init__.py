@@ -32,6 +32,7 @@ CODES = {
     ),
     "Comparisons, searches and studies": (
         "shared_rows",
+        "identical_runs",
         "failed_candidates",
         "other_measure",
         "uneven_folds",

@@ -7,11 +7,12 @@ import numpy as np
 from .._data.sample import LossSample
 from .._data.splits import why_not_periods
 from .._estimation.backtest import Backtest
-from .._estimation.estimates import Settings, against_baseline, estimate
+from .._estimation.estimates import Settings, against_baseline, ends_of_rows, estimate
 from .._estimation.recording import Record, by_code
 from .._estimation.row_losses import RowLosses
 from .._records.context import Diagnostic
 from .._records.estimate import Estimate
+from .._support.strategies import digest
 from ..intervals._means import Skew
 from ..losses._metric import Metric
 from ..widenings._halves import FoldScatter, Halves
@@ -42,7 +43,9 @@ def diagnose(record: Record, settings: Settings, risk: Estimate) -> list[Diagnos
     # In a backtest the periods carry the interval, however few the groups or long the memory.
     is_periodic = isinstance(widening, Backtest)
     found = [None if is_periodic and main.groups is not None else _few_units(main)]
-    found.append(_long_memory(main, risk.standard_error) if in_order and not is_periodic else None)
+    if in_order and not is_periodic:
+        found.append(_long_memory(main, ends_of_rows(record.loss, settings).standard_error))
+    found.append(_identical_runs(record))
     found.append(_few_events(record.n_rare))
     if risk.widening is not None and risk.widening.is_fixed:
         found.append(_many_features(record, settings))
@@ -102,6 +105,21 @@ def _long_memory(sample: LossSample, ordered_error: float) -> Diagnostic | None:
         remedy="Treat it as rough. Test a longer period, or give the model recent values of the "
         "target as features.",
         numbers={"effective_rows": worth},
+    )
+
+
+def _identical_runs(record: Record) -> Diagnostic | None:
+    """Results can't tell a copy of a run from a seed that changes nothing, so both are let by."""
+    n_runs = len(record.runs)
+    n_distinct = len({digest(*(each.values for each in run.scored)) for run in record.runs})
+    if n_distinct == n_runs or record.whole is not None:
+        return None
+    return Diagnostic(
+        code="identical_runs",
+        cause=f"Some of the {n_runs} runs have the same loss on every row. If they are copies of "
+        "one run, the variance between runs is too small.",
+        remedy="Check that each run had a seed of its own, and that the model used it.",
+        numbers={"n_runs": n_runs, "n_distinct": n_distinct},
     )
 
 
@@ -210,11 +228,15 @@ def _zero_variance(sample: LossSample, metric: Metric, record: Record) -> Diagno
         return None
     bounded = all(map(math.isfinite, sample.bounds))
     outcome = "comes from the counts alone" if bounded else "has no width"
+    if record.runs:
+        outcome += ", but for any variance between runs"
     cause = f"The rows show zero variance in {metric.name}, so its interval {outcome}."
     remedy = (
         "Check that the target has not leaked into the features, and that the predictions are "
         "not all the same."
     )
+    if record.context.is_of_marks:
+        remedy = "Check that the marking can tell one case from another, and add harder cases."
     if record.never_predicted and metric.response == "predict":
         labels = " or ".join(map(repr, record.never_predicted[:5]))
         cause = f"The model gives one answer, and never predicts the class {labels}. {cause}"

@@ -1,6 +1,9 @@
 """From one loss's values to an estimate: gather its error budget, and have the ends made."""
 
+import math
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from statistics import fmean
 
 from .._records.estimate import Baseline, Estimate, Widened, in_own_units
 from .._support.strategies import copy_for
@@ -8,7 +11,7 @@ from ..intervals._base import IntervalMethod
 from ..intervals._means import Student
 from ..intervals._table import Auto, holdout_interval
 from ..widenings._base import FixedFactor, Widening
-from ..widenings._budget import ErrorBudget, width_ratio
+from ..widenings._budget import Component, ErrorBudget, width_ratio
 from ..widenings._ends import Ends, log_scale_floor, make_ends
 from ..widenings._halves import MIN_FACTOR, SATURATED, Halves, add_halves, add_unshared_halves
 from ..widenings._table import HALVES, is_auto
@@ -79,7 +82,13 @@ def error_budget(
     A new source of variance is a `plus` here, after the budget of the rows. Subgroups, baselines
     and differences borrow only from that one, and so count the new source once, as their own.
     """
-    return _budget_of_rows(losses, settings, strict=strict, whole=whole)
+    budget = _budget_of_rows(losses, settings, strict=strict, whole=whole)
+    between_runs = tuple(
+        Component("runs", side.run_variance, len(side.runs) - 1)
+        for side in losses.operands or [losses]
+        if side.run_variance
+    )
+    return replace(budget, between_runs=between_runs)
 
 
 def ends_of_rows(losses: RowLosses, settings: Settings) -> Ends:
@@ -122,7 +131,7 @@ def _as_estimate(budget: ErrorBudget, losses: RowLosses, settings: Settings) -> 
     as_loss = Estimate(
         name=metric.name,
         value=ends.value,
-        standard_error=budget.standard_error,
+        standard_error=ends.standard_error,
         interval=ends.widened,
         plain_interval=ends.plain,
         widening=None if settings.widening is None else ends.found,
@@ -157,6 +166,12 @@ def _add_widening(
 
     if widening.needs_fits and losses.whole is not None:
         return _add_whole(budget, losses.whole, whole or ends_of_rows(losses.whole, settings))
+    if widening.needs_fits and losses.runs:
+        each_run = [_add_whole(budget, run, ends_of_rows(run, settings)) for run in losses.runs]
+        if opened := [each for each in each_run if each.why_open is not None]:
+            return opened[0]
+        if losses.lacks_planned_fits:
+            return _add_typical(budget, each_run)
     if isinstance(widening, Halves) and losses.operands and not losses.shares_splits:
         a, b = (ends_of_rows(each, settings) for each in losses.operands)
         shared = None if losses.planned is None else losses.half_fits
@@ -195,6 +210,16 @@ def _add_whole(budget: ErrorBudget, all_rows: RowLosses, whole: Ends) -> ErrorBu
     if floor is not None and budget.sample.can_only_gain:
         allowance *= (budget.sample.mean - floor) / (all_rows.sample.mean - floor)
     return replace(budget, f0=min(MIN_FACTOR, found.factor), allowance=allowance)
+
+
+def _add_typical(budget: ErrorBudget, each_run: Sequence[ErrorBudget]) -> ErrorBudget:
+    """Add the runs' own mean widening, where their splits differ and so can't be averaged."""
+    first = each_run[0]
+    factor = math.sqrt(fmean(each.factor**2 for each in each_run))
+    allowances = [each.allowance for each in each_run if each.allowance is not None]
+    allowance = fmean(allowances) if allowances else None
+    budget = replace(budget, method=first.method, f0=first.f0, allowance=allowance)
+    return budget.at_least("the single runs", factor)
 
 
 def against_baseline(

@@ -24,6 +24,7 @@ def check_same_rows(first: Record, second: Record, metric: str | None, names: Na
     a, b = (each.losses_of(metric) or each.loss for each in (first, second))
     if a.n_rows != b.n_rows:
         raise _other_rows(names, f"{names[0]} has {a.n_rows:,} and {names[1]} has {b.n_rows:,}")
+    _check_same_marks(first, second, names)
     if first.targets_digest != second.targets_digest:
         raise _other_rows(names, "y has other values, or another order")
     if not _same(first.members, second.members):
@@ -41,6 +42,19 @@ def check_same_rows(first: Record, second: Record, metric: str | None, names: Na
         raise _differ(names, "splits", "they test different rows; give both the same cv")
     if not (a.is_backtest or b.is_backtest) and not _same(a.time, b.time):
         raise _differ(names, "stamps", "pass the same time to both")
+
+
+def _check_same_marks(first: Record, second: Record, names: Names) -> None:
+    """Marks have no y by which to know their rows, so their indexes must agree, if known."""
+    if first.context.is_of_marks != second.context.is_of_marks:
+        raise _differ(names, "kinds", "only one is from mean_interval; make both with it")
+    one, other = first.context.index_digests, second.context.index_digests
+    if first.context.is_of_marks and one and other and one != other:
+        raise _other_rows(
+            names,
+            "the values have different indexes. Select the same rows in the same order, or if "
+            "they line up already, pass values.to_numpy()",
+        )
 
 
 def with_coarsest_units(everyone: Sequence[RowLosses]) -> list[RowLosses]:
@@ -84,6 +98,16 @@ def find_pair(
         is_same = _score_constants_alike(a, b)
     if is_same:
         return pair[0], pair[1]
+    are_marks = a.context.is_of_marks and b.context.is_of_marks
+    if are_marks and first.measure.key == second.measure.key:
+        raise _differ(names, "directions", "pass the same higher_is_better to both")
+    if are_marks:
+        raise _differ(
+            names,
+            "names",
+            f"{names[0]} has {first.measure.key!r} and {names[1]} has {second.measure.key!r}. "
+            "If they are one measure, pass the same name to both",
+        )
     if first.name != second.name:
         raise _differ(
             names, "losses", f"{names[0]} has {first.name} and {names[1]} has {second.name}"

@@ -22,6 +22,7 @@ _FEWEST = 4
 
 def next_period(record: Record, settings: Settings, losses: RowLosses) -> Interval:
     """Return the prediction interval for a period as long as a test fold."""
+    record.check_single_run("The interval for the next period")
     layout = (record.whole or record).loss.layouts["main"]
     if (reason := why_not_periods(layout, losses.is_backtest, losses.time)) is not None:
         raise ValueError(
@@ -37,6 +38,7 @@ def next_period(record: Record, settings: Settings, losses: RowLosses) -> Interv
 
 def new_group(record: Record, settings: Settings, losses: RowLosses) -> Interval:
     """Return the prediction interval for a group of about the size of those tested."""
+    record.check_single_run("The interval for a new group")
     if losses.groups is None:
         raise ValueError(
             "There is no interval for a new group, because this result has no groups. Fit again "
@@ -106,7 +108,7 @@ def _predict(
         plain = estimate(losses.as_loss(), replace(settings, widening=None))
         low, high = plain.plain_interval.stretched(k, about=plain.value)
     elif losses.metric.traits.is_error_rate:
-        low, high = _in_whole_errors(low, high, mean, round(losses.n_samples / k))
+        low, high = _in_whole_errors(low, high, mean - floor, round(losses.n_samples / k))
     method = "next_period" if may_drift else "new_group"
     found = Interval(low=low, high=high, confidence_level=level, method=method)
     # One period is no surer than the mean of many.

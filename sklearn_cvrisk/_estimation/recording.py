@@ -71,17 +71,28 @@ class Record:
     # For a subgroup: the record of all rows, and its own rows, tested or not.
     whole: "Record | None" = None
     members: Ints | None = None
+    # For a mean of several runs: their own records, which hold any predictions.
+    runs: tuple["Record", ...] = ()
 
     def stored(self, purpose: str) -> Predictions:
         """Return the predictions, or say how to get them."""
         if self.predictions is not None:
             return self.predictions
+        self.check_single_run(purpose)
         remedy = "Make it again with store_predictions=True."
         if self.context.route == "search":
             remedy = "Pass the chosen model to cross_val_interval, with store_predictions=True."
         raise ValueError(
             f"{purpose} needs the held-out predictions, which this result did not keep. {remedy}"
         )
+
+    def check_single_run(self, purpose: str) -> None:
+        """Refuse to ask a mean of runs what only one model can answer."""
+        if self.runs:
+            raise ValueError(
+                f"{purpose} is about one model, and this result is the mean of {len(self.runs)} "
+                "runs. Ask the result of a single run."
+            )
 
     @property
     def is_holdout(self) -> bool:

@@ -1,6 +1,8 @@
 """One metric's values on every held-out prediction."""
 
 import math
+import statistics
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 
@@ -55,6 +57,8 @@ class RowLosses:
     selection: Selection | None = None
     # For a difference: the two models' own losses.
     operands: tuple["RowLosses", ...] = ()
+    # For a mean of several runs: each run's own losses.
+    runs: tuple["RowLosses", ...] = ()
 
     @property
     def bounds(self) -> Bounds:
@@ -73,6 +77,18 @@ class RowLosses:
         """The number of tested groups."""
         groups = self._tested_groups()
         return None if groups is None else int(groups.max()) + 1
+
+    @property
+    def run_variance(self) -> float:
+        """s²/R: what the seeds add to the variance of a mean of R runs; otherwise 0."""
+        if not self.runs:
+            return 0.0
+        return statistics.variance(run.sample.mean for run in self.runs) / len(self.runs)
+
+    @property
+    def lacks_planned_fits(self) -> bool:
+        """Whether a widening's fits were made, but are those of all rows or of single runs."""
+        return self.planned is not None and len(self.layouts) == 1
 
     def as_loss(self) -> "RowLosses":
         """Return the same values, to be reported as a loss even if the metric is a score."""
@@ -116,6 +132,7 @@ class RowLosses:
             selection=selection,
             constant_risk=None,
             operands=(self, other),
+            runs=(),
         )
 
     def _has_extra_splits_of(self, other: "RowLosses") -> bool:
@@ -124,6 +141,8 @@ class RowLosses:
             return False
         if self.planned is None:
             return True
+        if self.lacks_planned_fits or other.lacks_planned_fits:
+            return False
         for role in self.layouts.keys() - {"main"}:
             mine, theirs = self.layouts[role], other.layouts[role]
             is_same = mine is theirs or np.array_equal(
@@ -197,7 +216,7 @@ class RowLosses:
             groups=None if self.time is not None and traits.is_resampled else self._tested_groups(),
             bounds=self.bounds,
             trials=self.trials,
-            is_error_rate=traits.is_error_rate and not self.is_difference,
+            is_error_rate=traits.is_error_rate and not (self.is_difference or self.runs),
             is_difference=self.is_difference,
             is_of_ranks=traits.is_of_ranks,
             has_direction=self.metric.measure.higher_is_better is not None,
@@ -209,6 +228,33 @@ class RowLosses:
         if self.groups is None or isinstance(tested, slice):
             return self.groups
         return np.unique(self.groups[tested], return_inverse=True)[1]
+
+
+def mean_of_runs(runs: Sequence[RowLosses], whole: RowLosses | None = None) -> RowLosses:
+    """Return the runs' losses averaged row by row, in the splits that they all share."""
+    first, aligned = runs[0], runs
+    has_one_partition = all(has_same_folds(first.layouts["main"], e.layouts["main"]) for e in runs)
+    if not has_one_partition:
+        aligned = [run._without_folds() for run in runs]
+    shares_fits = has_one_partition and all(map(first._has_extra_splits_of, runs))
+    roles = list(first.by_role) if shares_fits and first.planned else ["main"]
+
+    trials = [run.trials for run in runs if run.trials is not None]
+    constants = [run.constant_risk for run in runs if run.constant_risk is not None]
+    planned = first.planned if all(run.planned == first.planned for run in runs) else None
+    return replace(
+        first,
+        values=np.mean([run.values for run in aligned], axis=0),
+        by_role={role: np.mean([run.by_role[role] for run in aligned], axis=0) for role in roles},
+        layouts={role: aligned[0].layouts[role] for role in roles},
+        trials=min(trials, default=None),
+        constant_risk=min(constants, default=None),
+        planned=planned,
+        fallback_reason=next(filter(None, (run.fallback_reason for run in runs)), None),
+        is_saturated=any(run.is_saturated for run in runs),
+        whole=whole,
+        runs=tuple(runs),
+    )
 
 
 def _largest(values: Floats) -> float:

@@ -32,9 +32,11 @@ class Selection:
     rivals_factor: float = 0.0
 
     @classmethod
-    def among(cls, means: Floats, sample: LossSample, best: int) -> "Selection":
+    def among(
+        cls, means: Floats, sample: LossSample, best: int, run_errors: Floats | None = None
+    ) -> "Selection":
         """Return the bootstrap of choosing `best`, given the arguments of `out_of_bag_risks`."""
-        chosen, fixed = out_of_bag_risks(means, sample, best)
+        chosen, fixed = out_of_bag_risks(means, sample, best, run_errors)
         # The same resamples score the best candidate, whose known risk cancels their noise.
         return cls(max(0.0, float((chosen - fixed).mean())), chosen)
 
@@ -50,11 +52,17 @@ class Selection:
         return float(low), float(high)
 
 
-def out_of_bag_risks(means: Floats, sample: LossSample, best: int) -> tuple[Floats, Floats]:
+def out_of_bag_risks(
+    means: Floats, sample: LossSample, best: int, run_errors: Floats | None = None
+) -> tuple[Floats, Floats]:
     """Resample rows or groups, choose a candidate on them, and score it on the rest.
 
     `means` has a row for each candidate, holding each tested row's mean loss. Return each
     resample's score of the candidate that it chose, and that of candidate `best`.
+
+    A mean of runs may also win by the luck of its seeds, whose standard error is in `run_errors`.
+    Noise of that size is added for the choice and subtracted for the score, which makes the two
+    independent if the luck is normal.
     """
     # parts[c, i]: what row or group i adds to the risk of candidate c.
     if sample.weights is None:
@@ -68,6 +76,9 @@ def out_of_bag_risks(means: Floats, sample: LossSample, best: int) -> tuple[Floa
     rounding = _ROUNDING * np.abs(parts[best]).sum()
     n_resamples = _RESAMPLES if n <= _LARGE else _RESAMPLES_IF_LARGE
     batch = max(1, min(_VALUES_AT_ONCE // n, _RESAMPLES_AT_ONCE))
+    luck = np.zeros((n_resamples, len(means)))
+    if run_errors is not None:
+        luck = np.random.default_rng(1).normal(0, run_errors, luck.shape)
     chosen: list[float] = []
     fixed: list[float] = []
     for start in range(0, n_resamples, batch):
@@ -75,12 +86,13 @@ def out_of_bag_risks(means: Floats, sample: LossSample, best: int) -> tuple[Floa
         counts = np.empty((min(batch, n_resamples - start), n))
         for resample in counts:
             resample[:] = np.bincount(rng.integers(n, size=n), minlength=n)
-        risks = counts @ parts.T
+        noises = luck[start : start + batch]
+        risks = counts @ parts.T + noises
         # Error counts often tie. The first then wins, whichever way the processor's sums fell.
         is_least = risks <= risks.min(axis=1, keepdims=True) + rounding
-        for resample, winner in zip(counts, is_least.argmax(axis=1), strict=True):
+        for resample, noise, winner in zip(counts, noises, is_least.argmax(axis=1), strict=True):
             left_out = (resample == 0).astype(float)
             if weight := left_out @ shares:
-                chosen.append(left_out @ parts[winner] / weight)
-                fixed.append(left_out @ parts[best] / weight)
+                chosen.append(left_out @ parts[winner] / weight - noise[winner])
+                fixed.append(left_out @ parts[best] / weight - noise[best])
     return np.array(chosen), np.array(fixed)

@@ -74,7 +74,8 @@ class Standings(Generic[Key]):
                 for key, each in self.losses.items()
             ]
         )
-        found = Selection.among(means, own.sample, list(self.losses).index(self.best))
+        run_errors = np.sqrt([each.run_variance for each in self.losses.values()])
+        found = Selection.among(means, own.sample, list(self.losses).index(self.best), run_errors)
         earlier = own.selection.rivals_factor if own.selection else 0.0
         pooled = factor_of_rivals(self.estimates[chosen], list(self.estimates.values()))
         found = replace(

@@ -12,6 +12,7 @@ from .._support.types import Ints
 from ..losses._base import Undefined
 from ..losses._metric import Metric
 from .estimates import Settings
+from .pooling import pooled_record
 from .recording import Record, assemble
 from .row_losses import RowLosses
 from .scoring import loss_of, point_value, score
@@ -41,6 +42,9 @@ def subgroup_record(whole: Record, members: Ints, words: str, settings: Settings
 
     It raises `Undefined` if the risk is.
     """
+    if whole.runs:
+        each_run = [subgroup_record(run, members, words, settings) for run in whole.runs]
+        return pooled_record(each_run, whole)
     everything = whole.scored
     for losses in everything:
         loss_of(losses.metric)

@@ -288,9 +288,8 @@ def check_settings(settings: Settings, risk: Metric, *, has_groups: bool) -> Non
             f"{risk.name} has no better direction, so it can't be the loss. Put it in metrics=, "
             "or in scoring= after another measure."
         )
-    is_continuous = traits.needs == "numbers" or (
-        risk.response != "predict" and not traits.is_proportion
-    )
+    is_of_numbers = traits.needs == "numbers" or risk.response != "predict"
+    is_continuous = is_of_numbers and not traits.is_proportion
     if method.is_for_proportions and is_continuous and traits.needs is not None:
         raise not_a_proportion(method, risk.name)
     if method.is_for_time_order and has_groups:

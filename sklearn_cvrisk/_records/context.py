@@ -112,6 +112,10 @@ class Context:
         The steps of a surrounding Pipeline, which were fitted once, on all rows.
     subgroup : str or None
         For a subgroup's result, which rows it is of.
+    n_runs : int or None
+        For a result of `pool_runs`, the number of runs.
+    is_of_marks : bool
+        Whether `mean_interval` was given a number for each row, and so saw no model and no y.
     versions : dict of str to str
         The releases of this library and of scikit-learn.
     """
@@ -150,6 +154,8 @@ class Context:
     inferred_groups: str | None = None
     steps_outside: tuple[str, ...] = ()
     subgroup: str | None = None
+    n_runs: int | None = None
+    is_of_marks: bool = False
     versions: dict[str, str] = field(default_factory=dict)
 
     # The rest is internal: what was seen while X and the models were at hand, for later steps.
@@ -159,6 +165,8 @@ class Context:
 
     # For pairing: it tells apart splits that test the same rows and train on others.
     training_digest: str = _internal("")
+    # And this, rows whose pandas index has the same labels in another order.
+    index_digests: tuple[str, str] | None = _internal(None)
 
     # For the diagnostics after the fits, which run again for each subgroup or new setting.
     # Those that were raised before the losses were known.

@@ -190,7 +190,7 @@ def break_down(
     """Return the result of each subgroup, which `build` makes from its record."""
     record, settings = record_of(result)
     whole = record.whole or record
-    predictions = whole.stored("by()")
+    predictions, *_ = [run.stored("by()") for run in whole.runs or [whole]]
     positions, names, length = read_labels(labels)
     check_against(predictions.targets.index_digests, labels=labels)
     is_own = has_own_rows_only(record, length, "labels")
@@ -238,7 +238,10 @@ def _defined_metrics(
     """Yield the metrics that a subgroup has without the risk, so that no gap passes it over."""
     for name, losses in whole.metrics.items():
         with suppress(Undefined):
-            alone = replace(whole, loss=losses.as_loss(), metrics={})
+            runs = (
+                replace(run, loss=run.metrics[name].as_loss(), metrics={}) for run in whole.runs
+            )
+            alone = replace(whole, loss=losses.as_loss(), metrics={}, runs=tuple(runs))
             found = subgroup_record(alone, members, "", settings).loss
             yield name, replace(found, metric=losses.metric)
 

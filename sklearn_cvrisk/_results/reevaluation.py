@@ -12,6 +12,7 @@ from .._data.splits import partition
 from .._data.targets import Targets, read_targets
 from .._estimation.baseline import constant_responses
 from .._estimation.estimates import Settings
+from .._estimation.pooling import pooled_record
 from .._estimation.recording import Record, assemble, is_same_loss
 from .._estimation.row_losses import RowLosses
 from .._estimation.scoring import loss_of, score
@@ -52,11 +53,21 @@ def revise(
     given = [name for name, value in changes.items() if value is not None]
     if not given:
         return record
-    record.stored(f"reevaluate({given[0]})")
+    if record.context.is_of_marks:
+        raise ValueError(
+            f"reevaluate({given[0]}) needs true values and predictions, and mean_interval had "
+            "neither. Make a result of other values, and set two against each other with compare."
+        )
+    for run in record.runs or [record]:
+        run.stored(f"reevaluate({given[0]})")
     if threshold is not None:
         threshold = check_number(threshold, "threshold", 0, 1)
-    rule = None if baseline is None else read_rule(baseline, record)
-    whole = _revise_whole(record.whole or record, settings, asked, threshold, rule)
+
+    def revised(run: Record) -> Record:
+        rule = None if baseline is None else read_rule(baseline, run)
+        return _revise_whole(run.whole or run, settings, asked, threshold, rule)
+
+    whole = pooled_record([revised(run) for run in record.runs]) if record.runs else revised(record)
     if record.members is None:
         return whole
     return subgroup_record(whole, record.members, record.context.subgroup or "", settings)

@@ -71,7 +71,7 @@ class RiskResult(Quotable, Reportable):
     plain_interval : Interval
         What a test set of as many rows would give.
     standard_error : float
-        The standard error, not widened.
+        The standard error, not widened. That of pooled runs holds the variance between them.
     loss : str
         The name of the loss behind the first measure, such as ``"one_minus_roc_auc"``.
     risk : float
@@ -140,9 +140,15 @@ class RiskResult(Quotable, Reportable):
         The columns are `row` (its position in the data), `fold`, `y_true`, `y_pred`, and
         `y_proba` or `y_score` where the model has them. With two classes these are the
         positive class's. With more, or with several outputs, a column is a list of arrays.
-        ``pandas.DataFrame(result.predictions)`` makes a table of them.
+        ``pandas.DataFrame(result.predictions)`` makes a table of them. A `mean_interval` has `row`
+        and `value`. Pooled runs have none.
         """
         stored = self._record.predictions
+        if stored is not None and self.context.is_of_marks:
+            return {
+                "row": stored.main_rows.copy(),
+                "value": stored.response("main", "predict").copy(),
+            }
         return None if stored is None else prediction_columns(stored)
 
     def by(self, labels: Rows | Mapping[str, Rows]) -> "Breakdown[RiskResult]":
@@ -324,6 +330,11 @@ class RiskResult(Quotable, Reportable):
         int
             The rows or groups, counting those already there, rounded up to two digits.
         """
+        if self.context.n_runs is not None:
+            raise ValueError(
+                "More rows don't shrink the variance between runs, which this result's interval "
+                "holds. For the rows' own part, ask the result of a single run."
+            )
         found = estimate_of(self, metric)
         # A test set's allowance for skew fades faster than its width.
         is_plain = found.widening is None and not self.context.in_time_order

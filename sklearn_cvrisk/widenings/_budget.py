@@ -73,6 +73,9 @@ class ErrorBudget:
         A bias of a model that was chosen on these rows. It moves the estimate and all ends.
     choice_deviations : pair of float or None
         How far below and above the estimate a bootstrap of that choice reached.
+    between_runs : tuple of Component
+        For a mean of runs, s²/R; for a difference, that of each side. Unlike `components` these
+        are not in units of se², which may be 0, and a test set has them too.
     why_open : str or None
         Why the folds set no bound on the risk, if that is so.
     note : str or None
@@ -96,6 +99,8 @@ class ErrorBudget:
     pessimism: float = 0.0
     optimism: float = 0.0
     choice_deviations: Bounds | None = None
+
+    between_runs: tuple[Component, ...] = ()
 
     why_open: str | None = None
     note: str | None = None

@@ -10,7 +10,7 @@ from dataclasses import dataclass, replace
 from .._data.sample import LossSample, effective_count, hall_ends, t_quantile, wilson_ends
 from .._records.estimate import Interval, Widened, confine
 from .._support.types import Bounds
-from ._budget import ErrorBudget
+from ._budget import Component, ErrorBudget
 
 # On the log scale, the far end is at most exp(3), about 20, times the estimate. Otherwise an
 # estimate that happens to lie near its floor would get a huge arm. A heuristic: it does not
@@ -53,6 +53,8 @@ def make_ends(budget: ErrorBudget) -> Ends:
     ends = Ends(
         value=m, standard_error=budget.standard_error, plain=plain, widened=widened, found=found
     )
+    if budget.between_runs:
+        ends = _with_runs(ends, budget)
     if budget.is_maximum or (budget.is_ratio and not m):
         ends = _without_upper_bound(ends, budget)
     if budget.choice_deviations is not None:
@@ -175,6 +177,47 @@ def _degrees_of_freedom(sample: LossSample) -> float:
     by_tails = 2 / relative_variance if relative_variance > 0 else math.inf
     by_sizes = effective_count(sample.shares()) - 1
     return max(1.0, min(sample.degrees_of_freedom, by_tails, by_sizes))
+
+
+# A mean of several runs.
+
+
+def _with_runs(ends: Ends, budget: ErrorBudget) -> Ends:
+    """Add the variance between runs to the standard error, and to each arm of both intervals."""
+    m = ends.value
+
+    def extended(interval: Interval, gain: float) -> Interval:
+        below = _arm_with_runs(m - interval.low, max(gain, 0), budget)
+        above = _arm_with_runs(interval.high - m, max(-gain, 0), budget)
+        wider = replace(interval, low=m - below, high=m + above)
+        # With few groups, the runs can add more degrees of freedom than variance.
+        return confine(wider, holding=(interval.low, interval.high), within=budget.sample.bounds)
+
+    plain = extended(ends.plain, 0.0)
+    widened = extended(ends.widened, ends.found.allowance or 0.0)
+    variance = ends.standard_error**2 + sum(each.variance for each in budget.between_runs)
+    return replace(
+        ends,
+        standard_error=math.sqrt(variance),
+        plain=plain,
+        widened=confine(widened, holding=(plain.low, plain.high), within=budget.sample.bounds),
+    )
+
+
+def _arm_with_runs(arm: float, allowance: float, budget: ErrorBudget) -> float:
+    """Return an arm by Satterthwaite's (1946) rule. An allowance is a bias, and stays apart.
+
+    The rows' variance is read from the arm, so that its skew and its widening carry over.
+    """
+    if math.isinf(arm):
+        return arm
+    level, of_rows = budget.confidence_level, budget.sample.degrees_of_freedom
+    bias = min(allowance, arm)
+    rows = Component("rows", ((arm - bias) / t_quantile(level, of_rows)) ** 2, of_rows)
+    parts = [rows, *budget.between_runs]
+    total = sum(each.variance for each in parts)
+    freedom = 1 / sum((each.variance / total) ** 2 / each.degrees_of_freedom for each in parts)
+    return bias + t_quantile(level, freedom) * math.sqrt(total)
 
 
 # The one rule for a log scale.
