@@ -35,6 +35,7 @@ nav:
       - guide/sites.md
       - guide/fairness.md
       - guide/forecast.md
+      - guide/queries-and-survival.md
       - guide/importance.md
       - guide/rank-and-gate.md
       - guide/extend.md

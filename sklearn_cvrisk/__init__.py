@@ -4,6 +4,8 @@ from . import _storage as _storage
 from ._compare import compare, rank_models
 from ._cross_val_importance import cross_val_importance
 from ._cross_val_interval import cross_val_interval
+from ._data.forward import ForwardSplit
+from ._early_stopping import EarlyStopping
 from ._estimator import CVRiskEstimator
 from ._from_predictions import holdout_risk, mean_interval, out_of_fold_risk
 from ._pool_runs import pool_runs
@@ -25,7 +27,9 @@ __all__ = [
     "CVRiskWarning",
     "Comparison",
     "CoverageStudy",
+    "EarlyStopping",
     "Estimate",
+    "ForwardSplit",
     "Importance",
     "Interval",
     "Ranking",

@@ -7,7 +7,12 @@ from typing import Any, Literal
 
 import numpy as np
 from sklearn.metrics import check_scoring
-from sklearn.utils.metadata_routing import MetadataRequest, MetadataRouter, MethodMapping
+from sklearn.utils.metadata_routing import (
+    MetadataRequest,
+    MetadataRouter,
+    MethodMapping,
+    get_routing_for_object,
+)
 
 from ._cross_validation import CrossValidation, cross_validate_risk
 from ._data.columns import check_aligned, flattened
@@ -17,7 +22,7 @@ from ._engine.fitting import Details
 from ._engine.models import check_model, final_step, kind_of, with_row_layout
 from ._engine.responses import is_out_of_bag, offered_responses
 from ._estimation.scoring import held_out_scores, training_scores
-from ._inputs.request import ClosedForm, Request, read_measures, read_settings
+from ._inputs.request import ClosedForm, Request, read_measures, read_settings, usual_score
 from ._reading.accessors import record_of
 from ._records.context import announce
 from ._results.risk import RiskResult
@@ -217,12 +222,15 @@ def read_call(
     if params is not None and not isinstance(params, Mapping):
         raise TypeError(f"params must be a dict; got {type(params).__name__}.")
     check_aligned(X=X, y=y, groups=groups, time=time, sample_weight=sample_weight, params=params)
-    asked = read_scoring(_own_score(estimator) if scoring is None else scoring)
+    asked = read_scoring(
+        (usual_score(y, estimator) or _own_score(estimator)) if scoring is None else scoring
+    )
     groups, sample_weight = flattened(groups), flattened(sample_weight)
     if is_routing():
-        own = check_scoring(estimator) if scoring is None else None
+        is_own = scoring is None and isinstance(asked[0], AskedScorer)
+        own = check_scoring(estimator) if is_own else None
         asked, metadata = _route(
-            estimator, cv, asked, own, dict(params or {}), groups, sample_weight
+            estimator, cv, asked, own, dict(params or {}), groups, sample_weight, time
         )
     else:
         params = with_row_layout(estimator, dict(params or {}), groups=groups, time=time)
@@ -301,8 +309,9 @@ def _route(
     params: dict[str, Any],
     groups: Rows | None,
     sample_weight: Rows | None,
+    time: Rows | None,
 ) -> tuple[list[Asked | AskedScorer], Metadata]:
-    """Route `params` as `cross_validate` does, and add the named groups and weights."""
+    """Route `params` as `cross_validate` does, and add the named groups, weights and stamps."""
     routed, weights, taken = [], [], {"groups"}
     for each in asked:
         if isinstance(each, AskedScorer):
@@ -324,6 +333,8 @@ def _route(
     named = {name: value for name, value in named.items() if value is not None}
     if both := named.keys() & params.keys():
         raise ValueError(f"{both.pop()} was given twice: by name, and in params.")
+    if time is not None and get_routing_for_object(estimator).consumes("fit", ["time"]):
+        params.setdefault("time", time)
     own = MetadataRequest(owner="cross_val_interval")
     for name in taken | named.keys():
         own.fit.add_request(param=name, alias=True)

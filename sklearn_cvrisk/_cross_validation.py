@@ -23,7 +23,7 @@ from ._data.splits import (
     training_share,
     whole_layout,
 )
-from ._data.targets import Targets
+from ._data.targets import Targets, event_and_time
 from ._diagnostics.before_fits import diagnose_setup, fewer_folds
 from ._diagnostics.leakage import declares_y, leaves
 from ._diagnostics.related_rows import (
@@ -33,6 +33,7 @@ from ._diagnostics.related_rows import (
     is_merely_sorted,
     y_is_autocorrelated,
 )
+from ._engine.boosters import with_queries
 from ._engine.data import Data, with_rows
 from ._engine.fitting import Engine, Fits, Job, Outcome
 from ._engine.models import check_outlier_labels, count_features, is_saturated, model_name
@@ -89,6 +90,8 @@ class Experiment:
         wanted: Sequence[Response] = ()
         if request.store_predictions:
             wanted = responses_to_store(request.estimator, targets.classes)
+            if event_and_time(targets.y) is not None:
+                wanted = ("predict", "risk_score")
         return Engine(
             estimator=request.estimator,
             data=self.data,
@@ -149,7 +152,8 @@ def set_up(request: Request, models: Sequence[Estimator] = ()) -> Experiment:
     targets, metadata, seed = request.targets, request.metadata, draw_seed(request.random_state)
     cv = _cv_of(request)
     X = with_rows(request.X, len(targets))
-    data = Data.prepare(models[0], X, request.y, metadata.fit, metadata.predict)
+    fit_params = with_queries(models[0], X, metadata.fit, targets.groups)
+    data = Data.prepare(models[0], X, request.y, fit_params, metadata.predict)
 
     # Where the library deals the folds, it keeps related rows together. Elsewhere it only checks.
     is_dealt = isinstance(cv, Integral)

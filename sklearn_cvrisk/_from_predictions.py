@@ -15,7 +15,7 @@ from ._estimation.planning import empty_predictions
 from ._estimation.recording import context_of, make_record
 from ._estimation.validity import check_folds_known
 from ._inputs.given import check_given, classes_of_columns, read_predictions, with_given_numbers
-from ._inputs.request import is_auto_loss, read_measures, read_settings, responses_for
+from ._inputs.request import is_auto_loss, read_measures, read_settings, responses_for, usual_score
 from ._records.context import Context, announce
 from ._results.risk import RiskResult, build_result
 from ._scorers.specs import read_scoring
@@ -24,7 +24,7 @@ from ._support.types import Floats, Ints, Rows
 from .intervals._base import IntervalMethod
 from .losses._marks import Mark
 from .losses._metric import Asked, Identity
-from .losses._table import MeasureLike, Measures
+from .losses._table import SCORES, MeasureLike, Measures
 from .widenings._base import Widening
 from .widenings._table import get_free_widening
 
@@ -56,7 +56,7 @@ def holdout_risk(
         One column of scores or probabilities is the last class's, or that of `pos_label`.
         Given probabilities, metrics of labels use the most probable class.
     loss : str, callable or Loss
-        As for `CVRiskEstimator`, but there is no ``"auto"``.
+        As for `CVRiskEstimator`, but only an (event, time) target has a default.
     scoring : str, scorer, or a list or dict of them, optional
         As for `cross_val_interval`, in place of `loss` and `metrics`.
     interval : str or IntervalMethod, default="auto"
@@ -312,6 +312,8 @@ def _assess(
 ) -> RiskResult:
     """Return the result for given predictions. Without a widening, they are a holdout's."""
     if scoring is None and (loss is None or is_auto_loss(loss)):
+        loss = SCORES.get(usual_score(y_true) or "")
+    if scoring is None and loss is None:
         raise ValueError(
             'Without a model there is no loss="auto". Name the measure, as in scoring="accuracy".'
         )

@@ -32,6 +32,8 @@ def test_examples_print_what_is_shown(page, capsys, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     names = {"__name__": "example"}
     for code, shown in EXAMPLE.findall(read(page)):
+        if "sksurv" in code:  # it lags behind scikit-learn, so one job runs without it
+            pytest.importorskip("sksurv")
         exec(code, names)
         assert capsys.readouterr().out.split() == shown.split()
 

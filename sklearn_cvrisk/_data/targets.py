@@ -158,6 +158,14 @@ def read_targets(
     )
 
 
+def event_and_time(y: Array) -> tuple[Array, Array] | None:
+    """Return the two fields of a survival target, and None for any other y."""
+    fields = [y[name] for name in y.dtype.names or ()]
+    events = [each for each in fields if each.dtype.kind == "b"]
+    times = [each for each in fields if each.dtype.kind in "iuf"]
+    return (events[0], times[0]) if len(fields) == 2 and events and times else None
+
+
 def _with_labels(y: Rows) -> tuple[Rows, Array | None]:
     """Return y with a class in place of each -1, which marks a row with no label, and a mask."""
     labels = np.asarray(y, dtype=object).ravel()

@@ -21,7 +21,7 @@ from .._data.splits import Splits, training_share
 from .._data.targets import Targets
 from .._data.training import TrainingRows
 from .._engine.data import PREDICTING, Data, count_rows, fitted_last, is_routing, takes
-from .._engine.models import estimators_in
+from .._engine.models import booster_library, estimators_in
 from .._engine.splitting import count_rarest
 from .._records.context import Diagnostic
 from .._support.types import Array
@@ -244,8 +244,8 @@ def leaking_params(estimator: BaseEstimator, data: Data) -> list[Diagnostic]:
             continue
         cause = f"{name} holds rows of X or y, and every fold's model gets all of it."
         remedy = (
-            "Give it rows that are not in X, or let the model set aside some of its own training "
-            "rows."
+            "Give it rows that are not in X. Or leave it out, and wrap the booster in "
+            "sklearn_cvrisk.EarlyStopping, which sets aside some of its own training rows."
         )
         if stops:
             raise ValueError(
@@ -299,10 +299,7 @@ def _stops_on_last(estimator: BaseEstimator, data: Data) -> bool:
 
 
 def _library(estimator: BaseEstimator) -> str | None:
-    modules = {
-        each.__module__.partition(".")[0] for each in type(fitted_last(estimator)[1]).__mro__
-    }
-    return min(modules & {"xgboost", "lightgbm", "catboost"}, default=None)
+    return booster_library(fitted_last(estimator)[1])
 
 
 def _holds_own_rows(value: object, data: Data) -> bool:

@@ -19,6 +19,7 @@ from .._data.targets import Targets
 from .._support.checks import check_budget
 from .._support.types import Array, Ints, Response, Responses
 from .._support.workers import Workers, progress_bar, watching_workers
+from .boosters import fit_model
 from .closed_form import find_closed_form
 from .data import Data, pointing_to_routing, take
 from .responses import Responder, choose_method, gather
@@ -175,7 +176,7 @@ def _fit_one(job: Job, data: Data, number: int, responder: Responder) -> Fits:
             _naming_absent_classes(data, split, responder.classes),
             _noting(f"in the fit of {where}"),
         ):
-            model.fit(data.features(train, train), take(data.y, train), **data.params(train))
+            fit_model(model, data.features(train, train), take(data.y, train), data.params(train))
         fitted = time.perf_counter()
         with _noting(f"in the prediction of {where}"):
             found = _respond(model, data, train, test, responder.for_role(split.role))
@@ -333,7 +334,7 @@ class Engine:
         model = clone(self.estimator)
         X, y, params = self.data.for_refit(self.refit_order)
         try:
-            model.fit(X, y, **params)
+            fit_model(model, X, y, params)
         except Exception as error:
             error.add_note("This was raised in the fit on all rows, not only those of one fold.")
             raise

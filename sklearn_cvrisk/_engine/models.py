@@ -25,6 +25,7 @@ from sklearn.semi_supervised import LabelPropagation, LabelSpreading, SelfTraini
 from sklearn.utils.validation import has_fit_parameter
 
 from .._data.columns import as_complete
+from .._data.forward import ForwardSplit
 from .._support.types import Array, Rows
 
 # These three are heuristics.
@@ -83,7 +84,19 @@ def kind_of(estimator: BaseEstimator) -> Literal["classes", "numbers", "clusters
         return "clusters"
     if is_classifier(estimator):
         return "classes"
-    return "numbers" if is_regressor(estimator) else None
+    return "numbers" if is_regressor(estimator) or is_ranker(innermost(estimator)) else None
+
+
+def booster_library(model: object) -> str | None:
+    """Return "lightgbm", "xgboost" or "catboost" if a model is that library's."""
+    modules = {each.__module__.partition(".")[0] for each in type(model).__mro__}
+    return min(modules & {"xgboost", "lightgbm", "catboost"}, default=None)
+
+
+def is_ranker(model: BaseEstimator) -> bool:
+    """Return whether a model is LightGBM's or XGBoost's ranker."""
+    takes_queries = booster_library(model) is not None and has_fit_parameter(model, "group")
+    return takes_queries and type(model).__name__ != "LGBMModel"  # which has any objective
 
 
 def is_semi_supervised(estimator: BaseEstimator) -> bool:
@@ -151,11 +164,18 @@ def with_row_layout(
     """Add groups and time to the fit parameters of a model that splits its rows by them."""
     prefix, model = final_step(estimator)
     is_ours = is_search(model) and hasattr(model, "widening")
-    return {
-        prefix + name: column
+    found: dict[str, object] = {
+        name: column
         for name, column in columns.items()
         if column is not None and (is_ours or has_fit_parameter(model, name))
-    } | params
+    }
+    if not is_ours and (wrapped := passes_params_to(model)) is not None:
+        found |= with_row_layout(wrapped, {}, **columns)
+        if is_search(model) and not has_fit_parameter(model, "groups"):
+            found.pop("groups", None)  # that name would reach only its splitter
+        if isinstance(getattr(model, "cv", None), ForwardSplit) and columns.get("time") is not None:
+            found["groups"] = columns["time"]
+    return {prefix + name: column for name, column in found.items()} | params
 
 
 def model_name(estimator: BaseEstimator) -> str:
@@ -164,6 +184,8 @@ def model_name(estimator: BaseEstimator) -> str:
         steps = (step for _, step in estimator.steps if hasattr(step, "fit"))
         return ", then ".join(map(model_name, steps))
     name, inner = type(estimator).__name__, passes_params_to(estimator)
+    if type(estimator).__module__ == "sklearn_cvrisk._early_stopping":
+        inner = estimator.estimator
     return name if inner is None else f"{name} of {model_name(inner)}"
 
 

@@ -19,7 +19,7 @@ from .._data.columns import as_array, find_labels, ranking_score
 from .._data.predictions import TreeSets
 from .._data.targets import Targets
 from .._support.types import Array, Floats, Response, Responses, Rows
-from .._support.upstream import input_of_trees, is_multinomial
+from .._support.upstream import input_of_trees, is_multinomial, predicts_survival_time
 from .models import final_step, innermost, is_search
 
 # Beyond this many classes, a table of rows by classes outweighs all else in a result.
@@ -97,6 +97,8 @@ class Responder:
     def align(self, output: Any, model: BaseEstimator, method: str, response: Response) -> Array:
         """Give columns the order of all the classes, even if a fold's model lacks some."""
         classes = self.classes
+        if response == "risk_score" and predicts_survival_time(innermost(model)):
+            return -as_array(output, "The prediction")
         if method == "predict":
             return as_array(output, "The prediction")
         if classes is None:
@@ -138,7 +140,7 @@ def _gives_log_odds(model: BaseEstimator) -> bool:
 
 def choose_method(estimator: BaseEstimator, response: Response, classes: Array | None) -> str:
     """Return the name of the method that gives a response, or say why there is none."""
-    methods: tuple[str, ...] = (response,)
+    methods: tuple[str, ...] = ("predict" if response == "risk_score" else response,)
     is_binary = classes is not None and len(classes) == 2
     if response == "score":
         # The same preferences as scikit-learn's roc_auc and roc_auc_ovr scorers.
@@ -157,7 +159,7 @@ def choose_method(estimator: BaseEstimator, response: Response, classes: Array |
         return method
     remedy = (
         ""
-        if response == "predict"
+        if methods == ("predict",)
         else " Wrap it in CalibratedClassifierCV, or choose another loss."
     )
     raise ValueError(

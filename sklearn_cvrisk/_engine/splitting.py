@@ -14,6 +14,7 @@ from sklearn.utils.metadata_routing import get_routing_for_object
 
 from .._data.columns import as_codes
 from .._data.design import Design
+from .._data.forward import ForwardSplit
 from .._data.splits import (
     Splits,
     as_small_ints,
@@ -61,6 +62,8 @@ def _draw(
         if targets.time is None:
             return [shuffled_folds(n_folds, targets, seed)]
         return as_splits(forward_splits(targets.time, n_folds), targets)
+    if isinstance(cv, ForwardSplit):
+        return as_splits(iterate(cv, X, y, {"groups": targets.time}), targets)
     if type(cv) is LeaveOneOut:
         return [partition(np.arange(len(targets)), len(targets))]
     params = {"groups": metadata.groups} | metadata.split

@@ -31,7 +31,7 @@ def constant_responses(
     assert risk.loss is not None
     found: Responses = {}
     targets = targets.without_unlabelled()
-    if targets.y.dtype.kind == "V":
+    if targets.y.dtype.kind == "V" and risk.traits.needs != "survival":
         return found
     with _if_defined(risk):
         training = TrainingRows(targets_for(risk.loss, targets), main)
@@ -100,6 +100,8 @@ def typical_constant(risk: Metric, predictions: Predictions) -> object:
     """Return the label or number that the baseline typically predicts, if it is a single one."""
     constants = None if predictions.rule is not None else predictions.baseline.get(risk.response)
     if risk.response not in ("predict", "number") or constants is None or constants.ndim > 1:
+        return None
+    if risk.traits.is_of_queries:  # every constant ranks alike
         return None
     # The middle one of up to a thousand: a median that suits labels too.
     some = np.sort(constants[:: 1 + len(constants) // 1000])

@@ -67,6 +67,7 @@ def score_every_row(
     if predictions.tree_sets is not None:
         check_out_of_bag(metric)
     predictions, skipped = without_skipped_folds(metric, predictions)
+    predictions = _with_query_weights(metric, predictions)
     asked, metric = metric, _adapted(metric, predictions)
     loss, counted = loss_of(metric), predictions.counted
     held_out = _held_out(metric, predictions, "main")
@@ -120,13 +121,23 @@ def score_every_row(
 
 def point_value(metric: Metric, predictions: Predictions) -> float:
     """Return a metric on the main splits, as a loss, with no standard error."""
-    predictions = without_skipped_folds(metric, predictions)[0]
+    predictions = _with_query_weights(metric, without_skipped_folds(metric, predictions)[0])
     metric = _adapted(metric, predictions)
     if (resampler := _resampler(metric, predictions)) is not None:
         return resampler.point_value()
     held_out, counted = _held_out(metric, predictions, "main"), predictions.counted["main"]
     values = _row_values(metric, held_out, predictions, "main")
     return float(held_out.weights[counted] @ values[counted])
+
+
+def _with_query_weights(metric: Metric, predictions: Predictions) -> Predictions:
+    """For a mean over queries, share each query's weight between its rows."""
+    targets = predictions.targets
+    if not metric.traits.is_of_queries or targets.groups is None:
+        return predictions
+    sizes = np.bincount(targets.groups)[targets.groups]
+    weights = (1.0 if targets.weights is None else targets.weights) / sizes
+    return replace(predictions, targets=replace(targets, weights=weights / weights.max()))
 
 
 def _row_values(metric: Metric, held_out: HeldOut, predictions: Predictions, role: str) -> Floats:

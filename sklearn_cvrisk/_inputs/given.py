@@ -11,7 +11,7 @@ from scipy.optimize import linear_sum_assignment
 from .._data.columns import any_in_row, as_array, ranking_score
 from .._data.predictions import HeldOut
 from .._data.splits import whole_layout
-from .._data.targets import Targets
+from .._data.targets import Targets, event_and_time
 from .._estimation.validity import check_shapes
 from .._scorers.inspection import ScorerDefinition
 from .._scorers.scorer_loss import ScorerLoss
@@ -56,6 +56,8 @@ def read_predictions(
     y_pred: Array, needed: Sequence[Response], targets: Targets, column_classes: Rows | None = None
 ) -> Responses:
     """Return every needed response, and any other that can be derived from `y_pred`."""
+    if event_and_time(targets.y) is not None:
+        return {"predict": y_pred, "risk_score": y_pred}
     if not targets.is_classification:
         return {"predict": y_pred}
     rest = [response for response in needed if response != "number"]

@@ -7,10 +7,10 @@ from typing import Literal
 import numpy as np
 
 from .._data.columns import as_complete, stray_labels
-from .._data.targets import Targets, find_class, read_targets
+from .._data.targets import Targets, event_and_time, find_class, read_targets
 from .._engine.data import Metadata
 from .._engine.fitting import Details
-from .._engine.models import is_semi_supervised
+from .._engine.models import innermost, is_ranker, is_semi_supervised
 from .._estimation.estimates import Settings
 from .._estimation.thresholds import positive_of
 from .._scorers.inspection import ScorerDefinition, is_scorer
@@ -25,7 +25,7 @@ from ..intervals._binomial import not_a_proportion
 from ..intervals._table import get_interval
 from ..losses._labels import OneMinusAccuracy, ZeroOne
 from ..losses._metric import Asked, Metric
-from ..losses._table import MeasureLike, Measures, get_loss
+from ..losses._table import SCORES, MeasureLike, Measures, get_loss
 from ..widenings._base import Widening
 
 Kind = Literal["classes", "numbers", "clusters"] | None
@@ -85,6 +85,13 @@ def is_auto_loss(loss: object) -> bool:
     return isinstance(loss, str) and loss == "auto"
 
 
+def usual_score(y: Rows, model: Estimator | None = None) -> str | None:
+    """Return the measure of a survival target or of a ranker, which no other default suits."""
+    if isinstance(y, np.ndarray) and event_and_time(y) is not None:
+        return "concordance"
+    return "ndcg" if model is not None and is_ranker(innermost(model)) else None
+
+
 def read_measures(
     y: Rows,
     *,
@@ -110,6 +117,8 @@ def read_measures(
     one, it is classification if y holds text, if classes or a positive class are named,
     or if the loss is for classes. If only another metric is, y is classes for that alone.
     """
+    if is_auto_loss(loss) and not scoring and (usual := usual_score(y, model)):
+        loss = SCORES[usual]
     asked = _list_asked(loss, metrics, scoring, kind)
     is_declared, is_inferred = kind == "classes", False
     if kind in (None, "clusters"):

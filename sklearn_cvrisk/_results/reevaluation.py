@@ -336,7 +336,7 @@ def _responses(rule: Array, targets: Targets) -> Responses:
     if not targets.is_classification:
         if targets.y.dtype.kind in "biuf" and not is_numeric:
             raise TypeError(f"baseline must hold numbers, as y does; got {rule.flat[0].item()!r}.")
-        return {"predict": rule}
+        return read_predictions(rule, ["predict"], targets)
     found: Responses = {"number": rule} if is_numeric else {}
     if _are_labels(rule, targets):
         if classes is not None:

@@ -17,7 +17,7 @@ from sklearn.utils.metadata_routing import MetadataRouter, MethodMapping
 from .._data.columns import flattened
 from .._data.targets import Targets, find_class
 from .._engine.data import Metadata, is_routing
-from .._engine.models import kind_of, predicts_classes
+from .._engine.models import innermost, is_ranker, kind_of, predicts_classes, with_row_layout
 from .._engine.responses import check_methods, offered_responses
 from .._inputs.request import (
     Kind,
@@ -25,10 +25,11 @@ from .._inputs.request import (
     is_auto_loss,
     read_measures,
     read_settings,
+    usual_score,
     with_distinct_names,
 )
 from .._scorers.inspection import ScorerDefinition, default_scoring
-from .._scorers.specs import AskedScorer
+from .._scorers.specs import AskedScorer, read_scoring
 from .._scorers.trial import UnusableScorer, UnweightedScorer
 from .._support.checks import check_budget
 from .._support.quiet import quietly
@@ -36,7 +37,7 @@ from .._support.types import Estimator, Response, Rows
 from .._support.upstream import routed_by_search, scorers_inside
 from .._support.workers import Workers
 from ..losses._base import Loss
-from ..losses._metric import Metric
+from ..losses._metric import Asked, Metric
 from ..losses._table import LOSSES, SCORES
 from ..widenings._base import Widening
 from ..widenings._halves import Halves
@@ -104,6 +105,28 @@ def shared_responses(models: Collection[Estimator], accepted: Collection[str]) -
     of_any = list(dict.fromkeys(response for offer in offers for response in offer))
     of_all = [response for response in of_any if all(response in offer for offer in offers)]
     return of_all if set(accepted) & set(of_all) else of_any
+
+
+def check_shared_params(
+    estimator: Estimator, models: Collection[Estimator], params: Params
+) -> None:
+    """Refuse models that need more of groups and time than one set of fit parameters can give."""
+
+    def needed(model: Estimator) -> set[str]:
+        return set(with_row_layout(model, {}, groups=params.get("groups"), time=params.get("time")))
+
+    remedy = "Pass each candidate to cross_val_interval, and the results to rank_models."
+    has_queries = any(key.rpartition("__")[2] == "qid" for key in params)
+    for model in models:
+        if is_ranker(innermost(model)) and "groups" in params and not has_queries:
+            raise ValueError(
+                f"A search ranks by scikit-learn's scorers, which know no queries. {remedy}"
+            )
+        if needed(model) != needed(estimator):
+            raise ValueError(
+                "Only some of the search's models take groups or time, as EarlyStopping does, and "
+                f"every candidate gets the same fit parameters. {remedy}"
+            )
 
 
 def check_some_model_responds(
@@ -189,9 +212,8 @@ class Routed:
     @classmethod
     def read(cls, search: BaseEstimator, scoring: Scoring, params: Params) -> "Routed":
         """Ask the search itself, since the rules differ between releases of scikit-learn."""
-        rest = params if is_routing() else {k: v for k, v in params.items() if k != "time"}
         with quietly():  # it will warn when it runs
-            routed = routed_by_search(search, rest)
+            routed = routed_by_search(search, params)
         split = {"groups": None, **routed.splitter.split}
         groups = flattened(params.get("groups") if split["groups"] is None else split["groups"])
         if is_routing():
@@ -213,7 +235,7 @@ class Routed:
         metadata = Metadata(
             groups=groups, sample_weight=weights, fit=dict(routed.estimator.fit), split=split
         )
-        return cls(metadata, params.get("time"), copy.deepcopy(given), rest)
+        return cls(metadata, params.get("time"), copy.deepcopy(given), params)
 
 
 def _takes_weights(search: BaseEstimator, scoring: Scoring) -> bool:
@@ -299,11 +321,14 @@ def _read_measures(
     # Only a scorer's own routing says what its metadata mean; a model's score is not called.
     metadata = {} if scoring.given is None else routed.score
     name = scoring.key or (spec if isinstance(spec, str) else "score")
+    asked: Asked | AskedScorer = AskedScorer(name, spec, metadata=metadata)
+    if scoring.given is None and usual_score(y):  # a survival model's own score
+        [asked] = read_scoring(usual_score(y))
     by_scorer = partial(
         read,
         kind=kind,
         offered=shared_responses(models, ScorerDefinition.of(scoring.scorer).methods),
-        scoring=[AskedScorer(name, spec, metadata=metadata)],
+        scoring=[asked],
     )
     if not is_auto:
         _check_scorer(by_scorer, scoring)

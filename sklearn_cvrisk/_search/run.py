@@ -43,6 +43,7 @@ from .arguments import (
     Routed,
     Scorer,
     Scoring,
+    check_shared_params,
     check_some_model_responds,
     configured,
     one_of_each_kind,
@@ -75,6 +76,7 @@ class SearchRun:
         models = list(self.kinds.values())
         for model in models:
             check_model(model)
+        check_shared_params(self.estimator, models, params)
         self.scoring = Scoring.read(self.estimator, search.scoring, refit)
         routed = Routed.read(search, self.scoring, params)
         request, self.score_offset = read_search(search, X, y, self.scoring, routed, models)

@@ -119,6 +119,7 @@ def search_report(
         confidence_level=confidence_level,
     )
     repeat._chosen, repeat._metric = chosen, search.refit
+    repeat._passes_groups = getattr(search, "_passes_groups", False)
     with quietly(CVRiskWarning):
         repeat.fit(X, y, **params)
         is_same, n_checks = _reproduces(search, repeat, X, y, params)

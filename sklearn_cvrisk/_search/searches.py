@@ -16,6 +16,8 @@ from sklearn.model_selection import (
 from sklearn.utils import check_random_state
 from sklearn.utils.metadata_routing import MetadataRequest, MetadataRouter, MethodMapping
 
+from .._engine.data import is_routing
+from .._engine.models import with_row_layout
 from .._records.context import announce
 from .._results.choices import SearchReport
 from .._support.checks import check_count
@@ -39,6 +41,8 @@ class _Reporting(Upgradable, ShowsRawScores):
     report_: SearchReport
     refit: object
     _run: SearchRun
+    # Without routing, scikit-learn's own searches keep the groups from the model.
+    _passes_groups = True
 
     def fit(self, X: Rows, y: Rows | None = None, **params: object) -> Self:
         """Run the search as scikit-learn does, and set `report_`.
@@ -100,6 +104,13 @@ class _Reporting(Upgradable, ShowsRawScores):
             own.fit.add_request(param=name, alias=True)
         mapping = MethodMapping().add(caller="fit", callee="fit")
         return super().get_metadata_routing().add(report=own, method_mapping=mapping)
+
+    def _for_model(self, routed: dict[str, object], given: Mapping[str, Any]) -> dict[str, object]:
+        if is_routing():
+            return routed
+        routed.pop("time", None)
+        groups = given.get("groups") if self._passes_groups else None
+        return with_row_layout(self.estimator, routed, groups=groups, time=given.get("time"))
 
     def _draw_candidates(self) -> list[Params]:
         """Return the candidates that this search will then run on."""

@@ -13,7 +13,8 @@ Bounds = tuple[float, float]
 
 # "score" ranks the rows: decision_function or predict_proba, whichever the model has.
 # "number" is a column that was given from elsewhere, before labels were derived from it.
-Response = Literal["predict", "predict_proba", "score", "decision_function", "number"]
+# "risk_score" is a survival model's prediction, negated if that is a time.
+Response = Literal["predict", "predict_proba", "score", "decision_function", "number", "risk_score"]
 Responses = dict[Response, Array]
 
 

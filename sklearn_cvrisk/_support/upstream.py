@@ -99,7 +99,7 @@ def scorers_inside(scorer: object) -> dict[str, Callable[..., float]]:
 
 
 class ShowsRawScores(BaseEstimator):
-    """A base for a search that needs its scorers' own return values."""
+    """A base for a search that needs its scorers' own return values, and a say in the routing."""
 
     def _receive_scores(self, fits: list[dict[str, object]]) -> None:
         """Take a record for each candidate and split, before they are turned into arrays."""
@@ -115,6 +115,20 @@ class ShowsRawScores(BaseEstimator):
     ) -> object:
         self._receive_scores(out)
         return super()._format_results(candidate_params, n_splits, out, *args, **kwargs)
+
+    def _for_model(self, routed: dict[str, object], given: Mapping[str, Any]) -> dict[str, object]:
+        """Return the model's fit parameters, given scikit-learn's choice among all of `fit`'s."""
+        raise NotImplementedError
+
+    def _get_routed_params_for_fit(self, params: Mapping[str, object]) -> Bunch:
+        routed = super()._get_routed_params_for_fit(params)
+        routed.estimator.fit = self._for_model(dict(routed.estimator.fit), params)
+        return routed
+
+
+def predicts_survival_time(model: BaseEstimator) -> bool:
+    """Return whether a model of scikit-survival predicts a time, where most predict a risk."""
+    return not getattr(model, "_predict_risk_score", True)
 
 
 def routed_by_search(search: BaseEstimator, params: Mapping[str, object]) -> Bunch:

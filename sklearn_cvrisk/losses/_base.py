@@ -31,7 +31,7 @@ class Traits:
 
     Attributes
     ----------
-    needs : {"numbers", "labels", "classes", "binary"} or None
+    needs : {"numbers", "labels", "classes", "binary", "survival"} or None
         What y must hold. "classes" and "binary" need one output; "labels" may have
         several. None takes anything.
     is_row_mean : bool
@@ -56,9 +56,11 @@ class Traits:
         Whether it scores how the rows are ranked, as AUC does, and so counts no rows.
     is_maximum : bool
         Whether it is the worst row's loss, which new rows can exceed by any amount.
+    is_of_queries : bool
+        Whether every row of a group holds that group's loss, and each group counts once.
     """
 
-    needs: Literal["numbers", "labels", "classes", "binary"] | None = None
+    needs: Literal["numbers", "labels", "classes", "binary", "survival"] | None = None
     is_row_mean: bool = True
     is_error_rate: bool = False
     is_proportion: bool = False
@@ -69,6 +71,7 @@ class Traits:
     is_ratio: bool = False
     is_of_ranks: bool = False
     is_maximum: bool = False
+    is_of_queries: bool = False
 
 
 class Loss(Upgradable, ABC):
@@ -131,8 +134,8 @@ class Loss(Upgradable, ABC):
             raise ValueError(
                 f"y has the fields {', '.join(targets.y.dtype.names)}, as a survival target does, "
                 f"and {self.name} can't score that. Pass "
-                "scoring=sklearn.metrics.make_scorer(function), where the function takes y_true "
-                "and y_pred, as a concordance index does."
+                'scoring="concordance", or sklearn.metrics.make_scorer(function), where the '
+                "function takes y_true and y_pred."
             )
         if needs == "numbers" and targets.y.dtype.kind not in "biuf":
             raise ValueError(
@@ -152,6 +155,10 @@ class Loss(Upgradable, ABC):
                 "f1_macro, f1_weighted, balanced_accuracy or roc_auc_ovr. If the rows of a "
                 "holdout lack a class, name both with classes=."
             )
+
+    def _response_for(self, targets: Targets) -> Response:
+        """Return what the loss needs of a model of these true values."""
+        return self.response
 
     def bounds_for(self, targets: Targets) -> Bounds:
         """Return the range of the risk for these true values.

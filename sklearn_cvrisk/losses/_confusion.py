@@ -216,6 +216,11 @@ class OneMinusPrecision(_Ratio):
         return predicted & ~true, predicted
 
 
+class OneMinusPPV(OneMinusPrecision):
+    name = "one_minus_ppv"
+    wording = replace(OneMinusPrecision.wording, key="ppv", words="positive predictive value")
+
+
 class OneMinusSpecificity(_Ratio):
     _counts = "negative"
     name = "one_minus_specificity"

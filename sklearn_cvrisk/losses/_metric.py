@@ -222,7 +222,7 @@ class Asked(NamedTuple):
             measure=measure,
             traits=traits,
             bounds=loss.bounds_for(targets),
-            response=loss.response,
+            response=loss._response_for(targets),
             identity=identify(loss, targets),
             loss=loss,
             is_upside_down=self.is_upside_down,

@@ -72,6 +72,20 @@ class AbsoluteError(NumericLoss):
         return training.quantile(y, 0.5)
 
 
+class Bias(NumericLoss):
+    name = "bias"
+    bounds = (-math.inf, math.inf)
+    wording = Measure(
+        name,
+        "bias",
+        "The mean of prediction less truth; above 0, the predictions are too high.",
+        higher_is_better=None,
+    )
+
+    def _of(self, y_true: Floats, y_pred: Floats, held_out: HeldOut) -> Floats:
+        return y_pred - y_true
+
+
 class PercentageError(NumericLoss):
     """The absolute error as a fraction of the true value, as in scikit-learn: 0.1 is 10%."""
 

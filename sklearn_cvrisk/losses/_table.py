@@ -3,7 +3,7 @@
 from collections.abc import Callable, Iterable, Mapping
 
 from .._support.checks import resolve, unknown_name
-from . import _confusion, _labels, _probabilities, _ranking, _regression
+from . import _confusion, _labels, _probabilities, _queries, _ranking, _regression, _survival
 from ._base import FunctionLoss, Loss
 from ._regression import OneMinusR2, RootMeanSquaredError
 
@@ -21,10 +21,12 @@ _BUILT_IN: tuple[Callable[[], Loss], ...] = (
     _regression.PercentageError,
     _regression.Pinball,
     _regression.PoissonDeviance,
+    _regression.Bias,
     RootMeanSquaredError,
     OneMinusR2,
     _labels.OneMinusAccuracy,
     _confusion.OneMinusPrecision,
+    _confusion.OneMinusPPV,
     _confusion.OneMinusRecall,
     _confusion.OneMinusSensitivity,
     _confusion.OneMinusSpecificity,
@@ -38,6 +40,9 @@ _BUILT_IN: tuple[Callable[[], Loss], ...] = (
     _ranking.OneMinusAUC,
     _ranking.OneMinusOneVsRestAUC,
     _ranking.OneMinusAveragePrecision,
+    _queries.NDCG,
+    _queries.MeanAveragePrecision,
+    _survival.OneMinusConcordance,
     _probabilities.CalibrationSlope,
     _probabilities.CalibrationIntercept,
 )

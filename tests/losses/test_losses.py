@@ -66,10 +66,12 @@ PEERS = {
     "absolute_percentage_error": ("numbers", sk.mean_absolute_percentage_error),
     "pinball": ("numbers", sk.mean_pinball_loss),
     "poisson_deviance": ("numbers", sk.mean_poisson_deviance),
+    "bias": ("numbers", lambda y, p, sample_weight: np.average(p - y, weights=sample_weight)),
     "rmse": ("numbers", sk.root_mean_squared_error),
     "r2": ("numbers", sk.r2_score),
     "accuracy": ("three labels", sk.accuracy_score),
     "precision": ("two labels", sk.precision_score),
+    "ppv": ("two labels", sk.precision_score),
     "recall": ("two labels", sk.recall_score),
     "sensitivity": ("two labels", sk.recall_score),
     "specificity": ("two labels", partial(sk.recall_score, pos_label=0)),
@@ -92,9 +94,18 @@ PEERS = {
 CALIBRATION = ("calibration_slope", "calibration_intercept")
 NO_DIRECTION = (*CALIBRATION, "selection_rate")
 SCORES_OF_CLASSES = [
-    key for key, loss in SCORES.items() if LOSSES[loss]().traits.needs != "numbers"
+    key
+    for key, loss in SCORES.items()
+    if LOSSES[loss]().traits.needs not in ("numbers", "survival")
 ]
-every_loss = pytest.mark.parametrize("loss", LOSSES)
+# These need queries or survival times, and have test files of their own.
+ELSEWHERE = ("one_minus_ndcg", "one_minus_mean_average_precision", "one_minus_concordance")
+every_loss = pytest.mark.parametrize("loss", [name for name in LOSSES if name not in ELSEWHERE])
+
+
+def risk_beside(loss):
+    """A measure with no better direction can't be the risk."""
+    return {"bias": "squared_error"}.get(loss, "zero_one" if loss in NO_DIRECTION else loss)
 
 
 def assert_undefined(name, y, y_pred, loss, reason):
@@ -108,7 +119,7 @@ def assert_undefined(name, y, y_pred, loss, reason):
 def test_value_follows_scikit_learn(loss, weights):
     name = loss.removeprefix("one_minus_")
     kind, peer = PEERS[name]
-    risk = "zero_one" if loss in NO_DIRECTION else loss
+    risk = risk_beside(loss)
     result = holdout_risk(*DATA[kind], loss=risk, metrics=[name], sample_weight=weights)
     expected, found = peer(*DATA[kind], sample_weight=weights), result.metrics[name]
     assert found.value == pytest.approx(expected)
@@ -121,7 +132,7 @@ def test_value_follows_scikit_learn(loss, weights):
 def test_influence_equals_finite_differences(loss):
     kind, peer = PEERS[loss.removeprefix("one_minus_")]
     sign, shares, step = -1 if loss.startswith("one_minus_") else 1, WEIGHTS / WEIGHTS.sum(), 1e-6
-    risk = "zero_one" if loss in NO_DIRECTION else loss
+    risk = risk_beside(loss)
     result = holdout_risk(*DATA[kind], loss=risk, metrics={"it": loss}, sample_weight=WEIGHTS)
     for row in range(0, N, 6):
         up, down = (
@@ -132,7 +143,7 @@ def test_influence_equals_finite_differences(loss):
         assert influence == pytest.approx(sign * (up - down) / (2 * step), abs=1e-6)
 
 
-@every_loss
+@pytest.mark.parametrize("loss", LOSSES)
 def test_clones_and_pickles(loss):
     built = LOSSES[loss]()
     assert pickle.loads(pickle.dumps(clone(built))).name == built.name
@@ -186,6 +197,15 @@ def test_calibration_has_the_sandwich_standard_error():
     for found, peer in zip(result.metrics.values(), (slope, level), strict=True):
         assert found.standard_error == pytest.approx(peer.bse[-1] * np.sqrt(N / (N - 1)))
         assert found.measure.higher_is_better is None and found.baseline is None
+
+
+def test_bias_has_no_direction_and_no_baseline():
+    X, y = regression()
+    found = cross_val_interval(Ridge(), X, y, scoring=["r2", "bias"]).metrics["bias"]
+    assert found.measure.higher_is_better is None and found.baseline is None
+    assert found.interval.low < 0 < found.interval.high
+    with pytest.raises(ValueError, match="no better direction"):
+        cross_val_interval(Ridge(), X, y, scoring="bias")
 
 
 def test_calibration_where_it_is_hard():
@@ -277,10 +297,10 @@ def test_a_class_that_is_never_tested_does_not_widen_the_interval(loss):
     assert tuple(with_it.risk_interval) == pytest.approx(tuple(without.risk_interval))
 
 
-def test_a_survival_target_asks_for_a_scorer():
+def test_a_loss_of_numbers_refuses_a_survival_target():
     y = np.rec.fromarrays([TWO == 1, AMOUNT], names="event,time")
     with pytest.raises(ValueError, match=r"fields event, time.*make_scorer"):
-        CVRiskEstimator(Ridge()).fit(AMOUNT[:, None], y)
+        CVRiskEstimator(Ridge(), loss="squared_error").fit(AMOUNT[:, None], y)
 
 
 def test_a_users_loss_gets_integers_that_do_not_wrap_round():

@@ -1,0 +1,65 @@
+"""ForwardSplit is TimeSeriesSplit of the stamps."""
+
+import numpy as np
+import pandas as pd
+import pytest
+import sklearn
+from sklearn.linear_model import Ridge
+from sklearn.model_selection import GridSearchCV, TimeSeriesSplit, cross_val_score
+
+from sklearn_cvrisk import CVRiskEstimator, ForwardSplit, RiskGridSearchCV, cross_val_interval
+
+RNG = np.random.default_rng(0)
+MONTH = RNG.permutation(np.repeat(np.arange(24), RNG.integers(3, 9, 24)))
+DATES = pd.date_range("2022-01-01", periods=24, freq="MS")[MONTH]
+SHOP = RNG.integers(8, size=len(MONTH))
+X = RNG.standard_normal((len(MONTH), 2))
+Y = X.sum(axis=1) + RNG.standard_normal(len(MONTH))
+CV = ForwardSplit(4, test_size=3, gap=2, max_train_size=6)
+
+
+@pytest.mark.parametrize("options", [{}, {"gap": 2}, {"test_size": 2, "max_train_size": 5}])
+def test_the_splits_are_those_of_the_stamps(options):
+    ours = ForwardSplit(4, **options).split(X, groups=DATES)
+    for found, expected in zip(ours, TimeSeriesSplit(4, **options).split(range(24)), strict=True):
+        for rows, months in zip(found, expected, strict=True):
+            assert sorted(rows) == np.flatnonzero(np.isin(MONTH, months)).tolist()
+            assert (np.diff(MONTH[rows]) >= 0).all()
+
+
+@pytest.mark.parametrize("routing", [False, True])
+def test_it_reads_time_here_and_groups_in_scikit_learn(routing):
+    layout, grid = {"time": DATES, "groups": SHOP}, {"alpha": [1.0]}
+    stamps = {"params": {"groups": DATES}} if routing else {"groups": DATES}
+    with sklearn.config_context(enable_metadata_routing=routing):
+        expected = cross_val_score(Ridge(), X, Y, cv=CV, **stamps)
+        result = cross_val_interval(Ridge(), X, Y, cv=CV, **layout)
+        wrapper = CVRiskEstimator(Ridge(), cv=CV, scoring="r2").fit(X, Y, **layout)
+        search = RiskGridSearchCV(Ridge(), grid, cv=CV).fit(X, Y, **layout)
+    assert result.folds["test_score"] == pytest.approx(expected)
+    assert search.best_score_ == pytest.approx(expected.mean())
+    assert wrapper.result_.value == result.value and result.context.is_backtest
+
+
+def test_a_stock_search_inside_gets_the_stamps():
+    search = GridSearchCV(Ridge(), {"alpha": [1, 9]}, cv=ForwardSplit(2))
+    inner = CVRiskEstimator(search, cv=CV).fit(X, Y, time=DATES, groups=SHOP).estimator_
+    assert inner.best_score_ == pytest.approx(search.fit(X, Y, groups=DATES).best_score_)
+
+
+@pytest.mark.parametrize("options", [{"gap": 30}, {"test_size": 5}, {"n_splits": 24}])
+def test_a_horizon_longer_than_the_data(options):
+    with pytest.raises(ValueError, match=r"longer than the data.*there are 24"):
+        cross_val_interval(Ridge(), X, Y, cv=ForwardSplit(**options), time=DATES)
+
+
+def test_groups_are_not_taken_for_time():
+    with pytest.raises(ValueError, match="Pass them as time="):
+        cross_val_interval(Ridge(), X, Y, cv=ForwardSplit(), groups=SHOP)
+
+
+@pytest.mark.parametrize("name", ["n_splits", "test_size", "gap", "max_train_size"])
+@pytest.mark.parametrize("value", [-1, 1.5])
+def test_bad_counts(name, value):
+    with pytest.raises((TypeError, ValueError), match=f"{name} must be"):
+        list(ForwardSplit(**{name: value}).split(X, groups=DATES))
