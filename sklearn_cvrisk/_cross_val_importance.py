@@ -12,7 +12,13 @@ from sklearn.utils import get_tags
 from sklearn.utils.parallel import delayed
 
 from ._cross_val_interval import folds_of, read_call, read_details
-from ._cross_validation import CrossValidation, cross_validate_risk
+from ._cross_validation import (
+    CrossValidation,
+    Experiment,
+    check_before_splitting,
+    run_experiment,
+    set_up,
+)
 from ._data.features import Features
 from ._data.predictions import Predictions
 from ._engine.data import Data
@@ -31,6 +37,7 @@ from ._estimation.shuffled_losses import (
     related_columns,
     shown_useful,
 )
+from ._estimation.validity import NotFinite
 from ._reading.accessors import record_of
 from ._records.context import announce
 from ._records.estimate import Estimate
@@ -39,7 +46,7 @@ from ._support.checks import MAX_FITS, check_count, unknown_name
 from ._support.types import CV, Estimator, Ints, RandomState, Responses, Rows
 from ._support.workers import Workers
 from .intervals._base import IntervalMethod
-from .losses._base import Loss
+from .losses._base import Loss, Undefined
 from .losses._table import Measures
 from .widenings._base import Widening
 
@@ -189,14 +196,19 @@ def cross_val_importance(
     if method == "permutation":  # every fit predicts again, for each shuffle
         details = replace(request.details, models=True)
         request = replace(request, details=details, extra_details=Details(models=True))
-    found = cross_validate_risk(request)
+    assert request.settings.widening is not None
+    widenings = [request.settings.widening]
+    check_before_splitting(request, widenings)
+    experiment = set_up(request)
+    donors = _find_donors(experiment, sets) if method == "permutation" else {}
+    found = run_experiment(experiment, widenings)
     folds = folds_of(found, scoring, with_indices=return_indices)
     if folds is not None and not return_estimator:
         folds.pop("estimator", None)
     result = replace(found.results[0], folds=folds)
     _check_cost(method, len(sets) * n_repeats, result.n_fits)
 
-    estimates, p_values = _test_features(found, sets, method, n_repeats)
+    estimates, p_values = _test_features(found, sets, donors, n_repeats)
     announce(result.diagnostics)
     return Importance(
         name=next(iter(estimates.values())).name,
@@ -234,25 +246,36 @@ def _check_cost(method: Method, n_shuffles: int, n_splits: int) -> None:
         )
 
 
+def _find_donors(experiment: Experiment, sets: dict[Hashable, Ints]) -> dict[Hashable, Donors]:
+    """Return whose values the rows take in each feature's shuffles. It needs no fit."""
+    request, cv, targets = experiment.request, experiment.request.cv, experiment.request.targets
+    is_random = cv is None or isinstance(cv, Integral) or getattr(cv, "shuffle", None) is True
+    usual = Donors.of(
+        request.metrics[0],
+        experiment.empty_predictions(),
+        request.settings,
+        experiment.seed,
+        has_random_folds=is_random,
+    )
+    table = Features(experiment.data.X)
+    owners = np.arange(len(targets)) if targets.groups is None else targets.groups
+    return {name: usual.for_feature(name, table, sets[name], owners) for name in sets}
+
+
 def _test_features(
-    found: CrossValidation, sets: dict[Hashable, Ints], method: Method, n_repeats: int
+    found: CrossValidation,
+    sets: dict[Hashable, Ints],
+    donors: dict[Hashable, Donors],
+    n_repeats: int,
 ) -> tuple[dict[Hashable, Estimate], dict[Hashable, float]]:
-    """Return each feature's estimate and p-value."""
+    """Return each feature's estimate and p-value; without `donors`, by refits."""
     experiment, (record, settings) = found.experiment, record_of(found.results[0])
     metric, targets = experiment.request.metrics[0], experiment.request.targets
-    cv, workers = experiment.request.cv, experiment.request.workers
+    workers = experiment.request.workers
     detail = found.results[0].widening
-    donors: dict[Hashable, Donors] = {}
     # Refits are shared out one by one, since there may be only a feature or two.
     over_features, within_feature = replace(workers, n_jobs=1), replace(workers, verbose=0)
-    if method == "permutation":
-        is_random = cv is None or isinstance(cv, Integral) or getattr(cv, "shuffle", None) is True
-        usual = Donors.of(
-            metric, found.predictions, settings, experiment.seed, has_random_folds=is_random
-        )
-        table = Features(experiment.data.X)
-        owners = np.arange(len(targets)) if targets.groups is None else targets.groups
-        donors = {name: usual.for_feature(name, table, sets[name], owners) for name in sets}
+    if donors:
         over_features, within_feature = workers, Workers(1)
     used = [
         (replace(job, details=Details()), fits)
@@ -275,7 +298,9 @@ def _test_features(
         workers=within_feature,
     )
     tests = over_features.run(
-        (delayed(tester.test)(sets[name], donors.get(name)) for name in sets), len(sets), "feature"
+        (delayed(tester.test)(name, sets[name], donors.get(name)) for name in sets),
+        len(sets),
+        "feature",
     )
     # A rise in the loss is a fall in its score, so the figure needs no turning round.
     measure = replace(experiment.request.metrics[1].measure, offset=0.0, sign=1.0)
@@ -303,11 +328,19 @@ class _FeatureTest:
     seed: int
     workers: Workers
 
-    def test(self, columns: Ints, donors: Donors | None) -> tuple[Estimate, float]:
+    def test(self, name: Hashable, columns: Ints, donors: Donors | None) -> tuple[Estimate, float]:
         """Return the importance of some columns and its p-value; without `donors`, by refits."""
         shuffle = self._refitted if donors is None else partial(self._permuted, donors)
         rises = (shuffle(columns, step) for step in range(1, self.n_repeats + 1))
-        return estimate_and_test(mean_of(rises), self.settings)
+        try:
+            rise = mean_of(rises)
+        except (Undefined, NotFinite) as error:
+            raise ValueError(
+                f"With the feature {name!r} shuffled, the {self.intact.metric.measure.words} has "
+                f"no value. {str(error).partition('. ')[0].rstrip('.')}. Use a measure that always "
+                "has one, such as f1, brier or absolute_error, or leave it out of features=."
+            ) from error
+        return estimate_and_test(rise, self.settings)
 
     def _permuted(self, source: Donors, columns: Ints, step: int) -> RowLosses:
         donors, credited = source.draw(step)

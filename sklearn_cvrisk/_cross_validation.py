@@ -262,9 +262,13 @@ def cross_validate_risk(request: Request, widenings: Sequence[Widening] = ()) ->
     """Estimate the risk, with the request's widening or with each of `widenings`."""
     assert request.settings.widening is not None
     widenings = widenings or [request.settings.widening]
-    _check_before_splitting(request, widenings)
-    experiment = set_up(request)
-    main = experiment.main
+    check_before_splitting(request, widenings)
+    return run_experiment(set_up(request), widenings)
+
+
+def run_experiment(experiment: Experiment, widenings: Sequence[Widening]) -> CrossValidation:
+    """Make the fits of an experiment, and one result for each widening."""
+    request, main = experiment.request, experiment.main
     if not main:
         for metric in request.metrics:
             check_out_of_bag(metric)
@@ -321,7 +325,7 @@ def cross_validate_risk(request: Request, widenings: Sequence[Widening] = ()) ->
     )
 
 
-def _check_before_splitting(request: Request, widenings: Sequence[Widening]) -> None:
+def check_before_splitting(request: Request, widenings: Sequence[Widening]) -> None:
     """Refuse a model that can't give what the metrics need, and too many fits."""
     check_methods(request.estimator, request.responses, request.targets.classes)
     if any(metric.needs_labels for metric in request.metrics):
@@ -345,6 +349,9 @@ def _context_after_fits(
         else count_features(experiment.data.X, refit),
         is_slow_forest=is_slow and why_not_out_of_bag(estimator, targets, None) is None,
     )
+    if not experiment.main and targets.classes is not None:
+        # A row's own trees lean against its class, as the model of a fold of one row does.
+        context = replace(context, has_one_class_folds=True)
     return with_own_threshold(context, estimator, refit, targets)
 
 

@@ -6,7 +6,7 @@ import numpy as np
 
 from ._data.columns import as_array, as_codes, as_complete, check_aligned, index_digests
 from ._data.predictions import Predictions
-from ._data.splits import Layout, partition, whole_layout, why_not_periods
+from ._data.splits import Layout, are_forward_windows, partition, whole_layout, why_not_periods
 from ._data.targets import Targets, read_targets
 from ._diagnostics.before_fits import check_classes_trained
 from ._diagnostics.related_rows import is_in_order
@@ -119,7 +119,7 @@ def out_of_fold_risk(
     loss: MeasureLike | None = None,
     scoring: Measures | None = None,
     folds: Rows | None = None,
-    widening: float | str | Widening = 1.5,
+    widening: float | str | Widening = "auto",
     interval: str | IntervalMethod = "auto",
     confidence_level: float = 0.95,
     metrics: Measures | None = (),
@@ -144,9 +144,11 @@ def out_of_fold_risk(
     scoring : str, scorer, or a list or dict of them, optional
         As for `cross_val_interval`, in place of `loss` and `metrics`.
     folds : array-like of shape (n_samples,), optional
-        The label of each row's fold. AUC needs it, and the baseline uses it.
-    widening : float or Widening, default=1.5
-        A widening that needs no extra fit.
+        The label of each row's fold. AUC needs it, and the baseline uses it. With `time`, the
+        folds are periods, or windows that move forward and may overlap.
+    widening : "auto", float or Widening, default="auto"
+        A widening that needs no extra fit. ``"auto"`` is 1.5 times a holdout's interval, which
+        allows for skew; with `time` it is a backtest's interval. A number is that factor alone.
     interval : str or IntervalMethod, default="auto"
         As for `CVRiskEstimator`.
     confidence_level : float, default=0.95
@@ -179,8 +181,6 @@ def out_of_fold_risk(
     >>> [round(end, 2) for end in result.metrics["accuracy"].widened_interval]
     [0.81, 0.88]
     """
-    if time is not None and widening == 1.5:
-        widening = "auto"  # the backtest's factor, whose interval also heeds the periods
     result = _assess(
         y_true,
         y_pred,
@@ -356,11 +356,8 @@ def _assess(
     if folds is not None:
         main = [partition(*_read_folds(folds, targets))]
         layout = Layout(rows=slice(None), folds=main[0].blocks[0], shape=(1, len(main[0]), 1))
-        if targets.time is not None and why_not_periods(layout, False, targets.time):
-            raise ValueError(
-                "By time, the folds are not consecutive periods, so rows were predicted with the "
-                "help of later ones. Predict each period from earlier rows only, or leave out time."
-            )
+        if targets.time is not None:
+            _check_folds_in_time(layout, targets.time)
     elif widening is not None:
         check_folds_known(measured)
     empty = empty_predictions(targets, measured, {"main": layout}, main, groups)
@@ -398,3 +395,14 @@ def _read_folds(folds: Rows, targets: Targets) -> tuple[Ints, int]:
             test, label = codes == codes[row], np.asarray(folds).ravel()[row]
             check_groups_whole(groups, ~test, test, f"In folds, the split that tests fold {label}")
     return codes, int(codes.max()) + 1
+
+
+def _check_folds_in_time(layout: Layout, time: Ints) -> None:
+    """Refuse folds that no backtest would have."""
+    are_periods = why_not_periods(layout, is_backtest=True, time=time) is None
+    if not (are_periods or are_forward_windows(np.asarray(layout.folds), time)):
+        raise ValueError(
+            "By time, the folds are not consecutive periods, nor windows that move forward, as if "
+            "rows were predicted with the help of later ones. Predict each period from earlier "
+            "rows only, and pass the period as folds; or leave out time."
+        )

@@ -103,3 +103,16 @@ def test_weights_and_their_scale():
 def test_predictions_that_would_give_a_wrong_number(y_pred, settings, message):
     with pytest.raises((ValueError, TypeError), match=message):
         out_of_fold_risk(Y, y_pred, **settings)
+
+
+@pytest.mark.filterwarnings("ignore::sklearn_cvrisk.CVRiskWarning")
+def test_out_of_fold_predictions_get_a_holdouts_skewed_arms_widened_by_a_half():
+    y = np.random.default_rng(0).lognormal(size=200)
+    tested, given = (f(y, 0 * y, loss="squared_error") for f in (holdout_risk, out_of_fold_risk))
+    assert tested.widened_interval.high > tested.risk_interval.high
+    expected = tested.risk + 1.5 * (tested.widened_interval.high - tested.risk)
+    assert given.widened_interval.high == pytest.approx(expected)
+    assert "allows for skew" in given.widening.note
+    fixed = out_of_fold_risk(y, 0 * y, loss="squared_error", widening=1.5)
+    expected = tested.risk + 1.5 * (tested.risk_interval.high - tested.risk)
+    assert fixed.widened_interval.high == pytest.approx(expected)

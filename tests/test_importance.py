@@ -3,6 +3,7 @@
 import copy
 import json
 import pickle
+from functools import partial
 
 import numpy as np
 import pandas as pd
@@ -12,7 +13,7 @@ from scipy import sparse
 from sklearn.base import BaseEstimator, RegressorMixin
 from sklearn.compose import make_column_transformer
 from sklearn.inspection import permutation_importance
-from sklearn.linear_model import LinearRegression, LogisticRegression, Ridge
+from sklearn.linear_model import LinearRegression, LogisticRegression, Ridge, RidgeClassifier
 from sklearn.metrics import make_scorer
 from sklearn.model_selection import LeaveOneOut, RepeatedKFold, ShuffleSplit
 from sklearn.neighbors import KNeighborsRegressor
@@ -23,6 +24,7 @@ from sklearn.svm import SVR
 from sklearn_cvrisk import cross_val_importance, cross_val_interval
 from sklearn_cvrisk._estimation.shuffled_losses import shown_useful
 from sklearn_cvrisk.plots._forests import ImportanceDisplay
+from tests.data import NeverFittedClassifier
 
 MSE = "neg_mean_squared_error"
 METHODS = ["permutation", "refit"]
@@ -449,3 +451,34 @@ def test_an_identifier_that_would_come_from_training_rows_is_refused():
     cv = ShuffleSplit(3, test_size=0.5, random_state=0)
     with pytest.raises(ValueError, match="'id' has text that few rows share"):
         cross_val_importance(*with_identifier(str), cv=cv)
+
+
+@pytest.mark.parametrize(
+    "options",
+    [
+        {"cv": RepeatedKFold(n_splits=3, n_repeats=2, random_state=0), "scoring": "accuracy"},
+        {"cv": 3, "scoring": "recall_macro"},
+    ],
+    ids=["repeats", "a resampled scorer"],
+)
+def test_the_refusal_of_text_comes_first_and_its_remedies_work(options):
+    model, X, y = with_identifier(str)
+    model, y = make_pipeline(model[0], RidgeClassifier()), y > np.median(y)
+    with pytest.raises(ValueError, match="'id' has text"):
+        cross_val_importance(NeverFittedClassifier(), X, y, **options)
+    for remedy in (
+        {"method": "refit"},
+        {"cv": 3, "scoring": "balanced_accuracy"},
+        {"features": ["x"]},
+    ):
+        found = cross_val_importance(model, X, y, n_repeats=1, **options | remedy)
+        assert found["x"].value > 0
+
+
+def test_a_measure_that_a_shuffle_leaves_undefined_names_the_feature():
+    X = pd.DataFrame(np.random.default_rng(0).standard_normal((200, 2)), columns=["dose", "age"])
+    call = partial(cross_val_importance, RidgeClassifier(), X, X["dose"] > 1, method="refit", cv=3)
+    with pytest.raises(ValueError, match=r"'dose' shuffled, the precision has no value.*f1"):
+        call(scoring="precision")
+    assert call(scoring="f1").important == ["dose"]
+    assert list(call(scoring="precision", features=["age"])) == ["age"]

@@ -50,7 +50,6 @@ def true_values(model, X, y):
     return {
         "zero_one": np.mean(chances.argmax(axis=1) != y),
         "brier": metrics.brier_score_loss(y, chances[:, 1]),
-        "roc_auc": metrics.roc_auc_score(y, chances[:, 1]),
     }
 
 
@@ -62,7 +61,7 @@ def draw(forest, population, n, n_draws, seed):
         model = forest(random_state=int(rng.integers(2**31)))
         names = ["squared_error", "absolute_error"]
         if is_classifier(model):
-            names = ["zero_one", "brier", "roc_auc"]
+            names = ["zero_one", "brier"]
         wrapper = CVRiskEstimator(model, cv="oob", loss=names[0], metrics=names)
         result = wrapper.fit(table.X[rows], table.y[rows]).result_
         for name, truth in true_values(wrapper.estimator_, table.X[rest], table.y[rest]).items():

@@ -424,15 +424,27 @@ def why_not_periods(layout: Layout, is_backtest: bool, time: Ints | None = None)
     """Return why the folds are not consecutive stretches of time, or without it of the rows."""
     if layout.folds is None:
         return "this result has no folds to serve as periods"
-    if layout.repeats is not None and is_backtest:
-        return "the test periods overlap, so they would look more alike than they are"
     folds = folds_in_time(layout, time)[1]
     n_runs = np.count_nonzero(folds[1:] != folds[:-1]) + 1
     if layout.repeats is not None or n_runs > layout.n_folds:
+        if is_backtest:
+            return "the test periods overlap, so they would look more alike than they are"
         return "the folds are shuffled or interleaved, so they are not periods"
     if n_runs == len(folds) and not is_backtest and time is None:
         return "each fold is one row, predicted from later rows too, as if they were shuffled"
     return None
+
+
+def are_forward_windows(folds: Ints, time: Ints) -> bool:
+    """Return whether folds that overlap in time move forward, as those of a rolling origin do."""
+    windows = sorted((np.unique(time[rows]) for rows in positions_by(folds)), key=np.min)
+    starts, ends = np.array([(stamps[0], stamps[-1]) for stamps in windows]).T
+    # The last few windows may all be cut short by the end of the data.
+    if (np.diff(starts) == 0).any() or (np.diff(ends) < 0).any() or ends[0] == ends[-1]:
+        return False
+    # Folds that are dealt in turn move forward too, but each skips stamps and spans them all.
+    skips_stamps = any(len(stamps) <= np.ptp(stamps) for stamps in windows)
+    return not skips_stamps or bool(ends[0] < starts[-1])
 
 
 def positions_by(numbers: Ints) -> list[Ints]:

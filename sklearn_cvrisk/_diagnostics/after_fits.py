@@ -26,6 +26,10 @@ _ROWS_PER_FEATURE = 5
 # Squared errors with normal noise have a skewness of 2.8, and their mean one of 2.8 / sqrt(n).
 _LOSS_SKEWNESS = 4.0
 _MEAN_SKEWNESS = 0.22
+# The interval allows for the skew of a short tail, such as counts have. So the tail must also be
+# long, by Hill's index, or else the mean's skewness, which can't pass 1, must be extreme.
+_TAIL_INDEX = 0.7
+_EXTREME_SKEWNESS = 0.7
 
 # Fits are unstable if their folds differ by more than their rows would with this probability.
 _CHANCE = 1e-4
@@ -57,7 +61,7 @@ def diagnose(record: Record, settings: Settings, risk: Estimate) -> list[Diagnos
     found.append(_shifted_class_shares(record.whole or record, settings))
     everything = [(each.sample, each.metric) for each in record.scored]
     if not record.is_exact_fit:  # the tail of rounding errors means nothing
-        remedy = _remedy_for_heavy_tail(settings, risk)
+        remedy = _remedy_for_heavy_tail(record, settings, risk)
         tails = ((metric, _heavy_tail(each, metric, remedy)) for each, metric in everything)
         found += by_code(tails)
     found += by_code((metric, _zero_variance(each, metric, record)) for each, metric in everything)
@@ -157,10 +161,13 @@ def _shifted_class_shares(record: Record, settings: Settings) -> Diagnostic | No
     unit, splitter = "row", "StratifiedKFold"
     if record.loss.groups is not None:
         unit, splitter = "group", "StratifiedGroupKFold"
+    design = "Many folds hold one class only"
+    if record.context.route == "out_of_bag":
+        design = "Each row is tested by the trees that lack it"
     return Diagnostic(
         code="class_shares",
-        cause=f"Many folds hold one class only, and leaving a {unit} out tips the class shares "
-        "against it. A model that leans on those shares then seems worse than it is, often worse "
+        cause=f"{design}, and leaving a {unit} out tips the class shares against it. "
+        "A model that leans on those shares then seems worse than it is, often worse "
         "than chance. Where it is worse than a constant, the interval reaches that one's risk.",
         remedy=f"Cross-validate with folds that each hold every class, as {splitter}'s do.",
         numbers={"n_folds": record.loss.layouts["main"].n_folds},
@@ -209,6 +216,8 @@ def _heavy_tail(sample: LossSample, metric: Metric, remedy: str) -> Diagnostic |
     skewness = abs(sample.skewness)
     if skewness < max(_MEAN_SKEWNESS, _LOSS_SKEWNESS / math.sqrt(sample.n_units)):
         return None
+    if skewness < _EXTREME_SKEWNESS and _tail_index(sample) < _TAIL_INDEX:
+        return None
     squares = sample.deviations() ** 2
     count = math.ceil(len(squares) / 100)  # the largest 1%
     share = float(np.partition(squares, -count)[-count:].sum() / squares.sum())
@@ -221,6 +230,18 @@ def _heavy_tail(sample: LossSample, metric: Metric, remedy: str) -> Diagnostic |
         remedy=remedy,
         numbers={"n_largest": count, "variance_share": share, "skewness_of_mean": skewness},
     )
+
+
+def _tail_index(sample: LossSample) -> float:
+    """Return Hill's (1975) estimate from the √n units that lie farthest from the median.
+
+    A Pareto tail whose index is over 0.5 has no variance, and one over 1 has no mean.
+    """
+    deviations = sample.deviations()
+    sizes = np.abs(deviations - np.median(deviations))
+    k = math.isqrt(len(sizes))
+    threshold, *largest = np.partition(sizes, -k - 1)[-k - 1 :]
+    return float(np.mean(np.log(np.array(largest) / threshold))) if threshold else math.inf
 
 
 def _zero_variance(sample: LossSample, metric: Metric, record: Record) -> Diagnostic | None:
@@ -295,9 +316,10 @@ def _remedy_for_fixed_factor(record: Record, settings: Settings) -> str:
     return 'Fit with widening="auto".' if can_halve else _ROUGH
 
 
-def _remedy_for_heavy_tail(settings: Settings, risk: Estimate) -> str:
+def _remedy_for_heavy_tail(record: Record, settings: Settings, risk: Estimate) -> str:
     """Return what to do about a few large losses. Only a fixed factor ignores their skew."""
     is_fixed = risk.widening is not None and risk.widening.is_fixed
+    is_fixed &= not settings.stretches_skewed_arms(record.loss)
     can_skew = not settings.interval.is_for_time_order and not isinstance(settings.interval, Skew)
     skew = ' use interval="skew",' if can_skew and is_fixed else ""
     return f"Check those rows,{skew} or prefer a loss that grows more slowly with the error."
@@ -381,5 +403,10 @@ def _skipped_folds(losses: RowLosses) -> Diagnostic | None:
             "It says nothing of groups like those. To count their rows, put several groups in "
             "each fold, as an integer cv does, or use a measure of single rows, such as brier."
         )
+        if losses.time is not None:
+            remedy = (
+                "It says nothing of periods like those. To count their rows, use fewer and longer "
+                "periods, or a measure of single rows, such as brier."
+            )
     numbers: dict[str, float] = {"n_defined": n_kept, "n_folds": n_kept + len(names)}
     return Diagnostic(code="skipped_folds", cause=cause, remedy=remedy, numbers=numbers)

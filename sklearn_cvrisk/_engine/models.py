@@ -28,9 +28,11 @@ from .._data.columns import as_complete
 from .._data.forward import ForwardSplit
 from .._support.types import Array, Rows
 
-# These three are heuristics.
+# These four are heuristics.
 # The peak reaches as far as this ratio between the rows and the coefficients, either way.
 _REACH = 1.45
+# It reaches further among the rows that one-hot levels leave, of which a fold takes a larger share.
+_REACH_BESIDE_LEVELS = 2.1
 # A penalty is effective if it takes away this share of the degrees of freedom.
 _SHRINKAGE = 0.1
 # Beyond this many rows, no step is fitted and no matrix decomposed just to find out.
@@ -226,6 +228,13 @@ def is_saturated(
         count = n_features + has_intercept
         return bool(n_training_rows <= _REACH * count and count <= _REACH * n_rows)
 
+    def is_near_beside_levels(n_features: int, n_levels: int) -> bool:
+        # A level takes up one coefficient and one row, and leaves the other rows to the rest.
+        count, rows = n_features + has_intercept - n_levels, n_rows - n_levels
+        training_rows = rows * n_training_rows / n_rows
+        reach = _REACH_BESIDE_LEVELS
+        return bool(training_rows <= reach * count and 0 < count <= reach * rows)
+
     def may_be_near(width: int) -> bool:
         # Columns may repeat each other, so a wider table may still have a rank near its rows.
         return is_near(width) or n_rows < width <= 2 * n_rows
@@ -242,11 +251,14 @@ def is_saturated(
     if not may_be_near(width := _width(X)):
         return False
     if n_rows > _MOST_ROWS:
-        return not penalty and is_near(width)
+        return not penalty and is_near(width) and is_near_beside_levels(width, _count_levels(X))
     rank, effective_rank = _degrees_of_freedom(X, penalty, centre=has_intercept)
     fills_rows = rank + has_intercept >= n_rows
     is_hardly_penalised = effective_rank >= (1 - _SHRINKAGE) * rank
-    return is_hardly_penalised and is_near(width if fills_rows else rank)
+    n_features = width if fills_rows else rank
+    if not (is_hardly_penalised and is_near(n_features)):
+        return False
+    return is_near_beside_levels(n_features, _count_levels(X))
 
 
 def _unwrapped(model: BaseEstimator) -> BaseEstimator:
@@ -293,6 +305,27 @@ def _last_input(pipeline: Pipeline, fitted: Pipeline | None, X: Any, y: Rows | N
                 return None
         pipeline, fitted = pipeline.steps[-1][1], None if fitted is None else steps[-1][1]
     return X
+
+
+def _count_levels(X: Any) -> int:
+    """Return the number of columns that each mark a few rows of their own, as one-hot ones do.
+
+    They are orthogonal, so they can't bring on the peak, however many there are. Of two crossed
+    factors, which can, only about one is counted.
+    """
+    if sparse.issparse(X):
+        marks = sparse.csc_array(X != 0)
+    else:
+        X = np.asarray(X, dtype=float)
+        marks = sparse.csc_array(np.median(X, axis=0) != X)  # a scaler may have moved the zeros
+    n_rows, sizes = marks.shape[0], np.diff(marks.indptr)
+    is_taken, count = np.zeros(n_rows, dtype=bool), 0
+    for column in np.argsort(sizes, kind="stable"):
+        rows = marks.indices[marks.indptr[column] : marks.indptr[column + 1]]
+        if 0 < len(rows) < n_rows / 2 and not is_taken[rows].any():
+            is_taken[rows] = True
+            count += 1
+    return count
 
 
 def _degrees_of_freedom(X: Any, penalty: float, *, centre: bool) -> tuple[int, float]:

@@ -6,7 +6,7 @@ from dataclasses import replace
 import numpy as np
 
 from .._data.sample import LossSample, t_quantile
-from .._data.splits import FEWEST_PERIODS, row_means
+from .._data.splits import FEWEST_PERIODS, row_means, why_not_periods
 from .._records.estimate import Interval, Widened
 from .._support.types import Bounds, Ints
 from ..intervals._base import IntervalMethod
@@ -72,7 +72,7 @@ class Backtest(Widening):
         ends = [m + self.factor * (end - m) for end in ends]
         if stamps is not None:
             if sample.trials is None:  # a binomial interval is lopsided already
-                ends.append(_around_mean(sample, arm=max(ends) - m)[1])
+                ends.append(self._around_mean(sample, arm=max(ends) - m)[1])
             ends += self._t_interval_of_periods(sample, stamps, level)
 
         raw = replace(interval, low=min(ends), high=max(ends))
@@ -84,31 +84,30 @@ class Backtest(Widening):
         values = row_means(self.losses.by_role["main"], self.losses.layouts["main"].repeats)
         means = _totals(replace(sample, values=values), self._periods(stamps))
         arm = t_quantile(level, len(means.values) - 1) * means.standard_error
-        return _around_mean(sample, arm)
+        return self._around_mean(sample, arm)
+
+    def _around_mean(self, sample: LossSample, arm: float) -> Bounds:
+        """Return the mean give or take an arm; for a positive risk, on the log scale."""
+        m = sample.mean
+        if (floor := log_scale_floor(sample)) is not None:
+            return log_scale_ends(m, arm, floor)
+        if self.losses.metric.is_size_of_error and sample.can_only_gain and m > 0:
+            # A trial is no proof that it stops at 0, so the lower arm stays whole.
+            return m - arm, log_scale_ends(m, arm, 0.0)[1]
+        return m - arm, m + arm
 
     def _periods(self, stamps: Ints) -> Ints:
         """Return each tested row's period: its fold, unless those are too few, many or overlap."""
         layout, n_stamps = self.losses.layouts["main"], int(stamps.max()) + 1
         count = FEWEST_PERIODS
-        if layout.folds is not None and layout.repeats is None:
-            found, folds = np.unique(layout.folds, return_inverse=True)
+        if why_not_periods(layout, is_backtest=True, time=self.losses.time) is None:
+            found, folds = np.unique(np.asarray(layout.folds), return_inverse=True)
             if FEWEST_PERIODS <= len(found) <= _MOST_PERIODS:
                 return folds
             # Cut each fold into equal parts until there are enough, or merge them.
             parts_of_a_fold = math.ceil(FEWEST_PERIODS / len(found))
             count = min(len(found) * parts_of_a_fold, _MOST_PERIODS)
         return stamps * min(count, n_stamps) // n_stamps
-
-
-def _around_mean(sample: LossSample, arm: float) -> Bounds:
-    """Return the mean give or take an arm; for a positive risk, on the log scale."""
-    m = sample.mean
-    if (floor := log_scale_floor(sample)) is not None:
-        return log_scale_ends(m, arm, floor)
-    if math.isinf(sample.bounds[0]) and sample.can_only_gain and m > 0:
-        # A user's own error probably stops at 0. That is a guess, so the lower arm stays whole.
-        return m - arm, log_scale_ends(m, arm, 0.0)[1]
-    return m - arm, m + arm
 
 
 def _stamps(losses: RowLosses) -> Ints | None:

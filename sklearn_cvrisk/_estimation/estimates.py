@@ -51,6 +51,10 @@ class Settings:
             return Halves(), None
         return FixedFactor(), losses.fallback_reason or "No model was fitted on the halves."
 
+    def stretches_skewed_arms(self, losses: RowLosses) -> bool:
+        """Return whether "auto" puts its fixed factor on the interval that a holdout reports."""
+        return is_auto(self.widening) and losses.is_given and not self.in_time_order(losses)
+
     def opens_without_halves(self, losses: RowLosses) -> bool:
         """Return whether "auto" lacks the halves, and knows that no fixed factor would hold."""
         if not is_auto(self.widening) or losses.is_backtest or self.in_time_order(losses):
@@ -115,7 +119,7 @@ def _budget_of_rows(
     if settings.widening is None:
         budget = _add_test_set(budget, losses, method)
     else:
-        budget = _add_widening(budget, losses, settings, whole)
+        budget = _add_widening(budget, losses, settings, method, whole)
         if losses.constant_risk is not None:
             # The refit does not lean, and may be as good as a constant, give or take the noise.
             budget = replace(budget, pessimism=max(0.0, sample.mean - losses.constant_risk))
@@ -155,7 +159,11 @@ def _add_test_set(budget: ErrorBudget, losses: RowLosses, method: IntervalMethod
 
 
 def _add_widening(
-    budget: ErrorBudget, losses: RowLosses, settings: Settings, whole: Ends | None
+    budget: ErrorBudget,
+    losses: RowLosses,
+    settings: Settings,
+    method: IntervalMethod,
+    whole: Ends | None,
 ) -> ErrorBudget:
     """Add what cross-validation needs beyond a test set."""
     widening, note = settings.widening_for(losses)
@@ -178,6 +186,12 @@ def _add_widening(
         return add_unshared_halves(budget, a, b, shared)
     if type(widening) is Halves:  # a subclass may have a `widen` of its own
         return add_halves(budget, losses.half_fits, [each.half_fits for each in losses.operands])
+    if settings.stretches_skewed_arms(losses):
+        as_test_set = _add_test_set(budget, losses, method)
+        if as_test_set.f0 is not None:
+            answer = widening.widen(make_ends(as_test_set).widened, losses.evidence)
+            budget = replace(budget, note=f"{note} The interval also allows for skew.")
+            return budget.with_answer(widening.name, answer)
     return _add_answer(budget, widening, losses)
 
 

@@ -43,7 +43,7 @@ class Gaps:
             self.shared = estimates(replace(settings, confidence_level=level, interval=method))
         self.values = np.array([each.value for each in self.own])
         self.anticorrelation = np.maximum(
-            _anticorrelation(losses, [each.groups for each in losses]),
+            _anticorrelation(losses, [None if e.groups_recur else e.groups for e in losses]),
             _anticorrelation(losses, [each.time for each in losses]),
         )
 

@@ -9,7 +9,7 @@ from functools import cached_property
 import numpy as np
 
 from .._data.sample import LossSample
-from .._data.splits import Layout, has_same_folds, row_means
+from .._data.splits import FEWEST_PERIODS, Layout, has_same_folds, row_means
 from .._records.context import Diagnostic
 from .._support.types import Bounds, Floats, Ints
 from ..losses._metric import Metric
@@ -50,6 +50,8 @@ class RowLosses:
     time: Ints | None = None
     is_backtest: bool = False
     is_saturated: bool = False
+    # Whether the predictions were made elsewhere.
+    is_given: bool = False
     # Where each fold holds one class, so that its model leans to the others: the risk of the
     # best constant, which the refit may well match.
     constant_risk: float | None = None
@@ -209,11 +211,12 @@ class RowLosses:
         """One loss for each tested row."""
         main, traits = self.layouts["main"], self.metric.traits
         weights = None if self.weights is None else self.weights[main.tested]
+        # A scorer in time is resampled by stretches of time, which show nothing of groups.
+        ignores_groups = self.groups_recur or (self.time is not None and traits.is_resampled)
         sample = LossSample(
             values=self.values,
             weights=None if weights is None or weights.min() == weights.max() else weights,
-            # A scorer in time is resampled by stretches of time, which show nothing of groups.
-            groups=None if self.time is not None and traits.is_resampled else self._tested_groups(),
+            groups=None if ignores_groups else self._tested_groups(),
             bounds=self.bounds,
             trials=self.trials,
             is_error_rate=traits.is_error_rate and not (self.is_difference or self.runs),
@@ -222,6 +225,24 @@ class RowLosses:
             has_direction=self.metric.measure.higher_is_better is not None,
         )
         return sample if main.repeats is None else _one_value_a_row(sample, main.repeats)
+
+    @cached_property
+    def groups_recur(self) -> bool:
+        """Whether a backtest tests the same groups again, so that they are no sample of groups.
+
+        By a heuristic, they do if most tested rows are of groups that outlast a period.
+        """
+        if self.whole is not None:
+            return self.whole.groups_recur
+        if not self.is_backtest or self.groups is None or self.time is None:
+            return False
+        n_groups, tested = int(self.groups.max()) + 1, self.layouts["main"].tested
+        first, last = np.full(n_groups, self.time.max()), np.zeros(n_groups, self.time.dtype)
+        np.minimum.at(first, self.groups, self.time)
+        np.maximum.at(last, self.groups, self.time)
+        period = (int(np.ptp(self.time[tested])) + 1) / FEWEST_PERIODS
+        recurs = last - first >= period
+        return bool(recurs[self.groups[tested]].mean() > 0.5)
 
     def _tested_groups(self) -> Ints | None:
         tested = self.layouts["main"].tested

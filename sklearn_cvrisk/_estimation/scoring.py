@@ -17,7 +17,6 @@ from ..losses._base import Loss, row_values
 from ..losses._labels import CostMatrix, OneMinusAccuracy, ZeroOne
 from ..losses._metric import Metric, is_users_code, targets_for
 from ..losses._probabilities import Brier
-from ..losses._ranking import OneMinusAUC, OneMinusAUCOfProbabilities
 from ..losses._regression import AbsoluteError, OneMinusR2, RootMeanSquaredError, SquaredError
 from ..widenings._table import is_auto
 from .estimates import Settings
@@ -39,17 +38,24 @@ _NOT_KEPT = (
 # probability of 0, so that fails for the log loss; for others it has not been measured.
 _CORRECTABLE = (
     *(SquaredError, RootMeanSquaredError, OneMinusR2, AbsoluteError),
-    *(ZeroOne, OneMinusAccuracy, Brier, OneMinusAUC, OneMinusAUCOfProbabilities),
+    *(ZeroOne, OneMinusAccuracy, Brier),
 )
 
 
 def check_out_of_bag(metric: Metric) -> None:
     """Refuse a measure that can't be corrected for the few trees that predict each row."""
+    if metric.traits.is_of_ranks:
+        # The cause is that of pooling leave-one-out's scores, and more trees make it worse.
+        raise ValueError(
+            f"The {metric.measure.words} ranks rows against each other, and out of bag each row "
+            "has trees of its own, which lean against its class. That can't be corrected. "
+            "Use cv=10."
+        )
     if type(metric.loss) not in _CORRECTABLE:
         raise ValueError(
             "Out-of-bag rows are predicted by only some of the trees, and the "
             f"{metric.measure.words} can't be corrected for that. Use cv=10; or squared or "
-            "absolute error, R², accuracy, the Brier score or ROC AUC."
+            "absolute error, R², accuracy or the Brier score."
         )
 
 
@@ -115,6 +121,7 @@ def score_every_row(
         time=targets.time,
         is_backtest=predictions.is_backtest,
         is_saturated=predictions.is_saturated,
+        is_given=predictions.given is not None,
     )
     return losses, all_values
 

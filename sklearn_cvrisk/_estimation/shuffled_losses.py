@@ -127,7 +127,8 @@ class Donors:
             raise ValueError(
                 f"The feature {name!r} has text that few rows share, as an identifier does. With "
                 "these splits or this scorer a row would get a training row's text, which the "
-                'model may know by heart. Use method="refit", or leave it out of features=.'
+                'model may know by heart. Use method="refit"; or a number as cv, with a built-in '
+                "measure such as balanced_accuracy; or leave it out of features=."
             )
         return self
 

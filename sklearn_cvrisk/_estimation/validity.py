@@ -8,12 +8,13 @@ import numpy as np
 
 from .._data.columns import any_in_row, as_label, flattened
 from .._data.predictions import Predictions
-from .._data.splits import Layout
+from .._data.splits import Layout, folds_in_time
 from .._data.targets import Targets
 from .._support.checks import name_rows
 from .._support.types import Array, Bounds, Floats, Ints, Rows
 from ..losses._base import Undefined
 from ..losses._metric import Metric
+from ..losses._regression import NumericLoss
 
 # The most groups that a message names.
 _MOST_NAMED = 5
@@ -38,21 +39,23 @@ def check_classes_in_folds(
 def without_skipped_folds(
     metric: Metric, predictions: Predictions
 ) -> tuple[Predictions, list[str]]:
-    """Return the predictions with no weight on the sites that lack a class, and name those."""
+    """Return the predictions with no weight on sites or periods that lack a class, and those."""
     if metric.traits.within_folds and predictions.targets.classes is not None:
         predictions = _with_full_extra_folds(predictions)
     skipped = _folds_to_skip(metric, predictions)
     names = [predictions.fold_names.get(fold, f"fold {fold}") for fold in skipped]
+    if (time := predictions.targets.time) is not None:
+        names = [_name_of_period(fold, predictions.layouts["main"], time) for fold in skipped]
     return _without(skipped, predictions), names
 
 
 def _folds_to_skip(metric: Metric, predictions: Predictions) -> list[int]:
-    """Return the folds of groups that lack a class, provided that most folds remain."""
+    """Return the periods or folds of groups that lack a class, provided that most folds remain."""
     targets = predictions.targets
     if not metric.traits.within_folds or targets.classes is None or predictions.is_subgroup:
         return []
     layout = predictions.counted_layouts["main"]
-    if targets.groups is None or targets.time is not None or layout.repeats is not None:
+    if (targets.groups is None and targets.time is None) or layout.repeats is not None:
         return []
     counts = _class_counts(layout, targets)
     is_full = counts.all(axis=1)
@@ -105,6 +108,11 @@ def _name_of(fold: int, role: str, layout: Layout, groups: Rows | None) -> str:
     )
 
 
+def _name_of_period(fold: int, layout: Layout, time: Ints) -> str:
+    in_order = list(dict.fromkeys(folds_in_time(layout, time)[1].tolist()))
+    return f"period {in_order.index(fold) + 1} of the {len(in_order)} tested"
+
+
 def _check_every_class(
     name: str, role: str, layout: Layout, targets: Targets, groups: Rows | None
 ) -> None:
@@ -127,6 +135,9 @@ def _check_every_class(
     n_counted = len(targets) if targets.weights is None else np.count_nonzero(targets.weights)
     if role != "main":
         remedy = 'That fold is the widening\'s: use widening="auto".'
+    elif targets.time is not None:
+        where = _name_of_period(int(fold), layout, targets.time)
+        remedy = "Use fewer and longer periods, or a measure of single rows, such as brier."
     elif not isinstance(layout.rows, slice) and len(np.asarray(layout.tested)) < n_counted:
         remedy = "Use fewer and larger test sets, or a measure of single rows, such as brier."
     elif groups is not None:
@@ -181,6 +192,8 @@ def check_splits(
         raise ValueError("An interval needs at least two tested groups; got one.")
     skipped: dict[int, str] = {}
     for metric in metrics:
+        if isinstance(metric.loss, NumericLoss):
+            metric.loss._check_tested(targets.y, np.arange(len(targets))[tested])
         skipped |= check_classes_in_folds(metric, predictions, groups)
     return skipped
 

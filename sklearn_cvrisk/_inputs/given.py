@@ -15,6 +15,7 @@ from .._data.targets import Targets, event_and_time
 from .._estimation.validity import check_shapes
 from .._scorers.inspection import ScorerDefinition
 from .._scorers.scorer_loss import ScorerLoss
+from .._scorers.specs import labels_for_scores
 from .._support.checks import name_rows
 from .._support.quiet import quietly
 from .._support.types import Array, Ints, Response, Responses, Rows
@@ -30,6 +31,10 @@ _CLEARLY_BETTER = 2
 def with_given_numbers(metric: Metric, y_pred: Array, targets: Targets) -> Metric:
     """Let a loss of numbers read `y_pred` as it was given, though others get labels from it."""
     loss = metric.loss
+    if isinstance(loss, ScorerLoss):
+        definition = ScorerDefinition.of(loss.scorer)
+        if definition.takes_predictions_for_scores and holds_labels(y_pred, targets):
+            raise labels_for_scores(definition)
     if loss is None or is_for_classes(loss) or not targets.is_classification:
         return metric
     if y_pred.shape != targets.y.shape or y_pred.dtype.kind != "f":

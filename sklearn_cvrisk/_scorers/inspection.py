@@ -74,6 +74,11 @@ _RANGES: dict[Bounds, str] = {
         balanced_accuracy_score""",
 }
 
+# The functions that rank rows or judge probabilities, and would take labels without complaint.
+_OF_SCORES = """roc_auc_score average_precision_score top_k_accuracy_score log_loss hinge_loss
+    brier_score_loss d2_brier_score d2_log_loss_score coverage_error label_ranking_loss
+    label_ranking_average_precision_score"""
+
 _GROUPINGS = "How well two groupings of the cases agree; 1 is perfect."
 _SKILL = "The share of a constant prediction's {} that the model removes."
 _LOG_MISS = "misses on a logarithmic scale, where ratios count and not differences."
@@ -240,6 +245,13 @@ class ScorerDefinition:
         return self.function is metrics.roc_auc_score
 
     @property
+    def takes_predictions_for_scores(self) -> bool:
+        """Whether a function of scores is given what `predict` says, as by default it is."""
+        inner = ScorerDefinition(getattr(self.function, "func", self.function))  # of a partial
+        is_of_scores = inner.is_stock and inner.name in _OF_SCORES.split()
+        return is_of_scores and self.methods[:1] == ("predict",)
+
+    @property
     def is_partial_auc(self) -> bool:
         """Whether it is the ROC AUC up to some false positive rate."""
         return self.is_auc and self.keywords.get("max_fpr") not in (None, 1)
@@ -354,6 +366,8 @@ def wording_of(definition: ScorerDefinition, key: str, *, is_upside_down: bool =
         kinds = [_KINDS.get(str(given.get(name))) for name in ("average", "multi_class")]
         settings = [f"with {name} = {given[name]}" for name in _SETTINGS if given.get(name)]
         words = " ".join(filter(None, [*kinds, words, *settings]))
+    if definition.function is metrics.d2_pinball_score:
+        words = f"D² of the pinball loss at the {definition.keywords.get('alpha', 0.5):g} quantile"
     if definition.is_partial_auc:
         words = f"partial ROC AUC up to a false positive rate of {definition.keywords['max_fpr']:g}"
         meaning = "The area under that part of the ROC curve, scaled so that 0.5 is chance."

@@ -73,6 +73,8 @@ class AskedScorer:
             )
         if targets.is_inferred and not self.is_for_classes:
             targets = targets.without_classes()
+        if targets.is_classification and definition.takes_predictions_for_scores:
+            raise labels_for_scores(definition)
         responses = tuple(each for each in RESPONSES if each in offered)
         trial = Trial(name, scorer, targets, self.metadata, responses)
         responses, score = trial.first_call()
@@ -105,6 +107,16 @@ class AskedScorer:
             f"and the result takes {targets.pos_label!r}. A result has one positive class: "
             f"{remedy}."
         )
+
+
+def labels_for_scores(definition: ScorerDefinition) -> UnusableScorer:
+    """Return the refusal of a scorer that would take labels for scores or probabilities."""
+    method = "decision_function" if definition.name == "hinge_loss" else "predict_proba"
+    return UnusableScorer(
+        f"{definition.name} needs probabilities or scores, and this scorer gives it labels, which "
+        f'describe one threshold only. Pass response_method="{method}" to make_scorer; for '
+        f"predictions made elsewhere, y_pred must then be the output of {method}."
+    )
 
 
 def _resampled(trial: Trial, key: str) -> Asked:

@@ -166,6 +166,8 @@ def _reproduces(
     earlier, now = search.cv_results_, repeat.cv_results_
     if "iter" not in earlier:
         columns = [name for name in now if name.startswith("mean_test_") and name in earlier]
+        if any(np.isnan(earlier[name]).all() for name in columns):  # the repeat may skip a split
+            columns = [name for name in now if name.startswith("split") and name in earlier]
         return all(_close(now[name], earlier[name]) for name in columns), 0
     if search.resource != "n_samples":
         scores = now["mean_test_score"][repeat._chosen], earlier["mean_test_score"]

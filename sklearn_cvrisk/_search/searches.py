@@ -1,7 +1,7 @@
 """scikit-learn's searches with a report, and a refit rule that prefers simple models."""
 
 import copy
-from collections.abc import Callable, Iterable, Mapping, Sequence
+from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from numbers import Integral
 from typing import Any, Literal, Self, SupportsIndex
@@ -132,6 +132,9 @@ class _Reporting(Upgradable, ShowsRawScores):
 
     def _receive_scores(self, fits: list[dict[str, object]]) -> None:
         self._run.capture(fits)
+
+    def _skipped_splits(self) -> Collection[int]:
+        return self._run.plan.empty.fold_names.keys()
 
 
 def _fitted_names(search: object) -> Iterable[str]:

@@ -360,6 +360,12 @@ def _report_as_printed(state: Fields) -> Fields:
     return state | {"selected": selected, "candidates": new}
 
 
+def _with_median_named(state: Fields) -> Fields:
+    """The pinball loss at the median had no quantile in its name."""
+    first, *others = state["settings"]
+    return state | {"settings": ("pinball_0.5 None" if first == "pinball None" else first, *others)}
+
+
 _FROM_3: Step = {
     "Estimate": _with_new_intervals,
     "Baseline": lambda state: state | {"value": state["risk"]},  # its result turns it round
@@ -367,6 +373,7 @@ _FROM_3: Step = {
     "Comparison": _comparison_as_printed,
     "Ranking": _ranking_as_printed,
     "SearchReport": _report_as_printed,
+    "Identity": _with_median_named,
     "Context": _renamed(y_wanders="y_is_autocorrelated"),
     "Metric": _renamed(top="score_offset"),
     "RowLosses": _renamed(untipped="constant_risk"),

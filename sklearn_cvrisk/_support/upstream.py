@@ -6,10 +6,11 @@ It was checked against scikit-learn 1.6 to 1.10.
 
 import inspect
 from collections import UserList
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
 from numbers import Real
 from typing import Any, NamedTuple, TypeVar
 
+import numpy as np
 from joblib.externals.loky.process_executor import TerminatedWorkerError as TerminatedWorkerError
 from joblib.parallel import get_active_backend
 from sklearn.base import BaseEstimator
@@ -105,6 +106,10 @@ class ShowsRawScores(BaseEstimator):
         """Take a record for each candidate and split, before they are turned into arrays."""
         raise NotImplementedError
 
+    def _skipped_splits(self) -> Collection[int]:
+        """Return the splits that a score is averaged without, if it has no value in them."""
+        raise NotImplementedError
+
     def _format_results(
         self,
         candidate_params: Sequence[Mapping[str, object]],
@@ -114,7 +119,18 @@ class ShowsRawScores(BaseEstimator):
         **kwargs: object,
     ) -> object:
         self._receive_scores(out)
-        return super()._format_results(candidate_params, n_splits, out, *args, **kwargs)
+        results = super()._format_results(candidate_params, n_splits, out, *args, **kwargs)
+        if not (skipped := self._skipped_splits()):
+            return results
+        # With a NaN in every candidate's mean, scikit-learn would choose the first.
+        kept = [fit for place, fit in enumerate(out) if place % n_splits not in skipped]
+        others = super()._format_results(candidate_params, n_splits - len(skipped), kept)
+        for name in [name for name in others if name.startswith("mean_test_")]:
+            if np.isnan(results[name]).all():
+                for statistic in ("mean", "std", "rank"):
+                    column = statistic + name.removeprefix("mean")
+                    results[column] = others[column]
+        return results
 
     def _for_model(self, routed: dict[str, object], given: Mapping[str, Any]) -> dict[str, object]:
         """Return the model's fit parameters, given scikit-learn's choice among all of `fit`'s."""

@@ -19,6 +19,10 @@ from ._labels import CostMatrix, sorted_costs
 # Heuristics: a user's loss is tried on this many rows, and on these more for each class.
 _PROBE_ROWS = 400
 _PROBE_ROWS_A_CLASS = 10
+# Made-up probabilities spread this share over all classes, so that their logarithms are finite.
+_DOUBT = 0.02
+# A loss of perfect predictions may miss 0 by this much.
+_ROUNDING = 1e-12
 
 
 Figure = TypeVar("Figure", float, Floats)
@@ -147,6 +151,8 @@ class Metric:
     is_upside_down: bool = False
     # For a loss of labels whose range is unknown: how much worse always wrong is than always right.
     span: float | None = None
+    # For a loss whose range is unknown: whether a trial found it positive for misses of each kind.
+    is_size_of_error: bool = False
 
     @property
     def responses(self) -> tuple[Response, ...]:
@@ -227,6 +233,7 @@ class Asked(NamedTuple):
             loss=loss,
             is_upside_down=self.is_upside_down,
             span=_span(loss, targets),
+            is_size_of_error=_is_size_of_error(loss, targets),
         )
 
 
@@ -251,6 +258,51 @@ def _span(loss: Loss, targets: Targets) -> float | None:
         return None
     span = abs(float(worst) - float(best))
     return span if math.isfinite(span) else None
+
+
+def _is_size_of_error(loss: Loss, targets: Targets) -> bool:
+    """Return whether a user's loss is 0 or more when all is right, and no less for any miss.
+
+    A signed error, such as a bias, is lower for the misses on one side.
+    """
+    if math.isfinite(loss.bounds_for(targets)[0]) or not is_users_code(loss):
+        return False
+    if targets.classes is None and targets.y.dtype.kind not in "biuf":
+        return False
+    rows, unweighted = probe_rows(targets), replace(targets, weights=None)
+
+    def risk(y_pred: Array) -> float:
+        try:
+            with quietly():
+                values = row_values(loss, HeldOut(y_pred, unweighted, whole_layout(rows)))
+                return float(values.mean())
+        except Exception:  # a user's code may fail in any way on predictions unlike its model's
+            return math.nan
+
+    perfect, *of_misses = map(risk, _right_then_wrong(loss.response, targets, rows))
+    # A deviance may have no value where a prediction is exactly 0.
+    least = perfect if math.isfinite(perfect) else 0.0
+    known = [each for each in of_misses if math.isfinite(each)]
+    return least >= -_ROUNDING and bool(known) and least <= min(known) and least < max(known)
+
+
+def _right_then_wrong(response: Response, targets: Targets, rows: Ints) -> list[Array]:
+    """Return the right responses for some rows, and then some that are each wrong on one side."""
+    if targets.classes is None or targets.codes is None:
+        y = targets.y[rows].astype(float)
+        if targets.is_classification:  # several labels a row
+            return [y, np.zeros_like(y), np.ones_like(y)]
+        # The ratios serve a loss that takes only positive predictions.
+        return [y, y + y.std(), y - y.std(), y * 2, y / 2]
+    classes, right = targets.classes, targets.codes[rows]
+    answers = [right, np.zeros_like(right), np.full_like(right, len(classes) - 1)]
+    if response == "predict":
+        return [classes[codes] for codes in answers]
+    chances = [(codes[:, None] == np.arange(len(classes))).astype(float) for codes in answers]
+    chances = [(1 - _DOUBT) * each + _DOUBT / len(classes) for each in chances]
+    if len(classes) == 2 and response != "predict_proba":
+        return [each[:, 1] for each in chances]
+    return chances
 
 
 def targets_for(loss: Loss, targets: Targets) -> Targets:

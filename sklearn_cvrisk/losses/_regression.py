@@ -12,7 +12,7 @@ from .._data.targets import Targets
 from .._data.training import TrainingRows
 from .._records.estimate import Measure, complement
 from .._support.checks import check_number, name_rows
-from .._support.types import Array, Floats
+from .._support.types import Array, Floats, Ints
 from ._base import Loss, Traits, Undefined, over_outputs
 
 
@@ -38,14 +38,14 @@ class NumericLoss(Loss):
     def _best(self, y: Floats, training: TrainingRows) -> Array:
         return training.mean(y)
 
-    def _refuse(self, undefined: Array, targets: Targets, reason: str) -> None:
-        undefined = any_in_row(undefined)
-        if targets.weights is not None:
-            undefined &= targets.weights > 0
-        if undefined.any():
+    def _check_tested(self, y: Array, tested: Ints) -> None:
+        """Refuse a y on which the loss is not finite. A row that only trains may hold any."""
+
+    def _refuse(self, undefined: Array, tested: Ints, reason: str) -> None:
+        if (rows := tested[any_in_row(undefined)[tested]]).size:
             raise ValueError(
-                f"{self.name} is not finite where y is {reason}, as in "
-                f"{name_rows(np.flatnonzero(undefined))}. Use another loss, such as absolute_error."
+                f"{self.name} is not finite where y is {reason}, as in {name_rows(rows)}. Use "
+                "another loss, such as absolute_error."
             )
 
 
@@ -97,9 +97,8 @@ class PercentageError(NumericLoss):
         is_percentage=True,
     )
 
-    def check_targets(self, targets: Targets) -> None:
-        super().check_targets(targets)
-        self._refuse(targets.y == 0, targets, "0")
+    def _check_tested(self, y: Array, tested: Ints) -> None:
+        self._refuse(y == 0, tested, "0")
 
     def _of(self, y_true: Floats, y_pred: Floats, held_out: HeldOut) -> Floats:
         return np.abs((y_true - y_pred) / y_true)
@@ -122,10 +121,10 @@ class Pinball(NumericLoss):
 
     @property
     def name(self) -> str:
-        return "pinball" if self.quantile == 0.5 else f"pinball_{self.quantile:g}"
+        return f"pinball_{self.quantile:g}"
 
     def wording_for(self, targets: Targets) -> Measure:
-        words = "pinball loss" + ("" if self.quantile == 0.5 else f" at {self.quantile:g}")
+        words = f"pinball loss at the {self.quantile:g} quantile"
         return Measure(self.name, words, "The average miss of a forecast of this quantile.")
 
     def check(self) -> None:
@@ -149,9 +148,8 @@ class PoissonDeviance(NumericLoss):
         "How far the predicted counts are from the true ones; 0 is perfect.",
     )
 
-    def check_targets(self, targets: Targets) -> None:
-        super().check_targets(targets)
-        self._refuse(targets.y < 0, targets, "negative")
+    def _check_tested(self, y: Array, tested: Ints) -> None:
+        self._refuse(y < 0, tested, "negative")
 
     def _of(self, y_true: Floats, y_pred: Floats, held_out: HeldOut) -> Floats:
         return np.asarray(2 * special.kl_div(y_true, y_pred))

@@ -48,6 +48,7 @@ _BUILT_IN: tuple[Callable[[], Loss], ...] = (
 )
 LOSSES = {build().name: build for build in _BUILT_IN}
 LOSSES["absolute_percentage_error"] = _regression.PercentageError
+LOSSES["pinball"] = _regression.Pinball
 
 # A score is higher-is-better, and is shown as a constant less its loss.
 SCORES = {

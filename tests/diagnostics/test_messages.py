@@ -112,10 +112,11 @@ def test_the_halves_are_advised_where_they_work():
 @pytest.mark.parametrize(("interval", "is_advised"), [("auto", 1), ("skew", 0), ("hac", 0)])
 def test_the_skew_interval_is_advised_only_where_it_adds_something(interval, is_advised):
     y = X[:, 0] + 40 * (np.arange(120) == 3)
-    result = out_of_fold_risk(y, 0 * y, loss="absolute_error", interval=interval)
+    result = out_of_fold_risk(y, 0 * y, loss="absolute_error", interval=interval, widening=1.5)
     assert ("skew" in diagnostic(result, "heavy_tail").remedy) == is_advised
-    result = holdout_risk(y, 0 * y, loss="absolute_error", interval=interval)
-    assert "skew" not in diagnostic(result, "heavy_tail").remedy
+    for entry in (holdout_risk, out_of_fold_risk):
+        result = entry(y, 0 * y, loss="absolute_error", interval=interval)
+        assert "skew" not in diagnostic(result, "heavy_tail").remedy
 
 
 @pytest.mark.parametrize("n_rare", [2, 3, 6])
@@ -127,8 +128,8 @@ def test_the_number_of_folds_that_is_advised_suits_the_rare_class(n_rare):
 
 
 def test_a_backtest_or_a_holdout_that_lacks_a_class_is_not_told_to_stratify():
-    y = np.where(np.arange(120) < 100, Y, 0)
-    with pytest.raises(ValueError, match="fewer and larger test sets"):
+    y = np.where(np.arange(120) % 40 < 20, Y, 0)
+    with pytest.raises(ValueError, match="fewer and longer periods"):
         wrapper(RidgeClassifier(), X, y, "roc_auc", TimeSeriesSplit(5))
     assert wrapper(RidgeClassifier(), X, y, "roc_auc", TimeSeriesSplit(2)).risk < 0.5
     with pytest.raises(ValueError, match="Test rows of every class"):

@@ -14,13 +14,21 @@ from sklearn.ensemble import (
 )
 from sklearn.feature_selection import SelectKBest
 from sklearn.linear_model import Ridge
+from sklearn.model_selection import cross_val_score
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
+from sklearn.svm import LinearSVC
 
-from sklearn_cvrisk import CVRiskEstimator, _cross_validation, compare, cross_val_interval
+from sklearn_cvrisk import (
+    CVRiskEstimator,
+    CVRiskWarning,
+    _cross_validation,
+    compare,
+    cross_val_interval,
+)
 from sklearn_cvrisk._data.targets import read_targets
 from sklearn_cvrisk._engine.responses import predict_out_of_bag
-from tests.data import classification, regression
+from tests.data import classification, dealt, regression
 
 TREES = {"n_estimators": 40, "random_state": 0}
 FOREST = RandomForestRegressor(**TREES)
@@ -66,16 +74,42 @@ def test_the_result_answers_new_questions_and_pairs_with_folds():
     X, y = classification(120)
     forest = RandomForestClassifier(**TREES)
     result = pickle.loads(pickle.dumps(cross_val_interval(forest, X, y, cv="oob")))
-    direct = cross_val_interval(forest, X, y, cv="oob", scoring="roc_auc")
-    assert result.reevaluate(metrics=["roc_auc"]).metrics["roc_auc"] == direct.metrics["roc_auc"]
+    direct = cross_val_interval(forest, X, y, cv="oob", scoring="brier")
+    assert result.reevaluate(metrics=["brier"]).metrics["brier"] == direct.metrics["brier"]
     parts = result.by(np.arange(120) % 2)
     assert (parts[0].risk + parts[1].risk) / 2 == pytest.approx(result.risk)
     assert result.reevaluate(threshold=0.5 + 1e-9).risk == pytest.approx(result.risk)
     folds = cross_val_interval(forest, X, y, cv=3)
     assert compare(result, folds).difference == pytest.approx(result.value - folds.value)
     assert "trees that had not seen it" in " ".join(result.summary().split())
-    with pytest.raises(ValueError, match="cv=10"):
-        result.reevaluate(metrics=["log_loss"])
+    for name in ("log_loss", "roc_auc"):
+        with pytest.raises(ValueError, match="cv=10"):
+            result.reevaluate(metrics=[name])
+
+
+PRUNED = RandomForestClassifier(60, ccp_alpha=0.2, random_state=0)
+NOISE = np.random.default_rng(0).standard_normal((100, 2)), np.arange(100) % 2
+
+
+@pytest.mark.filterwarnings("ignore::sklearn_cvrisk.CVRiskWarning")
+@pytest.mark.parametrize(
+    ("model", "data"),
+    [(PRUNED, NOISE), (BaggingClassifier(LinearSVC(), random_state=0), classification(100))],
+    ids=["pruned", "votes"],
+)
+def test_auc_needs_folds(model, data):
+    with pytest.raises(ValueError, match=r"lean against its class.*cv=10"):
+        cross_val_interval(model, *data, cv="oob", scoring="roc_auc")
+    folds = dealt(10, stratified=True)
+    expected = cross_val_score(model, *data, cv=folds, scoring="roc_auc").mean()
+    result = cross_val_interval(model, *data, cv=10, scoring="roc_auc", widening=1.5)
+    assert result.metrics["roc_auc"].value == pytest.approx(expected)
+
+
+def test_an_error_rate_that_is_worse_than_chance_reaches_chance():
+    with pytest.warns(CVRiskWarning, match="trees that lack it"):
+        found = CVRiskEstimator(PRUNED, cv="oob").fit(*NOISE)
+    assert found.risk_interval_.low > 0.5 > found.widened_interval_.low
 
 
 @pytest.mark.parametrize(

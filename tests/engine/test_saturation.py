@@ -17,6 +17,12 @@ WIDE = np.random.default_rng(0).standard_normal((100, 400))
 Y = np.random.default_rng(1).standard_normal(100)
 SQUARE = WIDE[:, :100]
 
+
+def with_levels(n_features):
+    """Return 80 one-hot columns, of which 60 mark a single row, beside some features."""
+    return np.column_stack([np.eye(80)[np.arange(100) % 80], WIDE[:, :n_features]])
+
+
 CASES = {
     "square": (OLS, SQUARE, True),
     "sparse": (OLS, sparse.csr_array(SQUARE), True),
@@ -39,6 +45,11 @@ CASES = {
     "too many added": (make_pipeline(PolynomialFeatures(), OLS), WIDE[:, :30], False),
     "few selected": (make_pipeline(SelectKBest(f_regression), OLS), SQUARE, False),
     "many selected": (make_pipeline(SelectKBest(f_regression, k=95), OLS), WIDE, True),
+    "many rare levels": (OLS, with_levels(3), False),
+    "those, sparse": (OLS, sparse.csr_array(with_levels(3)), False),
+    "those, centred": (make_pipeline(StandardScaler(), OLS), with_levels(3), False),
+    "features for the rows that the levels leave": (OLS, with_levels(20), True),
+    "random flags": (OLS, 1.0 * (SQUARE > 0.5), True),
     "a transformed target": (TransformedTargetRegressor(), SQUARE, True),
     "nested": (
         make_pipeline("passthrough", TransformedTargetRegressor(make_pipeline(OLS))),

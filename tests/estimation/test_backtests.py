@@ -8,17 +8,28 @@ import pytest
 from scipy import stats
 from sklearn.linear_model import Ridge
 from sklearn.metrics import make_scorer
-from sklearn.model_selection import KFold, PredefinedSplit, ShuffleSplit, TimeSeriesSplit
+from sklearn.model_selection import (
+    KFold,
+    PredefinedSplit,
+    ShuffleSplit,
+    TimeSeriesSplit,
+    cross_val_score,
+)
 
 from sklearn_cvrisk import (
     CVRiskEstimator,
     RiskGridSearchCV,
     compare,
     coverage_study,
+    cross_val_importance,
     cross_val_interval,
     holdout_risk,
     out_of_fold_risk,
 )
+from sklearn_cvrisk._data.targets import read_targets
+from sklearn_cvrisk.losses import FunctionLoss
+from sklearn_cvrisk.losses._metric import Asked
+from tests.data import NeverFitted
 
 SHOPS, MONTHS = 30, 36
 
@@ -253,3 +264,140 @@ def test_an_index_of_several_levels_is_no_time(panel):
     X, y, month, shop = panel
     with pytest.raises(TypeError, match="get_level_values"):
         backtest(X, y, time=pd.MultiIndex.from_arrays([shop, month]))
+
+
+def test_a_factor_for_given_predictions_means_itself(panel):
+    _, y, month, _ = panel
+    result = out_of_fold_risk(y, 0 * y, loss="absolute_error", time=month, widening=1.5)
+    expected = [result.risk + 1.5 * (end - result.risk) for end in result.risk_interval]
+    assert list(result.widened_interval) == pytest.approx(expected)
+
+
+def cities():
+    """Four cities whose errors differ widely in size, on each of 120 days."""
+    rng = np.random.default_rng(0)
+    day, city = np.divmod(np.arange(480), 4)
+    X = rng.standard_normal((480, 2))
+    return X, X.sum(axis=1) + 3.0**city * rng.standard_normal(480), day, city
+
+
+CITY_ENTRIES = {
+    "one line": lambda X, y, **rows: backtest(X, y, **rows),
+    "fixed factor": lambda X, y, **rows: backtest(X, y, widening=1.5, **rows),
+    "given": lambda X, y, **rows: out_of_fold_risk(y, X.sum(axis=1), loss="rmse", **rows),
+    "subgroup": lambda X, y, **rows: backtest(X, y, **rows).by(X[:, 0] > 0)[True],
+    "difference": lambda X, y, **rows: compare(backtest(X, y, **rows), backtest(0 * X, y, **rows)),
+    "search": lambda X, y, **rows: (
+        RiskGridSearchCV(Ridge(), {"alpha": [1, 9]}).fit(X, y, **rows).report_.selected
+    ),
+    "importance": lambda X, y, **rows: cross_val_importance(Ridge(), X, y, cv=5, **rows)[0],
+    "own splits": lambda X, y, time, **rows: backtest(X, y, cv=TimeSeriesSplit(), **rows),
+}
+
+
+@pytest.mark.filterwarnings("ignore::sklearn_cvrisk.CVRiskWarning")
+@pytest.mark.parametrize("entry", CITY_ENTRIES.values(), ids=CITY_ENTRIES)
+def test_groups_that_recur_do_not_widen_it(entry):
+    X, y, day, city = cities()
+    plain, grouped = entry(X, y, time=day), entry(X, y, time=day, groups=city)
+    assert tuple(grouped.widened_interval) == pytest.approx(tuple(plain.widened_interval))
+
+
+@pytest.mark.filterwarnings("ignore::sklearn_cvrisk.CVRiskWarning")
+def test_groups_that_come_and_go_still_count_as_units():
+    """Each of 60 patients has the same error on two days, with a day between them."""
+    day, patient = np.arange(120), np.arange(120) // 4 * 2 + np.arange(120) % 2
+    errors = np.random.default_rng(0).exponential(size=60)
+    given = {"loss": "absolute_error", "time": day, "groups": patient, "interval": "student"}
+    result = out_of_fold_risk(errors[patient], 0 * day, **given)
+    assert result.standard_error == pytest.approx(stats.sem(errors), rel=0.02)
+
+
+@pytest.mark.filterwarnings("ignore::sklearn_cvrisk.CVRiskWarning")
+@pytest.mark.parametrize("shift", [0, 50], ids=["about 0", "always of one sign"])
+@pytest.mark.parametrize("entry", [holdout_risk, out_of_fold_risk])
+@pytest.mark.parametrize(
+    "signed",
+    [
+        lambda sign: make_scorer(lambda y, y_pred: sign * np.mean(y_pred - y)),
+        lambda sign: FunctionLoss(lambda y, y_pred: sign * (y_pred - y)),
+    ],
+    ids=["scorer", "function"],
+)
+def test_a_signed_error_gives_mirror_images(panel, signed, entry, shift):
+    X, y, month, _ = panel
+    one, other = (
+        entry(y, X.sum(axis=1) + shift, scoring={"bias": signed(sign)}, time=month).metrics["bias"]
+        for sign in (1, -1)
+    )
+    low, high = one.widened_interval
+    assert tuple(other.widened_interval) == pytest.approx((-high, -low))
+
+
+CHANCES = {"response": "predict_proba"}
+
+
+@pytest.mark.parametrize(
+    ("loss", "is_size"),
+    [
+        (FunctionLoss(lambda y, p: np.abs(y - p)), True),
+        (FunctionLoss(lambda y, p: (np.log1p(y) - np.log1p(p)) ** 2), True),
+        (FunctionLoss(lambda y, p: 100 + p - y), False),
+        (FunctionLoss(lambda y, p: np.log1p(p) - np.log1p(y)), False),
+        (FunctionLoss(lambda y, p: np.abs(y - p) - 1), False),
+        (FunctionLoss(lambda y, p: (p[:, 1] - y) ** 2, **CHANCES), True),
+        (FunctionLoss(lambda y, p: p[:, 1] - y, **CHANCES), False),
+    ],
+)
+def test_a_trial_tells_the_size_of_an_error_from_a_signed_one(loss, is_size):
+    targets = read_targets(np.arange(40) % 2, is_classification=loss.response != "predict")
+    assert Asked(None, loss).on(targets).is_size_of_error is is_size
+
+
+def windows(origins, horizons, n_stamps=60):
+    time = np.add.outer(origins, horizons).ravel()
+    folds = np.repeat(origins, len(horizons))
+    return time[time < n_stamps], folds[time < n_stamps]
+
+
+@pytest.mark.filterwarnings("ignore::sklearn_cvrisk.CVRiskWarning")
+@pytest.mark.parametrize(
+    ("origins", "horizons"),
+    [(range(0, 36, 6), range(30)), (range(57), range(6)), (range(54), [0, 2, 5])],
+    ids=["long", "cut short", "some horizons"],
+)
+def test_forward_windows_may_overlap_and_are_not_taken_for_periods(origins, horizons):
+    time, folds = windows(origins, horizons)
+    y = np.random.default_rng(0).standard_normal(60).cumsum()[time]
+    result = out_of_fold_risk(y, 0 * y, loss="absolute_error", time=time, folds=folds)
+    by_time_alone = out_of_fold_risk(y, 0 * y, loss="absolute_error", time=time)
+    assert result.risk == pytest.approx(np.abs(y).mean())
+    assert tuple(result.widened_interval) == pytest.approx(tuple(by_time_alone.widened_interval))
+    with pytest.raises(ValueError, match="overlap"):
+        result.next_period_interval()
+
+
+@pytest.mark.parametrize(
+    "folds", [np.arange(60) % 5, np.random.default_rng(0).integers(2, size=60)]
+)
+def test_dealt_folds_are_no_windows(folds):
+    y = np.arange(60.0)
+    with pytest.raises(ValueError, match="nor windows"):
+        out_of_fold_risk(y, 0 * y, loss="rmse", time=y, folds=folds)
+
+
+@pytest.mark.parametrize(
+    ("scoring", "value"),
+    [("neg_mean_absolute_percentage_error", 0), ("neg_mean_poisson_deviance", -1)],
+)
+def test_a_row_that_only_trains_may_have_any_y(panel, scoring, value):
+    X, y, month, _ = panel
+    y, options = np.r_[value, y[1:] + 20], {"scoring": scoring, "cv": by_month(month)}
+    expected = cross_val_score(Ridge(), X, y, **options).mean()
+    assert cross_val_interval(Ridge(), X, y, **options).metrics[scoring].value == pytest.approx(
+        expected
+    )
+    search = RiskGridSearchCV(Ridge(), {}, **options).fit(X, y)
+    assert abs(search.report_.selected.value) == pytest.approx(-expected)
+    with pytest.raises(ValueError, match=r"not finite where y is .*, as in row 1079"):
+        cross_val_interval(NeverFitted(), X, y[::-1], **options)

@@ -191,7 +191,7 @@ def test_intervals_are_clipped_to_the_range_of_the_loss():
     losses = np.r_[np.zeros(18), 1.0, 5.0]
     ends = plain.student(losses)
     assert ends[0] < 0
-    found = out_of_fold_risk(0 * losses, losses, loss="absolute_error")
+    found = out_of_fold_risk(0 * losses, losses, loss="absolute_error", widening=1.5)
     assert tuple(found.risk_interval) == close((0, ends[1]))
     assert tuple(found.widened_interval) == close((0, plain.stretched(ends, 1.5, 0.3)[1]))
 

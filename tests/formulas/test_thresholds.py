@@ -46,12 +46,34 @@ def test_few_events(is_past, loss, others):
 
 
 @each_side
-@pytest.mark.parametrize(("n", "edge"), [(100, 4), (900, 0.22 * 30)])
-def test_heavy_tail(is_past, n, edge):
+def test_heavy_tail_by_one_outlier(is_past):
     def losses(outlier):
-        return 9 + noise(n) + outlier * (np.arange(n) == 5)
+        return 9 + noise(100) + outlier * (np.arange(100) == 5)
 
-    outlier = solve(lambda x: stats.skew(losses(x)), edge * (1.005 if is_past else 0.995), 0, 99)
+    edge = 0.7 * np.sqrt(100) * (1.005 if is_past else 0.995)
+    outlier = solve(lambda x: stats.skew(losses(x)), edge, 0, 99)
+    assert ("heavy_tail" in codes(of_losses(losses(outlier)))) == is_past
+
+
+@each_side
+def test_heavy_tail_by_its_index(is_past):
+    """The 30 largest of 900 losses lie so far beyond the next, on the log scale."""
+    logs = np.linspace(0, 1, 30) ** 3
+    logs *= 0.7 * (1.005 if is_past else 0.995) / logs.mean()
+    losses = np.random.default_rng(0).permutation(np.r_[np.zeros(869), 1, np.exp(logs)])
+    assert 0.22 < stats.skew(losses) / 30 < 0.7
+    assert ("heavy_tail" in codes(of_losses(losses))) == is_past
+
+
+@each_side
+@pytest.mark.parametrize(("n", "edge"), [(100, 4), (900, 0.22 * 30)])
+def test_heavy_tail_by_its_skewness(is_past, n, edge):
+    """Few losses are not 0, so the index sets no limit."""
+
+    def losses(outlier):
+        return 1.0 * (np.arange(n) % (int(np.sqrt(n)) + 3) == 0) + outlier * (np.arange(n) == 5)
+
+    outlier = solve(lambda x: stats.skew(losses(x)), edge * (1.005 if is_past else 0.995), 1, 99)
     assert ("heavy_tail" in codes(of_losses(losses(outlier)))) == is_past
 
 

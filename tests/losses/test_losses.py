@@ -65,6 +65,7 @@ PEERS = {
     "percentage_error": ("numbers", sk.mean_absolute_percentage_error),
     "absolute_percentage_error": ("numbers", sk.mean_absolute_percentage_error),
     "pinball": ("numbers", sk.mean_pinball_loss),
+    "pinball_0.5": ("numbers", sk.mean_pinball_loss),
     "poisson_deviance": ("numbers", sk.mean_poisson_deviance),
     "bias": ("numbers", lambda y, p, sample_weight: np.average(p - y, weights=sample_weight)),
     "rmse": ("numbers", sk.root_mean_squared_error),
