@@ -16,6 +16,7 @@ from ._estimation.pairing import (
     Names,
     check_same_level,
     check_same_rows,
+    check_together,
     count_shared,
     find_pair,
     shared_settings,
@@ -107,6 +108,7 @@ def compare(
     (record_a, settings_a), (record_b, settings_b) = record_of(first), record_of(second)
     if paired:
         check_same_rows(record_a, record_b, metric, names)
+        check_together({names[0]: record_a, names[1]: record_b})
     pair = find_pair(record_a, record_b, metric, names, same_rows=paired)
     check_same_level((settings_a, settings_b), names)
     shared = _shared_metric(first, metric)
@@ -225,6 +227,7 @@ def rank_models(
         names = str(first), str(name)
         check_same_rows(records[first], record, metric, names)
         losses[name] = find_pair(records[first], record, metric, names)[1]
+    check_together({str(name): record for name, record in records.items()})
     shared = _shared_metric(results[first], metric)
     if shared.measure.higher_is_better is None:
         raise ValueError(

@@ -10,7 +10,9 @@ import numpy as np
 from sklearn.pipeline import Pipeline
 from sklearn.utils import check_random_state
 
+from ._data.columns import index_digests
 from ._data.design import Design
+from ._data.features import Features
 from ._data.predictions import Predictions, TreeSets
 from ._data.splits import (
     Layout,
@@ -27,10 +29,12 @@ from ._data.targets import Targets, event_and_time
 from ._diagnostics.before_fits import diagnose_setup, fewer_folds
 from ._diagnostics.leakage import declares_y, leaves
 from ._diagnostics.related_rows import (
-    Related,
+    INDEPENDENT,
     check_related,
-    infer_groups,
+    copies_kept_together,
+    find_related,
     is_merely_sorted,
+    refuse_neighbours,
     y_is_autocorrelated,
 )
 from ._engine.boosters import with_queries
@@ -155,22 +159,31 @@ def set_up(request: Request, models: Sequence[Estimator] = ()) -> Experiment:
     fit_params = with_queries(models[0], X, metadata.fit, targets.groups)
     data = Data.prepare(models[0], X, request.y, fit_params, metadata.predict)
 
-    # Where the library deals the folds, it keeps related rows together. Elsewhere it only checks.
-    is_dealt = isinstance(cv, Integral)
-    related, inferred = None, None
-    if targets.time is None:
-        related = infer_groups(data.X, _seen(targets), seed)
-    if related is not None and is_dealt:
-        targets, inferred = replace(targets, groups=related.groups), related.sentence
+    # Where the library deals the folds, it keeps copies together and asks about neighbours.
+    # A user's own splits are only checked.
+    is_dealt, features = isinstance(cv, Integral), Features(data.X)
+    related = find_related(features, _seen(targets), seed)
+    if chooses_rows(cv):
+        refuse_neighbours(related, _seen(targets))
+    notes, inferred = [], None
+    if is_dealt and related.copies is not None:
+        targets = replace(targets, groups=related.copies)
+        notes.append(copies_kept_together(related.copies))
+        inferred = notes[0].cause
     main: list[Splits] = []
     if not is_out_of_bag(cv):
         main = draw_splits(cv, data.X, data.y, metadata, _seen(targets), seed)
-    elif reason := why_not_out_of_bag(models[0], targets, related):
+    elif related.copies is not None:
+        raise ValueError(
+            "cv=\"oob\" can't be used, because its trees would train on a tested row's copies. "
+            f"Use cv=10, which keeps them together. {INDEPENDENT}"
+        )
+    elif reason := why_not_out_of_bag(models[0], targets):
         raise ValueError(f'cv="oob" can\'t be used, because {reason}. Use cv=10.')
     if isinstance(cv, Integral):
-        notes = fewer_folds(int(cv), _seen(targets), sum(map(len, main)))
+        notes += fewer_folds(int(cv), _seen(targets), sum(map(len, main)))
     else:
-        notes = check_related(related, main)
+        notes += check_related(related, _seen(targets), main)
     if targets.time is None and is_backtest(main):
         targets = replace(targets, time=time_of_backtest(main, targets.groups))
 
@@ -193,7 +206,8 @@ def set_up(request: Request, models: Sequence[Estimator] = ()) -> Experiment:
         notes=(*notes, *found.values()),
         inferred_groups=inferred,
         steps_outside=request.steps_outside,
-        is_sorted=is_merely_sorted(data.X, seen),
+        index_digests=targets.index_digests or index_digests(request.X),
+        is_sorted=is_merely_sorted(features, seen),
         y_is_autocorrelated=y_is_autocorrelated(seen),
     )
     return Experiment(
@@ -212,12 +226,13 @@ def _cv_of(request: Request) -> CV:
     return _DEFAULT_FOLDS if request.cv is None else request.cv
 
 
-def why_not_out_of_bag(
-    estimator: Estimator, targets: Targets, related: Related | None
-) -> str | None:
+def chooses_rows(cv: CV) -> bool:
+    """Return whether chance, and not the user, decides which rows train for which."""
+    return cv is None or isinstance(cv, Integral) or is_out_of_bag(cv)
+
+
+def why_not_out_of_bag(estimator: Estimator, targets: Targets) -> str | None:
     """Return why a model's out-of-bag rows can't stand in for folds; None if they can."""
-    if related is not None:
-        return f"its trees would train on a tested row's {related.kind}"
     earlier_steps = leaves(estimator)[:-1] if isinstance(estimator, Pipeline) else []
     for step in earlier_steps:
         if declares_y(step) or not type(step).__module__.startswith("sklearn."):
@@ -347,7 +362,7 @@ def _context_after_fits(
         n_features=None
         if experiment.data.is_pairwise
         else count_features(experiment.data.X, refit),
-        is_slow_forest=is_slow and why_not_out_of_bag(estimator, targets, None) is None,
+        is_slow_forest=is_slow and why_not_out_of_bag(estimator, targets) is None,
     )
     if not experiment.main and targets.classes is not None:
         # A row's own trees lean against its class, as the model of a fold of one row does.

@@ -9,7 +9,7 @@ from ._data.predictions import Predictions
 from ._data.splits import Layout, are_forward_windows, partition, whole_layout, why_not_periods
 from ._data.targets import Targets, read_targets
 from ._diagnostics.before_fits import check_classes_trained
-from ._diagnostics.related_rows import is_in_order
+from ._diagnostics.related_rows import check_sorted_folds, is_in_order, is_sorted_by_y
 from ._engine.splitting import check_groups_whole, is_cut
 from ._estimation.planning import empty_predictions
 from ._estimation.recording import context_of, make_record
@@ -371,10 +371,12 @@ def _assess(
     )
     if targets.time is None and not targets.is_inferred:
         check_classes_trained(targets, main)
+    check_sorted_folds(targets, main)
     context = replace(
         context_of(main, targets),
         route="holdout" if widening is None else "out_of_fold",
-        is_sorted=is_in_order(truth) or is_in_order(given),
+        index_digests=targets.index_digests or index_digests(y_pred),
+        is_sorted=is_sorted_by_y(targets) or is_in_order(given),
     )
     record, _ = make_record(
         measured, predictions, settings, context, store_predictions=store_predictions

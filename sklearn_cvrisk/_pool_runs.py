@@ -3,7 +3,7 @@
 from collections.abc import Iterable, Mapping
 
 from ._compare import on_one_scale, read_contender
-from ._estimation.pairing import check_same_rows, find_pair
+from ._estimation.pairing import check_same_rows, check_together, find_pair
 from ._estimation.pooling import pooled_record
 from ._reading.accessors import record_of
 from ._records.context import announce
@@ -109,6 +109,7 @@ def _check_alike(runs: Mapping[str, RiskResult]) -> None:
             for metric in [None, *pair[0].metrics.keys() & pair[1].metrics.keys()]:
                 check_same_rows(*pair, metric, names)
                 find_pair(*pair, metric, names)
+        check_together(records)
     except ValueError as error:
         raise ValueError(f"Runs to pool may differ only in their seeds. {error}") from None
 

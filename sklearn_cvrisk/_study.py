@@ -9,13 +9,15 @@ from functools import partial
 import numpy as np
 from sklearn.utils.parallel import delayed
 
-from ._cross_validation import cross_validate_risk, draw_seed
+from ._cross_validation import chooses_rows, cross_validate_risk, draw_seed
 from ._data.columns import as_array, check_aligned
+from ._data.features import Features
 from ._data.predictions import Predictions
 from ._data.sample import LossSample
 from ._data.splits import whole_layout
 from ._data.targets import Targets
 from ._diagnostics.before_fits import check_inner_splits, frozen_estimators
+from ._diagnostics.related_rows import find_related, refuse_neighbours
 from ._diagnostics.several_results import check_table_size, failed_draws
 from ._engine.data import Data, Metadata, take, with_rows
 from ._engine.models import check_model
@@ -124,6 +126,8 @@ def coverage_study(
     units = targets.groups if targets.time is None else targets.time
     notes = check_table_size(n_samples, len(targets) if units is None else int(units.max()) + 1)
     notes += frozen_estimators(model.estimator)
+    if chooses_rows(model.cv):  # a draw scatters the rows, which would hide their neighbours
+        refuse_neighbours(find_related(Features(data.X), targets, seed=0), targets)
 
     run = partial(run_draw, model, metrics, settings, population, n_samples, compared)
     outputs = _run_draws(run, draw_seed(random_state), n_draws, Workers(n_jobs, verbose))

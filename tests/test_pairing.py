@@ -1,8 +1,10 @@
 """Comparing and ranking across folds, measures, inferred groups and searches."""
 
 import pickle
+from functools import partial
 
 import numpy as np
+import pandas as pd
 import pytest
 from scipy import stats
 from sklearn.dummy import DummyRegressor
@@ -17,6 +19,8 @@ from sklearn_cvrisk import (
     RiskGridSearchCV,
     compare,
     cross_val_interval,
+    holdout_risk,
+    out_of_fold_risk,
     rank_models,
     search_report,
 )
@@ -64,12 +68,49 @@ def test_a_named_metric_is_computed_where_it_is_missing():
     assert compare(a, b, metric="roc_auc").b.value == expected.metrics["roc_auc"].value
 
 
-def test_inferred_groups_do_not_block_a_pairing():
-    X, y = (np.repeat(each, 3, axis=0) for each in regression(100))
-    noise = np.random.default_rng(0).standard_normal((300, 1))
-    copies, distinct = (cross_val_interval(Ridge(), each, y) for each in (X, noise))
-    assert (copies.n_groups, distinct.n_groups) in ((100, None), (100, 40))
-    assert compare(distinct, copies).n_groups <= 100
+def test_a_result_that_kept_copies_together_pairs_only_with_another_that_did():
+    X, y = (each[np.random.default_rng(1).permutation(300) // 3] for each in regression(100))
+    hidden = np.c_[X, np.random.default_rng(0).standard_normal(300)]
+    rows, source = np.arange(300), np.unique(X, axis=0, return_inverse=True)[1]
+    kept, cut = (cross_val_interval(Ridge(), each, y) for each in (X, hidden))
+    saved = partial(out_of_fold_risk, y, X[:, 0], scoring="r2")
+    whole = saved(folds=source % 5)
+    for other in (cut, saved(), saved(folds=rows % 5), saved(folds=rows % 5, groups=rows)):
+        for pair in ((kept, other), (other, kept)):
+            with pytest.raises(ValueError, match=r"exact copies.*groups="):
+                compare(*pair)
+        with pytest.raises(ValueError, match="groups"):
+            rank_models({"whole": whole, "kept": kept, "other": other})
+    assert compare(kept, whole).n_groups == compare(kept, saved(groups=source)).n_groups == 100
+    for groups, count in ((source, 100), (rows, 300)):
+        both = (cross_val_interval(Ridge(), each, y, groups=groups) for each in (X, hidden))
+        assert compare(*both).n_groups == count
+
+
+@pytest.mark.parametrize("y_form", [pd.Series, np.asarray])
+def test_one_index_in_two_orders_is_refused_though_y_matches(y_form):
+    X, y = classification()
+    table = pd.DataFrame(X).assign(y=y)
+    first = table.sort_values("y", kind="stable")
+    second = table[::-1].sort_values("y", kind="stable")
+
+    def fitted(frame):
+        return cross_val_interval(GaussianNB(), frame.drop(columns="y"), y_form(frame["y"]))
+
+    def given(frame):
+        labels = (frame[0] > 0).astype(int)
+        return holdout_risk(y_form(frame["y"]), labels, scoring="accuracy")
+
+    for make in (fitted, given):
+        a, b = make(first), pickle.loads(pickle.dumps(make(second)))
+        with pytest.raises(ValueError, match=r"same index in another order.*Sort"):
+            compare(a, b)
+        unrelated = make(first.set_axis(first.index + 1000))
+        with pytest.raises(ValueError, match="same index in another order"):
+            rank_models({"unrelated": unrelated, "a": a, "b": b})
+        assert compare(make(first.sort_index()), make(second.sort_index())).standard_error == 0
+        reset = (make(each.reset_index(drop=True)) for each in (first, first))
+        assert compare(*reset).standard_error == 0
 
 
 @pytest.fixture(scope="module")

@@ -12,11 +12,12 @@ from sklearn_cvrisk import CVRiskWarning
 from ..pages import markdown, publish
 from .cases import RACES
 from .extremes import REFUSALS, SIZES, compare_sizes, refusal
+from .inputs import INPUTS, compare_memory, refuse_wide_importance
 from .measure import race
 from .scale import GROWTH, grow, many_classes
 
-PARTS = [*RACES, "classes", "extremes", "growth"]
-PUBLISHED = ["cross_validate", "searches", "guards", "classes"]
+PARTS = [*RACES, "classes", "inputs", "extremes", "growth"]
+PUBLISHED = ["cross_validate", "searches", "guards", "classes", "inputs"]
 
 parser = argparse.ArgumentParser(prog="python -m benchmarks.speed", description=__doc__)
 parser.add_argument(
@@ -47,6 +48,10 @@ with threadpool_limits(1):
             tables[part] = markdown(["Work", "Ratio (quartiles)", "Seconds, ours/theirs"], rows)
     if "classes" in options.parts and not options.only:
         tables["classes"] = markdown(["Rows × classes", "Peak memory", "Pickle"], [many_classes()])
+    if "inputs" in options.parts:
+        rows = [row for case in INPUTS if options.only in case[0] for row in compare_memory(*case)]
+        header = ["Input", "Number", "Peak MB", "`cross_validate`'s"]
+        tables["inputs"] = markdown(header, [*rows, *refuse_wide_importance()])
     if "extremes" in options.parts:
         header = ["Work", "From, to", "Time grows", "Memory grows", "Aim"]
         tables["sizes"] = markdown(

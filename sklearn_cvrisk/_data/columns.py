@@ -14,15 +14,40 @@ from .._support.types import Array, Floats, Ints
 
 # More entries than this are the rows of one column, and not a list of columns.
 _MOST_COLUMNS = 100
+# NumPy's strings are quick, but give every row four bytes for each character of the longest. Text
+# with a longer entry than this is held as Python's strings, which rows can share.
+_LONGEST_FIXED = 16
+
+
+def from_list(values: Any) -> Array:
+    """Return `np.asarray`, but with the text of a list, or of its rows, left as Python's strings.
+
+    NumPy would pad each to the longest, and turn a number or a NaN among them into text.
+    """
+    has_text = isinstance(values, list | tuple) and _has_text(values)
+    return np.asarray(values, dtype=object if has_text else None)
+
+
+def _has_text(values: Sequence[object]) -> bool:
+    kinds = set(map(type, values))
+    if any(issubclass(kind, list | tuple) for kind in kinds):
+        kinds |= {type(cell) for row in values if isinstance(row, list | tuple) for cell in row}
+    return any(issubclass(kind, str) for kind in kinds)
+
+
+def is_text(array: Array) -> bool:
+    """Return whether an array from `as_array` holds strings, in either of their two forms."""
+    return array.dtype.kind in "USO"
 
 
 def as_array(values: Any, name: str) -> Array:
     """Return numbers or strings, one entry a row, with a column vector made flat."""
-    array = values.toarray() if sparse.issparse(values) else np.asarray(values)
-    if isinstance(values, list | tuple) and array.dtype.kind == "U":
-        array = np.asarray(values, dtype=object)  # NumPy would have turned a NaN into "nan"
-    elif array.dtype.kind in "ST":
-        array = array.astype(str) if array.dtype.kind == "S" else array.astype(object)
+    array = values.toarray() if sparse.issparse(values) else from_list(values)
+    if array.dtype.kind == "S":
+        array = array.astype(str)
+    is_long = array.dtype.kind == "U" and array.itemsize > 4 * _LONGEST_FIXED
+    if is_long or array.dtype.kind == "T":
+        array = array.astype(object)
     if array.ndim not in (1, 2):
         raise ValueError(f"{name} must have one entry for each row; got shape {array.shape}.")
     if array.dtype.kind == "c":
@@ -32,7 +57,8 @@ def as_array(values: Any, name: str) -> Array:
     if array.dtype.kind == "O":
         kinds = set(map(type, array.flat))
         if all(issubclass(kind, str) for kind in kinds):
-            return array.astype(str)
+            is_long = max(map(len, array.flat), default=0) > _LONGEST_FIXED
+            return array if is_long else array.astype(str)
         _refuse_missing(np.vectorize(is_missing, otypes=[bool])(array), name)
         if not all(issubclass(kind, Number | np.bool_) for kind in kinds):
             found = ", ".join(sorted(kind.__name__ for kind in kinds))
@@ -147,7 +173,7 @@ def find_labels(values: Array, classes: Array) -> Ints:
 def stray_labels(classes: Array | None) -> str:
     """Return a sentence on classes that differ only in case or in spaces; empty if none do."""
     spellings: dict[str, list[str]] = {}
-    for label in [] if classes is None or classes.dtype.kind != "U" else classes.tolist():
+    for label in [] if classes is None or not is_text(classes) else classes.tolist():
         spellings.setdefault("".join(label.split()).casefold(), []).append(label)
     for alike in spellings.values():
         if len(alike) > 1:
@@ -163,7 +189,7 @@ def packed(labels: Array, classes: Array | None) -> Array:
 
     A widening may predict each row a hundred times, and a string can take a hundred bytes.
     """
-    if classes is None or not classes.dtype.kind == labels.dtype.kind == "U" or labels.ndim > 1:
+    if classes is None or not (is_text(classes) and is_text(labels)) or labels.ndim > 1:
         return labels
     codes = find_labels(labels, classes)
     return labels if (codes == len(classes)).any() else codes.astype(code_type(classes))
@@ -176,12 +202,13 @@ def code_type(classes: Array) -> np.dtype[Any]:
 
 def is_packed(labels: Array, classes: Array | None) -> bool:
     """Return whether labels came from `packed` as positions."""
-    return classes is not None and classes.dtype.kind == "U" and labels.dtype == code_type(classes)
+    return classes is not None and is_text(classes) and labels.dtype == code_type(classes)
 
 
 def as_label(value: Any) -> Any:
     """Return a NumPy scalar as Python's own; a date stays, since it might become an integer."""
-    return value if value.dtype.kind in "mM" else value.item()
+    is_numpy = isinstance(value, np.generic) and value.dtype.kind not in "mM"
+    return value.item() if is_numpy else value
 
 
 def read_only(array: Array) -> Array:

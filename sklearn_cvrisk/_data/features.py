@@ -3,21 +3,23 @@
 Equal values get equal numbers and order is kept, whatever holds them. No model sees these.
 """
 
+import array
 import datetime
+import hashlib
 import itertools
 import re
 from collections import defaultdict
 from collections.abc import Hashable, Iterable, Sequence
+from contextlib import suppress
 from decimal import Decimal
 from numbers import Real
-from types import UnionType
 from typing import Any, Literal
 
 import numpy as np
 from scipy import sparse
 
 from .._support.types import Array, Floats, Ints, Rows
-from .columns import is_frame, is_missing
+from .columns import from_list, is_frame, is_missing
 
 # A text is this many columns: its first words, and then all the rest.
 _WORDS = 8
@@ -35,6 +37,7 @@ _SAMPLED_ROWS = 500
 _WIDE_FRAME = 50
 # Rows that are dicts are read as columns, if they have at most this many keys between them.
 _MOST_KEYS = 1000
+_NESTED = (list, np.ndarray)
 _ISO_DATE = re.compile(r"\d{4}[-/]\d\d")
 
 
@@ -52,13 +55,14 @@ class Features:
         self._storage: dict[int, Array] = {}
         self._labels: dict[int, Array] = {}
         self._is_text = self.n_columns == 1 and _holds(self._column(0, _FIRST_ROWS), str)
-        self._columns, self._step = np.arange(self.n_columns), 0.0
+        self._landmarks: Ints | None = None
+        self._step = 0.0
         if self._is_text:
             self.n_columns = _WORDS
         elif self.n_rows == self.n_columns > _LANDMARKS:
             corner = self.numbers(np.arange(_LANDMARKS), np.arange(_LANDMARKS))
             if np.allclose(corner, corner.T) and len(np.unique(corner)) > 2:
-                self._columns = evenly_spaced(self.n_columns, _LANDMARKS)
+                self._landmarks = evenly_spaced(self.n_columns, _LANDMARKS)
                 self.n_columns = _LANDMARKS
                 # A row's distance from itself is set to 0, and that from its copy is near 1e-8.
                 self._step = 1e-6 * np.abs(corner[np.isfinite(corner)]).max(initial=0)
@@ -78,10 +82,10 @@ class Features:
         """Return some rows and columns. Text is numbered by its order among these rows."""
         table = self._table
         if self._is_text:
-            words = [str(text).split(None, _WORDS - 1) for text in self._column(0, rows)]
-            padded = np.array([each + [""] * (_WORDS - len(each)) for each in words], dtype=object)
-            return np.column_stack([as_numbers(padded[:, column]) for column in columns])
-        columns = self._columns[columns]
+            texts = self._column(0, rows)
+            return np.column_stack([_word_numbers(texts, column) for column in columns])
+        if self._landmarks is not None:
+            columns = self._landmarks[columns]
         if sparse.issparse(table):
             found = np.asarray(table[rows][:, columns].toarray(), dtype=float)
         elif self.is_plain:
@@ -98,10 +102,10 @@ class Features:
 
     def is_date(self, column: int) -> bool:
         """Return whether a column holds dates or times, as such or as text like 2024-05-31."""
-        if self._is_text:
+        if self._is_text or self._landmarks is not None:
             return False
-        values = self._column(self._columns[column], _FIRST_ROWS)
-        if values.dtype.kind in "mM" or _holds(values, datetime.date | datetime.timedelta):
+        values = self._column(column, _FIRST_ROWS)
+        if values.dtype.kind in "mM" or _holds(values, (datetime.date, datetime.timedelta)):
             return True
         return values.dtype.kind in "OUT" and any(_ISO_DATE.match(str(each)) for each in values)
 
@@ -123,27 +127,34 @@ class Features:
 
     def most_filled(self, rows: Ints, count: int) -> Ints:
         """Return at most `count` columns: those that are least often 0 in these rows."""
-        columns = np.arange(self.n_columns)
         if self.n_columns <= count:
-            return columns
+            return np.arange(self.n_columns)
         rows = rows[evenly_spaced(len(rows), _SAMPLED_ROWS)]
         if self.stored is None:
+            columns = np.arange(self.n_columns)
             filled = np.count_nonzero(self.numbers(rows, columns), axis=0)
         else:
+            # There may be millions of columns. Any of the first will do, if too few are filled.
             some = self.stored[rows]
-            filled = np.bincount(some.indices[some.data != 0], minlength=self.n_columns)
-        return np.sort(np.argsort(-filled, kind="stable")[:count])
+            found = np.concatenate([some.indices[some.data != 0], np.arange(count)])
+            columns, filled = np.unique(found, return_counts=True)
+            filled[:count] -= 1
+        return np.sort(columns[np.argsort(-filled, kind="stable")[:count]])
 
     def _column_numbers(self, column: int, rows: Ints) -> Floats:
         """Return `as_numbers` of some rows of a column."""
         if column in self._labels:
             return _renumbered(self._labels[column][rows])
-        values = self._column(column, rows)
-        if values.dtype.kind not in "OUT" or values.ndim > 1:
+        is_whole = len(rows) == self.n_rows and np.array_equal(rows, np.arange(self.n_rows))
+        values = self._column(column, slice(None) if is_whole else rows)
+        if (
+            values.dtype.kind not in "OUT"
+            or values.ndim > 1
+            or _holds(values[_FIRST_ROWS], _NESTED)
+        ):
             return as_numbers(values)
         levels, codes = _factorized(values)
         numbers = _numbers_of_levels(levels)[codes]
-        is_whole = np.array_equal(rows, np.arange(self.n_rows))
         # Of other objects, some rows may be all numbers though the column isn't.
         if is_whole and all(isinstance(each, str) or is_missing(each) for each in levels):
             self._labels[column] = numbers
@@ -173,8 +184,8 @@ def evenly_spaced(n_items: int, count: int) -> Ints:
 
 def as_numbers(values: Array) -> Floats:
     """Return a column as floats, with NaN where it is missing and other values in their order."""
-    if values.ndim > 1:  # a polars column of arrays
-        values = np.array([repr(each) for each in values.tolist()], dtype=object)
+    if values.ndim > 1 or _holds(values[_FIRST_ROWS], _NESTED):  # such as embeddings
+        return np.fromiter(map(_fingerprint, values), float, len(values))
     if values.dtype.kind in "biuf":
         return values.astype(float)
     if values.dtype.kind in "mM":
@@ -219,17 +230,49 @@ def _renumbered(places: Floats) -> Floats:
     return numbers
 
 
+def _word_numbers(texts: Array, place: int) -> Floats:
+    """Return each text's word in one place as a number. The last place stands for all the rest."""
+    split = (str(text).split(None, _WORDS - 1)[place : place + 1] for text in texts)
+    words = ("".join(each) for each in split)
+    if place == _WORDS - 1:
+        return np.fromiter(map(_fingerprint, words), float, len(texts))
+    levels, codes = _by_first_appearance(words)
+    return _numbers_of_levels(levels)[codes]
+
+
+def _fingerprint(cell: Any) -> int:
+    """Return a number that equal cells share, for those that are too large to keep or to sort."""
+    if isinstance(cell, np.ndarray) and cell.dtype.kind in "biuf":
+        data = cell.tobytes()
+    else:
+        try:
+            data = array.array("d", cell).tobytes()
+        except (TypeError, ValueError, OverflowError):  # it is no flat list of numbers
+            data = _spelled(cell).encode(errors="backslashreplace")
+    # Five bytes are exact in the twelve digits by which rows are compared.
+    return int.from_bytes(hashlib.sha256(data).digest()[:5])
+
+
 def _spelled(value: object) -> str:
     # NumPy's own repr would leave out the middle of a long array.
     return repr(value.tolist() if isinstance(value, np.ndarray) else value)
 
 
-def _holds(values: Array, kind: type | UnionType) -> bool:
+def _holds(values: Array, kind: type | tuple[type, ...]) -> bool:
     return values.dtype.kind in "OUT" and any(isinstance(each, kind) for each in values)
+
+
+def _is_sparse_frame(X: Any) -> bool:
+    """Return whether every column of a pandas frame stores only its numbers other than 0."""
+    dtypes = set(X.dtypes) if hasattr(X, "iloc") and X.ndim == 2 else set()
+    fills = [getattr(each, "fill_value", None) for each in dtypes]
+    return bool(fills) and all(isinstance(each, Real) and each == 0 for each in fills)
 
 
 def _as_table(X: Any) -> Any:
     """Return a frame, a CSR matrix or an array, with two dimensions."""
+    if _is_sparse_frame(X):
+        X = X.sparse.to_coo()
     if sparse.issparse(X):
         table = sparse.csr_array(X.reshape(X.shape[0], -1) if X.ndim != 2 else X)
         if not table.has_canonical_format:
@@ -240,6 +283,8 @@ def _as_table(X: Any) -> Any:
         frame = X.to_frame() if len(X.shape) == 1 else X
         # Taking a wide frame's columns one by one is slow, and one block needs no copy.
         is_block = frame.shape[1] > _WIDE_FRAME and len(set(frame.dtypes)) == 1
+        if is_block and hasattr(frame, "iloc"):  # pandas' own dtypes would be expanded
+            is_block = isinstance(frame.dtypes.iloc[0], np.dtype)
         return frame.to_numpy() if is_block else frame
     if isinstance(X, list | tuple):
         X = _from_list(X)
@@ -259,10 +304,9 @@ def _from_list(rows: Sequence[Any]) -> Array:
         if len(names) <= _MOST_KEYS:
             rows = [[row.get(name) for name in names] for row in rows]
     if all(isinstance(row, list | tuple | np.ndarray) for row in rows):
-        try:
-            if (array := np.asarray(rows)).dtype.kind in "biuf":
-                return array
-            return np.asarray(rows, dtype=object)
-        except ValueError:  # their lengths differ, so they are read like the words of a text
-            rows = [" ".join(_spelled(each) for each in row[:_MOST_ITEMS]) for row in rows]
+        with suppress(ValueError):
+            if (table := from_list(rows)).ndim > 1:
+                return table
+        # Their lengths differ, so they are read like the words of a text.
+        rows = [" ".join(_spelled(each) for each in row[:_MOST_ITEMS]) for row in rows]
     return np.fromiter(rows, object, len(rows))

@@ -16,7 +16,7 @@ from .._support.strategies import digest
 from ..intervals._means import Skew
 from ..losses._metric import Metric
 from ..widenings._halves import FoldScatter, Halves
-from .related_rows import order_effect
+from .related_rows import INDEPENDENT
 
 # The thresholds are heuristics, which docs/diagnostics.md lists. Counts below these are few.
 _FEW_ROWS = 50
@@ -46,7 +46,7 @@ def diagnose(record: Record, settings: Settings, risk: Estimate) -> list[Diagnos
     in_order = settings.in_time_order(record.loss)
     # In a backtest the periods carry the interval, however few the groups or long the memory.
     is_periodic = isinstance(widening, Backtest)
-    found = [None if is_periodic and main.groups is not None else _few_units(main)]
+    found = [None if is_periodic and main.groups is not None else _few_units(main, record)]
     if in_order and not is_periodic:
         found.append(_long_memory(main, ends_of_rows(record.loss, settings).standard_error))
     found.append(_identical_runs(record))
@@ -55,9 +55,9 @@ def diagnose(record: Record, settings: Settings, risk: Estimate) -> list[Diagnos
         found.append(_many_features(record, settings))
     found.append(None if is_periodic else unstable_fits(main, record, settings, risk))
     if not in_order:
-        found.append(_row_order(main, record))
+        found += by_code((each.metric, _row_order(each, record)) for each in record.scored)
     elif record.loss.time is None and record.loss.layouts["main"].is_shuffled:
-        found.append(_row_order(main, record) or _shuffled_periods(record))
+        found.append(_row_order(record.loss, record, widens=False) or _shuffled_periods(record))
     found.append(_shifted_class_shares(record.whole or record, settings))
     everything = [(each.sample, each.metric) for each in record.scored]
     if not record.is_exact_fit:  # the tail of rounding errors means nothing
@@ -73,9 +73,10 @@ def diagnose(record: Record, settings: Settings, risk: Estimate) -> list[Diagnos
     ]
 
 
-def _few_units(sample: LossSample) -> Diagnostic | None:
+def _few_units(sample: LossSample, record: Record) -> Diagnostic | None:
     count = sample.degrees_of_freedom + 1
-    if sample.groups is not None and count < _FEW_GROUPS:
+    has_groups = sample.groups is not None and record.context.inferred_groups is None
+    if has_groups and count < _FEW_GROUPS:
         return Diagnostic(
             code="few_groups",
             cause=f"The standard error rests on only {count:.0f} groups, "
@@ -83,8 +84,10 @@ def _few_units(sample: LossSample) -> Diagnostic | None:
             remedy=f"Treat the interval as rough, and collect {_FEW_GROUPS} groups or more.",
             numbers={"n_groups": count},
         )
-    if sample.groups is None and count < _FEW_ROWS:
+    if not has_groups and count < _FEW_ROWS:
         basis = "only" if sample.weights is None else "weights that are worth only"
+        if sample.groups is not None:
+            basis = "copies of only"
         return Diagnostic(
             code="few_rows",
             cause=f"The interval rests on {basis} {count:.0f} rows.",
@@ -174,25 +177,19 @@ def _shifted_class_shares(record: Record, settings: Settings) -> Diagnostic | No
     )
 
 
-def _row_order(sample: LossSample, record: Record) -> Diagnostic | None:
-    is_said = any(note.code == "related_rows" for note in record.context.notes)
-    if (
-        is_said
-        or sample.groups is not None
-        or record.is_sorted_by_class
-        or record.context.is_sorted
-    ):
+def _row_order(losses: RowLosses, record: Record, *, widens: bool = True) -> Diagnostic | None:
+    """An interval for time order has allowed for the order already, and is not widened."""
+    if (ratio := losses.order_ratio) is None:
         return None
-    if not sample.standard_error or record.loss.metric.traits.is_resampled:
-        return None
-    ratio = order_effect(sample.deviations(), may_be_sorted=not record.context.y_is_autocorrelated)
-    if ratio is None:
-        return None
+    cause = (
+        "The errors of neighbouring rows are related, so the rows are not independent. "
+        f"Allowing for their order makes the standard error about {ratio:.1f} times as large"
+    )
+    remedy = _remedy_for_row_order(record)
     return Diagnostic(
         code="row_order",
-        cause="The errors of neighbouring rows are related, so the rows are not independent. "
-        f"Allowing for their order would make the standard error about {ratio:.1f} times as large.",
-        remedy=_remedy_for_row_order(record),
+        cause=f"{cause}, and the interval was widened by that ratio." if widens else f"{cause}.",
+        remedy=f"{remedy} {INDEPENDENT}" if widens else remedy,
         numbers={"standard_error_ratio": ratio},
     )
 
@@ -304,10 +301,7 @@ def _remedy_for_row_order(record: Record) -> str:
         grouped = "keep each subject in one fold, and pass groups="
     else:
         in_time, grouped = (f"pass {name}=, with a number as cv" for name in ("time", "groups"))
-    # Without X, a sort by one of its columns can't be told from dependence.
-    is_given = record.context.route in ("holdout", "out_of_fold")
-    merely = " If the rows are merely sorted, shuffle them." if is_given else ""
-    return f"For rows in time order {in_time}; for repeated measures {grouped}.{merely}"
+    return f"For rows in time order {in_time}; for repeated measures {grouped}."
 
 
 def _remedy_for_fixed_factor(record: Record, settings: Settings) -> str:

@@ -5,10 +5,11 @@ The thresholds are heuristics.
 
 import contextlib
 import math
+import sys
 from collections import Counter
 from collections.abc import Hashable, Iterator, Mapping, Sequence
 from dataclasses import replace
-from typing import Any
+from typing import Any, TypeGuard
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -17,15 +18,18 @@ from sklearn.base import BaseEstimator, is_outlier_detector
 from sklearn.frozen import FrozenEstimator
 from sklearn.utils.metadata_routing import get_routing_for_object
 
+from .._data.columns import from_list
+from .._data.features import evenly_spaced
 from .._data.splits import Splits, training_share
 from .._data.targets import Targets
 from .._data.training import TrainingRows
-from .._engine.data import PREDICTING, Data, count_rows, fitted_last, is_routing, takes
+from .._engine.data import PREDICTING, Data, count_rows, fitted_last, is_routing, take, takes
 from .._engine.models import booster_library, estimators_in
 from .._engine.splitting import count_rarest
 from .._records.context import Diagnostic
 from .._support.types import Array
 from .leakage import declares_y, leaves
+from .related_rows import check_sorted_folds
 
 # Of the tested rows: a rare class that fills a small fold only costs those rows.
 _MOST_UNTRAINED = 0.05
@@ -34,6 +38,10 @@ _MOST_UNTRAINED_WITH_GROUPS = 0.5
 
 # LightGBM's and CatBoost's offsets, which their predictions leave out and can't be given.
 _OFFSETS = ("init_score", "baseline")
+# What LightGBM and CatBoost, and XGBoost, call a fitted model that a fit goes on from.
+_STARTING_MODELS = ("init_model", "xgb_model")
+# The trees whose leaves tell the rows of a CatBoost Pool apart, and the rows that they grow on.
+_PROBE_TREES, _PROBE_ROWS = 30, 1000
 # A table is drawn from our rows if the share of its rows that are among them exceeds chance by
 # this much, and by so many standard errors.
 _LEAST_EXCESS, _LEAST_Z = 0.1, 4
@@ -65,8 +73,9 @@ def diagnose_setup(
     check_offsets(estimator, data, methods)
     if not is_outlier_detector(estimator):
         check_classes_trained(targets, main)
+        check_sorted_folds(targets, main)
     return [
-        *frozen_estimators(estimator),
+        *(frozen_estimators(estimator) or _starting_models(data)),
         *leaking_params(estimator, data),
         *_unseen_classes(targets, main),
     ]
@@ -180,6 +189,26 @@ def frozen_estimators(estimator: BaseEstimator) -> list[Diagnostic]:
     ]
 
 
+def _starting_models(data: Data) -> list[Diagnostic]:
+    """Return a warning if a booster goes on from a model that was fitted before."""
+    names = [
+        key
+        for key, value in data.fit_params.items()
+        if key.rpartition("__")[2] in _STARTING_MODELS and value is not None
+    ]
+    if not names:
+        return []
+    return [
+        Diagnostic(
+            code="frozen_model",
+            cause=f"Every fold starts from the model in {names[0]}, which is not refitted. If it "
+            "was trained on any of these rows, the risk is far too optimistic.",
+            remedy=f"Use only rows that it has never seen, or leave out {names[0]}.",
+            numbers={"n_frozen": len(names)},
+        )
+    ]
+
+
 def check_offsets(estimator: BaseEstimator, data: Data, methods: Sequence[str]) -> None:
     """Refuse a value for each row that reaches the fits, if the predictions need it and lack it."""
     model = fitted_last(estimator)[1]
@@ -229,14 +258,14 @@ def leaking_params(estimator: BaseEstimator, data: Data) -> list[Diagnostic]:
     whole = {
         name: value
         for name, value in data.fit_params.items()
-        if count_rows(value) != count_rows(data.X)
+        if _is_pool(value) or count_rows(value) != count_rows(data.X)
     }
     if not whole or (stops := _stops_early(estimator, data)) is False:
         return []
     for name, value in whole.items():
         if (
             name.endswith("eval_set")
-            and isinstance(value, list)
+            and _is_several_sets(value)
             and _stops_on_last(estimator, data)
         ):
             value = value[-1:]
@@ -255,6 +284,13 @@ def leaking_params(estimator: BaseEstimator, data: Data) -> list[Diagnostic]:
         cause += " If the model learns from it or stops early on it, the risk is too optimistic."
         return [Diagnostic(code="leakage", cause=cause, remedy=remedy, numbers={"n_steps": 1})]
     return []
+
+
+def _is_several_sets(value: object) -> TypeGuard[Sequence[object]]:
+    """Return whether an `eval_set` lists sets. CatBoost also takes a lone one, as (X, y)."""
+    return isinstance(value, list | tuple) and all(
+        _is_pool(each) or (isinstance(each, list | tuple) and len(each) == 2) for each in value
+    )
 
 
 def _settings(estimator: BaseEstimator, data: Data) -> Iterator[tuple[str, object]]:
@@ -303,10 +339,39 @@ def _library(estimator: BaseEstimator) -> str | None:
 
 
 def _holds_own_rows(value: object, data: Data) -> bool:
-    with contextlib.suppress(Exception):  # a guess about others' objects must not break a fit
-        tables = (each.get_features() if _is_pool(each) else each for each in _tables(value))
-        return any(_is_drawn_from(table, own) for table in tables for own in (data.X, data.y))
+    for table in _tables(value):
+        with contextlib.suppress(Exception):  # a guess about others' objects must not break a fit
+            if not _is_pool(table):
+                is_ours = _is_drawn_from(table, data.X) or _is_drawn_from(table, data.y)
+            else:
+                is_ours = _is_drawn_from(table.get_label(), data.y) or _is_drawn_from(
+                    *_readable(table, data.X)
+                )
+            if is_ours:
+                return True
     return False
+
+
+def _readable(pool: Any, X: Any) -> tuple[Any, Any]:
+    """Return a CatBoost Pool's rows and ours, in a form in which they can be compared.
+
+    A Pool gives its rows back only if all are numbers. Otherwise each row is known by the leaves
+    that it reaches in a few trees, which are grown on noise.
+    """
+    kinds = {
+        "cat_features": pool.get_cat_feature_indices(),
+        "text_features": pool.get_text_feature_indices(),
+        "embedding_features": pool.get_embedding_feature_indices(),
+    }
+    if not any(kinds.values()):
+        return pool.get_features(), X
+    catboost = sys.modules["catboost"]
+    rows = evenly_spaced(count_rows(X) or 0, _PROBE_ROWS)
+    noise = np.random.default_rng(0).standard_normal(len(rows))
+    probe = catboost.CatBoostRegressor(
+        _PROBE_TREES, thread_count=1, verbose=0, allow_writing_files=False, **kinds
+    ).fit(take(X, rows), noise)
+    return probe.calc_leaf_indexes(pool), probe.calc_leaf_indexes(catboost.Pool(X, **kinds))
 
 
 def _is_pool(table: object) -> bool:
@@ -321,14 +386,14 @@ def _tables(value: object, depth: int = 0) -> Iterator[Any]:
         for each in value.values() if isinstance(value, Mapping) else value:
             yield from _tables(each, depth + 1)
     elif isinstance(value, list):
-        yield np.asarray(value)
+        yield from_list(value)
 
 
 def _is_drawn_from(table: Any, own: Any) -> bool:
     """Return whether more of a table's rows are among our own than chance explains."""
     if table is own:
         return True
-    own = own if hasattr(own, "shape") else np.asarray(own)
+    own = own if hasattr(own, "shape") else from_list(own)
     if table.shape[1:] != own.shape[1:]:
         return False
     theirs, ours = _rows(table), _rows(own)

@@ -8,11 +8,11 @@ from sklearn.base import BaseEstimator, clone
 from sklearn.compose import ColumnTransformer
 from sklearn.frozen import FrozenEstimator
 from sklearn.pipeline import FeatureUnion, Pipeline
-from sklearn.preprocessing import TargetEncoder
 from sklearn.utils import get_tags
 
 from .._data.features import Features, evenly_spaced
 from .._engine.data import count_rows, take
+from .._engine.models import estimators_in
 from .._support.quiet import quietly
 from .._support.types import Floats, Ints
 from .._support.upstream import calling_pipelines
@@ -24,17 +24,23 @@ _TRIAL_ROWS, _TRIAL_COLUMNS = 500, 1000
 def check_earlier_steps(wrapper: BaseEstimator) -> tuple[str, ...]:
     """Refuse earlier steps of the calling Pipeline that use y, and return the others' names."""
     names: list[str] = []
-    for steps, X, y in calling_pipelines(wrapper):
+    for pipeline, X, y in calling_pipelines():
+        *steps, last = (step for _, step in pipeline.steps)
+        # A model such as TransformedTargetRegressor fits a clone of the wrapper that it holds.
+        if not any(type(each) is type(wrapper) for each in estimators_in(last)):
+            continue
         for place, step in enumerate(steps):
             transformers = [each for each in leaves(step) if not isinstance(each, FrozenEstimator)]
-            # TargetEncoder cross-fits: it encodes each row without that row's own y.
-            suspects = [each for each in transformers if not isinstance(each, TargetEncoder)]
-            leaking = [each for each in suspects if declares_y(each)]
-            foreign = [each for each in suspects if _is_foreign(each)]
+            # TargetEncoder is one too. It encodes a row without that row's own y, but the codes of
+            # the training rows carry the y of the tested ones.
+            leaking = [each for each in transformers if declares_y(each)]
+            foreign = [each for each in transformers if _is_foreign(each)]
             if foreign and not any(hasattr(each, "fit_resample") for each in transformers):
                 follows_y = _follows_y(steps[: place + 1], X, y)
-                if follows_y is not None:
-                    leaking = (leaking or foreign) if follows_y else []
+                if follows_y:
+                    leaking = leaking or foreign
+                elif follows_y is not None:  # a trial clears only those whose tags are in doubt
+                    leaking = [each for each in leaking if not _is_foreign(each)]
             if leaking:
                 raise _refusal(leaking, wrapper)
             names += (type(each).__name__ for each in transformers)
@@ -97,14 +103,6 @@ def _output(step: BaseEstimator, X: Any, y: Any, rows: Ints) -> Floats:
     trial = clone(step)
     seeds = (name for name in trial.get_params() if name.endswith("random_state"))
     trial.set_params(**dict.fromkeys(seeds, 0))
-    # A step that cross-fits is no leak, so scikit-learn's is left out of a union.
-    trial.set_params(
-        **{
-            name: "passthrough"
-            for name, each in trial.get_params().items()
-            if isinstance(each, TargetEncoder)
-        }
-    )
     y = take(y, rows)
     if hasattr(y, "iloc") and hasattr(X, "iloc"):
         y = y.set_axis(X.index)

@@ -1,23 +1,23 @@
-"""Groups that nobody declared, and whether neighbouring rows or their losses are alike.
+"""Rows that belong together though nobody said so: copies, and neighbours. And mere sorts.
 
 Every threshold here is a heuristic, unless its comment derives it. docs/methods.md states the rules
 under "Groups that nobody declared", and docs/diagnostics.md says how often they speak.
 """
 
+import functools
 import math
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import Literal
 
 import numpy as np
-from scipy import fft, stats
 from scipy.spatial import KDTree
 
 from .._data.features import Features, as_numbers, evenly_spaced
 from .._data.splits import Splits, is_backtest
 from .._data.targets import Targets
+from .._estimation.row_order import FEWEST_ROWS, LEAST_Z, fourth_differences, order_effect
 from .._records.context import Diagnostic
-from .._support.types import Array, Floats, Ints, Rows
+from .._support.types import Array, Floats, Ints
 from .copies import (
     LEAST_SHARE,
     MOST_ROWS,
@@ -25,28 +25,29 @@ from .copies import (
     errors,
     find_copies,
     is_clearly_worse,
+    largest_share,
     row_hashes,
 )
 
 # A user's splits may test this share of their rows with a relative in training. Beyond it, copies
 # are refused and neighbours are warned of.
 _MOST_LEAKED = 0.2
-_INDEPENDENT = "If the rows are independent, say so with groups=np.arange(len(y))."
+INDEPENDENT = "If the rows are independent, say so with groups=np.arange(len(y))."
+# With fewer rows, or fewer outside y's commonest value, an order by y may be chance.
+_FEWEST_SORTED, _FEWEST_UNCOMMON = 20, 5
 
-# The table is cut into this many stretches of adjacent rows, each of at least so many rows.
+# The test of neighbours cuts the table into this many stretches, each of at least so many rows.
 _STRETCHES = 40
 _SHORTEST_STRETCH = 4
-# A smaller table passes every check of its order.
-_FEWEST_ROWS = 50
-# The least z statistic that shows autocorrelation. Chance exceeds it once in 2,000 times.
-_LEAST_Z = 3.3
 
-# These bound the work: the columns that are read, those that place the ends of the stretches, the
-# rows that are predicted from their nearest, and the rows of a first look at a table.
+# These bound the work: the columns that are read, the rows that are predicted from their nearest,
+# and the rows of a first look at a table.
 _MOST_COLUMNS = 200
-_MOST_CUTTING_COLUMNS = 32
 _MOST_QUERIES = 1_000
 _FIRST_LOOK = 100
+# A large table's test of neighbours starts on one part in so many of each stretch. It ends there if
+# leaving them out multiplies the error by less than this.
+_TRIAL_PARTS, _LEAST_TRIAL_RATIO = 5, 1.15
 
 # Neighbours leak if leaving them out multiplies the nearest row's error by more than this,
 _LEAST_ERROR_RATIO = 1.5
@@ -75,6 +76,9 @@ _LONGEST_RUN = 0.95
 _EVEN_SHARE, _EVEN_TOLERANCE = 0.75, 0.1
 # A series drifts if its fourth differences at a long lag are this many times those at lag 1.
 _LEAST_DRIFT_RATIO = 1.25
+# Twice the lag multiplies them by 1.4 in a random walk, 2.8 in a sum of one, and up to 16 in a
+# smooth curve. Above this, it is taken for a curve.
+_MOST_DRIFT_GROWTH = 3.2
 
 # Adjacent rows' distance, over that of any two rows: within a subject, and between subjects.
 _CLOSE, _APART = 0.25, 0.5
@@ -82,112 +86,152 @@ _CLOSE, _APART = 0.25, 0.5
 # least so many times those that are neither.
 _LEAST_CLOSE_SHARE, _APART_PER_UNCLEAR = 0.4, 2
 
-# The rows' order is reported if it makes the standard error over this many times as large.
-_LEAST_ORDER_EFFECT = 1.4
-# The number of batches that sets the batch sizes, and of the frequencies that are examined.
-_BATCHES = 40
-# Batch means fluctuate if their excess over noise is this share of the rows' standard deviation,
-# and the log of their standard deviation exceeds the noise's by so many times sqrt(size / n).
-_LEAST_FLUCTUATION, _FLUCTUATION_Z = 0.07, 2.5
-# The share of the differences that is kept, and their mean square if all are standard normal.
-_KEPT = 0.8
-_KEPT_SQUARE = float(stats.chi2.cdf(stats.chi2.ppf(_KEPT, 1), 3)) / _KEPT
-
-# A trend puts its power in this many of the lowest frequencies.
-_TREND_FREQUENCIES = 10
-# For independent rows, the mean power of the other 30 is chi-squared over 30. This is that
-# distribution's 99th percentile.
-_CHANCE_POWER = 1.7
-# In a flat spectrum, the trend's frequencies have under this many times the others' mean power.
-_MOST_TREND_RATIO = 4
-# An excess is slight if all the frequencies examined hold under this share of the variance.
-_SLIGHT_SHARE = 0.25
-
 
 @dataclass(frozen=True, kw_only=True, eq=False)
 class Related:
-    """Rows that belong together.
+    """What X and y show of rows that belong together.
 
-    `groups` numbers them by first appearance, as declared groups are, and `share` is that of
-    the rows that are not alone in theirs. `copies` numbers only the copies, if there are any.
+    `copies` gives each row a number that its copies share, by first appearance as declared groups
+    have it. `has_neighbours` says that adjacent rows give away each other's y.
     """
 
-    groups: Ints
-    kind: Literal["copies", "neighbours"]
-    share: float
     copies: Ints | None = None
+    has_neighbours: bool = False
 
-    @property
-    def sentence(self) -> str:
-        """What was found and done, for a summary."""
-        if self.kind == "copies":
-            return (
-                f"{self.share:.0%} of the rows have an exact copy in X, so copies were kept in "
-                "the same fold and counted as one group."
-            )
-        return (
-            "Adjacent rows are so alike that they give each other away, so "
-            f"{self.groups.max() + 1} stretches of the table were kept whole, as groups. Pass "
-            "groups= for repeated measures, or time= to test a forecast of later rows."
+
+def find_related(features: Features, targets: Targets, seed: int) -> Related:
+    """Return what is found of related rows: nothing, if the user has declared groups or time."""
+    if targets.groups is not None or targets.time is not None:
+        return Related()
+    outcome, is_class = _outcome(targets)
+    return Related(
+        copies=find_copies(features, outcome, is_class),
+        has_neighbours=has_neighbours(features, outcome, is_class, seed),
+    )
+
+
+def refuse_neighbours(related: Related, targets: Targets) -> None:
+    """Ask what the user means, where random folds would part neighbours. Only they can know."""
+    if not related.has_neighbours:
+        return
+    choices = [
+        "New subjects, if each patient, firm or site has several rows: pass groups=, with the "
+        "subject of each row.",
+        "Later times, if the rows are a series: pass time=, with the date or number of each row.",
+    ]
+    is_by_y = is_sorted_by_y(targets)
+    if not is_by_y or targets.codes is not None:
+        splitter = "StratifiedKFold" if is_by_y else "KFold"
+        choices.append(
+            "Another part of the table, if you have no such column: use unshuffled folds, "
+            f"cv={splitter}(10), from sklearn.model_selection."
         )
+    choices.append(
+        "More rows that lie among these, or the rows are independent and merely sorted: pass "
+        "groups=np.arange(len(y))."
+    )
+    raise ValueError(
+        "Adjacent rows of X are so alike that they give away each other's y. Shuffled folds would "
+        "test the model on rows whose neighbours it has seen, which may make it look far better "
+        "than it is. Say what the model will have to predict:\n- " + "\n- ".join(choices)
+    )
 
 
-def infer_groups(X: Rows, targets: Targets, seed: int) -> Related | None:
-    """Return the rows that must stay together, unless the user has declared groups."""
-    if targets.groups is not None:
-        return None
-    features, (outcome, is_class) = Features(X), _outcome(targets)
-    copies = find_copies(features, outcome, is_class)
-    stretches = find_neighbours(features, outcome, is_class, seed)
-    if stretches is not None:
-        if copies is not None:  # a copy joins the stretch of its original
-            stretches = stretches[np.unique(copies, return_index=True)[1]][copies]
-        groups = np.unique(stretches, return_inverse=True)[1]
-        return Related(groups=groups, kind="neighbours", share=1.0, copies=copies)
-    if copies is None:
-        return None
-    share = float(np.mean(np.bincount(copies)[copies] > 1))
-    return Related(groups=copies, kind="copies", share=share, copies=copies)
+def copies_kept_together(copies: Ints) -> Diagnostic:
+    """Return the note that the library has made groups of copies."""
+    sizes = np.bincount(copies)
+    share = float(np.mean(sizes[copies] > 1))
+    return Diagnostic(
+        code="related_rows",
+        cause=f"{100 * share:.3g}% of the rows have an exact copy in X, so copies were kept in the "
+        "same fold and counted as one group.",
+        remedy="The figures are about rows that the model has not seen. Drop copies that are a "
+        f"mistake, and oversample only inside the model. {INDEPENDENT}",
+        numbers={"share": share, "n_groups": len(sizes)},
+    )
 
 
-def is_merely_sorted(X: Rows, targets: Targets) -> bool:
+def is_merely_sorted(features: Features, targets: Targets) -> bool:
     """Return whether the rows' order is a sort, by y or by columns that are no date or counter."""
-    return is_sorted(Features(X), _outcome(targets)[0])
+    return is_sorted_by_y(targets) or is_sorted(features, _outcome(targets)[0])
+
+
+def is_sorted_by_y(targets: Targets) -> bool:
+    """Return whether y only rises or only falls, or has each class in one run."""
+    y, is_class = _outcome(targets)
+    if not is_class:
+        return is_in_order(y)
+    n_runs = np.count_nonzero(y[1:] != y[:-1]) + 1
+    return bool(1 < n_runs == np.count_nonzero(np.bincount(y.astype(np.intp))))
+
+
+def check_sorted_folds(targets: Targets, main: Sequence[Splits]) -> None:
+    """Refuse folds that are each one run of rows, where the rows are sorted by y."""
+    is_declared = targets.groups is not None or targets.time is not None
+    if is_declared or targets.is_clustered or not main or not is_sorted_by_y(targets):
+        return
+    counts = np.unique(_outcome(targets)[0], return_counts=True)[1]
+    if len(targets) < _FEWEST_SORTED or len(targets) - counts.max() < _FEWEST_UNCOMMON:
+        return
+    if is_backtest(main) or not all(map(_tests_runs, main)):
+        return
+    splitter = "KFold" if targets.codes is None else "StratifiedKFold"
+    raise ValueError(
+        "The rows are sorted by y, and each fold is a block of adjacent rows. So each model is "
+        "tested on other values of y than it was trained on, and would look far worse than it is. "
+        f"Shuffle the folds, as cv={splitter}(5, shuffle=True, random_state=0) does. If the blocks "
+        "are meant, as periods or sites, pass time= or groups=."
+    )
+
+
+def _tests_runs(splits: Splits) -> bool:
+    """Return whether each fold is a run of adjacent rows, and not just one row."""
+    rows, folds = np.asarray(splits.layout.rows), np.asarray(splits.layout.folds)
+    steps = np.diff(rows)[folds[1:] == folds[:-1]]
+    return bool(steps.size and (steps == 1).all())
 
 
 def y_is_autocorrelated(targets: Targets) -> bool:
     """Return whether y shows that neighbours are related. The losses show that only faintly."""
     y, is_class = _outcome(targets)
-    is_serial = len(y) >= _FEWEST_ROWS and _is_serially_correlated(y[_windows(len(y))], is_class)
+    is_serial = len(y) >= FEWEST_ROWS and _is_serially_correlated(y[_windows(len(y))], is_class)
     return is_serial and order_effect(y) is not None
 
 
-def check_related(related: Related | None, main: Sequence[Splits]) -> list[Diagnostic]:
+def check_related(related: Related, targets: Targets, main: Sequence[Splits]) -> list[Diagnostic]:
     """Refuse a user's splits that part many copies, and warn if they part fewer, or neighbours."""
-    if related is None or is_backtest(main):
+    if (related.copies is None and not related.has_neighbours) or is_backtest(main):
         return []
-    if related.copies is not None and (share := _leaked_share(related.copies, main)) >= LEAST_SHARE:
+    share = 0.0
+    if related.copies is not None:
+        rows, is_leaked = _leaked_tests(related.copies, main)
+        share = largest_share(is_leaked, None if targets.codes is None else targets.codes[rows])
+    if share >= LEAST_SHARE:
+        which = "the tested rows" if share == is_leaked.mean() else "one class's tested rows"
         cause = (
-            f"With this cv, {share:.0%} of the tested rows have an exact copy among the training "
-            "rows, so the model is tested on rows that it has seen."
+            f"With this cv, {share:.0%} of {which} have an exact copy among the training rows, so "
+            "the model is tested on rows that it has seen."
         )
+        keep = "a number of folds as cv, which keeps copies together"
+        if related.has_neighbours:  # a number would be refused
+            keep = "groups= that keep copies together, with a number of folds as cv"
         remedy = (
-            "Pass a number of folds as cv, which keeps copies together, or drop the copies. "
+            f"Pass {keep}, or drop the copies. "
             "To oversample, do it inside the model, as imbalanced-learn's Pipeline does."
         )
         if share > _MOST_LEAKED:
-            raise ValueError(f"{cause} {remedy} {_INDEPENDENT}")
-    elif related.kind == "neighbours" and (share := _leaked_share(None, main)) > _MOST_LEAKED:
+            raise ValueError(f"{cause} {remedy} {INDEPENDENT}")
+    elif related.has_neighbours and (share := _leaked_tests(None, main)[1].mean()) > _MOST_LEAKED:
         cause = (
             f"Adjacent rows are so alike that they give each other away, and cv tests {share:.0%} "
             "of its rows with a neighbour in training. The figures hold for rows that lie among "
             "these, and are too optimistic for new subjects or later times."
         )
-        remedy = "Pass a number of folds as cv, with groups= or time= if you have them."
+        remedy = "Pass groups= or time=, with a number of folds as cv; or don't shuffle the folds."
     else:
         return []
-    remedy = f"{remedy} {_INDEPENDENT}"
-    return [Diagnostic(code="related_rows", cause=cause, remedy=remedy, numbers={"share": share})]
+    remedy, numbers = f"{remedy} {INDEPENDENT}", {"share": float(share)}
+    return [Diagnostic(code="related_rows", cause=cause, remedy=remedy, numbers=numbers)]
 
 
 def _outcome(targets: Targets) -> tuple[Floats, bool]:
@@ -199,12 +243,14 @@ def _outcome(targets: Targets) -> tuple[Floats, bool]:
     return as_numbers(y if y.ndim == 1 else y[:, 0]), False
 
 
-def _leaked_share(copies: Ints | None, main: Sequence[Splits]) -> float:
-    """Return the share of tests whose row has a copy in training; for None, an adjacent row."""
+def _leaked_tests(copies: Ints | None, main: Sequence[Splits]) -> tuple[Ints, Array]:
+    """Return the row of each test, and whether a copy trains for it; for None, an adjacent row."""
+    rows: list[Ints] = []
     leaked = []
     for splits in main:
         if splits.is_partition:  # in one pass, since it may leave out one row at a time
             for blocks in splits.blocks.astype(np.intp):
+                rows.append(np.arange(len(blocks)))
                 if copies is not None:
                     cells = np.unique(copies * splits.n_blocks + blocks) // splits.n_blocks
                     leaked.append(np.bincount(cells)[copies] > 1)
@@ -213,11 +259,12 @@ def _leaked_share(copies: Ints | None, main: Sequence[Splits]) -> float:
                     leaked.append(np.r_[apart, False] | np.r_[False, apart])
             continue
         for train, test in (split.indices() for split in splits.each()):
+            rows.append(test)
             if copies is not None:
                 leaked.append(np.isin(copies[test], copies[train]))
             else:
                 leaked.append(np.isin(test - 1, train) | np.isin(test + 1, train))
-    return float(np.concatenate(leaked).mean())
+    return np.concatenate(rows), np.concatenate(leaked)
 
 
 # Find adjacent rows that give away each other's y. A sorted table also has similar rows side by
@@ -225,35 +272,52 @@ def _leaked_share(copies: Ints | None, main: Sequence[Splits]) -> float:
 # predicting from the nearest row gains much by it.
 
 
-def find_neighbours(features: Features, outcome: Floats, is_class: bool, seed: int) -> Ints | None:
-    """Return each row's stretch of the table, if a model could gain from its neighbours."""
-    if features.n_rows < _FEWEST_ROWS or not features.n_columns:
-        return None
+def has_neighbours(features: Features, outcome: Floats, is_class: bool, seed: int) -> bool:
+    """Return whether a model could gain from seeing the rows next to a tested one."""
+    if features.n_rows < FEWEST_ROWS or not features.n_columns:
+        return False
     rows = _windows(features.n_rows)
     y = outcome[rows]
     if not _is_serially_correlated(y, is_class):
-        return None
+        return False
     columns = features.most_filled(rows, _MOST_COLUMNS)
     ranks = _ranks(values := features.numbers(rows, columns))
-    is_correlated = _autocorrelation(ranks) > _LEAST_Z / math.sqrt(len(rows))
+    is_correlated = _is_correlated(ranks)
     if not is_correlated.any():
-        return None
-    is_key, starts, has_clock = _sort_keys(features, columns, values, y)
-    has_subjects = _has_subjects(ranks[:, ~is_key])
-    used = is_correlated & ~is_key if has_subjects else is_correlated
+        return False
+    order = _read_order(features, columns, values, y)
+    has_subjects = _has_subjects(ranks[:, ~order.is_key & ~order.is_row_number])
+    used = is_correlated & ~order.is_key & ~order.is_row_number if has_subjects else is_correlated
     if not used.any():
-        return None
+        return False
     if not has_subjects:
-        if len(starts) >= _MANY_RUNS:
-            return None  # a sort explains the order
+        if len(order.starts) >= _MANY_RUNS:
+            return False  # a sort explains the order
         if not (is_class or _drifts(y)):
-            return None  # y is a smooth curve with independent noise
+            return False  # y is a smooth curve with independent noise
+        # A row number alone is no evidence. It serves as a clock only for a y that drifts.
+        has_clock = order.has_clock or (order.is_row_number.any() and not is_class)
         if not (has_clock or _drifts(ranks[:, used])):
-            return None  # so are the features, and none tells the time
-    stretches = _stretches(features, columns[used][:_MOST_CUTTING_COLUMNS], has_subjects)
+            return False  # the features are such a curve too, and none tells the time
+    stretches = _stretches(ranks[:, used], has_subjects)
     y = y if is_class else _ranks(y)
-    leaks = _neighbours_leak(ranks, used, y, is_class, stretches[rows], has_subjects, seed)
-    return stretches if leaks else None
+    if len(rows) == MOST_ROWS and not _may_leak(ranks, used, y, is_class, stretches, seed):
+        return False
+    return _neighbours_leak(ranks, used, y, is_class, stretches, has_subjects, seed)
+
+
+def _may_leak(
+    ranks: Floats, used: Array, y: Floats, is_class: bool, stretches: Ints, seed: int
+) -> bool:
+    """Return False if the start of each stretch shows that its neighbours are of no help."""
+    length = len(y) // _STRETCHES
+    some = np.flatnonzero(np.arange(len(y)) % length < length // _TRIAL_PARTS)
+    ranks, y, n_queries = ranks[some], y[some], _MOST_QUERIES // _TRIAL_PARTS
+    if not np.ptp(ranks[:, used], axis=0).all():
+        return True  # these rows lack a rare value, and can't speak for the rest
+    predicted, *nearest = _nearest_rows(ranks, used, y, is_class, stretches[some], seed, n_queries)
+    with_them, without = (errors(y[predicted], y[each], is_class).sum() for each in nearest)
+    return bool(without >= _LEAST_TRIAL_RATIO * with_them)
 
 
 def _neighbours_leak(
@@ -290,10 +354,8 @@ def is_sorted(features: Features, outcome: Floats) -> bool:
     starts = _lexicographic_keys(np.c_[features.numbers(few, columns), outcome[few]])[1]
     if not (is_by_y or _divides(starts, len(few))):
         return False
-    _, starts, has_clock = _sort_keys(
-        features, columns, features.numbers(rows, columns), outcome[rows]
-    )
-    return _divides(starts, len(rows)) or (is_by_y and not has_clock)
+    order = _read_order(features, columns, features.numbers(rows, columns), outcome[rows])
+    return _divides(order.starts, len(rows)) or (is_by_y and not order.has_clock)
 
 
 def _divides(starts: Ints, n_rows: int) -> bool:
@@ -318,11 +380,11 @@ def _is_serially_correlated(y: Floats, is_class: bool) -> bool:
         chance = shares @ shares
         variance = chance + chance**2 - 2 * (shares**3).sum()
         excess = np.mean(y[1:] == y[:-1]) - chance
-        return bool(excess > _LEAST_Z * math.sqrt(max(variance, 0) / len(y)))
+        return bool(excess > LEAST_Z * math.sqrt(max(variance, 0) / len(y)))
     ordered = np.sort(y)
     # A hundred levels are as good as ranks here, and quicker to find.
     levels = ordered[evenly_spaced(len(y), 100)].searchsorted(y).astype(float)
-    return bool(_autocorrelation(levels) > _LEAST_Z / math.sqrt(len(y)))
+    return bool(_autocorrelation(levels) > LEAST_Z / math.sqrt(len(y)))
 
 
 def _ranks(values: Floats) -> Floats:
@@ -353,32 +415,80 @@ def _autocorrelation(ranks: Floats) -> Array:
     return np.asarray(lagged_products / np.maximum(squares, 1e-12))
 
 
+def _is_correlated(ranks: Floats) -> Array:
+    """Return whether each column is clearly autocorrelated."""
+    return _autocorrelation(ranks) > LEAST_Z / math.sqrt(len(ranks))
+
+
 def _drifts(values: Floats) -> bool:
-    """Return whether values drift as a random walk does, unlike a smooth curve with noise."""
-    long_lag = max(4, len(values) // (4 * _STRETCHES))  # a fourth difference then spans a stretch
-    near, distant = (np.abs(fourth_differences(values, lag)).mean() for lag in (1, long_lag))
-    rounding = 1e-9 * np.ptp(values)
-    return bool(distant > _LEAST_DRIFT_RATIO * near + rounding)
+    """Return whether values drift as a random walk does, unlike a smooth curve with noise.
 
-
-def _sort_keys(
-    features: Features, columns: Ints, values: Floats, y: Floats
-) -> tuple[Array, Ints, bool]:
-    """Return the columns that the rows are sorted by, and the rows where they, or y, change.
-
-    There are none if the order is that of a date or a counter, which the last value says.
+    The fourth differences of noise are the same at every lag. Those of a walk rise slowly with the
+    lag, and those of a curve steeply, from the lag at which it stands out of the noise.
     """
+
+    @functools.cache
+    def roughness(lag: int) -> float:
+        return float(np.abs(fourth_differences(values, lag)).mean())
+
+    if len(values) < FEWEST_ROWS:
+        return False
+    long_lag = max(4, len(values) // (4 * _STRETCHES))  # a fourth difference then spans a stretch
+    rounding = 1e-9 * np.ptp(values)
+    least = _LEAST_DRIFT_RATIO * roughness(1) + rounding
+    if roughness(long_lag) <= least:
+        return False
+    lag = 2
+    while lag < long_lag and roughness(lag) <= least:
+        lag *= 2
+    before, at, after = roughness(lag // 2), roughness(lag), roughness(2 * lag)
+    return at < _MOST_DRIFT_GROWTH * before and after < _MOST_DRIFT_GROWTH * at
+
+
+@dataclass(frozen=True, kw_only=True, eq=False)
+class _Order:
+    """The columns that the rows are sorted by, and the rows where they, or y, change.
+
+    There are none if the order is that of a clock: a date, or a counter such as the year. A row
+    number is neither a key nor a clock, since it may have been added after any sort.
+    """
+
+    is_key: Array
+    starts: Ints
+    has_clock: bool
+    is_row_number: Array
+
+
+def _read_order(features: Features, columns: Ints, values: Floats, y: Floats) -> _Order:
+    """Return what explains the order of the rows."""
     is_key, starts = _lexicographic_keys(np.c_[values, y])
-    in_time = (
-        features.is_date(columns[key]) or _is_counter(values[:, key])
-        for key in np.flatnonzero(is_key[:-1])
-    )
+    is_row_number = np.zeros(len(columns), dtype=bool)
+    for key in np.flatnonzero(is_key[:-1]):
+        is_row_number[key] = _is_row_number(values[:, key]) and not features.is_date(columns[key])
+    if is_row_number.any():
+        is_key, starts = _lexicographic_keys(np.c_[np.where(is_row_number, 0, values), y])
+
     is_by_y = False
     if is_key[-1] and np.count_nonzero(np.diff(y)) >= _MANY_RUNS:
         [is_by_y], _ = _lexicographic_keys(y[:, None])  # by y alone, and not within other keys
-    if not is_by_y and any(in_time):
-        return np.zeros(len(columns), dtype=bool), starts[:0], True
-    return is_key[:-1], starts, False
+    is_key = is_key[:-1]
+    has_clock = not is_by_y and any(
+        features.is_date(columns[key]) or _is_counter(values[:, key])
+        for key in np.flatnonzero(is_key)
+    )
+    is_sort = not has_clock
+    if is_sort and is_row_number.any() and not is_by_y:
+        # A numbered series may have a column that only rises: a dummy for a new law, or a price
+        # index. The first has few runs, and beside the second other columns drift.
+        ranks = _ranks(values)
+        others = np.flatnonzero(_is_correlated(ranks) & ~is_key & ~is_row_number)
+        is_sort = len(starts) >= _MANY_RUNS and not any(_drifts(ranks[:, at]) for at in others)
+    return _Order(
+        is_key=is_key & is_sort,
+        starts=starts if is_sort else starts[:0],
+        has_clock=has_clock,
+        is_row_number=is_row_number,
+    )
 
 
 def _lexicographic_keys(values: Floats) -> tuple[Array, Ints]:
@@ -402,6 +512,11 @@ def _lexicographic_keys(values: Floats) -> tuple[Array, Ints]:
     return is_key, np.flatnonzero(is_start) + 1
 
 
+def _is_row_number(values: Floats) -> bool:
+    """Return whether a column is a counter that moves at nearly every row."""
+    return bool(np.mean(values[1:] != values[:-1]) > _EVEN_SHARE) and _is_counter(values)
+
+
 def _is_counter(values: Floats) -> bool:
     """Return whether a column moves in even steps, at an even pace."""
     steps = np.diff(values[np.isfinite(values)])
@@ -423,6 +538,7 @@ def _jumps(ranks: Floats) -> Floats:
 
 def _mean_distance(ranks: Floats) -> float:
     """Return the mean distance between any two rows."""
+    ranks = ranks[evenly_spaced(len(ranks), _MOST_QUERIES)]
     n_rows = len(ranks)
     # Gini's mean difference, from the sorted values.
     apart = (2 * np.arange(n_rows) - n_rows + 1) @ np.sort(ranks, axis=0) * 2 / n_rows**2
@@ -431,7 +547,7 @@ def _mean_distance(ranks: Floats) -> float:
 
 def _has_subjects(ranks: Floats) -> bool:
     """Return whether the rows come in many runs of nearly equal ones, with jumps between."""
-    if np.count_nonzero(np.ptp(ranks, axis=0)) < 2:
+    if np.count_nonzero((ranks != ranks[0]).any(axis=0)) < 2:
         return False
     jumps, apart = _jumps(ranks), _mean_distance(ranks)
     n_close = np.count_nonzero(jumps < _CLOSE * apart)
@@ -443,26 +559,24 @@ def _has_subjects(ranks: Floats) -> bool:
     return bool(has_runs and has_many_jumps and are_distinct)
 
 
-def _stretches(features: Features, columns: Ints, has_subjects: bool) -> Ints:
-    """Cut the table into stretches, each at the largest jump near its end, to spare subjects."""
-    n_rows = features.n_rows
-    rows, jumps, apart = np.arange(n_rows), np.zeros(n_rows - 1), 0.0
-    for column in columns:
-        ranks = _ranks(features.numbers(rows, column[None]))
-        jumps += _jumps(ranks)
-        if has_subjects:
-            apart += _mean_distance(ranks)
-    ends = evenly_spaced(n_rows, min(_STRETCHES, n_rows // _SHORTEST_STRETCH))[1:]
-    reach = math.ceil(ends[0] / 2)
-    offsets = np.array(sorted(range(-reach + 1, reach + 1), key=abs))
-    cuts = ends + offsets[jumps[ends[:, None] + offsets - 1].round(9).argmax(axis=1)]
-    if has_subjects:  # one may be longer than a stretch
-        cuts = cuts[jumps[cuts - 1] > _APART * apart]
-    return np.unique(cuts).searchsorted(rows, "right")
+def _stretches(ranks: Floats, has_subjects: bool) -> Ints:
+    """Return each row's stretch. With subjects, the cuts move to the jumps between them."""
+    n_rows = len(ranks)
+    cuts = evenly_spaced(n_rows, min(_STRETCHES, n_rows // _SHORTEST_STRETCH))[1:]
+    if has_subjects:
+        jumps = np.flatnonzero(_jumps(ranks) > _APART * _mean_distance(ranks)) + 1
+        cuts = np.append(jumps, n_rows)[jumps.searchsorted(cuts)]  # the first at or after each
+    return np.unique(cuts).searchsorted(np.arange(n_rows), "right")
 
 
 def _nearest_rows(
-    ranks: Floats, used: Array, y: Floats, is_class: bool, stretches: Ints, seed: int
+    ranks: Floats,
+    used: Array,
+    y: Floats,
+    is_class: bool,
+    stretches: Ints,
+    seed: int,
+    n_queries: int = _MOST_QUERIES,
 ) -> Ints:
     """Return three lines: some rows, the nearest to each, and the nearest that is not adjacent."""
     n_rows = len(y)
@@ -473,7 +587,7 @@ def _nearest_rows(
     kinds = row_hashes(ranks, np.arange(ranks.shape[1]))
 
     # Adjacent to a row are its own stretch, and all rows within reach.
-    rows, reach = evenly_spaced(n_rows, _MOST_QUERIES), max(_SHORTEST_STRETCH, n_rows // _STRETCHES)
+    rows, reach = evenly_spaced(n_rows, n_queries), max(_SHORTEST_STRETCH, n_rows // _STRETCHES)
     starts = np.minimum(stretches.searchsorted(stretches[rows]), rows - reach).clip(0)
     ends = np.maximum(stretches.searchsorted(stretches[rows], "right"), rows + reach + 1)
     if is_class:
@@ -513,85 +627,6 @@ def _share_of_class(y: Floats, rows: Ints, starts: Ints, ends: Ints) -> Floats:
     numbered, own = np.sort(codes * n_rows + np.arange(n_rows)), codes[rows] * n_rows
     counts = numbered.searchsorted(own + ends) - numbered.searchsorted(own + starts)
     return np.asarray(counts / np.bincount(codes)[codes[rows]])
-
-
-def order_effect(values: Array, *, may_be_sorted: bool = True) -> float | None:
-    """Return how many times too small the standard error of independent rows is, if clearly so.
-
-    It compares the spread of overlapping batch means (Meketon and Schmeiser 1984) with what
-    independent rows would give. A sort spreads them too, but leaves the standard error right, so a
-    smooth trend or a few steps don't count.
-    """
-    n_rows, centred = len(values), values - values.mean()
-    if n_rows < _FEWEST_ROWS or not (scale := np.abs(centred).max()):
-        return None
-    centred, found = centred / scale, []
-    variance, sizes = centred.var(), _sizes(max(4, 2 * n_rows // _BATCHES))
-    for size, sums in zip(sizes, _batch_sums(centred, sizes), strict=True):
-        ratio = math.sqrt(np.mean(sums**2) / (size * variance))
-        # For independent rows, its logarithm has a deviation of sqrt(size / 3n).
-        by_chance = math.exp(_LEAST_Z * math.sqrt(size / (3 * n_rows)))
-        if ratio > max(_LEAST_ORDER_EFFECT, by_chance):
-            found.append(ratio)
-    if not found:
-        return None
-    if not may_be_sorted:
-        return max(found)
-    ranks = stats.rankdata(values)
-    is_no_sort = _batch_means_fluctuate(ranks) or _has_flat_spectrum(ranks)
-    return max(found) if is_no_sort else None
-
-
-def fourth_differences(values: Array, lag: int) -> Array:
-    """Return what is left of a series without any smooth curve, at the scale of its noise."""
-    for _ in range(4):
-        values = values[lag:] - values[:-lag]
-    return values / math.sqrt(70)  # the sum of the squares of 1, 4, 6, 4 and 1
-
-
-def _sizes(largest: int) -> list[int]:
-    """Return batch sizes that halve, down to 2 or 3."""
-    return [largest >> halvings for halvings in range(largest.bit_length() - 1)]
-
-
-def _batch_sums(values: Array, sizes: Sequence[int]) -> Iterator[Array]:
-    """Yield, for each size, the sum of every run of so many values."""
-    totals = np.concatenate([[0], values.cumsum()])
-    for size in sizes:
-        yield totals[size:] - totals[:-size]
-
-
-def _batch_means_fluctuate(ranks: Array) -> bool:
-    """Return whether batch means stray from any smooth curve, beyond the noise of their rows."""
-    n_rows, noise = len(ranks), np.mean(fourth_differences(ranks, 1) ** 2)
-    sizes = _sizes(max(3, n_rows // _BATCHES))
-    for size, sums in zip(sizes, _batch_sums(ranks, sizes), strict=True):
-        squares = fourth_differences(sums / size, size) ** 2
-        # The largest are left out: they may be the steps of a sort by a category.
-        n_kept = int(_KEPT * len(squares))
-        variance = np.partition(squares, n_kept)[:n_kept].mean() / _KEPT_SQUARE
-        from_noise = noise / size
-        by_chance = math.exp(2 * _FLUCTUATION_Z * math.sqrt(size / n_rows))  # 2, for a variance
-        is_clear = variance > from_noise * by_chance
-        is_large = variance - from_noise > _LEAST_FLUCTUATION**2 * ranks.var()
-        if is_clear and is_large:
-            return True
-    return False
-
-
-def _has_flat_spectrum(ranks: Array) -> bool:
-    """Return whether a slight excess of variance is spread over many low frequencies.
-
-    Large groups that differ a little give that. A trend puts its excess in the lowest few.
-    """
-    # Independent rows have a mean power of 1 at each frequency, and all of them add up to n.
-    power = fft.dct(ranks, norm="ortho")[1 : _BATCHES + 1] ** 2 / ranks.var()
-    trend_power = power[:_TREND_FREQUENCIES].mean()
-    other_power = power[_TREND_FREQUENCIES:].mean()
-    has_excess = other_power > _CHANCE_POWER
-    is_flat = trend_power < _MOST_TREND_RATIO * other_power
-    is_slight = power.sum() < _SLIGHT_SHARE * len(ranks)
-    return bool(has_excess and is_flat and is_slight)
 
 
 def is_in_order(values: Array) -> bool:

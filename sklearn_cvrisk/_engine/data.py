@@ -14,7 +14,7 @@ from sklearn.utils import get_tags, indexable
 from sklearn.utils.metadata_routing import MetadataRouter, MethodMapping, get_routing_for_object
 from sklearn.utils.validation import has_fit_parameter
 
-from .._data.columns import flattened, plain_strings
+from .._data.columns import flattened, from_list, plain_strings
 from .._support.types import Ints, Rows
 from .._support.upstream import take_by_position
 from .models import estimators_in, final_step, is_search, passes_params_to
@@ -96,7 +96,7 @@ class Data:
                 raise ValueError(f"A precomputed kernel or distance must be square; got {X.shape}.")
         return cls(
             X,
-            _indexable(plain_strings(y)) if hasattr(y, "shape") else np.asarray(y),
+            _indexable(plain_strings(y)) if hasattr(y, "shape") else from_list(y),
             _all_indexable(fit_params),
             pairwise,
             predict_params={

@@ -231,7 +231,7 @@ def why_no_bags(estimator: BaseEstimator, targets: Targets) -> str | None:
         return "the model has bootstrap=False"
     if targets.time is not None:
         return "its trees would train on later rows, and time was given"
-    if targets.groups is not None:
+    if targets.groups is not None and targets.groups.max() + 1 < len(targets):
         return "its trees draw single rows, and would train on a tested row's own group"
     if targets.is_classification and targets.classes is None:
         return "y has several outputs of classes"

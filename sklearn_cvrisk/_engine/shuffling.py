@@ -1,7 +1,7 @@
 """Name sets of columns, and give rows other rows' values in them, keeping X's type and dtypes."""
 
 import difflib
-from collections.abc import Hashable, Iterable, Mapping, Sequence
+from collections.abc import Hashable, Iterable, Mapping, Sequence, Sized
 from dataclasses import dataclass
 from numbers import Integral
 from typing import Any
@@ -16,16 +16,16 @@ MAX_FEATURES = 1_000
 _NAMES_SHOWN = 10
 
 
-def column_names(X: Any) -> list[Hashable]:
+def column_names(X: Any) -> Sequence[Hashable]:
     """Return the labels of a frame's columns, or the positions of an array's."""
     shape: tuple[int, ...] = getattr(X, "shape", ())
     if len(shape) == 2 and (hasattr(X, "iloc") or hasattr(X, "with_columns")):
         return list(X.columns)
     if len(shape) >= 2 and (isinstance(X, np.ndarray) or sparse.issparse(X)):
-        return list(range(shape[1]))
+        return range(shape[1])
     if isinstance(X, list | tuple) and all(isinstance(row, list | tuple | np.ndarray) for row in X):
         widths = {len(row) for row in X}
-        return list(range(widths.pop())) if len(widths) == 1 else []
+        return range(widths.pop()) if len(widths) == 1 else []
     return []
 
 
@@ -37,19 +37,18 @@ def read_column_sets(features: object, names: Sequence[Hashable]) -> dict[Hashab
             "pandas or polars frame, or a sparse matrix. Texts can be a column of a frame, which "
             "a ColumnTransformer hands to the vectoriser."
         )
+    asked = names if features is None else features
+    if isinstance(asked, Sized) and not isinstance(asked, str):
+        _check_number(len(asked))
     columns = _Columns(names)
     if isinstance(features, Mapping):
         sets = [(name, columns.find_all(each)) for name, each in features.items()]
     else:
-        places = columns.find_all(names if features is None else features)
+        places = columns.find_all(asked)
         sets = [(names[place], [place]) for place in places]
     if not sets or not all(places for _, places in sets):
         raise ValueError("features is empty, or holds an empty set. Name at least one column.")
-    if len(sets) > MAX_FEATURES:
-        raise ValueError(
-            f"There are {len(sets):,} features, and the limit is {MAX_FEATURES:,}. Name fewer with "
-            "features=, or gather the columns into sets, as in features={'words': [...]}."
-        )
+    _check_number(len(sets))
     if len({str(name) for name, _ in sets}) < len(sets):
         raise ValueError("features names the same feature twice. Each needs a name of its own.")
     return {
@@ -58,15 +57,24 @@ def read_column_sets(features: object, names: Sequence[Hashable]) -> dict[Hashab
     }
 
 
+def _check_number(n_features: int) -> None:
+    if n_features > MAX_FEATURES:
+        raise ValueError(
+            f"There are {n_features:,} features, and the limit is {MAX_FEATURES:,}. Name fewer "
+            "with features=, or gather the columns into sets, as in features={'words': [...]}."
+        )
+
+
 class _Columns:
     """Finds columns by label, or by position where no label is an integer."""
 
     def __init__(self, names: Sequence[Hashable]) -> None:
         self.names = names
         self.places: dict[Hashable, list[int]] = {}
-        for place, name in enumerate(names):
+        labels = () if isinstance(names, range) else names  # an array's columns have none
+        for place, name in enumerate(labels):
             self.places.setdefault(name, []).append(place)
-        self.takes_positions = not any(isinstance(name, Integral) for name in names)
+        self.takes_positions = not any(isinstance(name, Integral) for name in labels)
 
     def find_all(self, given: object) -> list[int]:
         is_label = isinstance(given, str) or (
@@ -88,7 +96,7 @@ class _Columns:
             return places[0]
         if self.takes_positions and isinstance(column, Integral) and 0 <= column < len(self.names):
             return int(column)
-        texts = [name for name in self.names if isinstance(name, str)]
+        texts = [name for name in self.places if isinstance(name, str)]
         close = difflib.get_close_matches(str(column), texts, n=1)
         hint = f" Did you mean {close[0]!r}?" if close else ""
         shown = ", ".join(map(repr, self.names[:_NAMES_SHOWN]))

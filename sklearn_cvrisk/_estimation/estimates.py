@@ -87,12 +87,23 @@ def error_budget(
     and differences borrow only from that one, and so count the new source once, as their own.
     """
     budget = _budget_of_rows(losses, settings, strict=strict, whole=whole)
+    if budget.why_open is None and not settings.in_time_order(losses) and losses.order_ratio:
+        budget = _add_row_order(budget, losses.order_ratio, is_holdout=settings.widening is None)
     between_runs = tuple(
         Component("runs", side.run_variance, len(side.runs) - 1)
         for side in losses.operands or [losses]
         if side.run_variance
     )
     return replace(budget, between_runs=between_runs)
+
+
+def _add_row_order(budget: ErrorBudget, ratio: float, *, is_holdout: bool) -> ErrorBudget:
+    """Widen by a ratio. Every variance is in units of se², and so is too small by the same."""
+    budget = budget.plus("the order of the rows", budget.factor**2 * (ratio**2 - 1))
+    if is_holdout:
+        return replace(budget, method="row_order")
+    note = f"That includes a ratio of {ratio:.1f}, for related errors in neighbouring rows."
+    return replace(budget, note=note if budget.note is None else f"{budget.note} {note}")
 
 
 def ends_of_rows(losses: RowLosses, settings: Settings) -> Ends:

@@ -1,12 +1,12 @@
 """Which results can be set against each other, and with what settings."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import replace
 
 import numpy as np
 
 from .._data.splits import has_same_folds
-from .._support.strategies import settings_text
+from .._support.strategies import digest, settings_text
 from .._support.types import Array, Floats, Ints
 from ..losses._metric import Metric, identify, targets_for
 from ..widenings._base import FixedFactor
@@ -25,6 +25,7 @@ def check_same_rows(first: Record, second: Record, metric: str | None, names: Na
     if a.n_rows != b.n_rows:
         raise _other_rows(names, f"{names[0]} has {a.n_rows:,} and {names[1]} has {b.n_rows:,}")
     _check_same_marks(first, second, names)
+    _check_index_order({names[0]: first, names[1]: second})
     if first.targets_digest != second.targets_digest:
         raise _other_rows(names, "y has other values, or another order")
     if not _same(first.members, second.members):
@@ -55,6 +56,58 @@ def _check_same_marks(first: Record, second: Record, names: Names) -> None:
             "the values have different indexes. Select the same rows in the same order, or if "
             "they line up already, pass values.to_numpy()",
         )
+
+
+def check_together(records: Mapping[str, Record]) -> None:
+    """Refuse what only some results show, and so can't be checked against the first alone."""
+    _check_index_order(records)
+    groupings = {
+        digest(record.loss.groups): (name, record.loss.groups)
+        for name, record in records.items()
+        if record.context.inferred_groups and record.loss.groups is not None
+    }
+    for keeper, copies in groupings.values():
+        for name, record in records.items():
+            if _may_cut(record.loss, copies):
+                raise ValueError(
+                    f"The results {keeper!r} and {name!r} can't be compared. The rows have exact "
+                    f"copies, which {keeper!r} kept in one fold and {name!r} did not, as far as "
+                    f"its folds show. So {name!r} was tested on rows that it had seen. Make both "
+                    "again with the same groups=, which gives copies one label, as "
+                    "np.unique(X, axis=0, return_inverse=True)[1] does for an array. If the rows "
+                    "are independent, pass groups=np.arange(len(y)) to both."
+                )
+
+
+def _check_index_order(records: Mapping[str, Record]) -> None:
+    """Refuse results whose rows had one pandas index in different orders."""
+    seen: dict[str, tuple[str, str]] = {}
+    for name, record in records.items():
+        if record.context.index_digests is None:
+            continue
+        labels, order = record.context.index_digests
+        first, first_order = seen.setdefault(labels, (name, order))
+        if order != first_order:
+            raise _differ(
+                (first, name),
+                "rows",
+                "they have the same index in another order, and are paired by position. Sort X and "
+                "y alike for both, as sort_index() does. If one index was only reset, use "
+                "reset_index(drop=True) for both",
+            )
+
+
+def _may_cut(losses: RowLosses, groups: Ints) -> bool:
+    """Return whether a fold holds only part of a group. Without folds, its own groups must do."""
+    main, rows = losses.layouts["main"], np.arange(losses.n_rows)
+    if main.folds is not None:
+        folds = main.folds
+    else:
+        folds = (rows if losses.groups is None else losses.groups)[main.rows]
+    sizes = np.bincount(groups[main.tested])
+    cells = folds.astype(np.int64) * len(sizes) + groups[main.rows]
+    cells, counts = np.unique(cells, return_counts=True)
+    return bool((counts < sizes[cells % len(sizes)]).any())
 
 
 def with_coarsest_units(everyone: Sequence[RowLosses]) -> list[RowLosses]:

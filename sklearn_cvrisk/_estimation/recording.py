@@ -61,9 +61,8 @@ class Record:
     # By name, why a metric has no value and is left out.
     undefined: dict[str, str] = field(default_factory=dict)
     targets_digest: str
-    # For the diagnostics: the rows of a rare class, and signs of the rows' order.
+    # For the diagnostics: the rows of a rare class, and whether the fit is exact.
     n_rare: int | None = None
-    is_sorted_by_class: bool = False
     is_exact_fit: bool = False
     # If the model gives one answer on every row, the classes that it never gives.
     never_predicted: tuple[object, ...] = ()
@@ -156,6 +155,7 @@ def assemble(
     store_predictions: bool = True,
 ) -> Record:
     """Return the record of some losses, of which the first is the risk, with their baseline."""
+    scored = [losses.in_context(context) for losses in scored]
     metrics = [losses.metric for losses in scored]
     risk = metrics[0]
     diagnostics = by_code((losses.metric, each) for losses in scored for each in losses.diagnostics)
@@ -289,13 +289,7 @@ def _with_signs(record: Record, metrics: Sequence[Metric], predictions: Predicti
     )
     # A measure of each class rests on the rarest; any other, on all but the most common.
     n_rare = counts.min() if by_class else counts.sum() - counts.max()
-    n_changes_of_class = np.count_nonzero(codes[1:] != codes[:-1])
-    return replace(
-        record,
-        n_rare=int(n_rare),
-        is_sorted_by_class=bool(n_changes_of_class < len(counts)),
-        never_predicted=_never_predicted(predictions),
-    )
+    return replace(record, n_rare=int(n_rare), never_predicted=_never_predicted(predictions))
 
 
 def _is_exact_fit(predictions: Predictions) -> bool:

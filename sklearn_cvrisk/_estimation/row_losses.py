@@ -5,16 +5,18 @@ import statistics
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
+from typing import Literal
 
 import numpy as np
 
 from .._data.sample import LossSample
 from .._data.splits import FEWEST_PERIODS, Layout, has_same_folds, row_means
-from .._records.context import Diagnostic
+from .._records.context import Context, Diagnostic
 from .._support.types import Bounds, Floats, Ints
 from ..losses._metric import Metric
 from ..widenings._evidence import Evidence, FoldLosses
 from ..widenings._halves import HalfFits
+from .row_order import order_effect
 from .selection import Selection, out_of_bag_risks
 
 # Losses that differ by less than this share of the largest differ only by rounding.
@@ -55,6 +57,9 @@ class RowLosses:
     # Where each fold holds one class, so that its model leans to the others: the risk of the
     # best constant, which the refit may well match.
     constant_risk: float | None = None
+    # What is known of the rows' order: that neighbours are related, or nothing, so that a sort may
+    # explain a pattern. With None the order is not examined.
+    row_order: Literal["related", "unknown"] | None = None
     # For a model that was chosen on these rows, or a difference from one.
     selection: Selection | None = None
     # For a difference: the two models' own losses.
@@ -97,6 +102,22 @@ class RowLosses:
         is_loss = self.metric.score_offset is None
         return self if is_loss else replace(self, metric=replace(self.metric, score_offset=None))
 
+    def in_context(self, context: Context) -> "RowLosses":
+        """Return the same losses, with what X and y have shown of the order of the rows."""
+        if context.is_sorted:
+            return self
+        return replace(self, row_order="related" if context.y_is_autocorrelated else "unknown")
+
+    @cached_property
+    def order_ratio(self) -> float | None:
+        """How many times too small the standard error is, if the rows' order clearly shows it."""
+        is_declared = self.groups is not None or self.time is not None
+        if self.row_order is None or is_declared or self.metric.traits.is_resampled:
+            return None
+        if not self.sample.standard_error:
+            return None
+        return order_effect(self.sample.deviations(), may_be_sorted=self.row_order == "unknown")
+
     def minus(self, other: "RowLosses") -> "RowLosses":
         """Return the row-paired differences between two models' losses on the same rows."""
         a, b = self, other
@@ -133,6 +154,7 @@ class RowLosses:
             is_saturated=a.is_saturated or b.is_saturated,
             selection=selection,
             constant_risk=None,
+            row_order="related" if self.order_ratio or other.order_ratio else None,
             operands=(self, other),
             runs=(),
         )

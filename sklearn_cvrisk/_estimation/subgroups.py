@@ -88,7 +88,11 @@ def score_subgroup(whole: RowLosses, predictions: Predictions, settings: Setting
         else:
             losses = score(metric, predictions, settings)
     return replace(
-        losses, whole=whole, planned=whole.planned, fallback_reason=whole.fallback_reason
+        losses,
+        whole=whole,
+        planned=whole.planned,
+        fallback_reason=whole.fallback_reason,
+        row_order=whole.row_order,
     )
 
 

@@ -6,7 +6,7 @@ from dataclasses import replace
 
 import numpy as np
 
-from .._data.columns import any_in_row, as_label, flattened
+from .._data.columns import any_in_row, as_label, flattened, is_text
 from .._data.predictions import Predictions
 from .._data.splits import Layout, folds_in_time
 from .._data.targets import Targets
@@ -170,10 +170,10 @@ def check_shapes(y_pred: Array, targets: Targets) -> None:
         raise ValueError(
             f"The predictions have shape {y_pred.shape}, which does not match y's {y.shape}."
         )
-    if (y.dtype.kind in "US") != (y_pred.dtype.kind in "US"):
+    if is_text(y) != is_text(y_pred):
         raise TypeError(
-            f"y holds values like {y.flat[0].item()!r} and the predictions ones like "
-            f"{y_pred.flat[0].item()!r}. They must both be strings, or both be numbers."
+            f"y holds values like {y.item(0)!r} and the predictions ones like "
+            f"{y_pred.item(0)!r}. They must both be strings, or both be numbers."
         )
 
 

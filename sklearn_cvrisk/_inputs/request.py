@@ -6,7 +6,7 @@ from typing import Literal
 
 import numpy as np
 
-from .._data.columns import as_complete, stray_labels
+from .._data.columns import as_complete, is_text, stray_labels
 from .._data.targets import Targets, event_and_time, find_class, read_targets
 from .._engine.data import Metadata
 from .._engine.fitting import Details
@@ -126,7 +126,7 @@ def read_measures(
             classes is not None
             or pos_label is not None
             or asked[0].is_for_classes
-            or as_complete(y, "y").dtype.kind in "US"
+            or is_text(as_complete(y, "y"))
         )
         is_inferred = not is_declared and any(each.is_for_classes for each in asked)
     targets = read_targets(

@@ -107,7 +107,7 @@ class Context:
         Whether the predictions were made elsewhere by several models, so that the figures are
         about those models and not about a refit.
     inferred_groups : str or None
-        If the library itself kept copied or neighbouring rows together, a sentence on why.
+        If the library itself kept copied rows together, a sentence on why.
     steps_outside : tuple of str
         The steps of a surrounding Pipeline, which were fitted once, on all rows.
     subgroup : str or None

@@ -30,6 +30,7 @@ _INTERVALS = {
     "bonett_price": "Bonett–Price",
     "paired_t": "paired t on influence values, which for AUC is DeLong's method",
     "skew_adjusted": "Student's t, extended for skewness",
+    "row_order": "widened by batch means, for related errors in neighbouring rows",
     "log_ratio": "delta method on the log scale",
     "unseen_bound": "exact bound for a constant loss",
 }
@@ -65,6 +66,8 @@ def widening_sentences(found: Estimate, *, is_difference: bool = False) -> list[
     found = as_measure(found)
     if (detail := found.widening) is None:
         if tuple(found.interval) != tuple(found.plain_interval):
+            if found.interval.method == "row_order":
+                return ["The interval allows for related errors in neighbouring rows."]
             in_time = is_of_backtest(found)
             return [f"The interval allows for {'shocks that last' if in_time else 'skew'}."]
         return [f"The interval ({found.interval.method}) needs no widening."]

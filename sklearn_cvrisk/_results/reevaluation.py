@@ -295,7 +295,7 @@ def with_rule(predictions: Predictions, rule: Array, metrics: Sequence[Metric]) 
             needs = "labels of y, or probabilities between 0 and 1 with a column for each class"
         raise ValueError(
             f"For {risk.name}, baseline must hold {needs}. It has shape {rule.shape[1:]} for a "
-            f"row, and values like {rule.flat[0].item()!r}."
+            f"row, and values like {rule.item(0)!r}."
         )
     return found
 
@@ -335,7 +335,7 @@ def _responses(rule: Array, targets: Targets) -> Responses:
     is_numeric, classes = rule.dtype.kind in "biuf", targets.classes
     if not targets.is_classification:
         if targets.y.dtype.kind in "biuf" and not is_numeric:
-            raise TypeError(f"baseline must hold numbers, as y does; got {rule.flat[0].item()!r}.")
+            raise TypeError(f"baseline must hold numbers, as y does; got {rule.item(0)!r}.")
         return read_predictions(rule, ["predict"], targets)
     found: Responses = {"number": rule} if is_numeric else {}
     if _are_labels(rule, targets):

@@ -167,7 +167,8 @@ class SearchRun:
         for index in range(len(self.candidates)):
             try:
                 predictions = self._predictions(index)
-                losses[index] = score(self.metric, predictions, self.settings, self.workers)
+                scored = score(self.metric, predictions, self.settings, self.workers)
+                losses[index] = scored.in_context(self.experiment.context)
             except ValueError as error:
                 self.failures[index] = str(error)
         if not losses:

@@ -285,6 +285,15 @@ def _renamed(**new_names: str) -> Callable[[Fields], Fields]:
     return lambda state: {new_names.get(name, name): value for name, value in state.items()}
 
 
+def _with_row_order(state: Fields) -> Fields:
+    """Move the signs of the rows' order to the losses, whose intervals now allow for it."""
+    if state.pop("is_sorted_by_class", False):
+        state["context"] = replace(state["context"], is_sorted=True)
+    context = state["context"]
+    metrics = {name: each.in_context(context) for name, each in state.get("metrics", {}).items()}
+    return state | {"loss": state["loss"].in_context(context), "metrics": metrics}
+
+
 # Format 3 held losses where it printed scores, and its `interval` was the plain one.
 _with_new_intervals = _renamed(interval="plain_interval", widened_interval="interval")
 
@@ -374,6 +383,7 @@ _FROM_3: Step = {
     "Ranking": _ranking_as_printed,
     "SearchReport": _report_as_printed,
     "Identity": _with_median_named,
+    "Record": _with_row_order,
     "Context": _renamed(y_wanders="y_is_autocorrelated"),
     "Metric": _renamed(top="score_offset"),
     "RowLosses": _renamed(untipped="constant_risk"),

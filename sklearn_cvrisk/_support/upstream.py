@@ -164,17 +164,16 @@ def search_history(search: BaseEstimator) -> Mapping[str, Array]:
 # Pipelines.
 
 
-def calling_pipelines(step: BaseEstimator) -> Iterator[tuple[list[BaseEstimator], object, object]]:
-    """Yield the earlier steps, X and y of each Pipeline that is being fitted and ends in this.
+def calling_pipelines() -> Iterator[tuple[Pipeline, object, object]]:
+    """Yield each Pipeline that is being fitted around this call, with its X and y.
 
     scikit-learn does not tell a step what Pipeline it is in, so this reads the call stack.
     """
     frame = inspect.currentframe()
     while frame is not None:
         found = frame.f_locals if frame.f_code.co_name.startswith("fit") else {}
-        if isinstance(caller := found.get("self"), Pipeline) and caller.steps[-1][1] is step:
-            yield [earlier for _, earlier in caller.steps[:-1]], found.get("X"), found.get("y")
-            step = caller
+        if isinstance(caller := found.get("self"), Pipeline):
+            yield caller, found.get("X"), found.get("y")
         frame = frame.f_back
 
 

@@ -60,7 +60,7 @@ class ZeroOne(Loss):
     def count_trials(self, held_out: HeldOut, risk: float) -> float:
         # The outputs of a row may be independent; the measured variance caps this count.
         is_mixed = 0 < risk < 1 - 1e-12  # some are right and some wrong, rounding aside
-        return held_out.count() * (held_out.y_pred[0].size if is_mixed else 1)
+        return held_out.count() * (held_out.y_pred[:1].size if is_mixed else 1)
 
 
 class OneMinusAccuracy(ZeroOne):
@@ -127,8 +127,7 @@ class CostMatrix(Loss):
         predicted = find_labels(held_out.y_pred, labels)
         if (unknown := held_out.y_pred[predicted == len(labels)]).size:
             raise ValueError(
-                f"The predicted label {unknown[0].item()!r} has no cost. "
-                "Add it to costs and labels."
+                f"The predicted label {unknown.item(0)!r} has no cost. Add it to costs and labels."
             )
         return costs[find_labels(held_out.y_true, labels), predicted]
 

@@ -4,19 +4,31 @@ import numpy as np
 import pandas as pd
 import pytest
 from scipy import sparse
-from sklearn.base import BaseEstimator, TransformerMixin
+from sklearn.base import BaseEstimator, TransformerMixin, clone
 from sklearn.calibration import CalibratedClassifierCV
-from sklearn.compose import make_column_transformer
+from sklearn.compose import TransformedTargetRegressor, make_column_transformer
 from sklearn.datasets import load_iris
 from sklearn.decomposition import PCA
 from sklearn.discriminant_analysis import LinearDiscriminantAnalysis
-from sklearn.ensemble import RandomTreesEmbedding
-from sklearn.feature_selection import RFE, SelectFromModel, SelectKBest, VarianceThreshold
+from sklearn.ensemble import BaggingRegressor, RandomTreesEmbedding, VotingRegressor
+from sklearn.feature_selection import (
+    RFE,
+    SelectFromModel,
+    SelectKBest,
+    VarianceThreshold,
+    f_regression,
+)
 from sklearn.frozen import FrozenEstimator
 from sklearn.linear_model import LassoCV, LogisticRegression, Ridge
-from sklearn.model_selection import GridSearchCV, KFold, LeaveOneOut, PredefinedSplit
+from sklearn.model_selection import (
+    GridSearchCV,
+    KFold,
+    LeaveOneOut,
+    PredefinedSplit,
+    StratifiedKFold,
+)
 from sklearn.naive_bayes import GaussianNB
-from sklearn.pipeline import make_pipeline, make_union
+from sklearn.pipeline import Pipeline, make_pipeline, make_union
 from sklearn.preprocessing import FunctionTransformer, StandardScaler, TargetEncoder
 from sklearn.tree import DecisionTreeClassifier
 
@@ -72,6 +84,8 @@ class Last(BaseEstimator):
         SelectFromModel(Ridge()),
         LinearDiscriminantAnalysis(),
         MeanEncoder(),
+        TargetEncoder(),
+        make_column_transformer((IgnoresY(), [0]), (TargetEncoder(), [1])),
         make_column_transformer((MeanEncoder(), [0]), (TargetEncoder(), [1])),
         make_column_transformer((SelectKBest(k=1), [0, 1])),
         make_union(PCA(1), make_pipeline(StandardScaler(), SelectKBest(k=1))),
@@ -88,6 +102,23 @@ def test_a_step_that_learned_from_y_before_the_wrapper_is_refused(step):
     assert CVRiskEstimator(make_pipeline(step, LogisticRegression()), cv=2).fit(X, Y).risk_ < 0.6
 
 
+@pytest.mark.parametrize(
+    "around",
+    [
+        TransformedTargetRegressor,
+        lambda inner: TransformedTargetRegressor(make_pipeline(StandardScaler(), inner)),
+        lambda inner: VotingRegressor([("inner", inner)]),
+        lambda inner: BaggingRegressor(inner, 1, bootstrap=False),
+    ],
+)
+@pytest.mark.parametrize("inner", [CVRiskEstimator(Ridge()), RiskGridSearchCV(Ridge(), {})])
+def test_a_wrapper_inside_the_last_step_sees_the_earlier_ones(around, inner):
+    X, y = regression()
+    with pytest.raises(ValueError, match="SelectKBest learned from y"):
+        make_pipeline(SelectKBest(f_regression, k=2), around(inner)).fit(X, y)
+    assert make_pipeline(StandardScaler(), around(inner)).fit(X, y).score(X, y) > 0
+
+
 def test_an_oversampler_before_the_wrapper_is_refused():
     pipeline, samplers = (
         pytest.importorskip(f"imblearn.{name}") for name in ("pipeline", "over_sampling")
@@ -99,7 +130,6 @@ def test_an_oversampler_before_the_wrapper_is_refused():
 @pytest.mark.parametrize(
     ("step", "names"),
     [
-        (TargetEncoder(), ["TargetEncoder"]),
         (
             make_pipeline(StandardScaler(), VarianceThreshold()),
             ["StandardScaler", "VarianceThreshold"],
@@ -109,10 +139,6 @@ def test_an_oversampler_before_the_wrapper_is_refused():
         (IgnoresY(), ["IgnoresY"]),
         (Jitter(), ["Jitter"]),
         (Unclonable(), ["Unclonable"]),
-        (
-            make_column_transformer((IgnoresY(), [0]), (TargetEncoder(), [1])),
-            ["IgnoresY", "TargetEncoder"],
-        ),
         (make_union(FrozenEstimator(SelectKBest(k=1).fit(*FRESH))), []),
         ("passthrough", []),
     ],
@@ -139,6 +165,34 @@ def test_a_frozen_step_that_saw_some_y_gets_a_warning(part, is_supervised):
 def test_a_frozen_model_inside_another():
     calibrated = CalibratedClassifierCV(FrozenEstimator(LogisticRegression().fit(X, Y)))
     assert "frozen_model" in codes(CVRiskEstimator(calibrated, cv=2).fit(X, Y))
+
+
+@pytest.mark.parametrize(
+    ("library", "kind", "name", "settings"),
+    [
+        ("xgboost", "XGBRegressor", "xgb_model", {"n_jobs": 1}),
+        ("lightgbm", "LGBMRegressor", "init_model", {"n_jobs": 1, "verbose": -1}),
+        (
+            "catboost",
+            "CatBoostRegressor",
+            "init_model",
+            {"thread_count": 1, "verbose": 0, "allow_writing_files": False},
+        ),
+    ],
+)
+@pytest.mark.filterwarnings("ignore")
+def test_a_booster_that_goes_on_from_a_fitted_model(library, kind, name, settings):
+    model = getattr(pytest.importorskip(library), kind)(n_estimators=2, **settings)
+    X, y = regression()
+    start, asked = clone(model).fit(X, y), {"cv": 2, "widening": 1.5}
+    piped = Pipeline([("booster", model)])
+    for result in (
+        CVRiskEstimator(model, **asked).fit(X, y, **{name: start}),
+        cross_val_interval(piped, X, y, params={f"booster__{name}": start}, **asked),
+        RiskGridSearchCV(model, {}, **asked).fit(X, y, **{name: start}).report_,
+    ):
+        assert name in diagnostic(result, "frozen_model").cause
+    assert "frozen_model" not in codes(CVRiskEstimator(model, **asked).fit(X, y, **{name: None}))
 
 
 class Watching(Ridge):
@@ -205,8 +259,9 @@ def test_xgboost_stops_on_its_last_evaluation_set():
         {"callbacks": [xgboost.callback.EarlyStopping(rounds=1)]},
     ):
         model = xgboost.XGBRegressor(n_estimators=2, n_jobs=1, **stop)
-        assert is_refused(model, X, Y, eval_set=[FRESH, (X, Y)], verbose=False)
-        assert not is_refused(model, X, Y, eval_set=[(X, Y), FRESH], verbose=False)
+        for form in (list, tuple):
+            assert is_refused(model, X, Y, eval_set=form([FRESH, (X, Y)]), verbose=False)
+            assert not is_refused(model, X, Y, eval_set=form([(X, Y), FRESH]), verbose=False)
 
 
 @pytest.mark.filterwarnings("ignore")
@@ -226,6 +281,22 @@ def test_catboost_keeps_its_best_iteration_unless_it_is_told_not_to():
     assert not is_refused(model, X, Y, eval_set=(X, Y), use_best_model=False)
 
 
+def test_a_catboost_pool_with_a_categorical_column():
+    catboost = pytest.importorskip("catboost")
+    model = catboost.CatBoostRegressor(2, verbose=0, thread_count=1, allow_writing_files=False)
+    own, fresh = (
+        pd.DataFrame(each).assign(kind=np.where(each[:, 0] > 0, "a", "b")) for each in (X, FRESH[0])
+    )
+    own.columns = fresh.columns = own.columns.astype(str)
+    given = {"cat_features": ["kind"]}
+    for rows in (np.random.default_rng(0).permutation(120)[:40], np.arange(120)):
+        pool = catboost.Pool(own.iloc[rows], Y[rows], **given)
+        assert is_refused(model, own, Y, eval_set=pool, **given)
+        assert is_refused(model, own, Y, eval_set=[pool], **given)
+    pool = catboost.Pool(fresh[:40], FRESH[1][:40], **given)
+    assert not is_refused(model, own, Y, eval_set=pool, **given)
+
+
 @pytest.mark.parametrize(
     "entry", [cross_val_interval, lambda m, *d, cv: CVRiskEstimator(m, cv=cv).fit(*d)]
 )
@@ -233,7 +304,7 @@ def test_folds_that_test_only_classes_which_they_never_train_on(entry):
     X, y = load_iris(return_X_y=True)
     with pytest.raises(ValueError, match=r"3 of the 3 folds test only classes.*StratifiedKFold"):
         entry(GaussianNB(), X, y, cv=KFold(3))
-    assert "unseen_class" not in codes(entry(GaussianNB(), X, y, cv=KFold(5)))
+    assert "unseen_class" not in codes(entry(GaussianNB(), X, y, cv=StratifiedKFold(5)))
     lone = np.r_[np.arange(5, 10), np.arange(25) % 2]
     assert "unseen_class" in codes(entry(DecisionTreeClassifier(), X[::5], lone, cv=LeaveOneOut()))
 

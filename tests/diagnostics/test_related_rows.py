@@ -17,12 +17,11 @@ from sklearn_cvrisk._data.targets import read_targets
 from sklearn_cvrisk._diagnostics import related_rows
 from sklearn_cvrisk._diagnostics.related_rows import (
     check_related,
-    infer_groups,
-    is_merely_sorted,
-    order_effect,
+    find_related,
     y_is_autocorrelated,
 )
 from sklearn_cvrisk._engine.splitting import as_splits
+from sklearn_cvrisk._estimation.row_order import order_effect
 
 
 def targets_of(y):
@@ -30,7 +29,16 @@ def targets_of(y):
 
 
 def infer(X, y):
-    return infer_groups(X, targets_of(y), 0)
+    return find_related(Features(X), targets_of(y), 0)
+
+
+def is_left_alone(X, y):
+    related = infer(X, y)
+    return related.copies is None and not related.has_neighbours
+
+
+def is_merely_sorted(X, targets):
+    return related_rows.is_merely_sorted(Features(X), targets)
 
 
 def copied(n_rows=100, seed=0):
@@ -93,34 +101,33 @@ MIXED = [
 def test_copies_are_found_in_any_container(form):
     X, y, source = copied()
     related = infer(form(X), y)
-    assert (related.kind, related.share) == ("copies", 1)
-    assert related.groups.tolist() == pd.factorize(source)[0].tolist()
+    assert not related.has_neighbours
+    assert related.copies.tolist() == pd.factorize(source)[0].tolist()
 
 
 def test_neighbours_are_the_same_in_any_container():
     X, y, _ = subjects()
     for forms, data in ((NUMERIC, X), (MIXED, mixed(X))):
-        assert len({tuple(infer(form(data), y).groups) for form in forms}) == 1
+        assert all(infer(form(data), y).has_neighbours for form in forms)
 
 
 def test_an_oversampled_class():
     rng = np.random.default_rng(0)
     rows = np.r_[np.arange(300), rng.integers(15, size=270)]
     related = infer(rng.standard_normal((300, 4))[rows], (rows < 15).astype(int))
-    assert related.groups.tolist() == rows.tolist()
-    assert related.share == pytest.approx(285 / 570)
+    assert related.copies.tolist() == rows.tolist()
 
 
 def test_copies_that_are_far_apart_in_a_large_table():
     X, y, source = copied(20_000)
-    assert infer(X, y).groups.tolist() == pd.factorize(source)[0].tolist()
+    assert infer(X, y).copies.tolist() == pd.factorize(source)[0].tolist()
 
 
 def test_equal_features_with_a_subjects_effect_on_y():
     X, _, source = copied()
     rng = np.random.default_rng(1)
     y = rng.standard_normal(100)[source] + 0.3 * rng.standard_normal(300)
-    assert infer(X, y).kind == "copies"
+    assert infer(X, y).copies is not None
 
 
 def natural_ties():
@@ -143,16 +150,13 @@ def natural_ties():
 
 @pytest.mark.parametrize(("X", "y"), list(natural_ties()))
 def test_natural_ties_are_not_grouped(X, y):
-    assert infer(X, y) is None
+    assert is_left_alone(X, y)
 
 
 @pytest.mark.parametrize("seed", range(3))
 @pytest.mark.parametrize(("n_subjects", "n_visits"), [(100, 6), (300, 2), (30, 20), (2000, 6)])
-def test_stretches_keep_subjects_whole(n_subjects, n_visits, seed):
-    X, y, subject = subjects(n_subjects, n_visits, seed)
-    related = infer(X, y)
-    assert related.kind == "neighbours"
-    assert pd.Series(related.groups).groupby(subject).nunique().max() == 1
+def test_subjects_of_any_size_are_found(n_subjects, n_visits, seed):
+    assert infer(*subjects(n_subjects, n_visits, seed)[:2]).has_neighbours
 
 
 def test_subjects_are_found_under_a_sort_and_beside_copies():
@@ -163,16 +167,26 @@ def test_subjects_are_found_under_a_sort_and_beside_copies():
         (level, np.argsort(level, kind="stable")),
         (y, np.r_[np.arange(600), np.arange(0, 600, 10)]),
     ):
-        related = infer(np.c_[X, subject][rows], target[rows])
-        assert related.kind == "neighbours"
-        assert pd.Series(related.groups).groupby(subject[rows]).nunique().max() == 1
+        assert infer(np.c_[X, subject][rows], target[rows]).has_neighbours
 
 
-def test_a_smooth_curve_over_a_counter_is_no_series():
-    x = np.linspace(0, 6, 1000)
-    for noise in (0, 0.01, 0.3):
-        y = np.sin(x) + x + noise * np.random.default_rng(0).standard_normal(1000)
-        assert infer(x[:, None], y) is None
+@pytest.mark.parametrize("n_rows", [200, 1000, 5000])
+@pytest.mark.parametrize("n_waves", [1, 5, 10])
+def test_a_smooth_curve_over_a_counter_is_no_series(n_rows, n_waves):
+    x = np.linspace(0, 6, n_rows)
+    for noise in (0, 0.01, 0.1, 0.3):
+        y = np.sin(n_waves * x) + noise * np.random.default_rng(0).standard_normal(n_rows)
+        for target in (y, y + x, y > 0):
+            assert is_left_alone(x[:, None], target)
+
+
+def test_a_numbered_series_is_found_beside_a_column_that_only_rises():
+    X, y = walk()
+    rng = np.random.default_rng(1)
+    prices, other = rng.random(500).cumsum(), rng.standard_normal(500).cumsum()
+    for table in (np.c_[X, X[:, 0] > 300], np.c_[X, prices, other]):
+        assert infer(table, y).has_neighbours
+        assert not is_merely_sorted(table, targets_of(y))
 
 
 def test_a_sort_is_told_from_an_order_in_time():
@@ -181,6 +195,8 @@ def test_a_sort_is_told_from_an_order_in_time():
     for key in (y, X[:, 2], -table[:, 5]):
         rows = np.argsort(key)
         assert is_merely_sorted(table[rows], targets_of(y[rows]))
+    rows = np.argsort(X[:, 2])
+    assert is_merely_sorted(np.c_[np.arange(500), table[rows]], targets_of(y[rows]))
     pieces = np.sort(y.reshape(25, 20), axis=1).ravel()
     assert is_merely_sorted(table, targets_of(pieces))
     for X, target in ((table, y), walk(), subjects()[:2]):
@@ -212,8 +228,7 @@ def test_a_random_walk_with_a_counter_or_a_date():
     X, y = walk()
     days = np.datetime64("2020-01-01") + np.random.default_rng(0).integers(1, 9, 500).cumsum()
     for table in (X, pd.DataFrame({"day": days}), pd.DataFrame({"day": days.astype(str), "x": 1})):
-        sentence = infer(table, y).sentence
-        assert "groups=" in sentence and "time=" in sentence
+        assert infer(table, y).has_neighbours
 
 
 @pytest.mark.parametrize("seed", range(3))
@@ -223,27 +238,29 @@ def test_independent_rows_are_left_alone_in_any_order(seed):
     for target in (y, steep, steep > 5):
         for keys in ([np.arange(1000)], [target], [-X[:, 0]], [X[:, 0], X[:, 1] > 0.5]):
             order = np.lexsort(keys)
-            assert infer(X[order], target[order]) is None
+            assert is_left_alone(X[order], target[order])
+            assert is_left_alone(np.c_[np.arange(1000), X[order]], target[order])
 
 
 def test_a_table_that_is_sorted_by_a_category():
     X, y = load_digits(return_X_y=True)
     order = np.lexsort([np.random.default_rng(0).random(len(y)), y])
-    assert infer(X[order], y[order]) is None
+    assert is_left_alone(X[order], y[order])
     for n_classes in (3, 10, 40):
-        assert infer(*make_blobs(400, 5, centers=n_classes, shuffle=False, random_state=0)) is None
+        assert is_left_alone(*make_blobs(400, 5, centers=n_classes, shuffle=False, random_state=0))
     rng = np.random.default_rng(0)
     level = np.sort(rng.integers(60, size=(600, 1)), axis=0)
     y = rng.standard_normal(60)[level[:, 0]] + 0.1 * rng.standard_normal(600)
     for X in (level, OneHotEncoder(sparse_output=False).fit_transform(level)):
-        assert infer(np.c_[X, rng.standard_normal(600)], y) is None
+        assert is_left_alone(np.c_[X, rng.standard_normal(600)], y)
 
 
 def test_declared_groups_and_rows_that_cannot_be_compared():
     X, y, _ = copied()
-    assert infer_groups(X, read_targets(y, is_classification=True, groups=range(300)), 0) is None
+    declared = read_targets(y, is_classification=True, groups=range(300))
+    assert find_related(Features(X), declared, 0).copies is None
     for X in ([object() for _ in y], np.empty((300, 0)), np.full((300, 2), np.nan)):
-        assert infer(X, np.sort(y)) is None
+        assert is_left_alone(X, np.sort(y))
 
 
 def odd_tables():
@@ -279,12 +296,12 @@ def test_no_kind_of_table_breaks_the_checks(X):
     noise = np.random.default_rng(1).standard_normal(120)
     for y in (noise.cumsum(), np.arange(120) // 60, np.c_[np.repeat(noise[:40], 3), noise]):
         related = infer(X, y)
-        assert related is None or len(related.groups) == 120
+        assert related.copies is None or len(related.copies) == 120
         assert is_merely_sorted(X, targets_of(y)) in (True, False)
 
 
 def checked(X, y, cv):
-    return check_related(infer(X, y), as_splits(cv.split(X), targets_of(y)))
+    return check_related(infer(X, y), targets_of(y), as_splits(cv.split(X), targets_of(y)))
 
 
 @pytest.mark.parametrize("cv", [KFold(5), ShuffleSplit(3, random_state=0), LeaveOneOut()])
@@ -299,7 +316,7 @@ def test_splits_that_part_few_copies_or_none():
     assert checked(X[order], y[order], KFold(5)) == []
     assert checked(X, y, TimeSeriesSplit()) == []
     rows = np.r_[order[::3], order[:15:3]]
-    [found] = checked(X[rows], y[rows], KFold(5))
+    [found] = checked(X[rows], y[rows].astype(float), KFold(5))
     assert (found.code, found.numbers) == ("related_rows", {"share": pytest.approx(10 / 105)})
 
 

@@ -7,7 +7,7 @@ import pandas as pd
 import pytest
 from sklearn.linear_model import LogisticRegression
 from sklearn.model_selection import KFold
-from sklearn.tree import DecisionTreeClassifier, DecisionTreeRegressor
+from sklearn.tree import DecisionTreeClassifier
 
 from sklearn_cvrisk import (
     CVRiskEstimator,
@@ -16,8 +16,8 @@ from sklearn_cvrisk import (
     holdout_risk,
     out_of_fold_risk,
 )
-from tests.data import classification, codes
-from tests.diagnostics.test_related_rows import copied, subjects, walk
+from tests.data import classification
+from tests.diagnostics.test_related_rows import copied
 
 TREE = DecisionTreeClassifier(random_state=0)
 X, Y = classification()
@@ -77,9 +77,8 @@ def test_a_pickle_checks_the_order_without_the_labels():
 
 
 @fitting
-@pytest.mark.parametrize("make", [lambda: copied(300), subjects], ids=["copies", "neighbours"])
-def test_noise_is_not_learned_from_related_rows(entry, make):
-    X, y, _ = make()
+def test_noise_is_not_learned_from_copies(entry):
+    X, y, _ = copied(300)
     assert 0.35 < entry(X, y) < 0.65
     assert entry(X, y, groups=np.arange(len(y))) < 0.1
 
@@ -98,11 +97,6 @@ def test_a_class_that_was_oversampled_before_the_call():
     rows = np.r_[np.arange(500), rng.integers(50, size=400)]
     X, y = rng.standard_normal((500, 5))[rows], rows < 50
     assert cross_val_interval(TREE, X, y, scoring="roc_auc").risk == pytest.approx(0.5, abs=0.1)
-
-
-def test_a_random_walk_is_told_to_name_its_time():
-    result = cross_val_interval(DecisionTreeRegressor(random_state=0), *walk())
-    assert "time=" in result.summary() and "row_order" not in codes(result)
 
 
 def test_a_misspelled_label_is_named():

@@ -81,7 +81,7 @@ def _is_quicker(
         return False  # the real fits solve a much smaller system
     if problem.is_leave_one_out and steps.is_plain and steps.scaler is None:
         return True
-    n_outputs = problem.targets.y[0].size if classes is None else len(classes)
+    n_outputs = problem.targets.y[:1].size if classes is None else len(classes)
     trained = training_sizes(problem.families)
 
     if encoding is not None and steps.is_sparse:

@@ -55,7 +55,7 @@ def applies_to_kernel(estimator: BaseEstimator, problem: Problem) -> bool:
 
 def _is_quicker(problem: Problem) -> bool:
     """Return whether the inverse pays: it doesn't for a few splits, or for small training sets."""
-    n_rows, n_outputs = len(problem.targets), problem.targets.y[0].size
+    n_rows, n_outputs = len(problem.targets), problem.targets.y[:1].size
 
     def fit_cost(size: Floats) -> Floats:
         cholesky = size**3 / 3

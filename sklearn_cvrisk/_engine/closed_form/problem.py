@@ -21,7 +21,7 @@ from sklearn.neighbors import KNeighborsClassifier, KNeighborsRegressor
 from sklearn.pipeline import Pipeline
 from sklearn.preprocessing import OneHotEncoder, StandardScaler
 
-from ..._data.columns import packed
+from ..._data.columns import from_list, packed
 from ..._data.splits import Splits
 from ..._data.targets import Targets
 from ..._support.types import Array, Floats, Ints, Response, Responses
@@ -160,7 +160,7 @@ class Problem:
         """The features, if they are dense and scikit-learn would fit them in float64."""
         if sparse.issparse(self.data.X):
             return None
-        X = np.asarray(self.data.X)
+        X = from_list(self.data.X)
         if X.dtype == object and hasattr(self.data.X, "dtypes"):
             kinds = [dtype for dtype in self.data.X.dtypes if isinstance(dtype, np.dtype)]
             if len(kinds) == X.shape[-1] and np.result_type(*kinds) == np.float64:
