@@ -315,6 +315,26 @@ def read_time(stamps: Any, n_rows: int) -> Ints:
         raise TypeError(f"time must hold stamps of one kind that can be sorted: {error}") from None
 
 
+def distinct_stamps(stamps: object, time: Ints) -> Array:
+    """Return the user's stamp of each place in time. Another library's objects become text."""
+    found = np.asarray(flattened(stamps))[np.unique(time, return_index=True)[1]]
+    return found.astype(str) if found.dtype.kind in "OS" else found
+
+
+def period_ends(layout: Layout, time: Ints, stamps: Array) -> tuple[tuple[str, str], ...]:
+    """Return the first and the last stamp that each fold tests, as text, in time order."""
+    tested = time[layout.rows]
+    folds = np.zeros(len(tested), np.intp) if layout.folds is None else layout.folds
+    ends = sorted((tested[at].min(), tested[at].max()) for at in positions_by(folds) if len(at))
+
+    def text(place: int) -> str:
+        if stamps.dtype.kind == "M":
+            return str(np.datetime_as_string(stamps[place], unit="auto")).replace("T", " ")
+        return str(stamps[place]).removesuffix(" 00:00:00")
+
+    return tuple((text(first), text(last)) for first, last in ends)
+
+
 def _iso_dates(cells: Array) -> Array:
     """Return text as dates, with None where it is blank or missing."""
     dates: dict[object, datetime | None] = {}

@@ -19,7 +19,7 @@ from .columns import (
     is_frame,
     read_only,
 )
-from .splits import as_small_ints, read_time
+from .splits import as_small_ints, distinct_stamps, read_time
 
 
 @dataclass(frozen=True, kw_only=True, eq=False)
@@ -52,6 +52,8 @@ class Targets:
     labelled: Array | None = None
     # Each row's place in time, numbered from 0; rows of one moment share a number.
     time: Ints | None = None
+    # The user's own stamp of each of those numbers, if time was given.
+    stamps: Array | None = None
     # Stand in for the labels of y's index, which a result must not hold.
     index_digests: tuple[str, str] | None = None
 
@@ -142,13 +144,15 @@ def read_targets(
     labels = _read_classes(y, classes, pos_label) if is_classification and y.ndim == 1 else {}
     if pos_label is not None and not labels:
         raise ValueError(f"pos_label={pos_label!r} needs classification with one output.")
+    places = None if time is None else read_only(read_time(time, n_rows))
     return Targets(
         y=y,
         frame=frame,
         index_digests=digests,
         labelled=labelled,
         is_positive_named=pos_label is not None,
-        time=None if time is None else read_only(read_time(time, n_rows)),
+        time=places,
+        stamps=None if places is None else distinct_stamps(time, places),
         weight_scale=None if weights is None else float(as_array(sample_weight, "").max()),
         name=name if isinstance(name, str) and name else None,
         is_classification=is_classification,

@@ -8,7 +8,7 @@ import sklearn
 
 from .._data.columns import as_label
 from .._data.predictions import Predictions
-from .._data.splits import Splits, row_means, why_not_periods
+from .._data.splits import Splits, period_ends, row_means, why_not_periods
 from .._data.targets import Targets
 from .._data.training import has_one_class_folds
 from .._records.context import Context, Diagnostic
@@ -261,6 +261,9 @@ def _with_sizes(context: Context, predictions: Predictions) -> Context:
     if main.folds is not None and reason is None:
         sizes = np.unique(main.folds, return_counts=True)[1]
         n_periods, period_size = len(sizes), round(float(np.median(sizes)))
+    time, stamps = predictions.targets.time, predictions.targets.stamps
+    if time is not None and stamps is not None:
+        context = replace(context, periods=period_ends(main, time, stamps))
     if groups is not None:
         sizes = np.unique(groups[main.tested], return_counts=True)[1]
         group_size = round(float(np.median(sizes)))

@@ -98,6 +98,8 @@ class Context:
         Whether the baseline is the user's own rule, and not the best constant.
     n_periods, period_size : int or None
         If the folds are consecutive stretches of rows, their number and median size.
+    periods : tuple of (str, str)
+        With `time`, the first and the last stamp of each tested period, as text.
     group_size : int or None
         The median number of tested rows in a group.
     has_large_groups : bool
@@ -146,6 +148,7 @@ class Context:
     # A single period or group, for the intervals about the next one.
     n_periods: int | None = None
     period_size: int | None = None
+    periods: tuple[tuple[str, str], ...] = ()
     group_size: int | None = None
     has_large_groups: bool = False
 

@@ -49,6 +49,8 @@ _ROUTES = {
     "closed_form": ", computed in closed form",
     "newton": ", computed by Newton steps, which match real fits to the solver's tolerance",
 }
+# More dates than these would bury the answer.
+_MOST_PERIODS_LISTED = 6
 # Each measure is computed anew in every period or group, so with more only the risk is stated.
 _MOST_FOR_A_TABLE = 100
 
@@ -249,6 +251,17 @@ def _expected(result: RiskLike) -> Iterator[str]:
         yield f"On new groups like these {result.n_groups:,}, expect {expected}."
     else:
         yield f"On new cases like these {result.n_samples:,}, expect {expected}."
+    if result.context.periods:
+        yield _tested_periods(result.context.periods)
+
+
+def _tested_periods(periods: tuple[tuple[str, str], ...]) -> str:
+    spans = [first if first == last else f"{first} to {last}" for first, last in periods]
+    if len(spans) == 1:
+        return f"The tested period is {spans[0]}."
+    if len(spans) > _MOST_PERIODS_LISTED:
+        return f"The first tested period is {spans[0]}, and the last {spans[-1]}."
+    return f"The tested periods are {', '.join(spans)}."
 
 
 def _baseline(result: RiskLike) -> Iterator[str]:

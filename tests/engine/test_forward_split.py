@@ -1,5 +1,7 @@
 """ForwardSplit is TimeSeriesSplit of the stamps."""
 
+import pickle
+
 import numpy as np
 import pandas as pd
 import pytest
@@ -7,7 +9,13 @@ import sklearn
 from sklearn.linear_model import Ridge
 from sklearn.model_selection import GridSearchCV, TimeSeriesSplit, cross_val_score
 
-from sklearn_cvrisk import CVRiskEstimator, ForwardSplit, RiskGridSearchCV, cross_val_interval
+from sklearn_cvrisk import (
+    CVRiskEstimator,
+    ForwardSplit,
+    RiskGridSearchCV,
+    cross_val_interval,
+    holdout_risk,
+)
 
 RNG = np.random.default_rng(0)
 MONTH = RNG.permutation(np.repeat(np.arange(24), RNG.integers(3, 9, 24)))
@@ -63,3 +71,35 @@ def test_groups_are_not_taken_for_time():
 def test_bad_counts(name, value):
     with pytest.raises((TypeError, ValueError), match=f"{name} must be"):
         list(ForwardSplit(**{name: value}).split(X, groups=DATES))
+
+
+@pytest.mark.parametrize(
+    ("time", "first", "last"),
+    [
+        (DATES, "2023-01-01 to 2023-03-01", "2023-10-01 to 2023-12-01"),
+        (list(DATES), "2023-01-01 to 2023-03-01", "2023-10-01 to 2023-12-01"),
+        (DATES.to_period("M"), "2023-01 to 2023-03", "2023-10 to 2023-12"),
+        (DATES.strftime("%Y-%m"), "2023-01 to 2023-03", "2023-10 to 2023-12"),
+        (1900 + 2 * MONTH, "1924 to 1928", "1942 to 1946"),
+    ],
+    ids=["dates", "list", "periods", "text", "years"],
+)
+def test_a_summary_gives_the_periods_in_the_users_stamps(time, first, last):
+    result = pickle.loads(pickle.dumps(cross_val_interval(Ridge(), X, Y, cv=CV, time=time)))
+    said = " ".join(result.summary().split())
+    assert f"The tested periods are {first}, " in said and f", {last}." in said
+
+
+def test_many_periods_and_one():
+    many = cross_val_interval(Ridge(), X, Y, cv=ForwardSplit(12, test_size=1), time=DATES)
+    assert "period is 2023-01-01, and the last 2023-12-01." in many.summary()
+    one = holdout_risk(Y, X.sum(axis=1), scoring="r2", time=DATES)
+    assert "The tested period is 2022-01-01 to 2023-12-01." in one.summary()
+
+
+def test_stamps_stay_text_on_a_page():
+    pytest.importorskip("matplotlib")
+    names = [f"<b>{month}" for month in range(24)]
+    time = pd.Categorical.from_codes(MONTH, names, ordered=True)
+    page = cross_val_interval(Ridge(), X, Y, cv=CV, time=time).to_html()
+    assert "&lt;b&gt;12 to &lt;b&gt;14" in page and "<b>12" not in page
