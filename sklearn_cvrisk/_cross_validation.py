@@ -60,6 +60,7 @@ from ._inputs.request import Request
 from ._records.context import Context, Diagnostic
 from ._results.risk import RiskResult, build_result
 from ._support.checks import check_count
+from ._support.strategies import as_written
 from ._support.types import CV, Array, Estimator, Ints, RandomState, Response, Responses
 from .widenings._base import Widening
 from .widenings._table import is_auto
@@ -208,6 +209,8 @@ def set_up(request: Request, models: Sequence[Estimator] = ()) -> Experiment:
         steps_outside=request.steps_outside,
         index_digests=targets.index_digests or index_digests(request.X),
         is_sorted=is_merely_sorted(features, seen),
+        model_as_written=as_written(request.estimator),
+        splits_in_words=_splits_in_words(cv, seen, seed),
         y_is_autocorrelated=y_is_autocorrelated(seen),
     )
     return Experiment(
@@ -220,6 +223,22 @@ def set_up(request: Request, models: Sequence[Estimator] = ()) -> Experiment:
         seed=seed,
         context=context,
     )
+
+
+def _splits_in_words(cv: CV, targets: Targets, seed: int) -> str:
+    """Say for a paper how the splits were drawn."""
+    if isinstance(cv, Integral) and targets.time is not None:
+        return "The splits ran forward in time, and kept the cases of one time together."
+    if isinstance(cv, Integral):
+        stratified = "not stratified" if targets.codes is None else "stratified by class"
+        whole = "" if targets.groups is None else ", with each group kept whole"
+        return f"The folds were shuffled and {stratified}{whole} (seed {seed})."
+    further = f"Any further splits were drawn with seed {seed}."
+    if is_out_of_bag(cv):
+        return further
+    if hasattr(cv, "split"):
+        return f"The splitter was {as_written(cv).strip('<>')}. {further}"
+    return f"The splits were given as lists of cases. {further}"
 
 
 def _cv_of(request: Request) -> CV:

@@ -3,6 +3,7 @@
 from collections.abc import Callable
 from copy import deepcopy
 from dataclasses import replace
+from functools import cached_property
 from typing import Any, ClassVar, Literal, Self
 
 from sklearn.base import BaseEstimator, MetaEstimatorMixin
@@ -19,11 +20,12 @@ from ._engine.data import Metadata, add_splitter, is_routing, with_routing, with
 from ._engine.models import check_model, kind_of, predicts_classes, with_row_layout
 from ._engine.responses import offered_responses
 from ._inputs.request import Request, is_auto_loss, read_measures, read_settings
+from ._reading.accessors import rows_left_out
 from ._records.context import announce
 from ._records.estimate import Estimate, Interval
 from ._results.risk import RiskResult
 from ._scorers.specs import read_scoring
-from ._support.strategies import Upgradable
+from ._support.strategies import Shippable
 from ._support.types import CV, Array, Estimator, Floats, RandomState, Rows
 from ._support.workers import Workers
 from .intervals._base import IntervalMethod
@@ -41,7 +43,7 @@ def _model_has(method: str) -> Callable[["CVRiskEstimator"], bool]:
     return check
 
 
-class CVRiskEstimator(MetaEstimatorMixin, Upgradable):
+class CVRiskEstimator(MetaEstimatorMixin, Shippable):
     """Fit a model, and estimate its risk on new rows with a confidence interval.
 
     Parameters
@@ -83,7 +85,7 @@ class CVRiskEstimator(MetaEstimatorMixin, Upgradable):
         solver's tolerance.
     store_predictions : bool, default=False
         Whether the result keeps y and the held-out predictions, which subgroups,
-        thresholds and curves need.
+        thresholds and curves need. Without it, a pickle of the wrapper holds nothing by row.
     n_jobs : int, default=None
         The number of parallel fits, as in scikit-learn.
     verbose : int, default=0
@@ -96,11 +98,11 @@ class CVRiskEstimator(MetaEstimatorMixin, Upgradable):
     risk_ : float
         The estimated mean loss of `estimator_` on new rows.
     risk_interval_ : Interval
-        What a test set of as many rows would give. It is known to be too narrow.
+        The loss's interval that a test set of as many rows would give. It is too narrow.
     widened_interval_ : Interval
-        The interval to report.
+        The loss's interval to report.
     metrics_ : dict of str to Estimate
-        Each of `metrics`, in its own units.
+        Each of `metrics`, under its own name and sign.
     oof_predictions_ : ndarray of shape (n_samples, ...)
         The response that the loss used, in row order. A row tested several times has
         its first prediction, and an untested row has NaN, or None among strings.
@@ -126,8 +128,6 @@ class CVRiskEstimator(MetaEstimatorMixin, Upgradable):
     risk_interval_: Interval
     widened_interval_: Interval
     metrics_: dict[str, Estimate]
-    oof_predictions_: Array
-    oof_losses_: Floats
     result_: RiskResult
     # It has whatever attributes the user's model has.
     estimator_: Any
@@ -228,6 +228,27 @@ class CVRiskEstimator(MetaEstimatorMixin, Upgradable):
         self.metrics_ = result.metrics
         self.oof_predictions_, self.oof_losses_ = found.by_row()
         return self
+
+    # `fit` sets these two, so they are reached only before it, or where a pickle left them out.
+    @cached_property
+    def oof_predictions_(self) -> Array:
+        """Each row's held-out prediction."""
+        check_is_fitted(self)
+        raise AttributeError(rows_left_out())
+
+    @cached_property
+    def oof_losses_(self) -> Floats:
+        """Each row's held-out loss."""
+        check_is_fitted(self)
+        raise AttributeError(rows_left_out())
+
+    def __getstate__(self) -> dict[str, object]:
+        state: dict[str, object] = dict(super().__getstate__())
+        if "result_" in state and not self.store_predictions:
+            state["result_"] = self.result_._without_rows()
+            state.pop("oof_predictions_", None)
+            state.pop("oof_losses_", None)
+        return state
 
     @property
     def _refit(self) -> Any:

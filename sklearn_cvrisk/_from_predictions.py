@@ -43,7 +43,7 @@ def holdout_risk(
     sample_weight: Rows | None = None,
     time: Rows | None = None,
     classes: Rows | None = None,
-    store_predictions: bool = False,
+    store_predictions: bool = True,
 ) -> RiskResult:
     """Estimate a model's risk from its predictions on a test set. It needs no widening.
 
@@ -76,7 +76,7 @@ def holdout_risk(
         All the classes, in the order of the columns of `y_pred`. By default, the
         labels that a frame's columns name, as ``"high"`` or ``"p_high"`` does, or else
         the sorted labels of `y_true`.
-    store_predictions : bool, default=False
+    store_predictions : bool, default=True
         Whether the result keeps `y_true` and `y_pred`, which subgroups, thresholds
         and curves need.
 
@@ -128,7 +128,7 @@ def out_of_fold_risk(
     sample_weight: Rows | None = None,
     time: Rows | None = None,
     classes: Rows | None = None,
-    store_predictions: bool = False,
+    store_predictions: bool = True,
 ) -> RiskResult:
     """Estimate the mean risk of the models that made some out-of-fold predictions.
 
@@ -164,7 +164,7 @@ def out_of_fold_risk(
         interval then allows for errors that are related in time.
     classes : array-like, optional
         As for `holdout_risk`.
-    store_predictions : bool, default=False
+    store_predictions : bool, default=True
         As for `holdout_risk`.
 
     Returns

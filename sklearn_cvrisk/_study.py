@@ -7,6 +7,7 @@ from dataclasses import dataclass, replace
 from functools import partial
 
 import numpy as np
+import sklearn
 from sklearn.utils.parallel import delayed
 
 from ._cross_validation import chooses_rows, cross_validate_risk, draw_seed
@@ -27,12 +28,15 @@ from ._estimation.scoring import score
 from ._estimator import CVRiskEstimator, read_wrapper, route_fit
 from ._inputs.request import responses_for
 from ._reading.accessors import estimate_of
-from ._records.context import announce
+from ._records.context import Context, announce
+from ._records.estimate import Measure, stands_for_score
 from ._results.coverage import CoverageStudy
 from ._results.risk import RiskResult
 from ._support.checks import check_budget, check_count
+from ._support.strategies import as_written
 from ._support.types import Array, Estimator, Ints, RandomState, Rows
 from ._support.workers import Workers
+from ._version import __version__
 from .losses._metric import Metric
 from .widenings._base import Widening
 from .widenings._table import get_widening
@@ -130,12 +134,16 @@ def coverage_study(
         refuse_neighbours(find_related(Features(data.X), targets, seed=0), targets)
 
     run = partial(run_draw, model, metrics, settings, population, n_samples, compared)
-    outputs = _run_draws(run, draw_seed(random_state), n_draws, Workers(n_jobs, verbose))
+    seed = draw_seed(random_state)
+    outputs = _run_draws(run, seed, n_draws, Workers(n_jobs, verbose))
     failures = [output for output in outputs if isinstance(output, ValueError)]
     if n_draws - len(failures) < 2:
         raise failures[0]
     notes += failed_draws(failures, n_draws)
     draws = as_columns([row for output in outputs if isinstance(output, list) for row in output])
+    draws, measures = as_printed_draws(
+        draws, {each.name: each.reported_measure for each in metrics}
+    )
     table = summarise(draws, settings.confidence_level)
     announce(notes)
     return CoverageStudy(
@@ -148,7 +156,13 @@ def coverage_study(
         n_failed=len(failures),
         confidence_level=settings.confidence_level,
         diagnostics=tuple(notes),
-        _measures={each.name: each.reported_measure for each in metrics},
+        _measures=measures,
+        _context=Context(
+            model_as_written=as_written(model.estimator),
+            splits_in_words=f"Each sample was split with cv={as_written(model.cv)}, and the "
+            f"study's seed was {seed}.",
+            versions={"sklearn_cvrisk": __version__, "scikit-learn": sklearn.__version__},
+        ),
     )
 
 
@@ -303,6 +317,37 @@ def run_draw(
 def as_columns(rows: Sequence[Mapping[str, object]]) -> Columns:
     """Return rows as a dict of columns."""
     return {name: np.array([row[name] for row in rows]) for name in rows[0]}
+
+
+def as_printed_draws(
+    draws: Columns, measures: dict[str, Measure]
+) -> tuple[Columns, dict[str, Measure]]:
+    """Put the measure that a result prints in the place of its loss, which comes first."""
+    loss = str(draws["metric"][0])
+    own, is_loss = measures[loss], draws["metric"] == loss
+    risks = own.of(draws["estimate"][is_loss])
+    for name, other in measures.items():
+        is_other = draws["metric"] == name
+        figures = other.of(draws["estimate"][is_other])
+        if own.correct and other.correct == own.correct and other.key != own.key:
+            figures = 1 - figures  # an error rate and an accuracy
+        elif other.key != own.key:
+            continue
+        if name != loss and np.allclose(figures, risks, atol=0):
+            order = np.concatenate([np.flatnonzero(is_other), np.flatnonzero(~is_other & ~is_loss)])
+            order = order[np.argsort(draws["draw"][order], kind="stable")]
+            return {key: column[order] for key, column in draws.items()}, measures
+    if not stands_for_score(own) or own.key in measures:
+        return draws, measures
+
+    sources = {"truth": "truth", "estimate": "estimate"}
+    for kind in ("", "plain_", "raw_"):  # a score's ends change places
+        sources |= {f"{kind}low": f"{kind}high", f"{kind}high": f"{kind}low"}
+    turned = {
+        key: np.where(is_loss, own.of(draws[old]), draws[key]) for key, old in sources.items()
+    }
+    turned["metric"] = np.where(is_loss, own.key, draws["metric"])
+    return draws | turned, measures | {own.key: own.subtracted_from(own.offset)}
 
 
 def summarise(draws: Columns, confidence_level: float) -> Columns:

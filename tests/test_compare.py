@@ -159,7 +159,7 @@ def test_subtler_mismatches(first, second, what):
 def test_different_widenings_give_a_fixed_factor(first, second, factor):
     found = compare(ridge(widening=first), ridge(100, widening=second))
     assert found.widened_interval.width == pytest.approx(factor * found.plain_interval.width)
-    assert "different widenings" in " ".join(found.summary().split())
+    assert "different widenings" in " ".join(found.summary(details=True).split())
 
 
 def test_only_fitted_wrappers_and_results_are_taken():

@@ -159,7 +159,9 @@ def test_a_pickle_holds_no_index_labels_and_no_secret():
             self.api_key = api_key
 
     report = RiskGridSearchCV(Remote(), {"api_key": ["hunter2"]}).fit(X, y).report_
-    assert "hunter2" not in report.summary() + str(report.to_dict()) + str(pickle.dumps(report))
+    assert "hunter2" not in report.summary(details=True) + str(report.to_dict()) + str(
+        pickle.dumps(report)
+    )
 
 
 def test_a_search_ranks_and_reports_by_one_class():

@@ -106,7 +106,7 @@ def test_clones_pickles_and_takes_nested_parameters():
     loaded = pickle.loads(pickle.dumps(model))
     assert loaded.estimator_[-1].alpha == 50
     assert loaded.widened_interval_.width == pytest.approx(2 * model.risk_interval_.width)
-    assert loaded.result_.reevaluate().to_dict() == model.result_.to_dict()
+    assert loaded.result_.to_dict() == model.result_.reevaluate().to_dict()
 
 
 def test_as_last_step_inside_a_search_and_around_one():

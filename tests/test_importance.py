@@ -371,7 +371,7 @@ def test_related_columns_are_named_as_the_set_to_pass():
     frame = pd.DataFrame({"cm": X[:, 0], "age": X[:, 1], "inches": X[:, 0] + 0.2 * X[:, 2]})
     options = {"cv": 3, "n_repeats": 1}
     summary = " ".join(
-        cross_val_importance(LinearRegression(), frame, y, **options).summary().split()
+        cross_val_importance(LinearRegression(), frame, y, **options).summary(details=True).split()
     )
     assert "rows that don't exist" in summary and "{'set 1': ['cm', 'inches']}" in summary
     features = {"height": ["cm", "inches"], "age": "age"}

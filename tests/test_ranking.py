@@ -42,7 +42,7 @@ def of_losses(losses, measure=out_of_fold_risk, **options):
 
 
 def words(result):
-    return " ".join(result.summary().split())
+    return " ".join(result.summary(details=True).split())
 
 
 @pytest.fixture(scope="module")
@@ -154,7 +154,7 @@ def test_words_and_plots_speak_of_the_measure_itself(classifiers, metric):
     auc = [classifiers[name].metrics["roc_auc"].value for name in found.order]
     [row] = [line for line in found.summary().splitlines() if line.startswith("noise")]
     assert f"{auc[-1]:.3f} (" in row
-    assert "1 - " not in found.summary()
+    assert "1 - " not in found.summary(details=True)
     ax = SearchDisplay.from_report(found, ax=Figure().subplots()).ax_
     dots = [x for line in ax.lines if line.get_marker() == "o" for x in line.get_xdata()]
     assert dots == pytest.approx(auc)
@@ -165,7 +165,7 @@ def test_a_search_speaks_of_the_measure_itself():
     grid = RiskGridSearchCV(RidgeClassifier(), {"alpha": [1, 1e3]}, scoring="roc_auc")
     report = grid.fit(*classification(300)).report_
     assert f"{grid.best_score_:.3f} (" in report.summary().split("Raw ROC AUC")[1]
-    assert "1 - " not in report.summary()
+    assert "1 - " not in report.summary(details=True)
     assert report.to_frame()["value"].max() == pytest.approx(grid.best_score_)
     ax = SearchDisplay.from_report(grid, ax=Figure().subplots()).ax_
     assert ax.lines[1].get_xdata() == pytest.approx([grid.best_score_])
@@ -177,7 +177,7 @@ def test_a_tie_beside_an_interval_that_excludes_zero_is_explained():
         assert found.summary().count("tied*") == 1
         assert "Its own interval excludes 0" in words(found)
         assert "Its own interval excludes 0" in found.to_html().split("<section")[0]
-    assert "*" not in rank_models(of_losses(rivals([1, 20]))).summary()
+    assert "*" not in rank_models(of_losses(rivals([1, 20]))).summary(details=True)
 
 
 def test_the_summary_rounds_the_regret_up():

@@ -37,7 +37,7 @@ def errors(n_errors, n_rows, start=0, **options):
 
 
 def words(result):
-    return " ".join(result.summary().split())
+    return " ".join(result.summary(details=True).split())
 
 
 @given(st.floats(-8, 8), st.sampled_from([0.5, 0.95, 0.999]))
@@ -172,7 +172,8 @@ def test_unpaired_results_need_the_same_measure():
     recalls = (
         holdout_risk(y, y[::-1], loss="one_minus_recall") for y in ([0, 1, 1, 1], [0, 2, 2, 2, 0])
     )
-    for pair in [(weighted(1, early), weighted(5, late)), (errors(3, 20), absolute(Y**2)), recalls]:
+    unstored = errors(3, 20, store_predictions=False), absolute(Y**2, store_predictions=False)
+    for pair in [(weighted(1, early), weighted(5, late)), unstored, recalls]:
         with pytest.raises(ValueError, match="losses differ"):
             compare(*pair, paired=False)
     with pytest.raises(ValueError, match="confidence levels"):

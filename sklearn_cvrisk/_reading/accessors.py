@@ -2,17 +2,25 @@
 
 import math
 from dataclasses import replace
-from typing import Any
+from typing import Any, Literal
 
 from sklearn.pipeline import Pipeline
 from sklearn.utils.validation import check_is_fitted
 
 from .._data.columns import label_in_words
 from .._estimation.estimates import Settings, estimate
+from .._estimation.prediction_intervals import new_group, next_period
 from .._estimation.recording import Record
 from .._estimation.row_losses import RowLosses
 from .._estimation.subgroups import is_small
-from .._records.estimate import Estimate, Measure, as_measure, in_own_units, stands_for_score
+from .._records.estimate import (
+    Estimate,
+    Interval,
+    as_measure,
+    in_own_units,
+    printed_measure,
+    stands_for_score,
+)
 from ..losses._metric import Metric
 from .protocols import BreakdownLike, RiskLike, StudyLike
 
@@ -36,7 +44,21 @@ def result_of(source: object) -> RiskLike:
 
 def record_of(result: RiskLike) -> tuple[Record, Settings]:
     """Return what a result was computed from, for those who compute more from it."""
+    if result._record is None:
+        raise ValueError(rows_left_out(is_search=result.route == "search"))
     return result._record, result._settings
+
+
+def rows_left_out(*, is_search: bool = False) -> str:
+    """Say what to store, to someone who asks a pickled wrapper or search for its rows."""
+    if is_search:
+        kind, remedy = "search", "store its report_ itself"
+    else:
+        kind, remedy = "wrapper", "store its result_ itself, or pass store_predictions=True"
+    return (
+        f"This needs the rows' losses or predictions, which a {kind} leaves out when it is "
+        f"pickled, as it also is on the way back from a parallel job. To keep them, {remedy}."
+    )
 
 
 def estimate_of(result: RiskLike, metric: str | None = None) -> Estimate:
@@ -59,6 +81,17 @@ def losses_of(result: RiskLike, metric: str | None = None) -> RowLosses:
     losses = record_of(result)[0].losses_of(estimate_of(result, metric).name)
     assert losses is not None
     return losses
+
+
+def range_of(
+    result: RiskLike, unit: Literal["period", "group"], metric: str | None = None
+) -> Interval:
+    """Return a measure's prediction interval for the next period or a new group."""
+    kept = result._ranges.get((unit, estimate_of(result, metric).name))
+    if kept is not None:
+        return kept
+    predict = next_period if unit == "period" else new_group
+    return predict(*record_of(result), losses_of(result, metric))
 
 
 def in_units_of(shared: Metric, result: RiskLike, metric: str | None) -> Estimate:
@@ -124,18 +157,12 @@ def labels_of(breakdown: BreakdownLike) -> list[str]:
     return [repr(each.label) for each in breakdown.subgroups]
 
 
-def named_rows(study: StudyLike, *, in_words: bool = False) -> list[dict[str, Any]]:
-    """Return the table's rows with each measure once, and a score in place of its loss."""
-    rows: dict[tuple[str, str], dict[str, Any]] = {}
+def study_rows(study: StudyLike, *, in_words: bool = False) -> list[dict[str, Any]]:
+    """Return the table's rows; `in_words`, with each measure under the words that fit its sign."""
+    rows = []
     for values in zip(*study.table.values(), strict=True):
         row = dict(zip(study.table, values, strict=True))
-        name = str(row["metric"])
-        measure = study._measures.get(name, Measure(name, name))
-        if stands_for_score(measure) or (in_words and measure.sign < 0):
-            # A truth below the interval of a loss is above that of its score.
-            row["truth_below"], row["truth_above"] = row["truth_above"], row["truth_below"]
-            row["bias"] = -row["bias"]
-            name = measure.key
-        row["metric"] = measure.words if in_words else name
-        rows.setdefault((name, row["widening"]), row)
-    return list(rows.values())
+        if in_words and (measure := study._measures.get(str(row["metric"]))) is not None:
+            row["metric"] = printed_measure(measure).words
+        rows.append(row)
+    return rows

@@ -181,6 +181,10 @@ class Context:
     # Whether y rises and falls along the rows in a way that no sort explains.
     y_is_autocorrelated: bool = _internal(False)
 
+    # For the paragraph for a paper: the model with its parameters, and a sentence on the splits.
+    model_as_written: str | None = _internal(None)
+    splits_in_words: str | None = _internal(None)
+
     # For a comparison's words: whether the figure is corrected for a choice by `rank_models`.
     is_best_of_ranking: bool = _internal(False)
 

@@ -1,7 +1,7 @@
 """What a Breakdown says."""
 
 import math
-from collections.abc import Hashable, Iterator, Sequence
+from collections.abc import Callable, Hashable, Iterator, Sequence
 from dataclasses import replace
 
 from .._diagnostics.several_results import gathered
@@ -17,7 +17,7 @@ from .._reading.accessors import (
 )
 from .._reading.protocols import BreakdownLike, RiskLike
 from .._records.context import Diagnostic
-from .._records.estimate import Estimate, as_measure, level
+from .._records.estimate import Estimate, as_measure, as_printed, level
 from ..plots._forests import draw_sorted
 from .document import Document, Picture, Subject, Table
 from .measures import bearing_on, in_words, measures_by_name
@@ -36,7 +36,7 @@ from .phrases import (
 )
 from .risk_report import baseline_rule, paper
 from .tables import frame_rows, panel
-from .widening import is_borrowed
+from .widening import COMBINATION_REFERENCE, is_borrowed, references
 
 _ALL = "All rows"
 _MOST_LABELLED = 25  # subgroups whose labels fit in one picture
@@ -57,6 +57,8 @@ def breakdown_document(breakdown: BreakdownLike) -> Document:
     sections = [_Section(breakdown, labels, title, whole) for title, whole in shown.items()]
     first = sections[0]
     general = [each for each in breakdown.diagnostics if "n_subgroups" not in each.numbers]
+    heading = sentence_case(by)
+    gaps, printed = _gaps(sections), [each.table(heading, as_printed) for each in sections]
     return Document(
         title=f"How accurate is this model, by {by}?",
         subject=Subject(overall.context, overall.n_samples, overall.n_groups, overall.pos_label),
@@ -64,7 +66,10 @@ def breakdown_document(breakdown: BreakdownLike) -> Document:
         diagnostics=general,
         footnotes=list(gathered(_shown_diagnostics(sections), general)),
         measures=measures_by_name(overall),
-        tables=[*_gaps(sections), *(each.table(sentence_case(by)) for each in sections)],
+        tables=[*gaps, *(each.table(heading, as_measure) for each in sections)],
+        brief=[*gaps, *printed],
+        formatted=lambda: _stacked(printed),
+        references=[*references(shown.values()), COMBINATION_REFERENCE],
         pictures=[each.picture() for each in sections if each.shown],
         method=[*_method(overall), *first.method()],
         paper=[*paper(overall), *_paper(sections, by)],
@@ -95,8 +100,8 @@ class _Section:
             and (place in self.defined or each.n_samples < FEWEST_ROWS)
         ]
         losses = large if self.folded else self.defined
-        found = estimates_by_place(breakdown, whole.name)
-        self.shown = {place: as_measure(found[place]) for place in losses}
+        self.estimates = estimates_by_place(breakdown, whole.name)
+        self.shown = {place: as_measure(self.estimates[place]) for place in losses}
         self.gaps = Gaps(list(losses.values()), self.settings) if len(losses) > 1 else None
 
     def statement(self, by: str, others: Sequence["_Section"]) -> Iterator[str]:
@@ -149,13 +154,17 @@ class _Section:
             ratio = _cells(found) if math.isfinite(found.interval.low) else ratio
         return [self.title, *_cells(gap, is_difference=True), *ratio]
 
-    def table(self, by: str) -> Table:
+    def table(self, by: str, view: Callable[[Estimate], Estimate]) -> Table:
         """Return a row for each subgroup, one for those that are folded, and one for all."""
         overall, subgroups = self.breakdown.overall, self.breakdown.subgroups
         interval = f"{level(self.settings.confidence_level)} interval"
         header = [by, "Cases", "Groups", "Events", "Estimate", interval, "Baseline"]
+        found, whole = (
+            {place: view(self.estimates[place]) for place in self.shown},
+            view(self.whole),
+        )
         rows = [
-            _row(self.labels[place], each.n_samples, each.result, self.shown.get(place))
+            _row(self.labels[place], each.n_samples, each.result, found.get(place))
             for place, each in enumerate(subgroups)
             if place not in self.folded
         ]
@@ -163,11 +172,13 @@ class _Section:
             count = sum(subgroups[place].n_samples for place in self.folded)
             label = f"{len(self.folded)} others" if self.folded[1:] else self.labels[self.folded[0]]
             rows.append([label, f"{count:,}", "", "", "too small", "", ""])
-        rows.append(_row(_ALL, overall.n_samples, overall, as_measure(self.whole)))
+        rows.append(_row(_ALL, overall.n_samples, overall, whole))
         # Keep the columns that the row of all rows fills.
         columns = [column for column, cell in enumerate(rows[-1]) if cell]
         header, *rows = ([row[column] for column in columns] for row in (header, *rows))
-        return Table(header, rows, self.title, caption=explanation(self.whole.measure))
+        is_turned = whole.measure.words != self.whole.measure.words
+        title = sentence_case(whole.measure.words) if is_turned else self.title
+        return Table(header, rows, title, caption=explanation(whole.measure))
 
     def picture(self) -> Picture:
         """Return a forest plot; or for many subgroups, their figures in order and unnamed."""
@@ -221,6 +232,17 @@ def _row(label: str, count: int, result: RiskLike | None, found: Estimate | None
         return [label, *counts, "undefined", "", ""]
     baseline = "" if found.baseline is None else format_of(found)(found.baseline)
     return [label, *counts, *_cells(found), baseline]
+
+
+def _stacked(tables: Sequence[Table]) -> Table:
+    """Return the measures' tables as one. Only the last column, the baseline, may be missing."""
+    header = max((table.header for table in tables), key=len)
+    rows = [
+        [table.title, *row, *[""] * (len(header) - len(row))]
+        for table in tables
+        for row in table.rows
+    ]
+    return Table(["Measure", *header], rows)
 
 
 def _gaps(sections: Sequence[_Section]) -> list[Table]:

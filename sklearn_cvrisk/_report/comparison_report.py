@@ -17,11 +17,18 @@ from .phrases import (
     positive_class,
     quoted,
     scope_sentences,
+    sentence_case,
     why_open,
     with_interval,
 )
 from .tables import client_table, detail_table, frame_rows, panel
-from .widening import for_a_paper, widening_sentences
+from .widening import (
+    CHOICE_REFERENCE,
+    COMBINATION_REFERENCE,
+    for_a_paper,
+    references,
+    widening_sentences,
+)
 
 
 def one_line(comparison: ComparisonLike) -> str:
@@ -53,25 +60,37 @@ def comparison_document(
         if context.is_best_of_ranking
     ]
     is_contest = comparison.paired and measure.higher_is_better is not None
-    better = f"; {direction(measure)}" if is_contest else ""
     p_value = _p_value(comparison)
-    return Document(
-        title="Which model is better?" if is_contest else f"Does the {measure.words} differ?",
-        statement=[
+    noun = "Model" if comparison.paired else "Cases"
+    brief = client_table(printed | {label: difference}, noun, differences=[label])
+    brief = replace(
+        brief, header=[noun, sentence_case(difference.measure.words), *brief.header[2:]]
+    )
+    sources = references([*each.values(), found])
+    if not comparison.paired:
+        sources.append(COMBINATION_REFERENCE)
+    if any(context.route == "search" or context.is_best_of_ranking for context in contexts):
+        sources.append(CHOICE_REFERENCE)
+
+    def statement(shown: Estimate) -> list[str]:
+        better = f"; {direction(shown.measure)}" if is_contest else ""
+        return [
             *(_verdict(comparison, found) if is_contest else _contrast(comparison, found)),
-            f"The difference in {measure.words}, {a} minus {b}, is "
-            f"{with_interval(found, is_difference=True, more=p_value)}{better}.",
+            f"The difference in {shown.measure.words}, {a} minus {b}, is "
+            f"{with_interval(shown, is_difference=True, more=p_value)}{better}.",
             *why_open([found, *each.values()]),
             *scope,
-        ],
+        ]
+
+    return Document(
+        title="Which model is better?" if is_contest else f"Does the {measure.words} differ?",
+        statement=statement(found),
+        printed_statement=statement(difference),
         subject=_subject(comparison, contexts),
-        tables=[
-            client_table(
-                each | {label: found},
-                "Model" if comparison.paired else "Cases",
-                differences=[label],
-            )
-        ],
+        tables=[client_table(each | {label: found}, noun, differences=[label])],
+        brief=[brief],
+        formatted=lambda: brief,
+        references=sources,
         details=[detail_table(details | {detail: difference}, differences=[detail])],
         method=[
             *(_paired(comparison, found) if comparison.paired else _unpaired(comparison)),
@@ -105,11 +124,12 @@ def comparison_document(
 def _subject(comparison: ComparisonLike, contexts: Sequence[Context]) -> Subject:
     """Unpaired results may be one model's, in two subgroups or periods: they are no models."""
     context, size = comparison.context, (comparison.n_samples, comparison.n_groups)
+    own = dict(zip(comparison.names, contexts, strict=False))
     if comparison.paired:
-        return Subject(context, *size, models=comparison.names)
+        return Subject(context, *size, models=comparison.names, contexts=own)
     model = context.model if all(each.model == context.model for each in contexts) else None
     context = replace(context, model=model, n_events=None)  # the count is that of a alone
-    return Subject(context, *size, facts={"Compared": listed(comparison.names)})
+    return Subject(context, *size, facts={"Compared": listed(comparison.names)}, contexts=own)
 
 
 def _side(found: Estimate) -> str:

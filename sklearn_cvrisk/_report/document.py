@@ -4,15 +4,21 @@ A result subclasses `Reportable` and returns a `Document` from `_document`. That
 it every way of being read, each of which shows these fields, in this order:
 
 summary(), notebooks
-    statement; details, or else tables; diagnostics; and in the summary, method.
+    statement; brief; diagnostics. With ``details=True``: statement; details, or else brief;
+    diagnostics; method.
+methods()
+    subject, paper, references.
 to_html()
     title, subject, statement, the diagnostics' causes, tables, pictures. All that is for a
     client: it holds no name from code, and one interval for each figure. Then a technical
     section: the model, method, details, the diagnostics' remedies, paper, versions.
 to_frame()
-    frame, index.
+    frame, index; or formatted.
 to_dict(flat=True)
     The result's public fields, and figures.
+
+Sentences and a client's figures speak of a measure itself, as in "the log loss is 0.24". All
+else has the sign of the result's attributes, under words that fit it: "negative log loss, -0.24".
 
 `tables` builds the usual tables, pictures and frames from Estimates, and `measures` names a
 result's measures. `phrases` and `widening` have the usual sentences. All text is plain:
@@ -35,6 +41,7 @@ from typing import TYPE_CHECKING
 from .._records.context import Context, Diagnostic
 from .._records.estimate import Measure
 from .._support.checks import import_extra
+from .phrases import MOST_NAMED, design, done_unasked
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
@@ -42,6 +49,7 @@ if TYPE_CHECKING:
 _WIDTH = 92  # characters in a line of the summary
 _NARROW, _WIDE = 4.1, 8.4  # inches, at which a plot's text is about the size of the page's
 _TALL = 3  # inches, above which a picture is a curve and not a row of intervals
+_SCIKIT_LEARN = "Pedregosa et al. (2011), Journal of Machine Learning Research 12, for scikit-learn"
 _SHORT_NAME, _SHORT_CELL = 12, 26  # characters that stay on one line
 
 
@@ -50,7 +58,8 @@ class Table:
     """Rows of cells under a header. The first cell names its row.
 
     `title` stands above it. Only a page shows `caption`, which stands below it, and
-    `notes`, which is empty or has a line of small print for each row's first cell.
+    `notes`, which is empty or has a line of small print for each row's first cell. Only the summary
+    shows `footnotes`.
     """
 
     header: Sequence[str]
@@ -58,6 +67,7 @@ class Table:
     title: str = ""
     caption: str = ""
     notes: Sequence[str] = ()
+    footnotes: Sequence[str] = ()
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -83,6 +93,7 @@ class Subject:
 
     The context gives the target, the events, and for an analyst the model and the versions.
     Name several models in `models`. `facts` adds lines, such as ``{"Threshold": "0.2"}``.
+    `contexts` has each of several results' own, by name.
     """
 
     context: Context
@@ -91,6 +102,7 @@ class Subject:
     pos_label: object = None
     models: Sequence[str] = ()
     facts: Mapping[str, str] = field(default_factory=dict)
+    contexts: Mapping[str, Context] = field(default_factory=dict)
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -105,6 +117,9 @@ class Document:
         What was evaluated.
     statement : sequence of str
         The answer, then what qualifies it. The summary gives each a line.
+    printed_statement : sequence of str
+        The same for the summary and notebooks, if it has a difference whose sign would otherwise
+        be the opposite of the attribute's.
     diagnostics : sequence of Diagnostic
         The warnings.
     footnotes : sequence of Diagnostic
@@ -118,11 +133,16 @@ class Document:
         The plots.
     method : sequence of str
         Sentences for an analyst on how the figures were found, and what they assume.
+    brief : sequence of Table
+        The summary's figures, with one interval each; none if the statement has said them all.
     details : sequence of Table
-        The figures for an analyst, with keys and plain intervals. The summary leaves out
-        a lone table of one row, which the statement has said.
+        The figures for an analyst, with plain intervals.
     paper : sequence of str
-        Sentences in the past tense for a paper, to follow one that is made of the subject.
+        Sentences in the past tense for a paper, to follow those that are made of the subject.
+    references : sequence of str
+        The sources of the methods that were used.
+    formatted : callable
+        It returns the table for a paper, with every row.
     frame : sequence of mappings, or mapping of columns
         The unrounded figures, as `pandas.DataFrame` takes them.
     index : sequence of str
@@ -135,28 +155,47 @@ class Document:
     title: str
     subject: Subject
     statement: Sequence[str]
+    printed_statement: Sequence[str] = ()
     diagnostics: Sequence[Diagnostic]
     footnotes: Sequence[Diagnostic] = ()
     measures: Mapping[str, Measure] = field(default_factory=dict)
     tables: Sequence[Table]
     pictures: Sequence[Picture] = ()
     method: Sequence[str]
+    brief: Sequence[Table]
     details: Sequence[Table] = ()
-    paper: Sequence[str] = ()
+    paper: Sequence[str]
+    references: Sequence[str] = ()
+    formatted: Callable[[], Table]
     frame: Sequence[Mapping[str, object]] | Mapping[str, object]
     index: Sequence[str] = ()
     figures: Mapping[str, object] = field(default_factory=dict)
 
 
-def as_text(document: Document) -> str:
-    """Return the statement, the tables, the warnings and the method."""
-    paragraphs = ["\n".join(document.statement)]
-    tables = document.details or document.tables
-    if sum(len(table.rows) for table in tables) > 1:
-        paragraphs += map(_text_table, tables)
+def as_text(document: Document, *, details: bool) -> str:
+    """Return the statement, the tables and the warnings; with `details`, the method too."""
+    statement, tables = list(document.printed_statement or document.statement), document.brief
+    if details:
+        tables = document.details or tables
+    else:  # the method would say this, and it changes what the figures mean
+        statement += done_unasked(document.subject.context)
+    paragraphs = ["\n".join(statement), *map(_text_table, tables)]
+    paragraphs += [_fill(" ".join(table.footnotes)) for table in tables if table.footnotes]
     paragraphs += [_fill(f"Warning ({each.code}): {each.message}") for each in _warnings(document)]
-    paragraphs.append(_fill(" ".join(document.method)))
+    if details:
+        paragraphs.append(_fill(" ".join(document.method)))
     return "\n\n".join(paragraphs)
+
+
+def as_methods(document: Document) -> str:
+    """Return the paragraph for a paper."""
+    subject = document.subject
+    sentences = [_opening(subject), *_setup(subject), *document.paper]
+    if releases := _software(subject):
+        sentences.append(f"The analysis used {releases}.")
+    references = dict.fromkeys([*document.references, _SCIKIT_LEARN])
+    sentences.append(f"References: {'; '.join(references)}.")
+    return " ".join(sentences)
 
 
 def _text_table(table: Table) -> str:
@@ -176,9 +215,9 @@ def as_fragment(document: Document) -> str:
         [
             # The classes stop notebooks from reading dollar signs in labels as mathematics.
             '<div class="tex2jax_ignore mathjax_ignore">',
-            *_statement(document),
+            *_statement(document.printed_statement or document.statement),
             *(_warning(each.message) for each in _warnings(document)),
-            *map(_table, document.details or document.tables),
+            *map(_table, document.brief),
             "</div>",
         ]
     )
@@ -209,7 +248,7 @@ def _for_the_client(document: Document) -> Iterator[str]:
     yield "<dl>"
     yield from (_tag("dt", name) + _tag("dd", x) for name, x in _facts(document.subject).items())
     yield '</dl>\n<div class="answer">'
-    yield from _statement(document)
+    yield from _statement(document.statement)
     yield "</div>"
     causes = [each.cause for each in _warnings(document, for_a_client=True)]
     yield from map(_warning, causes[: len(document.diagnostics)])
@@ -236,13 +275,9 @@ def _for_the_analyst(document: Document) -> Iterator[str]:
     if warnings := _warnings(document):
         yield "<h3>What to do about the warnings</h3>"
         yield from (_tag("p", f"{each.code}: {each.remedy}") for each in warnings)
-    releases = _software(document.subject)
-    if document.paper:
-        sentences = [_opening(document.subject), *document.paper]
-        sentences += [f"The analysis used {releases}."] if releases else []
-        yield "<h3>For a paper</h3>"
-        yield _tag("blockquote", " ".join(sentences))
-    if releases:
+    yield "<h3>For a paper</h3>"
+    yield _tag("blockquote", as_methods(document))
+    if releases := _software(document.subject):
         yield "<h3>Versions</h3>"
         yield _tag("p", f"Computed with {releases}.")
     yield "</section>"
@@ -273,8 +308,8 @@ def _tag(name: str, text: str, style: str = "") -> str:
     return f"<{name}{attribute}>{html.escape(text)}</{name}>"
 
 
-def _statement(document: Document) -> list[str]:
-    lead, *rest = document.statement
+def _statement(sentences: Sequence[str]) -> list[str]:
+    lead, *rest = sentences
     return [_tag("p", lead, "lead"), *(_tag("p", sentence) for sentence in rest)]
 
 
@@ -359,6 +394,26 @@ def _opening(subject: Subject) -> str:
     if context.n_events is not None:
         events = f"; {context.n_events:,} cases had {_event(subject)}"
     return f"We evaluated {what} on {cases}{events}."
+
+
+def _setup(subject: Subject) -> Iterator[str]:
+    """Say which parameters the models had and how the cases were split, as far as is known."""
+    contexts = dict(list(subject.contexts.items())[:MOST_NAMED]) or {"": subject.context}
+    for name, context in contexts.items():
+        if context.model_as_written is not None:
+            model = f"model “{name}”" if name else "model"
+            chosen = "chosen " if context.route == "search" else ""
+            yield f"The {chosen}{model} was {context.model_as_written}, otherwise at its defaults."
+    everyone = subject.contexts.values() or [subject.context]
+    if designs := dict.fromkeys(design(context) for context in everyone if context.route):
+        yield f"Performance was estimated by {' and by '.join(designs)}."
+    splits = {context.splits_in_words for context in everyone}
+    if len(splits) == 1:
+        yield from filter(None, splits)
+        return
+    for name, context in contexts.items():
+        if context.splits_in_words is not None:
+            yield f"For {name}: {context.splits_in_words}"
 
 
 def _software(subject: Subject) -> str:

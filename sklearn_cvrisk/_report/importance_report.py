@@ -27,7 +27,7 @@ from .phrases import (
     with_interval,
 )
 from .tables import frame_rows
-from .widening import for_a_paper, of_many
+from .widening import for_a_paper, of_many, references
 
 # What a report names and lists, for ease of reading. The attributes have everything.
 _MOST_CLUSTERS = 3
@@ -40,6 +40,7 @@ _NO_CAUSE = (
     "That is what the model relies on, and not a cause: changing an input need not change the "
     "outcome."
 )
+_HOLM = "Holm (1979), Scandinavian Journal of Statistics 6, for the correction of the p-values"
 _IF_RELATED = {
     "permutation": "Shuffling one alone asks the model about rows that don't exist, so judge "
     "them as a set.",
@@ -87,7 +88,9 @@ def importance_document(importance: ImportanceLike) -> Document:
             *left_out,
         ],
         tables=[_table(importance, shown, is_for_client=True)],
+        brief=[_table(importance, shown, is_for_client=False)],
         details=[_table(importance, shown, is_for_client=False)],
+        formatted=lambda: _table(importance, ranked, is_for_client=False),
         pictures=[
             Picture(
                 title="How much worse the model is with each input shuffled",
@@ -107,6 +110,7 @@ def importance_document(importance: ImportanceLike) -> Document:
             *_set_to_pass(importance.related),
             *assumptions(context, result.n_groups),
         ],
+        references=[*references(found), _HOLM],
         paper=[
             *scope,
             f"Importance was the {worsening(measure)} on held-out cases when a feature was "

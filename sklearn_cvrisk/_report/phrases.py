@@ -148,8 +148,8 @@ def interval_meaning(confidence_level: float) -> str:
     )
 
 
-def assumptions(context: Context, n_groups: int | None, *, after_choice: bool = False) -> list[str]:
-    """Say what the library did unasked, and what must be true for the interval to hold."""
+def done_unasked(context: Context) -> list[str]:
+    """Say which rows the library kept together, and which steps lay outside its folds."""
     said = [] if context.inferred_groups is None else [context.inferred_groups]
     if steps := context.steps_outside:
         was, learn = ("were", "they learn") if steps[1:] else ("was", "it learns")
@@ -157,6 +157,24 @@ def assumptions(context: Context, n_groups: int | None, *, after_choice: bool = 
             f"{listed(steps)} {was} fitted on all rows before they were split, so the figures "
             f"leave out what {learn}."
         )
+    return said
+
+
+def design(context: Context) -> str:
+    """Return how the cases were tested, as in "cross-validation with 10 splits"."""
+    splits = f" with {counted(context.n_folds, 'split')}" if context.n_folds else ""
+    if context.route == "holdout":
+        return "prediction of a test set"
+    if context.route == "out_of_bag":
+        return "prediction of each case by the trees that had not seen it"
+    if context.is_backtest:
+        return f"a backtest{splits}, in which earlier cases predict later ones"
+    return f"cross-validation{splits}"
+
+
+def assumptions(context: Context, n_groups: int | None, *, after_choice: bool = False) -> list[str]:
+    """Say what the library did unasked, and what must be true for the interval to hold."""
+    said = done_unasked(context)
     if context.in_time_order:
         drift = "it can't allow for drift after it"
         return [*said, f"The interval describes the period that was tested; {drift}."]

@@ -8,7 +8,7 @@ import numpy as np
 
 from .._reading.protocols import ChoiceLike, RankingLike, SearchLike
 from .._records.context import Context
-from .._records.estimate import Format, Interval, Measure, level, named_figure
+from .._records.estimate import Format, Interval, Measure, level, named_figure, printed_measure
 from .._support.types import Ints
 from ..plots._axes import ROW_HEIGHT
 from ..plots._search import (
@@ -81,6 +81,7 @@ def ranking_document(ranking: RankingLike, contexts: Sequence[Context]) -> Docum
             *([] if is_open(ranking.selected) else why_open(ranking.differences.values())),
         ],
         models=names if len(names) <= MOST_NAMED else [f"the best of {len(names):,}"],
+        contexts=dict(zip(names, contexts, strict=False)),
         frame=_frame(ranking),
         index=["model"],
     )
@@ -105,6 +106,7 @@ def search_document(report: SearchLike) -> Document:
             *([refits] if report.n_refits else []),
             *widening.of_many([selected], "intervals"),
         ],
+        contexts={},
         frame=dict(table),
     )
 
@@ -143,6 +145,7 @@ class Choice:
         opening: Sequence[str],
         scope: Sequence[str],
         method: Sequence[str],
+        contexts: Mapping[str, Context],
         frame: Sequence[Mapping[str, object]] | Mapping[str, object],
         index: Sequence[str] = (),
         models: Sequence[str] = (),
@@ -150,9 +153,13 @@ class Choice:
         """Return all that is said of the choice, around the sentences of its own kind."""
         found = self.found
         size = found.n_samples, found.n_groups
+        printed = replace(self, measure=printed_measure(self.measure))
+        sources = widening.references([found.selected])
+        if self.n_scored > 1:
+            sources.append(widening.CHOICE_REFERENCE)
         return Document(
             title=title,
-            subject=Subject(found.context, *size, found.pos_label, models),
+            subject=Subject(found.context, *size, found.pos_label, models, contexts=contexts),
             statement=[
                 *opening,
                 *why_open([found.selected]),
@@ -162,16 +169,18 @@ class Choice:
             ],
             diagnostics=bearing_on([found.selected.name, self.loss], found.diagnostics),
             measures=dict.fromkeys([found.selected.name, self.loss], self.measure),
-            tables=[self.as_table()],
+            tables=[self.as_table(self.shown)],
+            brief=[printed.as_table(self.shown)],
+            formatted=lambda: printed.as_table(np.argsort(self.table["risk"], kind="stable")),
             pictures=[self.picture()],
             method=[
-                *self.footnotes(),
                 f"Every {self.noun} was tested on the same {counts(*size)}.",
                 *method,
                 *self.method(),
                 *assumptions(found.context, found.n_groups, after_choice=True),
             ],
             paper=[*scope, *self.paper()],
+            references=sources,
             figures={f"n_{self.noun}s": len(self.table["risk"]), "n_tied": len(found.tied)},
             frame=frame,
             index=index,
@@ -230,20 +239,22 @@ class Choice:
                     )
         return said
 
-    def as_table(self) -> Table:
-        """Return the leading candidates, in the measure's own units."""
+    def as_table(self, shown: Ints) -> Table:
+        """Return some candidates, in the measure's own units."""
         header = [
             sentence_case(self.noun),
             "Status",
             f"Raw {self.measure.words} ({self._level} interval)",
             f"Difference from {self.role}",
         ]
-        rows = [self._cells(index) for index in self.shown]
+        rows = [self._cells(index) for index in shown]
         if "params" in self.table:
             header = ["#", *header]
-            rows = [[str(index), *row] for index, row in zip(self.shown, rows, strict=True)]
+            rows = [[str(index), *row] for index, row in zip(shown, rows, strict=True)]
         caption = [explanation(self.measure), *self.footnotes()]
-        return Table(header, rows, caption=" ".join(filter(None, caption)))
+        return Table(
+            header, rows, caption=" ".join(filter(None, caption)), footnotes=self.footnotes()
+        )
 
     def footnotes(self) -> list[str]:
         """Say what the table leaves out, and why a status may not follow from its interval."""

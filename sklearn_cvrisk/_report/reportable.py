@@ -5,20 +5,19 @@ import re
 import shutil
 from abc import ABC, abstractmethod
 from collections.abc import Iterator, Mapping, Sequence
-from copy import deepcopy
 from dataclasses import fields, is_dataclass, replace
 from numbers import Integral, Real
 from os import PathLike
 from pathlib import Path
 from tempfile import TemporaryDirectory
-from typing import TYPE_CHECKING, Any, Self
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
 from .._records.context import Context
 from .._records.estimate import Measure
-from .._support.checks import import_extra
-from .document import Document, as_fragment, as_page, as_text
+from .._support.checks import check_flag, import_extra
+from .document import Document, as_fragment, as_methods, as_page, as_text
 
 if TYPE_CHECKING:
     import pandas
@@ -36,15 +35,33 @@ class Reportable(ABC):
     @abstractmethod
     def _document(self) -> Document: ...
 
-    def summary(self) -> str:
-        """Return the result in plain words, with its assumptions and any warning.
+    def summary(self, *, details: bool = False) -> str:
+        """Return the result in plain words.
+
+        Parameters
+        ----------
+        details : bool, default=False
+            Add the plain intervals, the factors, the method and its assumptions.
 
         Returns
         -------
         str
-            The answer, a table, the warnings and the method.
+            The answer, the baseline, one interval for each measure, and any warning.
         """
-        return as_text(self._document())
+        return as_text(self._document(), details=check_flag(details, "details"))
+
+    def methods(self) -> str:
+        """Return the paragraph for a paper's methods and results.
+
+        Parameters under names such as ``api_key`` are masked, and arrays are only described.
+
+        Returns
+        -------
+        str
+            The model with its non-default parameters, the splitter, any stratification, the seed,
+            the intervals, the figures, and what to cite. It says only what the result recorded.
+        """
+        return as_methods(self._document())
 
     def to_html(
         self,
@@ -83,10 +100,16 @@ class Reportable(ABC):
             _write(Path(path), page)
         return page
 
-    def to_frame(self) -> "pandas.DataFrame":
+    def to_frame(self, *, formatted: bool = False) -> "pandas.DataFrame":
         """Return the figures as a table, under the names and signs that the result prints.
 
         It needs pandas.
+
+        Parameters
+        ----------
+        formatted : bool, default=False
+            Return a paper's table instead: rounded text under headings in words, for pandas'
+            `to_latex`, `to_markdown` or `to_excel`.
 
         Returns
         -------
@@ -94,8 +117,11 @@ class Reportable(ABC):
             A row for each measure, model or candidate. `value` is the estimate, `low` and `high`
             are the interval to report, and `plain_low` and `plain_high` are a test set's.
         """
-        document = self._document()
-        frame = import_extra("pandas", "frames", "to_frame").DataFrame(document.frame, copy=True)
+        document, pd = self._document(), import_extra("pandas", "frames", "to_frame")
+        if check_flag(formatted, "formatted"):
+            table = document.formatted()
+            return pd.DataFrame(table.rows, columns=table.header).set_index(table.header[0])
+        frame = pd.DataFrame(document.frame, copy=True)
         return frame.set_index(list(document.index)) if document.index else frame
 
     def to_dict(self, *, flat: bool = False) -> dict[str, Any]:
@@ -119,13 +145,6 @@ class Reportable(ABC):
     def _for_json(self) -> "Reportable":
         """Return the result without what JSON must not hold, wherever in it the result stands."""
         return self
-
-    def __copy__(self) -> Self:
-        # A copy need not go through storage, which leaves out what can't be pickled.
-        return replace(self)  # type: ignore[type-var]
-
-    def __deepcopy__(self, memo: dict[int, Any]) -> Self:
-        return replace(self, **deepcopy(vars(self), memo))  # type: ignore[type-var]
 
     def _repr_html_(self) -> str:
         return as_fragment(self._document())

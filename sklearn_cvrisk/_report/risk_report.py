@@ -2,16 +2,12 @@
 
 from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass, replace
-from functools import partial
+from typing import Literal
 
-from .._estimation import prediction_intervals
-from .._estimation.estimates import Settings
-from .._estimation.recording import Record
-from .._estimation.row_losses import RowLosses
-from .._reading.accessors import estimate_of, losses_of, measures_of, record_of
+from .._reading.accessors import estimate_of, measures_of, range_of
 from .._reading.protocols import RiskLike
 from .._records.context import Context
-from .._records.estimate import Estimate, Interval, as_measure, level, named_figure
+from .._records.estimate import Estimate, Interval, as_measure, as_printed, level, named_figure
 from ..losses._probabilities import NetBenefit
 from ..plots._bands import (
     CalibrationBandDisplay,
@@ -30,8 +26,8 @@ from .phrases import (
     as_spoken,
     assumptions,
     conditions,
-    counted,
     counts,
+    design,
     expectation,
     format_of,
     interval_meaning,
@@ -68,7 +64,7 @@ def risk_document(result: RiskLike) -> Document:
     """Return all that the result says."""
     shown = in_words(measures_of(result))
     units = filter(None, [next_period(result), new_group(result)])
-    facts = {"Subgroup": result.context.subgroup or "", "Tested by": _design(result)}
+    facts = {"Subgroup": result.context.subgroup or "", "Tested by": design(result.context)}
     return Document(
         title="How accurate is this model?",
         subject=Subject(
@@ -80,11 +76,22 @@ def risk_document(result: RiskLike) -> Document:
         tables=[_table(result, shown), *(t for unit in units for t in unit.tables(shown))],
         pictures=[*(panel({"": e}, title=label) for label, e in shown.items()), *_curves(result)],
         method=_method(result),
+        brief=_brief(result),
         details=[detail_table(with_keys(result), with_factors=True)],
         paper=paper(result),
+        references=widening.references(measures_of(result)),
+        formatted=lambda: client_table(in_words(list(map(as_printed, measures_of(result))))),
         frame=frame_rows(measures_of(result)),
         index=["name"],
     )
+
+
+def _brief(result: RiskLike) -> list[Table]:
+    """Return the summary's table, unless the statement has said its only figure."""
+    first, *others = measures_of(result)
+    if not others and as_spoken(first) is first:
+        return []
+    return [client_table(with_keys(result))]
 
 
 def _table(result: RiskLike, shown: dict[str, Estimate]) -> Table:
@@ -96,8 +103,10 @@ def _table(result: RiskLike, shown: dict[str, Estimate]) -> Table:
 
 def _curves(result: RiskLike) -> list[Picture]:
     """Return the usual curves that stored predictions of two classes give, and those asked for."""
-    record, _ = record_of(result)
-    if result.context.n_events in (None, 0, result.n_samples) or record.predictions is None:
+    record = result._record
+    if record is None or record.predictions is None:
+        return []
+    if result.context.n_events in (None, 0, result.n_samples):
         return []
     if result.route == "out_of_bag":  # a curve can't be corrected for the lack of trees
         return []
@@ -170,7 +179,7 @@ def _method(result: RiskLike) -> list[str]:
         sentences.append("The factor was measured on all rows, not on the subgroup alone.")
     sentences += widening.other_notes(measures_of(result))
     sentences += assumptions(context, result.n_groups)
-    if record_of(result)[0].context.is_slow_forest:
+    if context.is_slow_forest:
         sentences.append(
             'For a forest, cv="oob" gives an interval from one fit and two small ones.'
         )
@@ -189,22 +198,10 @@ def _within_units(result: RiskLike) -> list[str]:
     ]
 
 
-def _design(result: RiskLike) -> str:
-    n_folds = result.context.n_folds
-    splits = f" with {counted(n_folds, 'split')}" if n_folds else ""
-    if result.route == "holdout":
-        return "prediction of a test set"
-    if result.route == "out_of_bag":
-        return "prediction of each case by the trees that had not seen it"
-    if result.context.is_backtest:
-        return f"a backtest{splits}, in which earlier cases predict later ones"
-    return f"cross-validation{splits}"
-
-
 def paper(result: RiskLike) -> list[str]:
     """Return the design, the method and the figures, in a paper's words."""
     context, measures = result.context, measures_of(result)
-    sentences = [f"Performance was estimated by {_design(result)}."]
+    sentences = []
     if context.subgroup is not None:
         sentences.append(f"The figures are those of the subgroup {context.subgroup}.")
     sentences += [*conditions(context), widening.for_a_paper(measures)]
@@ -299,17 +296,17 @@ def _remarks(result: RiskLike) -> Iterator[str]:
 
 @dataclass(frozen=True)
 class Unit:
-    """One period or one group: where it is, how many were tested, and its interval by metric."""
+    """One period or one group: where it is, its rows, and how many the result tested."""
 
-    noun: str
+    noun: Literal["period", "group"]
     place: str
     size: int
     count: int
-    interval_of: Callable[[str], Interval]
+    result: RiskLike
 
     def sentence(self, found: Estimate) -> str | None:
         """Say what to expect there; None if that can't be told."""
-        if (ranged := self._ranged(found)) is None:
+        if (ranged := self.ranged(found)) is None:
             return None
         what = to_be(found.measure, _span(as_spoken(found), as_spoken(ranged)))
         chance = level(ranged.interval.confidence_level)
@@ -323,7 +320,7 @@ class Unit:
         rows = [
             [label, _span(as_measure(found), as_measure(ranged))]
             for label, found in estimates.items()
-            if (ranged := self._ranged(found)) is not None
+            if (ranged := self.ranged(found)) is not None
         ]
         chance = level(next(iter(estimates.values())).plain_interval.confidence_level)
         caption = (
@@ -332,11 +329,12 @@ class Unit:
         )
         return [Table(["Measure", f"{chance} range"], rows, self.place, caption)] if rows else []
 
-    def _ranged(self, found: Estimate) -> Estimate | None:
+    def ranged(self, found: Estimate) -> Estimate | None:
+        """Return an estimate with this unit's range as its interval; None if it has none."""
         if is_open(found):  # one unit's figure has no bound if their mean has none
             return None
         try:
-            return replace(found, interval=self.interval_of(found.name))
+            return replace(found, interval=range_of(self.result, self.noun, found.name))
         except ValueError:  # too few have a figure, or it needs predictions that were not kept
             return None
 
@@ -353,7 +351,7 @@ def next_period(result: RiskLike) -> Unit | None:
         "In the next period",
         context.period_size,
         context.n_periods,
-        partial(_range, prediction_intervals.next_period, result),
+        result,
     )
 
 
@@ -369,7 +367,7 @@ def new_group(result: RiskLike) -> Unit | None:
         "In a single new group",
         size,
         result.n_groups,
-        partial(_range, prediction_intervals.new_group, result),
+        result,
     )
 
 
@@ -378,7 +376,11 @@ def _span(found: Estimate, ranged: Estimate) -> str:
     return format_of(found).span(ranged.interval)
 
 
-def _range(
-    predict: Callable[[Record, Settings, RowLosses], Interval], result: RiskLike, name: str
-) -> Interval:
-    return predict(*record_of(result), losses_of(result, name))
+def ranges(result: RiskLike) -> dict[tuple[str, str], Interval]:
+    """Return every range that the summary or the page may state, by unit and measure."""
+    return {
+        (unit.noun, found.name): ranged.interval
+        for unit in filter(None, [next_period(result), new_group(result)])
+        for found in measures_of(result)
+        if (ranged := unit.ranged(found)) is not None
+    }

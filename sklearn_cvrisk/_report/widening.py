@@ -34,6 +34,28 @@ _INTERVALS = {
     "log_ratio": "delta method on the log scale",
     "unseen_bound": "exact bound for a constant loss",
 }
+# By the name of an interval's method.
+_REFERENCES = {
+    "clopper_pearson": "Clopper and Pearson (1934), Biometrika 26, for the exact interval",
+    "wilson": "Wilson (1927), Journal of the American Statistical Association 22, for its interval",
+    "skew": "Hall (1992), Journal of the Royal Statistical Society B 54, for the transformation",
+    "hac": "Newey and West (1987), Econometrica 55, for errors in time",
+    "nested_cv": "Bates, Hastie and Tibshirani (2024), Journal of the American Statistical "
+    "Association 119, for nested cross-validation",
+    "corrected_t": "Nadeau and Bengio (2003), Machine Learning 52, for the corrected t",
+    "conservative_z": "Nadeau and Bengio (2003), Machine Learning 52, for the conservative Z",
+}
+_CROSS_VALIDATION = (
+    "Bayle, Bayle, Janson and Mackey (2020), Advances in Neural Information Processing Systems 33, "
+    "for the interval before widening"
+)
+CHOICE_REFERENCE = (
+    "Tsamardinos, Greasidou and Borboudakis (2018), Machine Learning 107, for the correction of "
+    "a choice"
+)
+COMBINATION_REFERENCE = (
+    "Zou and Donner (2008), Statistics in Medicine 27, for combining two intervals"
+)
 # A heuristic. Chance alone seldom takes an allowance past half a standard error.
 _NOTABLE_ALLOWANCE = 0.5
 
@@ -152,6 +174,17 @@ def for_a_paper(estimates: Sequence[Estimate]) -> str:
     if any(map(is_open, estimates)):
         return f"{said}. Where the data set no bound, an interval was left open."
     return f"{said}."
+
+
+def references(estimates: Iterable[Estimate]) -> list[str]:
+    """Return the sources of the published methods behind some intervals."""
+    sources = []
+    for found in estimates:
+        methods = found.plain_interval.method, found.interval.method
+        sources += [_REFERENCES[name] for name in methods if name in _REFERENCES]
+        if found.widening is not None and not is_of_backtest(found):
+            sources.append(_CROSS_VALIDATION)
+    return sources
 
 
 def _way(found: Estimate) -> str | None:

@@ -74,7 +74,7 @@ class Subgroup(Generic[Result]):
         """Return a measure's losses; None if it is undefined here."""
         if self.result is None:
             return self._losses.get(name)
-        return self.result._record.losses_of(name)
+        return record_of(self.result)[0].losses_of(name)
 
 
 @dataclass(frozen=True, kw_only=True, eq=False, repr=False)

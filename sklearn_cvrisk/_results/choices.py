@@ -332,6 +332,10 @@ class SearchReport(_Choice):
     diagnostics: tuple[Diagnostic, ...]
     context: Context
 
+    def _without_rows(self) -> "SearchReport":
+        """Return the report with no array by row."""
+        return self if self._result is None else replace(self, _result=self._result._without_rows())
+
     def _document(self) -> Document:
         return ranking_report.search_document(self)
 

@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass, field
 
-from .._records.context import Diagnostic
+from .._records.context import Context, Diagnostic
 from .._records.estimate import Measure
 from .._report import study_report
 from .._report.document import Document
@@ -17,11 +17,12 @@ class CoverageStudy(Reportable):
     Attributes
     ----------
     coverage, coverage_error : float
-        For the loss and the first widening: the share of draws whose widened interval
+        For the first measure and widening: the share of draws whose widened interval
         held the truth, and the Monte Carlo standard error of that share.
     table : dict of str to ndarray
-        One row for each metric and widening, ready for a DataFrame. Beside `coverage`
-        and `coverage_error`: `truth_below` and `truth_above`, the misses on each side;
+        One row for each measure and widening, ready for a DataFrame, under the name and sign
+        that a result prints. Beside `coverage` and `coverage_error`: `truth_below` and
+        `truth_above`, the misses on each side;
         the median `width`, and `relative_width`, over the plain interval's;
         `plain_coverage`; `raw_coverage` and `raw_relative_width`, of the method's own
         interval; `warned` and `covered_or_warned`; `sufficient_factor`, the least fixed
@@ -51,8 +52,9 @@ class CoverageStudy(Reportable):
     n_failed: int
     confidence_level: float
     diagnostics: tuple[Diagnostic, ...]
-    # For the words only: the measure of each name in the table.
+    # For the words only: the measure of each name in the table, and what was studied.
     _measures: dict[str, Measure] = field(default_factory=dict)
+    _context: Context = field(default_factory=Context)
 
     def _document(self) -> Document:
         return study_report.study_document(self)

@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import ItemsView, Iterator, KeysView, Mapping, Sequence, ValuesView
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from typing import Any, Literal, Protocol, TypedDict, overload
 
 import numpy as np
@@ -10,11 +10,11 @@ import numpy as np
 from .._data.predictions import Predictions
 from .._diagnostics.after_fits import diagnose
 from .._estimation.estimates import Settings, against_baseline, estimate
-from .._estimation.prediction_intervals import count_needed, new_group, next_period
+from .._estimation.prediction_intervals import count_needed
 from .._estimation.recording import Record
 from .._estimation.row_losses import RowLosses
 from .._inputs.request import check_settings
-from .._reading.accessors import as_score, estimate_of, is_same_figure, losses_of, record_of
+from .._reading.accessors import as_score, estimate_of, is_same_figure, range_of, record_of
 from .._records.context import Context, Diagnostic, announce
 from .._records.estimate import Baseline, Estimate, Interval, Measure, Quotable, Widened, as_measure
 from .._report import risk_report
@@ -130,7 +130,10 @@ class RiskResult(Quotable, Reportable):
     context: Context
     folds: Folds | None = None
     _risk: Estimate
-    _record: Record
+    # None in the result of a pickled wrapper or search, which has `_ranges` instead: by unit and
+    # measure, the intervals for one period or group that the summary states.
+    _record: Record | None
+    _ranges: dict[tuple[str, str], Interval] = field(default_factory=dict)
     _settings: Settings
 
     @property
@@ -143,7 +146,7 @@ class RiskResult(Quotable, Reportable):
         ``pandas.DataFrame(result.predictions)`` makes a table of them. A `mean_interval` has `row`
         and `value`. Pooled runs have none.
         """
-        stored = self._record.predictions
+        stored = None if self._record is None else self._record.predictions
         if stored is not None and self.context.is_of_marks:
             return {
                 "row": stored.main_rows.copy(),
@@ -225,7 +228,7 @@ class RiskResult(Quotable, Reportable):
         RiskResult
             The new result. This one is unchanged.
         """
-        settings, record = self._settings, self._record
+        record, settings = record_of(self)
         if confidence_level is not None:
             settings = replace(settings, confidence_level=check_level(confidence_level))
         if interval is not None:
@@ -283,7 +286,7 @@ class RiskResult(Quotable, Reportable):
         ``u[-1] ± t * sqrt(mean(diff(u) ** 2))``. It can't foresee a kind of change that
         the tested periods did not show. A period where the metric is undefined is skipped.
         """
-        return next_period(*record_of(self), losses_of(self, metric))
+        return range_of(self, "period", metric)
 
     def new_group_interval(self, metric: str | None = None) -> Interval:
         """Return the range of the figure in a new group, such as the next site.
@@ -309,7 +312,7 @@ class RiskResult(Quotable, Reportable):
         it is ``mean(u) ± t * sd(u) * sqrt(1 + 1 / k)``. A group where the metric is
         undefined, as AUC is with one class, is skipped.
         """
-        return new_group(*record_of(self), losses_of(self, metric))
+        return range_of(self, "group", metric)
 
     def rows_needed(self, half_width: float, metric: str | None = None) -> int:
         """Return the total number of rows at which the widened interval would be this narrow.
@@ -340,6 +343,10 @@ class RiskResult(Quotable, Reportable):
         is_plain = found.widening is None and not self.context.in_time_order
         interval = found.plain_interval if is_plain else found.interval
         return count_needed(interval, self.n_groups or self.n_samples, half_width)
+
+    def _without_rows(self) -> "RiskResult":
+        """Return the figures and all that the summary needs, with no array by row."""
+        return replace(self, folds=None, _record=None, _ranges=risk_report.ranges(self))
 
     def _for_json(self) -> "RiskResult":
         if self.folds is None:

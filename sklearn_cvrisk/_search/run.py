@@ -37,6 +37,7 @@ from .._results.choices import SearchReport, build_report
 from .._results.risk import build_result
 from .._scorers.inspection import ScorerDefinition, default_scoring
 from .._support.checks import check_budget
+from .._support.strategies import as_written
 from .._support.types import Estimator, Ints, Responses, Rows
 from .arguments import (
     Params,
@@ -190,6 +191,7 @@ class SearchRun:
             route="search",
             n_fits=sum(len(each.fit_times) for each in self.halves),
             model=model_name(self.models[best]),
+            model_as_written=as_written(self.models[best]),
             n_features=count_features(self.experiment.data.X, model),
             notes=(*notes, *self.experiment.context.notes),
         )

@@ -22,7 +22,7 @@ from .._records.context import announce
 from .._results.choices import SearchReport
 from .._support.checks import check_count
 from .._support.quiet import quietly
-from .._support.strategies import Upgradable
+from .._support.strategies import Shippable
 from .._support.types import CV, Estimator, RandomState, Rows
 from .._support.upstream import ShowsRawScores
 from ..intervals._base import IntervalMethod
@@ -35,7 +35,7 @@ from .run import SearchRun
 _Space = Mapping[str, object] | Sequence[Mapping[str, object]]
 
 
-class _Reporting(Upgradable, ShowsRawScores):
+class _Reporting(Shippable, ShowsRawScores):
     """Runs the stock search on a copy of itself, so that its own parameters never change."""
 
     report_: SearchReport
@@ -120,8 +120,10 @@ class _Reporting(Upgradable, ShowsRawScores):
         return self.refit
 
     def __getstate__(self) -> dict[str, object]:
+        state: dict[str, object] = dict(super().__getstate__())
+        if "report_" in state:
+            state["report_"] = self.report_._without_rows()
         # scikit-learn sends the running search along with every fit; the data need not go too.
-        state: dict[str, object] = super().__getstate__()
         if state.get("_run") is None:
             return state
         splits = [name for name, value in state.items() if value is self._run.cv]
@@ -187,7 +189,8 @@ class RiskGridSearchCV(_Reporting, GridSearchCV):
     Attributes
     ----------
     report_ : SearchReport
-        Beside all the attributes of `GridSearchCV`.
+        Beside all the attributes of `GridSearchCV`. A pickle of the search keeps its
+        figures, and not the losses that `compare` needs. For those, store `report_` itself.
 
     Examples
     --------
@@ -290,7 +293,8 @@ class RiskRandomizedSearchCV(_Reporting, RandomizedSearchCV):
     Attributes
     ----------
     report_ : SearchReport
-        Beside all the attributes of `RandomizedSearchCV`.
+        Beside all the attributes of `RandomizedSearchCV`. A pickle of the search keeps its
+        figures, and not the losses that `compare` needs. For those, store `report_` itself.
     """
 
     random_state: RandomState

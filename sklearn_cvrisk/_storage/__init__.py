@@ -5,6 +5,9 @@
 
 import copyreg
 from collections.abc import Callable
+from copy import deepcopy
+from dataclasses import fields, replace
+from typing import Any
 
 from . import state, upgrades
 
@@ -23,6 +26,13 @@ def _reduce(result: object) -> tuple[Callable[[int, object], object], tuple[int,
     return restore, (upgrades.FORMAT_VERSION, state.encode(result, {}))
 
 
+def _deep_copy(record: Any, memo: dict[int, object]) -> object:
+    given = {field.name: getattr(record, field.name) for field in fields(record)}
+    return replace(record, **deepcopy(given, memo))
+
+
 for _kind in state.RECORDS.values():
     copyreg.pickle(_kind, _reduce)
+    # A copy would otherwise go through storage, which leaves out what can't be pickled.
+    _kind.__copy__, _kind.__deepcopy__ = replace, _deep_copy
 upgrades.install()

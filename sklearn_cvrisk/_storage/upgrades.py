@@ -23,6 +23,7 @@ from .._records.estimate import Estimate, Measure, stands_for_score
 from .._results.choices import decide
 from .._results.risk import figures_of
 from .._search.searches import SimplestTied
+from .._study import as_printed_draws, summarise
 from .._support.types import Floats
 from ..losses._base import Loss, Traits
 from ..losses._table import LOSSES, SCORES
@@ -308,6 +309,7 @@ def _result_as_printed(state: Fields) -> Fields:
         widening=state["widening"],
         measure=state["measure"],
     )
+    state["context"] = replace(state["context"], route=state["route"])  # formats 1 and 2 lack it
     return {**state, **figures_of(state["_record"], risk, state["metrics"], state["baseline"])}
 
 
@@ -375,7 +377,18 @@ def _with_median_named(state: Fields) -> Fields:
     return state | {"settings": ("pinball_0.5 None" if first == "pinball None" else first, *others)}
 
 
+def _study_as_printed(state: Fields) -> Fields:
+    names = map(str, state["table"]["metric"])
+    measures = {name: _measure(name) for name in names} | state.get("_measures", {})
+    draws, measures = as_printed_draws(state["draws"], measures)
+    if draws is state["draws"]:
+        return state
+    table = summarise(draws, state["confidence_level"])
+    return state | {"draws": draws, "table": table, "_measures": measures}
+
+
 _FROM_3: Step = {
+    "CoverageStudy": _study_as_printed,
     "Estimate": _with_new_intervals,
     "Baseline": lambda state: state | {"value": state["risk"]},  # its result turns it round
     "RiskResult": _result_as_printed,

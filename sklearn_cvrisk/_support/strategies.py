@@ -7,10 +7,11 @@ import re
 from collections.abc import Mapping
 from functools import partial
 from numbers import Real
-from typing import Any, TypeVar
+from typing import Any, Self, TypeVar
 
 import numpy as np
 from sklearn.base import BaseEstimator
+from sklearn.model_selection import PredefinedSplit
 
 from .types import Array
 from .upstream import scorer_arguments
@@ -25,6 +26,8 @@ _SECRET = re.compile(
 
 # A longer list of numbers is written as its digest.
 _LONGEST = 100
+# In a paragraph for a paper, a parameter with more entries or characters is only described.
+_MOST_ENTRIES, _MOST_CHARACTERS = 12, 200
 
 T = TypeVar("T")
 
@@ -119,6 +122,54 @@ def settings_text(value: object) -> str:
     return str(getattr(value, "__name__", type(value).__name__))
 
 
+def as_written(value: Any) -> str:
+    """Return a model or a splitter as code would build it, with its non-default parameters.
+
+    It holds no secret and no data: an array, a long list or an unknown object is only described.
+    """
+    if hasattr(value, "get_params") and not isinstance(value, type):
+        defaults = _defaults_of(type(value))
+        changed = []
+        for name, each in value.get_params(deep=False).items():
+            if (text := as_written(each)) != as_written(defaults.get(name)):
+                changed.append(f"{name}={MASK if _is_secret(name, each) else text}")
+        return f"{type(value).__name__}({', '.join(changed)})"
+    if isinstance(value, Mapping | list | tuple) and len(value) > _MOST_ENTRIES:
+        return f"<{len(value):,} entries>"
+    if isinstance(value, Mapping):
+        items = (
+            f"{as_written(name)}: {MASK if _is_secret(name, each) else as_written(each)}"
+            for name, each in value.items()
+        )
+        return f"{{{', '.join(items)}}}"
+    if isinstance(value, list | tuple):
+        entries = ", ".join(map(as_written, value))
+        return f"[{entries}]" if isinstance(value, list) else f"({entries})"
+    if isinstance(value, np.generic):
+        value = value.item()
+    is_stock = type(value).__module__.startswith(("sklearn.", "sklearn_cvrisk."))
+    is_plain = value is None or isinstance(value, str | Real)
+    if is_plain or (
+        is_stock and not isinstance(value, PredefinedSplit) and not holds_secret(value)
+    ):
+        text = repr(value) if is_plain else " ".join(repr(value).split())
+        if len(text) <= _MOST_CHARACTERS:
+            return text
+    if inspect.isroutine(value) or isinstance(value, type):
+        return str(value.__name__)
+    return f"<{type(value).__name__}>"
+
+
+def _defaults_of(kind: type) -> dict[str, object]:
+    """Return the defaults of a constructor, and of those to which it may pass keywords on."""
+    constructors = (vars(base).get("__init__") for base in reversed(kind.__mro__))
+    return {
+        name: parameter.default
+        for constructor in filter(inspect.isfunction, constructors)
+        for name, parameter in inspect.signature(constructor).parameters.items()
+    }
+
+
 def digest(*arrays: Array) -> str:
     """Return a fingerprint of the arrays' contents."""
     state = hashlib.sha256()
@@ -135,3 +186,17 @@ class Upgradable(BaseEstimator):
         for name, parameter in inspect.signature(type(self)).parameters.items():
             if parameter.default is not parameter.empty and not hasattr(self, name):
                 setattr(self, name, parameter.default)
+
+
+class Shippable(Upgradable):
+    """An estimator whose pickle leaves out its training rows. A copy keeps them."""
+
+    def __copy__(self) -> Self:
+        found = object.__new__(type(self))
+        found.__dict__.update(vars(self))
+        return found
+
+    def __deepcopy__(self, memo: dict[int, object]) -> Self:
+        found = memo[id(self)] = object.__new__(type(self))
+        found.__dict__.update(copy.deepcopy(vars(self), memo))
+        return found

@@ -15,8 +15,8 @@ from .._reading.accessors import (
     is_same_figure,
     labels_of,
     measures_of,
-    named_rows,
     result_of,
+    study_rows,
 )
 from .._reading.protocols import BreakdownLike, ImportanceLike, RiskLike, StudyLike
 from .._records.estimate import Estimate, Measure, as_measure, as_printed, direction, level
@@ -384,7 +384,7 @@ class CoverageDisplay(Display):
         CoverageDisplay
             The display, drawn.
         """
-        rows = named_rows(study, in_words=True)
+        rows = study_rows(study, in_words=True)
         table = {key: np.array([row[key] for row in rows]) for key in study.table}
         return cls(table, confidence_level=study.confidence_level).plot(ax, name=name, **kwargs)
 

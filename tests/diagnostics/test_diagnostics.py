@@ -39,7 +39,7 @@ def test_each_doubt_is_stored_and_raised_once(code, model, data, given):
     [warning] = [warning for warning in caught if diagnostic.message in str(warning.message)]
     assert warning.filename == __file__
     assert diagnostic.numbers
-    assert diagnostic.remedy in " ".join(result.summary().split())
+    assert diagnostic.remedy in " ".join(result.summary(details=True).split())
 
 
 @pytest.mark.parametrize("seed", range(5))

@@ -44,7 +44,7 @@ def test_sensitivity_is_recall():
 def test_several_labels_are_counted_per_label_and_per_row():
     y = (X[:, :3] > 0).astype(int)
     result = holdout_risk(y, (X[:, :3] > 0.3).astype(int), loss="zero_one", metrics=["accuracy"])
-    text = " ".join(result.summary().split())
+    text = " ".join(result.summary(details=True).split())
     assert "per label" in text and "per row" in text
 
 

@@ -295,7 +295,7 @@ def test_a_result_holds_no_credential(metric, store):
     result = cross_val_interval(
         Ridge(), X, AMOUNTS, cv=ONE, scoring=[metric], widening=1.5, store_predictions=store
     )
-    assert "s3cr3t" not in f"{result!r} {result.summary()} {result.to_dict()}"
+    assert "s3cr3t" not in f"{result!r} {result.summary(details=True)} {result.to_dict()}"
     assert b"s3cr3t" not in pickle.dumps(result)
 
 

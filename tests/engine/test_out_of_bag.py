@@ -81,7 +81,7 @@ def test_the_result_answers_new_questions_and_pairs_with_folds():
     assert result.reevaluate(threshold=0.5 + 1e-9).risk == pytest.approx(result.risk)
     folds = cross_val_interval(forest, X, y, cv=3)
     assert compare(result, folds).difference == pytest.approx(result.value - folds.value)
-    assert "trees that had not seen it" in " ".join(result.summary().split())
+    assert "trees that had not seen it" in " ".join(result.summary(details=True).split())
     for name in ("log_loss", "roc_auc"):
         with pytest.raises(ValueError, match="cv=10"):
             result.reevaluate(metrics=[name])
@@ -137,10 +137,10 @@ def test_copied_rows_are_refused():
 
 def test_a_slow_forest_is_told_of_it(monkeypatch):
     small = RandomForestRegressor(2)
-    assert "oob" not in cross_val_interval(small, *regression(), cv=3).summary()
+    assert "oob" not in cross_val_interval(small, *regression(), cv=3).summary(details=True)
     monkeypatch.setattr(_cross_validation, "_SLOW_SECONDS", 0)
-    assert "oob" in cross_val_interval(small, *regression(), cv=3).summary()
-    assert "oob" not in cross_val_interval(Ridge(), *regression()).summary()
+    assert "oob" in cross_val_interval(small, *regression(), cv=3).summary(details=True)
+    assert "oob" not in cross_val_interval(Ridge(), *regression()).summary(details=True)
 
 
 @pytest.mark.skipif(

@@ -28,7 +28,7 @@ def test_a_maximum_has_no_upper_end(scorer):
     assert result.risk_interval.high == result.widened_risk_interval.high == math.inf
     assert 0 < result.risk_interval.low < result.risk
     assert not result.baseline.beaten and compare(result, other).verdict == "undecided"
-    assert "nan" not in result.summary() + json.dumps(result.to_dict(), allow_nan=False)
+    assert "nan" not in result.summary(details=True) + json.dumps(result.to_dict(), allow_nan=False)
 
 
 def test_a_median_keeps_its_upper_end():

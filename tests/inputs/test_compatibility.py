@@ -179,4 +179,6 @@ def test_a_widening_that_fills_only_some_fields(field):
     )
     assert a.widened_interval.width == pytest.approx(2 * a.risk_interval.width)
     for result in (a, compare(a, b)):
-        assert "Sparing" in result.summary() or "widened" in result.summary()
+        assert "Sparing" in result.summary(details=True) or "widened" in result.summary(
+            details=True
+        )

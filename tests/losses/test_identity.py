@@ -38,6 +38,7 @@ def cost(y_true, y_pred, fp):
 @at_every_entry
 @pytest.mark.parametrize("stored", [lambda r: r, lambda r: pickle.loads(pickle.dumps(r))])
 def test_one_function_with_other_settings_is_another_loss(entry, stored):
+    entry = partial(entry, store_predictions=False)  # or else one loss would judge both
     one, same, five = (stored(entry(loss=partial(cost, fp=fp))) for fp in (1, 1, 5))
     assert compare(one, same).difference == 0
     with pytest.raises(ValueError, match="losses differ"):

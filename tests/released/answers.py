@@ -62,7 +62,8 @@ def of_model(name, model):
     if name in RISKS:
         answers["attributes"] = [model.risk_, *model.risk_interval_, *model.widened_interval_]
         answers["metrics_"] = {metric: each.value for metric, each in model.metrics_.items()}
-        answers["oof_losses_"] = np.nan_to_num(model.oof_losses_[::5], nan=-1).tolist()
+        if hasattr(model, "oof_losses_"):
+            answers["oof_losses_"] = np.nan_to_num(model.oof_losses_[::5], nan=-1).tolist()
     else:
         answers["best_index_"] = int(model.best_index_)
     return answers

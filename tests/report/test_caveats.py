@@ -11,7 +11,7 @@ from tests.data import classification, codes, regression
 
 
 def said(result):
-    return " ".join(result.summary().split())
+    return " ".join(result.summary(details=True).split())
 
 
 def test_hac_on_shuffled_folds_is_no_backtest():
@@ -42,15 +42,13 @@ def test_a_score_in_one_group_is_against_its_own_mean(scoring):
 
 
 @pytest.mark.parametrize("metric", [None, "roc_auc", "neg_log_loss", "accuracy"])
-def test_a_comparison_of_a_negated_error_speaks_of_the_error_itself(metric):
+def test_a_comparison_says_its_difference_with_the_sign_of_its_value(metric):
     X, y = classification(300)
     scoring = ["roc_auc", "neg_log_loss", "accuracy"]
     a, b = (cross_val_interval(GaussianNB(), each, y, scoring=scoring) for each in (X, X[:, 1:]))
     comparison = compare(a, b, metric=metric)
-    differs = ("a minus b, is -" in said(comparison)) != (comparison.difference < 0)
-    assert (
-        differs == (metric == "neg_log_loss") == ("negative log loss" in said(comparison).lower())
-    )
+    assert ("a minus b, is -" in said(comparison)) == (comparison.value < 0)
+    assert ("difference in negative log loss" in said(comparison)) == (metric == "neg_log_loss")
 
 
 def test_a_scorer_without_a_pos_label_advises_recoding():

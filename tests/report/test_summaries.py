@@ -34,12 +34,12 @@ from tests.data import classification, regression
 
 
 def said(result):
-    return " ".join(getattr(result, "result_", result).summary().split())
+    return " ".join(getattr(result, "result_", result).summary(details=True).split())
 
 
 def table(result):
     """Return the summary's table as lists of cells, by their first."""
-    lines = result.summary().split("\n\n")[1].splitlines()
+    lines = result.summary(details=True).split("\n\n")[1].splitlines()
     rows = ([cell.strip() for cell in line.split("  ") if cell.strip()] for line in lines[1:])
     return {first: rest for first, *rest in rows}
 

@@ -47,7 +47,7 @@ def test_a_score_is_shown_in_place_of_the_loss_that_was_made_of_it():
     assert comparison.to_frame()["value"].tolist() == pytest.approx([*r2, r2[0] - r2[1]])
     assert ranking.to_frame()["difference"].tolist() == pytest.approx([0, r2[1] - r2[0]])
     for found in (a, comparison, ranking, a.by(X[:, 3] > 0)):
-        assert "one_minus" not in found.summary() + found.to_frame().to_string()
+        assert "one_minus" not in found.summary(details=True) + found.to_frame().to_string()
 
 
 def test_a_flat_key_is_the_path_in_the_nested_dict(result):

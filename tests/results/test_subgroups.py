@@ -269,7 +269,7 @@ def test_bad_labels(result):
         with pytest.raises(error, match=message):
             result.by(labels)
     with pytest.raises(ValueError, match="store_predictions=True"):
-        holdout_risk(Y, P, loss="brier").by(SIDE)
+        holdout_risk(Y, P, loss="brier", store_predictions=False).by(SIDE)
 
 
 def test_what_is_undefined_is_said_and_the_rest_is_reported(result):

@@ -61,7 +61,7 @@ TREE = DecisionTreeClassifier(random_state=0)
 
 
 def words(report):
-    return " ".join(report.summary().split())
+    return " ".join(report.summary(details=True).split())
 
 
 def by_ours(model, grid, X, y, params=None, **settings):
@@ -278,7 +278,7 @@ def test_shops_may_recur_in_a_backtest(report_of):
     errors = AMOUNT[40:] - plain_loop(Ridge(), X, AMOUNT, cv.split(X))
     assert report.raw_risk == pytest.approx(np.mean(errors**2))
     assert (report.selected.widened_interval.method, codes(report)) == ("backtest", [])
-    assert "GroupKFold" not in report.summary()
+    assert "GroupKFold" not in report.summary(details=True)
 
 
 def test_a_clearly_better_candidate_is_not_called_tied():

@@ -25,7 +25,7 @@ ALPHAS, MSE = {"alpha": [10, 1e4]}, "neg_mean_squared_error"
 
 
 def words(report):
-    return " ".join(report.summary().split())
+    return " ".join(report.summary(details=True).split())
 
 
 def test_a_scorer_with_no_twin_keeps_its_direction():

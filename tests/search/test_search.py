@@ -249,7 +249,7 @@ def test_a_report_on_a_stock_search():
     report = search_report(GridSearchCV(LogisticRegression(), GRID, **settings).fit(X, Y), X, Y)
     expected = RiskGridSearchCV(LogisticRegression(), GRID, **settings).fit(X, Y).report_
     assert report.to_dict() == expected.to_dict() | {"n_refits": 3 * (4 + 2)}
-    assert "18 fits beyond the search's own" in " ".join(report.summary().split())
+    assert "18 fits beyond the search's own" in " ".join(report.summary(details=True).split())
 
 
 @pytest.mark.parametrize("settings", [{}, {"resource": "n_estimators", "max_resources": 4}])

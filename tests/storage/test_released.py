@@ -121,7 +121,10 @@ def test_stored_models_predict_and_fit_again(version, name):
     model, then = store.load(version, "models", name), stored_answers(version, "models", name)
     recipe = recipes.FITS[name]
     assert_holds(answers.of_model(name, model), then)
-    assert_holds(answers.of_model(name, repickled(model)), then)
+    shipped = answers.of_model(name, repickled(model))
+    keeps_rows = getattr(model, "store_predictions", False)
+    assert ("oof_losses_" in shipped) == keeps_rows
+    assert_holds(shipped, {key: then[key] for key in then if keeps_rows or key != "oof_losses_"})
     assert "%" in recipes.result_of(model).summary()
     if recipe.build_rival:
         compared = compare(model, recipes.fitted(name, rival=True)).to_dict()

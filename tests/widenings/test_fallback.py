@@ -83,7 +83,7 @@ def test_it_gives_the_numbers_of_the_fixed_factor_and_says_why(model, y, setting
             fixed.baseline.difference.widened_interval.high
         )
         assert reason in result.widening.note
-        assert reason in " ".join(result.summary().split())
+        assert reason in " ".join(result.summary(details=True).split())
     for pair in ((auto, fixed), (fixed, auto), (auto, auto)):
         assert compare(*pair).difference == 0
 

@@ -115,7 +115,9 @@ def test_measured_factor_and_allowance():
     )
     assert found.fixed_model_variance == pytest.approx(result.standard_error**2)
     assert found.factor == pytest.approx(np.sqrt(1 + between * ratio / result.standard_error**2))
-    assert f"measured factor of {found.factor:.2f}" in " ".join(result.summary().split())
+    assert f"measured factor of {found.factor:.2f}" in " ".join(
+        result.summary(details=True).split()
+    )
 
 
 def test_measured_error_rate_is_wilsons_interval_on_fewer_rows():
