@@ -13,7 +13,7 @@ from sklearn.utils import Tags, get_tags
 from sklearn.utils.metaestimators import available_if
 from sklearn.utils.validation import check_is_fitted
 
-from ._data.columns import as_codes, as_complete, check_aligned, check_length
+from ._data.columns import as_codes, as_complete, check_aligned, check_length, from_list
 from ._data.splits import read_time
 from ._engine.boosters import QUERIES, FitArguments, by_query, fit_until_stopped, no_queries
 from ._engine.data import take, with_rows
@@ -44,7 +44,7 @@ class EarlyStopping(MetaEstimatorMixin, Upgradable):
     validation_fraction : float, default=0.2
         The share of the rows, or of the groups, to set aside.
     n_iter_no_change : int, default=10
-        Stop after so many iterations with no improvement.
+        Stop after so many iterations with no improvement. It replaces the booster's own setting.
     random_state : int, RandomState or None, default=0
         Seeds the choice of the rows that are set aside.
 
@@ -118,7 +118,7 @@ class EarlyStopping(MetaEstimatorMixin, Upgradable):
             )
         check_aligned(X=X, y=y, groups=groups, time=time, sample_weight=sample_weight)
         labels = as_complete(y, "y")
-        X = with_rows(np.asarray(X) if isinstance(X, list | tuple) else X, len(labels))
+        X = with_rows(from_list(X) if isinstance(X, list | tuple) else X, len(labels))
         codes = None if groups is None else as_codes(groups, "groups", len(labels))
         by_row: dict[str, Array] = {}
         if sample_weight is not None:

@@ -98,6 +98,15 @@ def test_labels_and_categories(library, names):
     assert set(named.predict(frame)) == set(names)
 
 
+@every_library
+def test_its_patience_replaces_the_boosters(library):
+    own, none = (
+        EarlyStopping(booster(library, **options), n_iter_no_change=40).fit(X, Y**2).estimator_
+        for options in ({"early_stopping_rounds": 1}, {})
+    )
+    assert own.evals_result_ == none.evals_result_
+
+
 @pytest.fixture
 def fits(monkeypatch):
     """The rows that each fit trained and stopped on, told by their y."""

@@ -91,6 +91,7 @@ def _lightgbm(
         sets = {"eval_X": X_stop, "eval_y": y_stop}
     sets |= _listed(given, sample_weight="eval_sample_weight", group="eval_group")
     stop = importlib.import_module("lightgbm").early_stopping(patience, verbose=False)
+    booster.set_params(early_stopping_round=0)  # or its own would run beside this one
     others = params.get("callbacks")
     callbacks = [*others, stop] if isinstance(others, list | tuple) else [stop]
     return int(booster.fit(X, y, **params | sets | {"callbacks": callbacks}).best_iteration_)

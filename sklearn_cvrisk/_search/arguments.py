@@ -192,7 +192,8 @@ def _check_not_ours(scoring: object) -> None:
         if isinstance(spec, Loss) or (isinstance(spec, str) and spec in ours):
             raise ValueError(
                 f"A search ranks by scikit-learn's scorers, and {spec!r} is none. Pass one of its "
-                "names or make_scorer(function) as scoring, or report on this measure with loss=."
+                "names or make_scorer(function) as scoring, or report on this measure with loss=. "
+                "With no scoring, a survival model is ranked by its concordance."
             )
 
 
