@@ -147,10 +147,9 @@ def check_model(name, form, seed):
     prefix = f"{name.lower()}__" if form == "pipeline" else ""
     params = {} if weights is None else {f"{prefix}sample_weight": weights}
     with warnings.catch_warnings(action="ignore"):
-        theirs = copy.deepcopy((X, y))
         try:
             right = plain_scores(model, X, y, splits, weights, params)
-            refit = clone(model).fit(*theirs, **copy.deepcopy(params))
+            refit = clone(model).fit(*copy.deepcopy((X, y)), **copy.deepcopy(params))
         except ValueError:
             return False
         cv = splitter(3, shuffle=True, random_state=seed)
@@ -159,9 +158,6 @@ def check_model(name, form, seed):
         line = cross_val_interval(
             model, *ours[:2], sample_weight=ours[2], scoring=list(right), cv=cv, closed_form=True
         )
-        np.testing.assert_equal(
-            *([np.asarray(a) for a in each] for each in (ours, (X, y, weights)))
-        )
         wrapper = CVRiskEstimator(model, metrics=list(right), cv=cv)
         wrapper.fit(*ours[:2], sample_weight=ours[2])
         for result in (line, wrapper.result_):
@@ -169,7 +165,7 @@ def check_model(name, form, seed):
                 np.testing.assert_allclose(
                     result.metrics[key].value, value, 1e-7, 1e-9, err_msg=key
                 )
-        for mine, other in zip(ours, theirs, strict=False):
-            np.testing.assert_array_equal(mine, other, "X or y is not as scikit-learn leaves it")
+        for passed, original in zip(ours, (X, y, weights), strict=True):
+            np.testing.assert_array_equal(passed, original, "The user's data was changed")
         np.testing.assert_array_equal(wrapper.predict(X.copy()), refit.predict(X.copy()))
     return True
