@@ -5,6 +5,10 @@ theme:
   highlightjs: false
 exclude_docs: |
   examples/
+  theme/*.py
+  theme/__pycache__/
+extra_css: [theme/extra.css]
+hooks: [docs/theme/hooks.py]
 validation:
   anchors: warn
   omitted_files: warn
@@ -16,9 +20,10 @@ plugins:
           paths: [.]
           options:
             docstring_style: numpy
+            extensions: [docs/theme/hooks.py:Citations]
             filters: ["!^_"]
             heading_level: 3
-            inherited_members: [summary, to_html, to_dict, plot]
+            inherited_members: [summary, methods, to_frame, to_html, to_dict, plot]
             show_bases: false
             show_root_heading: true
             show_root_full_path: false
