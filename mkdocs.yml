@@ -33,6 +33,7 @@ nav:
   - Guide:
       - guide/from-cross-validate.md
       - guide/report.md
+      - guide/predictions.md
       - guide/pipelines.md
       - guide/groups-and-time.md
       - guide/compare-and-tune.md
