@@ -2,6 +2,7 @@
 
 import json
 import pickle
+import re
 
 import numpy as np
 import pandas as pd
@@ -123,3 +124,13 @@ def test_a_pickle_is_broken_down_and_holds_no_y():
     assert json.loads(json.dumps(result.to_dict()))["value"] == close(PASSES.mean())
     with pytest.raises(ValueError, match="needs true values and predictions"):
         result.reevaluate(metrics=["squared_error"])
+
+
+def test_no_report_speaks_of_predictions_or_of_a_baseline():
+    a, b = mean_interval(MARKS, name="<b>"), mean_interval(OTHERS, name="<b>")
+    for report in (a, a.by(PASSES), compare(a, b), rank_models({"new": a, "old": b})):
+        text = report.summary(details=True) + report.methods()
+        assert "mean <b>" in text
+        assert not re.search("predict|held-out|a model|baseline|neg_", text)
+    assert a.to_frame().loc["<b>", "value"] == close(MARKS.mean())
+    assert "<h1>What is the mean &lt;b&gt;?</h1>" in a.to_html()

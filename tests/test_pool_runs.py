@@ -120,3 +120,12 @@ def test_questions_about_one_model_are_refused():
     ):
         with pytest.raises(ValueError, match="result of a single run"):
             ask()
+
+
+def test_every_report_says_how_many_runs_there_were():
+    pooled, single = pool_runs(run(seed) for seed in range(3)), run(3)
+    ranking = rank_models({"one": single, "three": pooled})
+    for report in (pooled, pooled.by(X[:, 1] > 0), compare(single, pooled), ranking):
+        assert "mean of 3 runs" in report.summary() and "mean of 3 runs" in report.methods()
+        assert "Satterthwaite" in report.methods()
+    assert "random_state" not in pooled.methods()  # no one run's seed is that of all

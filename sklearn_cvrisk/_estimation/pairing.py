@@ -24,7 +24,8 @@ def check_same_rows(first: Record, second: Record, metric: str | None, names: Na
     a, b = (each.losses_of(metric) or each.loss for each in (first, second))
     if a.n_rows != b.n_rows:
         raise _other_rows(names, f"{names[0]} has {a.n_rows:,} and {names[1]} has {b.n_rows:,}")
-    _check_same_marks(first, second, names)
+    if first.context.is_of_marks != second.context.is_of_marks:
+        raise _differ(names, "kinds", "only one is from mean_interval; make both with it")
     _check_index_order({names[0]: first, names[1]: second})
     if first.targets_digest != second.targets_digest:
         raise _other_rows(names, "y has other values, or another order")
@@ -43,19 +44,6 @@ def check_same_rows(first: Record, second: Record, metric: str | None, names: Na
         raise _differ(names, "splits", "they test different rows; give both the same cv")
     if not (a.is_backtest or b.is_backtest) and not _same(a.time, b.time):
         raise _differ(names, "stamps", "pass the same time to both")
-
-
-def _check_same_marks(first: Record, second: Record, names: Names) -> None:
-    """Marks have no y by which to know their rows, so their indexes must agree, if known."""
-    if first.context.is_of_marks != second.context.is_of_marks:
-        raise _differ(names, "kinds", "only one is from mean_interval; make both with it")
-    one, other = first.context.index_digests, second.context.index_digests
-    if first.context.is_of_marks and one and other and one != other:
-        raise _other_rows(
-            names,
-            "the values have different indexes. Select the same rows in the same order, or if "
-            "they line up already, pass values.to_numpy()",
-        )
 
 
 def check_together(records: Mapping[str, Record]) -> None:
@@ -80,13 +68,23 @@ def check_together(records: Mapping[str, Record]) -> None:
 
 
 def _check_index_order(records: Mapping[str, Record]) -> None:
-    """Refuse results whose rows had one pandas index in different orders."""
+    """Refuse results whose rows had one pandas index in different orders.
+
+    Marks have no y by which to know their rows, so they must have the same index.
+    """
     seen: dict[str, tuple[str, str]] = {}
     for name, record in records.items():
         if record.context.index_digests is None:
             continue
         labels, order = record.context.index_digests
         first, first_order = seen.setdefault(labels, (name, order))
+        if record.context.is_of_marks and len(seen) > 1:
+            earlier, _ = next(iter(seen.values()))
+            raise _other_rows(
+                (earlier, name),
+                "the values have different indexes. Select the same rows, or if they line up "
+                "already, pass values.to_numpy()",
+            )
         if order != first_order:
             raise _differ(
                 (first, name),

@@ -16,7 +16,7 @@ from .._reading.accessors import (
     record_of,
 )
 from .._reading.protocols import BreakdownLike, RiskLike
-from .._records.context import Diagnostic
+from .._records.context import Context, Diagnostic
 from .._records.estimate import Estimate, as_measure, as_printed, level
 from ..plots._forests import draw_sorted
 from .document import Document, Picture, Subject, Table
@@ -25,6 +25,7 @@ from .phrases import (
     MOST_NAMED,
     assumptions,
     conditions,
+    evidence,
     explanation,
     format_of,
     listed,
@@ -34,7 +35,7 @@ from .phrases import (
     why_open,
     with_interval,
 )
-from .risk_report import baseline_rule, paper
+from .risk_report import baseline_rule, paper, question
 from .tables import frame_rows, panel
 from .widening import COMBINATION_REFERENCE, is_borrowed, references
 
@@ -60,7 +61,7 @@ def breakdown_document(breakdown: BreakdownLike) -> Document:
     heading = sentence_case(by)
     gaps, printed = _gaps(sections), [each.table(heading, as_printed) for each in sections]
     return Document(
-        title=f"How accurate is this model, by {by}?",
+        title=f"{question(breakdown.overall)}, by {by}?",
         subject=Subject(overall.context, overall.n_samples, overall.n_groups, overall.pos_label),
         statement=[*first.statement(by, sections[1:]), *_scope(overall)],
         diagnostics=general,
@@ -72,7 +73,7 @@ def breakdown_document(breakdown: BreakdownLike) -> Document:
         references=[*references(shown.values()), COMBINATION_REFERENCE],
         pictures=[each.picture() for each in sections if each.shown],
         method=[*_method(overall), *first.method()],
-        paper=[*paper(overall), *_paper(sections, by)],
+        paper=[*paper(overall), *_paper(sections, by, breakdown.overall.context)],
         frame=_frame(breakdown),
         index=("subgroup", "name"),
         figures={"subgroups": _figures(breakdown)},
@@ -289,8 +290,8 @@ def _method(overall: RiskLike) -> Iterator[str]:
     yield from assumptions(overall.context, overall.n_groups)
 
 
-def _paper(sections: Sequence[_Section], by: str) -> Iterator[str]:
-    yield f"Each measure was also estimated by {by}, from the same held-out predictions."
+def _paper(sections: Sequence[_Section], by: str, context: Context) -> Iterator[str]:
+    yield f"Each measure was also estimated by {by}, from the same {evidence(context)}."
     first = sections[0]
     if first.gaps is not None:
         yield (

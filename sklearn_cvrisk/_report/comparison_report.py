@@ -110,7 +110,10 @@ def comparison_document(
         ],
         paper=[
             *scope,
-            for_a_paper([*each.values(), found] if comparison.paired else [*each.values()]),
+            for_a_paper(
+                [*each.values(), found] if comparison.paired else [*each.values()],
+                comparison.context,
+            ),
             f"The {measure.words} was {quoted(comparison.a)} for {a} and {quoted(comparison.b)} "
             f"for {b}.",
             f"The {'paired' if comparison.paired else 'unpaired'} difference was "

@@ -41,7 +41,7 @@ from typing import TYPE_CHECKING
 from .._records.context import Context, Diagnostic
 from .._records.estimate import Measure
 from .._support.checks import import_extra
-from .phrases import MOST_NAMED, design, done_unasked
+from .phrases import MOST_NAMED, design, done_unasked, evaluated
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
@@ -50,6 +50,7 @@ _WIDTH = 92  # characters in a line of the summary
 _NARROW, _WIDE = 4.1, 8.4  # inches, at which a plot's text is about the size of the page's
 _TALL = 3  # inches, above which a picture is a curve and not a row of intervals
 _SCIKIT_LEARN = "Pedregosa et al. (2011), Journal of Machine Learning Research 12, for scikit-learn"
+_SATTERTHWAITE = "Satterthwaite (1946), Biometrics Bulletin 2, for adding the variance between runs"
 _SHORT_NAME, _SHORT_CELL = 12, 26  # characters that stay on one line
 
 
@@ -193,7 +194,9 @@ def as_methods(document: Document) -> str:
     sentences = [_opening(subject), *_setup(subject), *document.paper]
     if releases := _software(subject):
         sentences.append(f"The analysis used {releases}.")
-    references = dict.fromkeys([*document.references, _SCIKIT_LEARN])
+    has_runs = any(each.n_runs for each in (subject.context, *subject.contexts.values()))
+    of_runs = [_SATTERTHWAITE] if has_runs else []
+    references = dict.fromkeys([*document.references, *of_runs, _SCIKIT_LEARN])
     sentences.append(f"References: {'; '.join(references)}.")
     return " ".join(sentences)
 
@@ -385,7 +388,9 @@ def _opening(subject: Subject) -> str:
     """Return the first sentence of a paragraph for a paper."""
     context = subject.context
     models = subject.models or ([context.model] if context.model else [])
-    what = f"{len(models)} models" if len(models) > 1 else "a model"
+    what = f"{len(models)} models" if len(models) > 1 else f"a {evaluated(context)}"
+    if context.is_of_marks and not models:
+        what = "one given measure"
     what += f" ({'; '.join(models)})" if models else ""
     what += f" for predicting {context.target}" if context.target else ""
     noun = "weighted cases" if context.is_weighted else "cases"

@@ -116,7 +116,7 @@ def importance_document(importance: ImportanceLike) -> Document:
             f"Importance was the {worsening(measure)} on held-out cases when a feature was "
             + ("permuted" if importance.method == "permutation" else "permuted before refitting")
             + f", averaged over {_shuffles(importance)}.",
-            for_a_paper(found),
+            for_a_paper(found, context),
             "One-sided p-values were corrected by Holm's method.",
             f"The largest importance was that of {feature_label(largest)}: "
             f"{quoted(found[0], is_difference=True)}.",

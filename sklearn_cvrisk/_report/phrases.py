@@ -163,6 +163,8 @@ def done_unasked(context: Context) -> list[str]:
 def design(context: Context) -> str:
     """Return how the cases were tested, as in "cross-validation with 10 splits"."""
     splits = f" with {counted(context.n_folds, 'split')}" if context.n_folds else ""
+    if context.is_of_marks:
+        return "averaging the values that were given for the cases"
     if context.route == "holdout":
         return "prediction of a test set"
     if context.route == "out_of_bag":
@@ -170,6 +172,21 @@ def design(context: Context) -> str:
     if context.is_backtest:
         return f"a backtest{splits}, in which earlier cases predict later ones"
     return f"cross-validation{splits}"
+
+
+def evidence(context: Context) -> str:
+    """Return what the figures were computed from."""
+    return "given values" if context.is_of_marks else "held-out predictions"
+
+
+def tested_cases(context: Context) -> str:
+    """Return the cases' name in a paper. Marks need not be of anything that was trained."""
+    return "cases" if context.is_of_marks else "held-out cases"
+
+
+def evaluated(context: Context) -> str:
+    """Return what a result is about."""
+    return "model" if context.n_runs is None else "method"
 
 
 def assumptions(context: Context, n_groups: int | None, *, after_choice: bool = False) -> list[str]:
@@ -180,6 +197,8 @@ def assumptions(context: Context, n_groups: int | None, *, after_choice: bool = 
         return [*said, f"The interval describes the period that was tested; {drift}."]
     units = "rows" if n_groups is None else "groups"
     unseen = "nothing else was" if after_choice else "the model was not"
+    if context.is_of_marks and not after_choice:
+        unseen = "nothing was"
     return [
         *said,
         f"It assumes that the {units} are independent, that new {units} will be like "
@@ -190,6 +209,11 @@ def assumptions(context: Context, n_groups: int | None, *, after_choice: bool = 
 def conditions(context: Context) -> list[str]:
     """Say for a client what changes the meaning of a figure, such as weights or a threshold."""
     said = []
+    if context.n_runs is not None:
+        said.append(
+            f"These figures are the mean of {context.n_runs:,} runs with different seeds, so they "
+            "are about the method. The intervals allow for the variance between runs."
+        )
     if context.is_out_of_fold:
         said.append(_OF_FOLD_MODELS)
     if context.inferred_groups is not None:

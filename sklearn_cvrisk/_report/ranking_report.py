@@ -36,6 +36,7 @@ from .phrases import (
     quoted,
     scope_sentences,
     sentence_case,
+    tested_cases,
     why_open,
 )
 from .tables import frame_rows
@@ -304,10 +305,13 @@ class Choice:
         """Return the sentences for a paper."""
         result = f"{self.measure.words} of the {self.role} model was {quoted(self.found.selected)}."
         if self.n_scored == 1:
-            return [widening.for_a_paper([self.found.selected]), f"The {result}"]
+            return [
+                widening.for_a_paper([self.found.selected], self.found.context),
+                f"The {result}",
+            ]
         return [
             f"We compared {self.n_scored:,} {self.noun}s by their paired losses on the same "
-            "held-out cases, with a Bonferroni correction; "
+            f"{tested_cases(self.found.context)}, with a Bonferroni correction; "
             f"{np.count_nonzero(self.table['tied']) - 1:,} could not be told from the best.",
             f"After a bootstrap correction for the selection, the {result}",
         ]

@@ -28,6 +28,7 @@ from .phrases import (
     conditions,
     counts,
     design,
+    evaluated,
     expectation,
     format_of,
     interval_meaning,
@@ -36,6 +37,7 @@ from .phrases import (
     positive_class,
     quoted,
     subgroup_sentences,
+    tested_cases,
     to_be,
     why_open,
 )
@@ -66,7 +68,7 @@ def risk_document(result: RiskLike) -> Document:
     units = filter(None, [next_period(result), new_group(result)])
     facts = {"Subgroup": result.context.subgroup or "", "Tested by": design(result.context)}
     return Document(
-        title="How accurate is this model?",
+        title=f"{question(result)}?",
         subject=Subject(
             result.context, result.n_samples, result.n_groups, result.pos_label, facts=facts
         ),
@@ -84,6 +86,13 @@ def risk_document(result: RiskLike) -> Document:
         frame=frame_rows(measures_of(result)),
         index=["name"],
     )
+
+
+def question(result: RiskLike) -> str:
+    """Return what the result answers, without its question mark."""
+    if result.context.is_of_marks:
+        return f"What is the {estimate_of(result).measure.words}"
+    return f"How accurate is this {evaluated(result.context)}"
 
 
 def _brief(result: RiskLike) -> list[Table]:
@@ -190,7 +199,8 @@ def _within_units(result: RiskLike) -> list[str]:
     """Say that a regression's score in one period or group has that unit's own scale."""
     unit = next_period(result) or new_group(result)
     has_score = any(found.measure.higher_is_better for found in measures_of(result))
-    if unit is None or result.context.is_classification or not has_score:
+    is_regression = not (result.context.is_classification or result.context.is_of_marks)
+    if unit is None or not is_regression or not has_score:
         return []
     return [
         f"In a single {unit.noun}, a score such as R² is against that {unit.noun}'s own mean, so "
@@ -204,11 +214,11 @@ def paper(result: RiskLike) -> list[str]:
     sentences = []
     if context.subgroup is not None:
         sentences.append(f"The figures are those of the subgroup {context.subgroup}.")
-    sentences += [*conditions(context), widening.for_a_paper(measures)]
+    sentences += [*conditions(context), widening.for_a_paper(measures, context)]
     if result.n_groups is not None:
         sentences.append("Groups, not cases, were taken to be independent.")
     figures = [f"the {found.measure.words} was {quoted(found)}" for found in measures]
-    sentences.append(f"On the held-out cases, {listed(figures)}.")
+    sentences.append(f"On the {tested_cases(context)}, {listed(figures)}.")
     first = as_measure(measures[0])
     if first.baseline is not None:
         figure = format_of(first)(first.baseline)
@@ -278,7 +288,8 @@ def _baseline(result: RiskLike) -> Iterator[str]:
         rule = f"Always answering {constant!r}"
     _, figure = expectation(estimate_of(result))
     shown = "shown" if baseline.beaten else "not shown"
-    yield f"{rule} gets {figure(baseline.value)}. The model is {shown} to beat that."
+    what = evaluated(result.context)
+    yield f"{rule} gets {figure(baseline.value)}. The {what} is {shown} to beat that."
 
 
 def _remarks(result: RiskLike) -> Iterator[str]:

@@ -3,9 +3,10 @@
 from collections.abc import Iterable, Sequence
 from dataclasses import replace
 
+from .._records.context import Context
 from .._records.estimate import Estimate, Format, Widened, as_measure, level
 from ..widenings._halves import MIN_FACTOR
-from .phrases import format_of, is_open, listed
+from .phrases import evidence, format_of, is_open, listed
 
 _WHY_FIXED = "It is fixed because two more fits, on halves of the rows, could not be used. "
 _BACKTEST = "the wider of 1.5 times Newey–West's and Student's t on the periods' means"
@@ -159,14 +160,14 @@ def other_notes(estimates: Sequence[Estimate]) -> list[str]:
     return [f"For the {listed(words)}, {reason}" for reason, words in by_reason.items()]
 
 
-def for_a_paper(estimates: Sequence[Estimate]) -> str:
+def for_a_paper(estimates: Sequence[Estimate], context: Context) -> str:
     """Say in a paper's words how the intervals were made."""
     confidence = level(estimates[0].interval.confidence_level)
     names = ((e.plain_interval if e.widening else e.interval).method for e in estimates)
     methods = (_INTERVALS.get(name, name) for name in names)
     said = (
-        f"Two-sided {confidence} confidence intervals (CI) were computed from the held-out "
-        f"predictions ({'; '.join(dict.fromkeys(methods))})"
+        f"Two-sided {confidence} confidence intervals (CI) were computed from the "
+        f"{evidence(context)} ({'; '.join(dict.fromkeys(methods))})"
     )
     ways = dict.fromkeys(way for found in estimates if (way := _way(found)))
     if ways:

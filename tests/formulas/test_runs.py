@@ -72,7 +72,7 @@ def test_a_test_set_at_two_levels():
 def test_a_fixed_factor_widens_only_the_part_of_the_rows(fold_seeds):
     folds = [np.random.default_rng(seed).permutation(N) % 5 for seed in fold_seeds]
     result = pool_runs(
-        out_of_fold_risk(Y, run, loss="absolute_error", folds=own)
+        out_of_fold_risk(Y, run, loss="absolute_error", folds=own, interval="student")
         for run, own in zip(A, folds, strict=True)
     )
     expected = arm(of_rows(LOSS_A.mean(axis=0), 1.5), of_runs(LOSS_A))
