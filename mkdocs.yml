@@ -43,6 +43,7 @@ nav:
       - guide/forecast.md
       - guide/queries-and-survival.md
       - guide/importance.md
+      - guide/more-data.md
       - guide/rank-and-gate.md
       - guide/extend.md
       - guide/cluster.md

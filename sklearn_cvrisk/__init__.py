@@ -8,6 +8,7 @@ from ._data.forward import ForwardSplit
 from ._early_stopping import EarlyStopping
 from ._estimator import CVRiskEstimator
 from ._from_predictions import holdout_risk, mean_interval, out_of_fold_risk
+from ._learning_curve_interval import learning_curve_interval
 from ._pool_runs import pool_runs
 from ._records.context import CVRiskWarning
 from ._records.estimate import Estimate, Interval
@@ -15,6 +16,7 @@ from ._results.breakdown import Breakdown
 from ._results.choices import Comparison, Ranking, SearchReport
 from ._results.coverage import CoverageStudy
 from ._results.importance import Importance
+from ._results.learning_curve import LearningCurve
 from ._results.risk import RiskResult
 from ._search.search_report import search_report
 from ._search.searches import RiskGridSearchCV, RiskRandomizedSearchCV, SimplestTied
@@ -32,6 +34,7 @@ __all__ = [
     "ForwardSplit",
     "Importance",
     "Interval",
+    "LearningCurve",
     "Ranking",
     "RiskGridSearchCV",
     "RiskRandomizedSearchCV",
@@ -43,6 +46,7 @@ __all__ = [
     "cross_val_importance",
     "cross_val_interval",
     "holdout_risk",
+    "learning_curve_interval",
     "mean_interval",
     "out_of_fold_risk",
     "pool_runs",

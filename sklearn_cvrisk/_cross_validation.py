@@ -108,6 +108,11 @@ class Experiment:
         )
 
     @property
+    def seen(self) -> Targets:
+        """The true values, with only the classes that splits depend on."""
+        return _seen(self.request.targets)
+
+    @property
     def refit_order(self) -> Ints | None:
         """The order of the rows in the fit on all of them; None for the table's."""
         # The training rows of a precomputed kernel are also the columns that `predict` will get.
@@ -328,7 +333,7 @@ def run_experiment(experiment: Experiment, widenings: Sequence[Widening]) -> Cro
 
     refit = outcome.model if request.refit else None
     is_saturated = experiment.is_saturated(request.estimator, outcome.model)
-    context = _context_after_fits(experiment, outcome.route, refit, seconds)
+    context = context_after_fits(experiment, outcome.route, refit, seconds)
     results = []
     for plan in plans:
         predictions = plan.complete(responses, extra_fits, is_saturated=is_saturated)
@@ -368,7 +373,7 @@ def check_before_splitting(request: Request, widenings: Sequence[Widening]) -> N
         check_cost(widening, _cv_of(request), len(request.targets))
 
 
-def _context_after_fits(
+def context_after_fits(
     experiment: Experiment, route: str, refit: Estimator | None, seconds: float
 ) -> Context:
     """Return the context, with what the fits showed of the model."""

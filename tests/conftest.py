@@ -15,7 +15,7 @@ SLOW = (
     *("losses/test_scorers.py", "storage/test_released.py"),
     *("intervals/test_degenerate_samples.py", "widenings/test_fallback.py"),
     *("test_docs.py", "test_estimator.py", "test_importance.py", "test_ranking.py"),
-    "test_study.py",
+    *("test_learning_curve.py", "test_study.py"),
 )
 
 

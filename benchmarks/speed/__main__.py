@@ -17,7 +17,7 @@ from .measure import race
 from .scale import GROWTH, grow, many_classes
 
 PARTS = [*RACES, "classes", "inputs", "extremes", "growth"]
-PUBLISHED = ["cross_validate", "searches", "guards", "classes", "inputs"]
+PUBLISHED = ["cross_validate", "searches", "learning_curve", "guards", "classes", "inputs"]
 
 parser = argparse.ArgumentParser(prog="python -m benchmarks.speed", description=__doc__)
 parser.add_argument(

@@ -19,12 +19,18 @@ from sklearn.model_selection import (
     StratifiedKFold,
     cross_val_predict,
     cross_validate,
+    learning_curve,
 )
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import OneHotEncoder, StandardScaler
 from sklearn.tree import DecisionTreeClassifier
 
-from sklearn_cvrisk import CVRiskEstimator, RiskGridSearchCV, cross_val_interval
+from sklearn_cvrisk import (
+    CVRiskEstimator,
+    RiskGridSearchCV,
+    cross_val_interval,
+    learning_curve_interval,
+)
 from sklearn_cvrisk._data.targets import read_targets
 
 from ..ordinary import run_guards
@@ -130,6 +136,11 @@ def search(model, name, **settings):
     return tuple(partial(each.fit, *data) for each in searches)
 
 
+def curves(model, *shape):
+    data = table(*shape, classes=is_classifier(model))
+    return partial(learning_curve_interval, model, *data), partial(learning_curve, model, *data)
+
+
 LOGISTIC, TREE = LogisticRegression(), DecisionTreeClassifier(random_state=0)
 FOREST = RandomForestClassifier(random_state=0)
 BOOSTING = HistGradientBoostingClassifier(random_state=0)
@@ -170,6 +181,11 @@ RACES = {
             ("", 1.6, {}),
             (", `widening=1.5`", 1.15, {"widening": 1.5}),
         )
+    ],
+    "learning_curve": [
+        ("Ridge, 500 × 10", 1, 15, partial(curves, Ridge(), 500, 10)),
+        ("Ridge, 50,000 × 10", 1, 9, partial(curves, Ridge(), 50_000, 10)),
+        ("Forest, 500 × 10", 1, 3, partial(curves, FOREST, 500, 10)),
     ],
     "guards": [
         ("Labels as text", 0.15, 15, partial(guards, False)),

@@ -254,7 +254,7 @@ class Design:
 def halve(targets: Targets, n_units: int, rng: np.random.Generator) -> Ints:
     """Return the half, 0 or 1, of each group, or without groups of each row."""
     noun = "rows" if targets.groups is None else "groups"
-    units, codes = _memberships(targets, n_units)
+    units, codes = memberships(targets, n_units)
     if (n_counted := np.count_nonzero(np.bincount(units))) < _FEWEST_UNITS:
         raise ValueError(
             f"There are too few {noun} to halve. It takes {_FEWEST_UNITS} of positive weight, and "
@@ -288,7 +288,7 @@ def halve_folds(targets: Targets, folds: Ints, n_folds: int, rng: np.random.Gene
 
     Rows in fold `n_folds` are never tested. They get a 2, and so train both half models.
     """
-    units, codes = _memberships(replace(targets, groups=folds.astype(np.intp)), n_folds + 1)
+    units, codes = memberships(replace(targets, groups=folds.astype(np.intp)), n_folds + 1)
     codes, units = codes[units < n_folds], units[units < n_folds]
     sizes = np.bincount(codes)
     # Alternate folds come first: a half model then has a fold's neighbours, as its own model has.
@@ -305,7 +305,7 @@ def halve_folds(targets: Targets, folds: Ints, n_folds: int, rng: np.random.Gene
     )
 
 
-def _memberships(targets: Targets, n_units: int) -> tuple[Ints, Ints]:
+def memberships(targets: Targets, n_units: int) -> tuple[Ints, Ints]:
     """Return each distinct pair of a unit and a class, among the rows of positive weight."""
     rows = np.arange(len(targets)) if targets.weights is None else np.flatnonzero(targets.weights)
     codes = np.zeros_like(rows) if targets.codes is None else targets.codes[rows].astype(np.intp)

@@ -212,6 +212,20 @@ class ImportanceLike(Protocol):
     def _largest_first(self) -> dict[Hashable, Estimate]: ...
 
 
+@runtime_checkable
+class LearningCurveLike(Evaluation, Protocol):
+    """A `LearningCurve`."""
+
+    @property
+    def name(self) -> str: ...
+    @property
+    def estimates(self) -> Mapping[int, Estimate]: ...
+    @property
+    def gain(self) -> Estimate: ...
+    @property
+    def pos_label(self) -> object: ...
+
+
 class StudyLike(Protocol):
     """A `CoverageStudy`."""
 

@@ -24,6 +24,7 @@ from .._results.breakdown import Breakdown, Subgroup
 from .._results.choices import Comparison, Ranking, SearchReport
 from .._results.coverage import CoverageStudy
 from .._results.importance import Importance
+from .._results.learning_curve import LearningCurve
 from .._results.risk import RiskResult
 from .._support.strategies import holds_secret, is_built_in
 from ..intervals._base import IntervalMethod
@@ -46,6 +47,7 @@ RECORDS: dict[str, type[Any]] = {
             Subgroup,
             CoverageStudy,
             Importance,
+            LearningCurve,
         ),
         (Estimate, Baseline, Interval, Widened, Measure, Context, Diagnostic),
         (Record, Settings, RowLosses, Metric, Identity, Traits),

@@ -2,6 +2,7 @@
 
 from ._bands import (
     CalibrationBandDisplay,
+    LearningCurveBandDisplay,
     NetBenefitDisplay,
     PrecisionRecallBandDisplay,
     RocBandDisplay,
@@ -15,6 +16,7 @@ __all__ = [
     "CoverageDisplay",
     "ImportanceDisplay",
     "IntervalDisplay",
+    "LearningCurveBandDisplay",
     "LossDisplay",
     "NetBenefitDisplay",
     "PrecisionRecallBandDisplay",

@@ -1,4 +1,4 @@
-"""Curves with a pointwise band: ROC, precision and recall, calibration, and net benefit."""
+"""Curves with a pointwise band: ROC, precision-recall, calibration, net benefit, and learning."""
 
 from __future__ import annotations
 
@@ -21,20 +21,23 @@ from .._estimation.thresholds import (
     estimate_points,
 )
 from .._reading.accessors import record_of, result_of
-from .._reading.protocols import RiskLike
-from .._records.estimate import Estimate, level
+from .._reading.protocols import LearningCurveLike, RiskLike
+from .._records.estimate import Estimate, Measure, as_printed, direction, level
 from .._support.checks import check_count
 from .._support.types import Estimator, Floats
 from ..losses._probabilities import NetBenefit
 from ._axes import (
     GREY,
+    LITERAL,
     ORANGE,
     Display,
+    claim_scale,
     count_results,
     first_color,
     legend_above,
     show_percentages,
     style_for,
+    within_view,
 )
 
 if TYPE_CHECKING:
@@ -110,11 +113,10 @@ class Band(Display):
         [self.line_] = ax.plot(x, y, **style)
         color, widened = self.line_.get_color(), " widened" if self.is_widened else ""
         label = f"pointwise{widened} {level(self.confidence_level)} band"
-        self.band_ = ax.fill_between(
-            x, self.low, self.high, color=color, alpha=0.2, linewidth=0, label=label
-        )
+        low, high = within_view(np.array([self.low, self.high]), y)
+        self.band_ = ax.fill_between(x, low, high, color=color, alpha=0.2, linewidth=0, label=label)
         if self._marker or len(x) == 1:
-            ax.vlines(x, self.low, self.high, color=color, linewidth=1, alpha=0.6)
+            ax.vlines(x, low, high, color=color, linewidth=1, alpha=0.6)
         ax.spines[["top", "right"]].set_visible(False)
         ax.grid(color="#e5e8ec")
         ax.set_axisbelow(True)
@@ -518,3 +520,92 @@ class NetBenefitDisplay(Band):
 def _prevalence(predictions: Predictions) -> float:
     held_out = predictions.held_out("main", "score")
     return float(held_out.weights @ (held_out.true_codes == held_out.pos_code))
+
+
+@dataclass(kw_only=True, eq=False, repr=False)
+class LearningCurveBandDisplay(Band):
+    """A measure against the number of training rows, with a band that holds at each size.
+
+    Parameters
+    ----------
+    low, high, confidence_level, is_widened, name : object
+        As for `RocBandDisplay`.
+    train_sizes, values : array-like of shape (n_points,)
+        The numbers of training rows, and the measure at each.
+    measure : Measure
+        The words and the format of the values.
+
+    Attributes
+    ----------
+    ax_ : matplotlib Axes
+        The axes drawn on.
+    figure_ : matplotlib Figure
+        Their figure.
+    line_, band_ : matplotlib Artist
+        The curve and the band. An end without a limit runs off the plot.
+    """
+
+    train_sizes: Floats
+    values: Floats
+    measure: Measure
+
+    _marker = "o"
+
+    @classmethod
+    def from_result(
+        cls,
+        curve: LearningCurveLike,
+        ax: Axes | None = None,
+        *,
+        name: str | None = None,
+        **kwargs: object,
+    ) -> Self:
+        """Plot a learning curve, under the name and sign that it prints.
+
+        Parameters
+        ----------
+        curve : LearningCurve
+            What `learning_curve_interval` returned.
+        ax : matplotlib Axes, optional
+            The axes to draw on. Pass another display's `ax_` to add a second model.
+        name : str, optional
+            The curve's label in the legend.
+        **kwargs : dict
+            Keywords for matplotlib's `plot`, such as `color`, for the curve.
+
+        Returns
+        -------
+        LearningCurveBandDisplay
+            The display, drawn.
+        """
+        if not isinstance(curve, LearningCurveLike):
+            raise TypeError(
+                f"Expected the result of learning_curve_interval; got {type(curve).__name__}."
+            )
+        return cls._of(curve.estimates).plot(ax, name=name, **kwargs)
+
+    @classmethod
+    def _of(cls, estimates: Mapping[int, Estimate]) -> Self:
+        points = [as_printed(each) for each in estimates.values()]
+        band = band_of(points, "values")
+        return cls(train_sizes=np.array(list(estimates)), measure=points[0].measure, **band)
+
+    def _draw(self, ax: Axes, name: str | None, keywords: Mapping[str, object]) -> None:
+        claim_scale(ax, self.measure.words)
+        super()._draw(ax, name, keywords)
+        ax.xaxis.set_major_formatter("{x:,.0f}")
+        ax.locator_params(axis="x", nbins=5, integer=True)
+
+    def _points(self) -> tuple[Floats, Floats]:
+        return self.train_sizes, self.values
+
+    def _finish(self, ax: Axes) -> None:
+        shown = np.r_[self.low, self.values, self.high]
+        shown = shown[np.isfinite(shown)]
+        margin = 0.05 * (np.ptp(shown) or 1)
+        ax.set_xlim(0, 1.05 * self.train_sizes.max())
+        ax.set_ylim(shown.min() - margin, shown.max() + margin)
+        ax.set_xlabel("training rows")
+        ax.set_ylabel(f"{self.measure.words}\n({direction(self.measure)})", **LITERAL)
+        if self.measure.is_percentage:
+            show_percentages(ax.yaxis)
