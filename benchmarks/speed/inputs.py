@@ -30,11 +30,12 @@ def long_text(n_rows):
     return reading(lambda rows: [row[:2] for row in rows]), rows, noise(3, n_rows)[2]
 
 
-def sparse_frame(n_cells):
-    rng, n_rows = np.random.default_rng(0), 100_000
-    places = rng.integers(n_rows, size=n_cells), rng.integers(2000, size=n_cells)
-    matrix = sparse.csc_array((noise(n_cells), places), shape=(n_rows, 2000))
-    columns = (pd.arrays.SparseArray.from_spmatrix(matrix[:, [each]]) for each in range(2000))
+def sparse_frame(n_rows):
+    # pandas takes rows column by column, so 2,000 columns would take ten minutes at a million rows.
+    rng, n_cells, width = np.random.default_rng(0), 4 * n_rows, 60
+    places = rng.integers(n_rows, size=n_cells), rng.integers(width, size=n_cells)
+    matrix = sparse.csc_array((noise(n_cells), places), shape=(n_rows, width))
+    columns = (pd.arrays.SparseArray.from_spmatrix(matrix[:, [each]]) for each in range(width))
     kind = pd.SparseDtype(float, 0.0)
     frame = pd.DataFrame(
         {
@@ -51,24 +52,17 @@ def embeddings(n_rows):
     return first_two, frame, noise(2, n_rows)[1]
 
 
-def long_label(n_rows, n_columns):
-    X = noise(n_rows, n_columns + 1)
+def long_label(n_rows):
+    X = noise(n_rows, 4)
     labels = np.array(["a" * 1000, "b"], dtype=object)
     return LogisticRegression(), X[:, 1:].copy(), labels[(X[:, 0] > X[:, 1]).astype(int)]
 
 
 INPUTS = [
     ("Rows in a list, one with a text of 50 kB", 20_000, long_text),
-    ("Stored cells of a sparse pandas frame, 100,000 × 2,000", 400_000, sparse_frame),
+    ("Rows of a sparse pandas frame, four cells in each", 100_000, sparse_frame),
     ("Rows of a column of embeddings", 20_000, embeddings),
-    *(
-        (
-            f"Rows of {width} columns, with a label of 1,000 characters",
-            50_000,
-            partial(long_label, n_columns=width),
-        )
-        for width in (3, 20)
-    ),
+    ("Rows of 3 columns, with a label of 1,000 characters", 50_000, long_label),
 ]
 
 
