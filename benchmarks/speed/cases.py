@@ -185,7 +185,7 @@ RACES = {
     "learning_curve": [
         ("Ridge, 500 × 10", 1, 15, partial(curves, Ridge(), 500, 10)),
         ("Ridge, 50,000 × 10", 1, 9, partial(curves, Ridge(), 50_000, 10)),
-        ("Forest, 500 × 10", 1, 3, partial(curves, FOREST, 500, 10)),
+        ("Boosting, 500 × 10", 1, 3, partial(curves, BOOSTING, 500, 10)),
     ],
     "guards": [
         ("Labels as text", 0.15, 15, partial(guards, False)),
