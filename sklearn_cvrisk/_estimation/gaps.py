@@ -16,6 +16,9 @@ from .._records.estimate import Estimate, Interval, Measure, Widened, as_measure
 from .._support.types import Bounds, Floats, Ints
 from ..intervals._means import Bootstrap
 from ..intervals._table import Auto
+from ..widenings._budget import ErrorBudget
+from ..widenings._ends import Ends
+from ..widenings._halves import MIN_FACTOR, FoldScatter, Halves
 from .estimates import Settings, ends_of_rows, estimate
 from .row_losses import RowLosses
 
@@ -31,7 +34,7 @@ class Gaps:
     def __init__(self, losses: Sequence[RowLosses], settings: Settings) -> None:
         def estimates(settings: Settings) -> list[Estimate]:
             all_rows = losses[0].whole
-            whole = None if all_rows is None else ends_of_rows(all_rows, settings)
+            whole = None if all_rows is None else _to_borrow(losses, all_rows, settings)
             return [as_measure(estimate(each, settings, whole=whole)) for each in losses]
 
         # Each subgroup's estimate at the result's own level, and at the level shared among pairs.
@@ -129,6 +132,65 @@ class Gaps:
             widening=None if self.own[0].widening is None else detail,
             measure=measure,
         )
+
+
+def _to_borrow(losses: Sequence[RowLosses], all_rows: RowLosses, settings: Settings) -> Ends:
+    """Return the ends of all rows, with the widening that the subgroups take for their gap.
+
+    A shift that all subgroups share cancels in a gap, and so does the refit's gain. So for a
+    measure that shifts, the gap has its own variance between fits, and no allowance.
+    """
+    whole = ends_of_rows(all_rows, settings)
+    is_halves = type(settings.widening_for(all_rows)[0]) is Halves
+    has_own_halves = is_halves and "halves" in all_rows.by_role
+    if whole.found.factor is None or not (all_rows.metric.traits.may_shift and has_own_halves):
+        return whole
+    # A subgroup without variance is a count of 0, which shows no scatter.
+    varying = [each for each in losses if each.sample.standard_error]
+    if len(varying) < 2 or (scatter := _scatter_of_gap(varying)) is None:
+        return whole
+
+    budget = ErrorBudget(
+        sample=all_rows.sample, standard_error=whole.standard_error, holdout=whole.plain
+    )
+    budget = budget.plus("covariance between folds", all_rows.half_fits.covariance)
+    budget = budget.plus("variance between fits", scatter.u, scatter.degrees_of_freedom)
+    # Something may cancel, but a few subgroups' folds are too noisy to show that more is needed.
+    factor = min(budget.at_least("least factor", MIN_FACTOR).factor, whole.found.factor)
+    return replace(whole, found=replace(whole.found, factor=factor, allowance=0.0))
+
+
+def _scatter_of_gap(losses: Sequence[RowLosses]) -> FoldScatter | None:
+    """Return how much the subgroups' figures vary over the folds, beyond what they do together.
+
+    This is the interaction in a two-way analysis of variance, of subgroups by folds. For two
+    subgroups, V is the variance of the folds' gaps, in units of the gap's se². It is None if
+    no fold holds two subgroups.
+    """
+    # Tables with a row for each subgroup and a column for each fold.
+    folds = [each.evidence.losses["main"] for each in losses]
+    weights = np.array([each.weights.ravel() for each in folds])
+    deviations = np.array([each.means.ravel() - each.mean for each in folds])
+    errors = np.array([[each.sample.standard_error] for each in losses])
+    # The variance that its rows alone give a cell's mean is se² over its share of the subgroup.
+    shares = weights / weights.sum(axis=1, keepdims=True)
+    tests_of_a_row = np.mean([len(each.values) / each.n_samples for each in losses])
+    precisions = shares * tests_of_a_row / errors**2
+
+    totals = precisions.sum(axis=0)
+    shared = (precisions * deviations).sum(axis=0) / np.where(totals > 0, totals, 1)
+    chi_squared = float((precisions * (deviations - shared) ** 2).sum())
+    K = int(np.count_nonzero(totals))
+    degrees_of_freedom = np.count_nonzero(weights) - K - len(losses) + 1
+    if degrees_of_freedom < 1:
+        return None
+    V_rows = K / float(tests_of_a_row)
+    return FoldScatter(
+        V=V_rows * chi_squared / degrees_of_freedom,
+        V_rows=V_rows,
+        K=K,
+        degrees_of_freedom=int(degrees_of_freedom),
+    )
 
 
 def _as_table(intervals: Sequence[Interval]) -> Floats:

@@ -220,8 +220,16 @@ class RowLosses:
             operands=tuple(each.evidence for each in self.operands) if is_paired else (),
             least_factor=self.metric.traits.least_factor,
             may_shift=self.metric.traits.may_shift,
+            is_of_labels=self._is_of_labels,
             rivals_factor=0.0 if self.selection is None else self.selection.rivals_factor,
         )
+
+    @property
+    def _is_of_labels(self) -> bool:
+        traits = self.metric.traits
+        is_for_classes = traits.needs in ("labels", "classes", "binary")
+        # A calibration bin reads probabilities, but only to see on which side of a line they fall.
+        return traits.may_shift or (is_for_classes and self.metric.response == "predict")
 
     @cached_property
     def half_fits(self) -> HalfFits:

@@ -131,7 +131,8 @@ class Breakdown(Reportable, Mapping[Any, Result | None]):
         -----
         Each pair of subgroups gets an interval from their own two [1]_ [2]_. The gap is at most
         the largest upper end. It is at least the largest lower end, at a level that allows for
-        the number of pairs. The standard error is that of the two extreme subgroups alone.
+        the number of pairs. A shift between fits that all subgroups share, as in recall, is
+        left out. The standard error is that of the two extreme subgroups alone.
 
         References
         ----------

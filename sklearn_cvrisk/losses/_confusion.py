@@ -273,7 +273,6 @@ class SelectionRate(_Ratio):
 class OneMinusF1(_Ratio):
     _counts = "positive or called positive"
     name = "one_minus_f1"
-    traits = replace(_Ratio.traits, may_shift=False)
     wording = complement("f1", "F1", "A balance of precision and recall, from 0 to 1.")
 
     def _misses_and_trials(self, true: Array, predicted: Array) -> tuple[Array, Array]:

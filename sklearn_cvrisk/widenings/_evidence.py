@@ -219,6 +219,9 @@ class Evidence:
         For a difference between two models, the evidence about each.
     least_factor, may_shift : float, bool
         The loss's own, as in its `Traits`.
+    is_of_labels : bool
+        Whether a row's loss changes between fits only when the row crosses a line, such as that
+        between two predicted labels.
     rivals_factor : float
         For a model that was chosen on these rows, the typical factor of its close rivals.
     """
@@ -234,6 +237,7 @@ class Evidence:
     operands: tuple["Evidence", ...] = ()
     least_factor: float = 1.0
     may_shift: bool = False
+    is_of_labels: bool = False
     rivals_factor: float = 0.0
 
     def _budget(self, holdout: Interval) -> ErrorBudget:

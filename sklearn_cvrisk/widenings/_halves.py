@@ -7,6 +7,7 @@ It is this library's own method, supported by simulation and not by proof. `add_
     m, se   the mean of e, and its standard error
     t, s    the share of the rows that a fold model trains on, and a half model
     v, u    the covariance between folds and the variance between fits, in units of se²
+    w       for a measure of labels, what bounds the covariance more closely than v
     n, K    the number of rows or groups, and of folds
 """
 
@@ -47,8 +48,10 @@ _CHANCE = 0.01
 # With fewer rows, groups or trials in a fold, its mean is too far from normal for that test.
 _FEWEST_IN_A_FOLD = 100
 
-# A shift raises the factor to this at most. By then a proportion's interval is most of its range.
-_MAX_FACTOR_WITH_SHIFT = 10.0
+# c: for a measure of labels, the covariance is at most this many times w. Logistic regression
+# needs about 1, and a lasso with far more features than rows needs all of 2. Differences need less.
+_C = 2.0
+_C_OF_DIFFERENCE = 1.5
 
 # The interval opens if both half models' risks are under this share of the fold models', by this
 # many standard errors. By chance, both half models of an unstable learner are a quarter better
@@ -99,7 +102,8 @@ class Halves(Widening):
     the allowance is ``mean(h - e) * log(1 / t) / log(2 * t)``. The factor is
     ``sqrt(1 + v + u)``. Here ``v = var(h - e) / var(e)``, and u is the variance between the
     folds that their rows don't explain, over the squared standard error. Each is kept within
-    limits, and with halves of whole folds is scaled for their overlap.
+    limits, and with halves of whole folds is scaled for their overlap. For a measure of labels,
+    such as accuracy, a smaller bound takes the place of v.
 
     The interval is the loss's whole range if the half models are much better than the fold
     models, or if least squares has about as many features as rows.
@@ -175,22 +179,22 @@ def add_halves(
 
     budget = _with_v_and_u(budget, fits)
     budget = budget.at_least("the measure's least factor", evidence.least_factor)
-    if evidence.may_shift:
-        room = _MAX_FACTOR_WITH_SHIFT**2 - budget.factor**2
-        budget = budget.plus("shift", min(fits.shift, room))
     budget = budget.at_least("close rivals", evidence.rivals_factor)
     return replace(budget, method=Halves.name, f0=MIN_FACTOR, allowance=fits.allowance)
 
 
 def _with_v_and_u(budget: ErrorBudget, fits: "HalfFits") -> ErrorBudget:
-    """Return the budget with the factor max(1.05, sqrt(1 + v + u))."""
+    """Return the budget with the covariance between folds and the variance between fits."""
     n, v, scatter = fits.e.n_units, fits.v, fits.scatter
     u_usual = min(scatter.u, v * n * _USUAL_SHARE)
     u_beyond = min(scatter.u - u_usual, scatter.u_clear())
-    budget = budget.plus("covariance between folds", v)
+    budget = budget.plus("covariance between folds", fits.covariance)
     budget = budget.plus("variance between fits", u_usual)
     # This part is known from a few folds alone.
     budget = budget.plus("clear variance between fits", u_beyond, scatter.degrees_of_freedom)
+    if fits.evidence.may_shift:
+        # A shift is variance between fits too, so it is a floor, and no further term.
+        budget = budget.at_least("shift", math.sqrt(1 + fits.covariance + fits.u_shift))
     return budget.at_least("least factor", MIN_FACTOR)
 
 
@@ -226,22 +230,54 @@ class HalfFits:
 
     @cached_property
     def v(self) -> float:
-        """The covariance between folds.
-
-        By Cauchy-Schwarz it is at most the variance of a row's loss across training sets.
-        """
-        s, t, se, se_of_changes = self.s, self.t, self.e.standard_error, self.changes.standard_error
+        """The variance of a row's loss across training sets, up to its cap."""
+        se, se_of_changes = self.e.standard_error, self.changes.standard_error
         most = _MAX_V_OF_DIFFERENCE if self.e.is_difference else _MAX_V
         if not se_of_changes:
             return 0.0
         if not se:
             return most
-        v = (se_of_changes / se) * (se_of_changes / se)
-        if self.is_nested:
-            # Two models differ with a variance that goes as 1/s + 1/t - 2 if their rows are drawn
-            # independently, and only as 1/s - 1/t if one's rows lie inside the other's.
-            v *= (1 / s + 1 / t - 2) / (1 / s - 1 / t)
-        return min(v, most)
+        return min((se_of_changes / se) * (se_of_changes / se) * self._for_overlap, most)
+
+    @property
+    def _for_overlap(self) -> float:
+        """What turns the changes between nested training sets into those between others.
+
+        Two models differ with a variance that goes as 1/s + 1/t - 2 if their rows are drawn
+        independently, and only as 1/s - 1/t if one's rows lie inside the other's.
+        """
+        s, t = self.s, self.t
+        return (1 / s + 1 / t - 2) / (1 / s - 1 / t) if self.is_nested else 1.0
+
+    @cached_property
+    def covariance(self) -> float:
+        """The covariance between folds: v, by Cauchy-Schwarz, and for labels min(v, c·w).
+
+        Two rows covary only if each can flip the other's label. So the covariance goes as the
+        square of the share of labels that flip, as w does, where v goes as the share itself.
+        """
+        if not self.evidence.is_of_labels:
+            return self.v
+        c = _C_OF_DIFFERENCE if self.e.is_difference else _C
+        return min(self.v, c * self.w)
+
+    @property
+    def w(self) -> float:
+        """κ·mean(|h - e|)² / var(e), where κ = var(e) / mean(|e - m|)²; infinite if unknown."""
+        models = [self.e]
+        if self.e.is_difference:
+            models = [each.sample for each in self.evidence.operands]
+        # Sums over the rows or groups stand for the means, since n cancels in w.
+        kappas = [
+            (each.standard_error / np.abs(each.deviations()).sum()) ** 2
+            for each in models
+            if each.standard_error
+        ]
+        if not kappas or not self.e.standard_error:
+            return math.inf
+        changes_by_unit = self.changes.deviations() + self.changes.mean * self.changes.shares()
+        w = np.mean(kappas) * (np.abs(changes_by_unit).sum() / self.e.standard_error) ** 2
+        return float(w) * self._for_overlap
 
     @cached_property
     def scatter(self) -> "FoldScatter":
@@ -288,19 +324,29 @@ class HalfFits:
         return min(max(0.0, gain), 2 * (1 - t) * height)
 
     @cached_property
-    def shift(self) -> float:
+    def u_shift(self) -> float:
         """The variance of a shift in the whole measure from one fit to the next.
 
         When a tree's leaf crosses the threshold, sensitivity rises and specificity falls for many
-        rows at once. That does not average out, and the refit may land on either side. Each half
-        model's mean change d shows such a shift. It counts in full if a row's loss changes between
-        fits as much as it varies between rows, and in proportion for a steadier model.
+        rows at once. That does not average out, and the refit may land on either side. The folds
+        show such a shift, and so does each half model's mean change d. Each of the two is noisy,
+        so this is their mean, net of chance.
         """
         if not (se := self.e.standard_error):
             return 0.0
         d = self._means_in_halves(self.changes.values)
-        unsteadiness = min(1.0, (self.changes.standard_error / se) ** 2)
-        return unsteadiness * float(np.nanmean(d**2)) / se**2
+        D = float(np.nanmean(d**2)) / se**2
+        v_raw = (self.changes.standard_error / se) ** 2
+
+        def u_halves(D: float) -> float:
+            # By chance, a mean over half of the rows has the variance 2·v. The rest counts in full
+            # if a row's loss changes between fits as much as it varies between rows.
+            return min(1.0, v_raw) * (D - 2 * v_raw)
+
+        if self.scatter.K == 1:  # the folds show nothing, as under leave-one-out
+            return max(0.0, u_halves(D))
+        # A shift would scatter the folds too. So beyond V, D is the half models' want of rows.
+        return max(0.0, (self.scatter.u_folds + u_halves(min(D, self.scatter.V))) / 2)
 
     @cached_property
     def why_open(self) -> str | None:
@@ -397,6 +443,11 @@ class FoldScatter:
     def u(self) -> float:
         """What the refit's own chance adds to the error, in units of se²."""
         return self._beyond(self.V_rows)
+
+    @property
+    def u_folds(self) -> float:
+        """u before it is kept from falling below 0."""
+        return (self.V - self.V_rows) * (1 + 1 / self.K)
 
     def u_clear(self, chance: float = _CHANCE) -> float:
         """Return the part of u beyond what rows alone give this often, by a chi-squared test."""

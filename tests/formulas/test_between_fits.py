@@ -187,15 +187,15 @@ def test_a_measure_with_no_direction_gets_its_factor_times_students_interval():
     assert tuple(found.raw_interval) == close(expected)
 
 
-@pytest.mark.parametrize(("noise", "shift"), [(0.5, 0.1), (2, 0.1), (2, 5)])
-def test_a_shift_counts_in_full_at_most_and_up_to_a_factor_of_ten(noise, shift):
+@pytest.mark.parametrize(("noise", "shift"), [(0.5, 0.1), (2, 0.3), (2, -0.1)])
+def test_without_folds_that_show_it_a_shift_comes_from_the_halves_net_of_chance(noise, shift):
     changes = noise * NOISE + shift * SIDES
-    shifts = [np.average(changes, weights=WEIGHTS * (side == SIDES)) for side in (0, 1)]
-    added = min(1, variance(changes) / variance(LOSSES)) * np.mean(np.square(shifts))
-    steady = replace(evidence_of(changes), least_factor=2)  # above what v can reach
-    expected = np.sqrt(2**2 + added / variance(LOSSES))
-    assert (expected > 10) == (shift == 5)
-    assert widen(replace(steady, may_shift=True)).factor == close(min(expected, 10))
+    d = [np.average(changes, weights=WEIGHTS * (side == SIDES)) for side in (0, 1)]
+    v = variance(changes) / variance(LOSSES)
+    added = min(1, v) * max(0, np.mean(np.square(d)) / variance(LOSSES) - 2 * v)
+    assert (added > 0) == (shift > 0)
+    found = widen(replace(evidence_of(changes), may_shift=True))
+    assert found.factor**2 == close(1 + min(v, 2) + added)
 
 
 @pytest.mark.parametrize("sign", [1, -1], ids=["upper tail", "lower tail"])

@@ -88,11 +88,11 @@ def consecutive(e, n_folds):
     return [(rows, e[rows]) for rows in np.split(np.arange(len(e)), n_folds)]
 
 
-def factor_of(e, h, halves, n_folds, cap=np.inf):
+def factor_of(e, h, halves, n_folds, cap=np.inf, most_covariance=np.inf):
     """Return the factor for equal rows in consecutive folds."""
     v = min(np.var(h - e) / np.var(e), cap)
     u = between_fits(e, h, halves, consecutive(e, n_folds))
-    return math.sqrt(1 + v + min(u, v * len(e) / 1000))
+    return math.sqrt(1 + min(v, most_covariance) + min(u, v * len(e) / 1000))
 
 
 @pytest.mark.parametrize("closed_form", [True, False])
@@ -163,7 +163,8 @@ def test_an_error_rate_gets_wilsons_interval_on_fewer_rows():
     e, h = (
         1.0 * (predictions(RidgeClassifier(), X, y, f) != y) for f in (in_blocks(120, 10), halves)
     )
-    rows = 120 / factor_of(e, h, halves, 10) ** 2
+    w = (np.mean(h != e) / (2 * np.var(e))) ** 2
+    rows = 120 / factor_of(e, h, halves, 10, most_covariance=2 * w) ** 2
     low, high = proportion_confint(e.mean() * rows, rows, method="wilson")
     assert gain(h - e, 0.9) > 0
     assert tuple(result.widening.raw_interval) == pytest.approx((low - gain(h - e, 0.9), high))
