@@ -1,29 +1,24 @@
-"""Simulated problems of Schulz-Kümpel et al. (arXiv 2409.18836), at our default settings.
+"""Simulated problems of Schulz-Kümpel et al. (arXiv 2409.18836), at our default settings."""
 
-Run `python -m benchmarks.coverage.outside`. An interrupted run goes on where it stopped.
-"""
-
-import argparse
-import warnings
-import zlib
-from functools import partial
+from dataclasses import replace
+from functools import lru_cache, partial
 from itertools import product
-from pathlib import Path
 
 import numpy as np
-import pandas as pd
 from scipy.special import expit
 from sklearn.datasets import make_friedman1
 from sklearn.ensemble import RandomForestClassifier, RandomForestRegressor
-from sklearn.linear_model import LinearRegression, LogisticRegression, Ridge
-from sklearn.pipeline import make_pipeline
-from sklearn.preprocessing import StandardScaler
-from sklearn.tree import DecisionTreeClassifier, DecisionTreeRegressor
+from sklearn.linear_model import LinearRegression, LogisticRegression
 
-from sklearn_cvrisk import cross_val_interval
+from sklearn_cvrisk._engine.models import is_saturated
+from sklearn_cvrisk.intervals import Normal
 
-from ..pages import DOCS
-from .jobs import Job, run
+from . import learners, stored
+from .figures import coverage_by, judged, percent
+from .jobs import DRAWS_IF_COSTLY, Job
+from .tables import Table
+
+WALD = replace(stored.DEFAULTS, interval=Normal(), widening=None)
 
 
 def bates(n_features, has_classes, n, rng):
@@ -67,107 +62,106 @@ PENALTIES = {
 }
 
 
-def make_model(problem, learner, y, seed):
-    """Return the nearest thing in scikit-learn to the study's learner in R."""
-    n, has_classes = len(y), "classif" in problem
-    if learner == "linear":
-        return LogisticRegression(C=np.inf) if has_classes else LinearRegression()
-    if learner == "ridge":
-        # glmnet penalises the mean loss, on standardised features and a standardised y.
-        penalty = n * PENALTIES[problem][SIZES.index(n)]
-        model = LogisticRegression(C=1 / penalty) if has_classes else Ridge(penalty / y.std())
-        return model if problem.startswith("bates") else make_pipeline(StandardScaler(), model)
-    if learner == "tree":
-        # rpart prunes at 1% of the root's impurity. The limit on depth only saves time.
-        impurity = 2 * y.var() if has_classes else y.var()
-        return (DecisionTreeClassifier if has_classes else DecisionTreeRegressor)(
-            min_samples_split=20,
-            min_samples_leaf=7,
-            ccp_alpha=0.01 * impurity,
-            max_depth=7 if n >= 5000 else None,
-            random_state=seed,
-        )
+def ridge(problem, penalty, table):
+    """glmnet penalises the mean loss, on standardised features and a standardised y."""
+    scales = 1 if problem.startswith("bates") else table.X.std(axis=0)
+    scaled, total = Table(table.X / scales, table.y), len(table.y) * penalty
+    if table.has_classes:
+        model = learners.logistic(scaled, C=1 / total)
+    else:
+        model = learners.ridge(scaled, alpha=total / table.y.std())
+    return model if problem.startswith("bates") else lambda new: model(new / scales)
+
+
+def tree(table):
+    """rpart prunes at 1% of the root's impurity. The limit on depth only saves time."""
+    return learners.tree(
+        table,
+        min_samples_split=20,
+        min_samples_leaf=7,
+        ccp_alpha=0.01 * table.y.var(),
+        max_depth=7 if len(table.y) > 1000 else None,
+    )
+
+
+def make_learner(problem, name, n, rng):
+    """Return the nearest thing to the study's learner in R."""
+    has_classes = "classif" in problem
+    if name == "linear" and has_classes:
+        return learners.of_estimator(LogisticRegression(C=np.inf))
+    if name == "linear":
+        return partial(learners.ridge, alpha=0)
+    if name == "ridge":
+        return partial(ridge, problem, PENALTIES[problem][SIZES.index(n)])
+    if name == "tree":
+        return tree
     # ranger's defaults for probability forests and for regression.
-    return (RandomForestClassifier if has_classes else RandomForestRegressor)(
-        50, max_features="sqrt", min_samples_split=11 if has_classes else 6, random_state=seed
+    forest = (RandomForestClassifier if has_classes else RandomForestRegressor)(
+        50,
+        max_features="sqrt",
+        min_samples_split=11 if has_classes else 6,
+        random_state=int(rng.integers(2**31)),
     )
+    return learners.of_estimator(forest)
 
 
-def draw(problem, learner, n, n_draws, seed):
-    warnings.simplefilter("ignore")
-    rng = np.random.default_rng([seed, zlib.crc32(f"{problem} {learner} {n}".encode())])
-    X_new, y_new = PROBLEMS[problem](max(10 * n, 10_000), rng)
-    scoring = "accuracy" if "classif" in problem else "neg_mean_squared_error"
-    found = []
-    for number in range(n_draws):
-        X, y = PROBLEMS[problem](n, rng)
-        model = make_model(problem, learner, y, int(rng.integers(2**31)))
-        result = cross_val_interval(model, X, y, scoring=scoring)
-        wald = result.reevaluate(interval="normal").risk_interval
-        # For labels of 0 and 1, the squared error is the 0-1 loss.
-        truth = np.mean((y_new - model.fit(X, y).predict(X_new)) ** 2)
-        found.append(
-            {
-                "draw": number,
-                "truth": truth,
-                "covered": truth in result.widened_interval,
-                "too_high": truth < result.widened_interval.low,
-                "wald": truth in wald,
-                "width": result.widened_interval.width,
-                "wald_width": wald.width,
-                "open": result.widening.is_open,
-                "warned": bool(result.diagnostics),
-                "fits": result.n_fits,
-            }
+@lru_cache(maxsize=6)
+def new_rows(problem):
+    return Table(*PROBLEMS[problem](100_000, np.random.default_rng(0)))
+
+
+def draw(problem, name, n, rng):
+    sample, new = Table(*PROBLEMS[problem](n, rng)), new_rows(problem)[: 100 * n]
+    learner = make_learner(problem, name, n, rng)
+    arrays = stored.split(sample)
+    arrays |= stored.cross_validate(name, learner, sample, arrays)
+    truths = stored.risks(learner(sample)(new.X), new.y)
+    arrays |= {f"{name}: true {loss}": each for loss, each in truths.items()}
+    if name == "linear" and not sample.has_classes:
+        n_trained = n * (1 - 1 / stored.N_FOLDS)
+        arrays["linear: is saturated"] = is_saturated(
+            LinearRegression(), None, sample.X, n_trained, n
         )
-    return found
+    return arrays
 
 
-CELLS = {" ".join(map(str, cell)): cell for cell in product(PROBLEMS, LEARNERS, SIZES)}
-JOBS = [Job("outside", name, partial(draw, *cell), 150, 10) for name, cell in CELLS.items()]
+def score(problem, name, n, arrays):
+    measure = "zero_one" if "classif" in problem else "squared_error"
+    replay = stored.Replay(arrays, [measure])
+    losses, truth = replay.losses(name, measure), replay.truth(name, measure)
+    ours, wald = stored.ends_of(losses), stored.ends_of(losses, WALD).plain
+    cell = {"problem": problem, "learner": name, "n": n, "truth": truth}
+    return [cell | judged(ours.widened, wald, truth) | {"open": ours.found.is_open}]
 
 
-def outside(data):
-    """One row for each cell that has draws. Shares are in percent; the widths are medians."""
-    shares = {
-        "covered": "coverage",
-        "too_high": "too_high",
-        "wald": "wald_coverage",
-        "open": "opened",
-        "warned": "warned",
-    }
-    return pd.DataFrame(
-        dict(zip(("problem", "learner", "n"), CELLS[name], strict=True))
-        | {"draws": len(draws), "risk": float(f"{draws['truth'].mean():.4g}")}
-        | {label: round(100 * draws[column].mean(), 1) for column, label in shares.items()}
-        | {
-            "width_over_wald": round(draws["width"].median() / draws["wald_width"].median(), 2),
-            "fits": draws["fits"].max(),
-        }
-        for name, draws in data["outside"].items()
-        if draws is not None
+def outside(rows):
+    """A line for each cell. The plain interval is Wald's."""
+    return coverage_by(
+        rows,
+        ["problem", "learner", "n"],
+        opened=("open", percent),
+        risk=("truth", lambda truths: float(f"{truths.mean():.4g}")),
     )
 
 
-def main(jobs, table):
-    """Run one module's jobs, and print its table."""
-    parser = argparse.ArgumentParser()
-    parser.add_argument("--only", default="", help="run only the jobs whose names contain this")
-    parser.add_argument("--n-jobs", type=int, default=-1)
-    parser.add_argument("--cache", type=Path, default=Path(__file__).parents[1] / ".cache")
-    parser.add_argument("--write", action="store_true", help="write to docs/data/coverage")
-    options = parser.parse_args()
-    if not (chosen := [job for job in jobs if options.only in job.name]):
-        parser.error(f"no job's name contains {options.only!r}")
-    folder = options.cache / "full"
-    run(chosen, folder, False, options.n_jobs)
-    frame = table({jobs[0].part: {job.name: job.load(folder) for job in jobs}})
-    print(frame.to_string(index=False))
-    if options.write:
-        frame.to_csv(DOCS / "data" / "coverage" / f"{table.__name__}.csv", index=False)
+def is_cheap(problem, name, n):
+    """Return whether a draw takes about a second or less. The manual reports these cells."""
+    return name in ("linear", "ridge") or (name == "tree" and n <= 1000)
 
 
-TABLES = {outside: {"outside"}}
+def jobs_of(cells):
+    return [
+        Job(
+            "outside",
+            " ".join(map(str, cell)),
+            partial(draw, *cell),
+            DRAWS_IF_COSTLY,
+            partial(score, *cell),
+        )
+        for cell in cells
+    ]
 
-if __name__ == "__main__":
-    main(JOBS, outside)
+
+CELLS = list(product(PROBLEMS, LEARNERS, SIZES))
+JOBS = jobs_of(cell for cell in CELLS if is_cheap(*cell))
+TABLES = [outside]
