@@ -304,7 +304,9 @@ def _test_features(
     )
     # A rise in the loss is a fall in its score, so the figure needs no turning round.
     measure = replace(experiment.request.metrics[1].measure, offset=0.0, sign=1.0)
-    estimates = [replace(each, name=measure.key, measure=measure) for each, _ in tests]
+    estimates = [
+        replace(each, name=measure.key, measure=measure, _is_importance=True) for each, _ in tests
+    ]
     p_values = [p for _, p in tests]
     return dict(zip(sets, estimates, strict=True)), dict(zip(sets, p_values, strict=True))
 
@@ -359,7 +361,7 @@ class _FeatureTest:
         ranks = random_order(self.intact.n_rows, self.seed)
         data = ShuffledApart(**vars(self.data), columns=columns, ranks=ranks, step=step)
         fits = predict_in_loop(self.jobs, data, self.responder, self.workers)
-        failure = next((each.failure for each in fits if each.failure), None)
+        failure = next((each.failure_type for each in fits if each.failure), None)
         return self._rise([each.responses for each in fits], failure)
 
     def _rise(self, by_job: list[Responses], failure: str | None = None) -> RowLosses:

@@ -194,7 +194,7 @@ def test_a_failed_fit_does_not_blame_classes_that_are_all_there(widening):
     [
         ({"loss": "accuracy"}, 'one_minus_accuracy" or metrics'),
         ({"loss": "neg_log_loss"}, 'loss="log_loss"'),
-        ({"loss": "squared_eror"}, 'Did you mean "squared_error"'),
+        ({"loss": "squared_eror"}, 'loss="squared_eror" is unknown'),
         ({"loss": 3}, "loss must be"),
         ({"loss": "zero_one"}, "for classifiers"),
         ({"metrics": ["r2", "r2"]}, "Two metrics"),

@@ -314,7 +314,7 @@ def test_half_models_that_fail_on_shuffled_rows_leave_a_fixed_factor():
 
     options = {"features": [0], "method": "refit", "groups": np.arange(40)}
     found = cross_val_importance(Fussy(), numbered(40), np.arange(40) + table(40)[1], **options)
-    assert found[0].widening.factor == 1.5 and "too few" in found[0].widening.note
+    assert found[0].widening.factor == 1.5 and "(ValueError)" in found[0].widening.note
 
 
 @pytest.mark.parametrize("method", METHODS)

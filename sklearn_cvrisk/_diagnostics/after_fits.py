@@ -92,7 +92,11 @@ def _few_units(sample: LossSample, record: Record) -> Diagnostic | None:
             code="few_rows",
             cause=f"The interval rests on {basis} {count:.0f} rows.",
             remedy="Treat it as rough, and collect more rows"
-            + (": rows_needed() says how many." if sample.standard_error else "."),
+            + (
+                ": rows_needed() says how many, with the model held fixed."
+                if sample.standard_error
+                else "."
+            ),
             numbers={"effective_rows": count},
         )
     return None
@@ -244,11 +248,11 @@ def _tail_index(sample: LossSample) -> float:
 def _zero_variance(sample: LossSample, metric: Metric, record: Record) -> Diagnostic | None:
     if sample.standard_error and not record.is_exact_fit:
         return None
-    bounded = all(map(math.isfinite, sample.bounds))
-    outcome = "comes from the counts alone" if bounded else "has no width"
-    if record.runs:
-        outcome += ", but for any variance between runs"
-    cause = f"The rows show zero variance in {metric.name}, so its interval {outcome}."
+    # The interval may still have a width: from the counts, the further fits or other runs.
+    cause = (
+        f"The rows show zero variance in {metric.name}, so their spread says nothing of how "
+        "uncertain it is."
+    )
     remedy = (
         "Check that the target has not leaked into the features, and that the predictions are "
         "not all the same."

@@ -8,7 +8,9 @@ import numpy as np
 
 from .._data.columns import label_in_words
 from .._data.predictions import Predictions
+from .._engine.fitting import own_notes
 from .._estimation.scoring import value_on_rows
+from .._estimation.validity import why_failed
 from .._records.context import Diagnostic
 from .._records.estimate import Interval
 from .._support.types import Ints, Responses
@@ -59,7 +61,7 @@ def other_scores(
                 code="other_measure",
                 cause=f"The report's {metric.measure.words} is not what the search ranked by. On "
                 f"one split it amounts to a score of {score_offset - loss:.6g}, and the search's "
-                f"own score was {score:.6g}.",
+                f"scorer gave {score:.6g}.",
                 remedy="Name the measure with scoring=, and give a positive class there and not "
                 "in pos_label=. To report on another measure on purpose, name it with loss=.",
                 numbers={"report_score": score_offset - loss, "search_score": float(score)},
@@ -80,8 +82,8 @@ def uneven_folds(
         return None
     return Diagnostic(
         code="uneven_folds",
-        cause=f"The search ranked by the mean of the folds' scores, {score:.4g} for its choice, "
-        f"but on all rows together the score is {score_offset - risk.high:.4g} to "
+        cause=f"The search ranks by the mean of the folds' scores, here {score:.4g} for its "
+        f"choice, but on all rows together the score is {score_offset - risk.high:.4g} to "
         f"{score_offset - risk.low:.4g}. The folds are too small or too unlike for a mean of "
         f"their {metric.measure.words}, as when the rows are sorted.",
         remedy="If the rows may be shuffled, pass a number as cv. "
@@ -163,12 +165,12 @@ def scores_changed(n_candidates: int) -> Diagnostic:
 def failed_draws(failures: list[ValueError], n_draws: int) -> list[Diagnostic]:
     if not failures:
         return []
-    said = " ".join([str(failures[0]), *getattr(failures[0], "__notes__", [])])
+    why = " ".join([why_failed(failures[0], "It"), *own_notes(failures[0])])
     return [
         Diagnostic(
             code="failed_draws",
             cause=f"{len(failures)} of {n_draws} draws gave no interval and are not counted. "
-            f"The first said: {said}",
+            f"As for the first: {why}",
             remedy="Raise n_samples, or read the coverage as that of the samples that fit.",
             numbers={"n_failed": len(failures)},
         )

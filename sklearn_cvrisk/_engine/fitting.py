@@ -26,6 +26,8 @@ from .responses import Responder, choose_method, gather
 
 # cross_val_predict lists the training rows of all splits at once.
 _MODEST_FOLDS = 20
+# How the notes start that are added here to a model's errors.
+_WHERE, _ABSENT = "This was raised", "A training set has no row"
 
 
 @dataclass(frozen=True, kw_only=True, eq=False)
@@ -34,6 +36,8 @@ class Fits:
 
     `responses` are for the test rows, in the order of the splits' layout. The lists have an
     entry for each split, if that was asked for. Fits that may fail have only a `failure` then.
+    Its text may quote the data, so it is only for errors that are raised. A result may hold
+    no more than `failure_type`.
     """
 
     responses: Responses = field(default_factory=dict)
@@ -42,12 +46,14 @@ class Fits:
     models: list[BaseEstimator] = field(default_factory=list)
     training_responses: list[Responses] = field(default_factory=list)
     failure: str | None = None
+    failure_type: str | None = None
 
     @classmethod
     def failed(cls, error: Exception) -> "Fits":
         """Return the record of fits that raised an error."""
-        text = f"{type(error).__name__}: {error}"
-        return cls(failure=textwrap.shorten(text, 120, placeholder="..."))
+        kind = type(error).__name__
+        text = textwrap.shorten(f"{kind}: {error}", 120, placeholder="...")
+        return cls(failure=text, failure_type=kind)
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -211,12 +217,17 @@ def _respond(
     return {name: values for name, values in found.items() if values.shape[:1] == rows.shape}
 
 
+def own_notes(error: Exception) -> list[str]:
+    """Return what was noted here of where a model's error arose, and none of another's notes."""
+    return [note for note in getattr(error, "__notes__", []) if note.startswith((_WHERE, _ABSENT))]
+
+
 @contextmanager
 def _noting(where: str) -> Iterator[None]:
     try:
         yield
     except Exception as error:
-        error.add_note(f"This was raised {where}.")
+        error.add_note(f"{_WHERE} {where}.")
         raise
 
 
@@ -231,7 +242,7 @@ def _naming_absent_classes(data: Data, splits: Splits, classes: Array | None) ->
             absent = (np.setdiff1d(classes, y[split.indices()[0]]) for split in splits.each())
             if labels := np.unique(np.concatenate(list(absent))).tolist():
                 error.add_note(
-                    f"A training set has no row of the classes {labels[:20]}, and some models "
+                    f"{_ABSENT} of the classes {labels[:20]}, and some models "
                     "need every class. Collect more such rows, or merge rare classes."
                 )
         raise
@@ -336,6 +347,6 @@ class Engine:
         try:
             fit_model(model, X, y, params)
         except Exception as error:
-            error.add_note("This was raised in the fit on all rows, not only those of one fold.")
+            error.add_note(f"{_WHERE} in the fit on all rows, not only those of one fold.")
             raise
         return model

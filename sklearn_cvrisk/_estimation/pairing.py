@@ -159,15 +159,13 @@ def find_pair(
             f"{names[0]} has {first.measure.key!r} and {names[1]} has {second.measure.key!r}. "
             "If they are one measure, pass the same name to both",
         )
-    if first.name != second.name:
-        raise _differ(
-            names, "losses", f"{names[0]} has {first.name} and {names[1]} has {second.name}"
-        )
-    raise _differ(
-        names,
-        "losses",
-        f"both are called {first.name}, but pos_label, a setting or the code differs",
-    )
+    detail = f"{names[0]} has {first.name} and {names[1]} has {second.name}"
+    if first.name == second.name:
+        detail = f"both are called {first.name}, but pos_label, a setting or the code differs"
+    remedy = "Make both with the same measure"
+    if "search" in (a.context.route, b.context.route):
+        remedy += ". A search takes it as scoring=, or as loss= to keep its choice"
+    raise _differ(names, "losses", f"{detail}. {remedy}")
 
 
 def _score_constants_alike(a: Record, b: Record) -> bool:

@@ -49,12 +49,14 @@ class Plan:
         """Return the predictions, given the main splits' responses and each family's fits."""
         responses, reason = {"main": dict(main)}, self.fallback_reason
         for key, splits in self.splits.items():
-            if (error := fitted[key].failure) is None:
-                responses[splits.role] = dict(fitted[key].responses)
+            fits = fitted[key]
+            if fits.failure is None:
+                responses[splits.role] = dict(fits.responses)
                 continue
-            reason = f"The model could not be fitted and tested on half of the rows ({error})."
+            failed = "The model could not be fitted and tested on half of the rows"
             if not self.is_optional:
-                raise ValueError(reason)
+                raise ValueError(f"{failed} ({fits.failure}).")
+            reason = f"{failed} ({fits.failure_type})."
         return replace(
             self.empty,
             layouts={role: self.empty.layouts[role] for role in responses},

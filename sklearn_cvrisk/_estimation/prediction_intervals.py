@@ -25,10 +25,8 @@ def next_period(record: Record, settings: Settings, losses: RowLosses) -> Interv
     record.check_single_run("The interval for the next period")
     layout = (record.whole or record).loss.layouts["main"]
     if (reason := why_not_periods(layout, losses.is_backtest, losses.time)) is not None:
-        raise ValueError(
-            f"There is no interval for the next period, because {reason}. Pass each row's date as "
-            "time=, or give out_of_fold_risk each row's period as folds=."
-        )
+        remedy = _how_to_get_periods(record, has_time=losses.time is not None)
+        raise ValueError(f"There is no interval for the next period, because {reason}. {remedy}")
     order, folds = folds_in_time(losses.layouts["main"], losses.time)
     periods = np.empty(len(order), dtype=np.intp)
     periods[order] = np.concatenate([[0], np.cumsum(folds[1:] != folds[:-1])])
@@ -36,9 +34,26 @@ def next_period(record: Record, settings: Settings, losses: RowLosses) -> Interv
     return _predict(figures, losses, settings, may_drift=True)
 
 
+def _how_to_get_periods(record: Record, *, has_time: bool) -> str:
+    """Return the remedy that suits the entry point, and asks for nothing that was given."""
+    if record.context.is_of_marks:
+        return "Pass each row's period as groups=, and read new_group_interval()."
+    if record.is_holdout or record.context.route == "out_of_fold":
+        dates = "" if has_time else ", and its date as time="
+        return f"Give out_of_fold_risk each row's period as folds={dates}. No two may overlap."
+    if has_time:
+        return "Fit again with test periods that don't overlap, such as cv=5 makes of dated rows."
+    return "Fit again with each row's date as time=, and a number as cv."
+
+
 def new_group(record: Record, settings: Settings, losses: RowLosses) -> Interval:
     """Return the prediction interval for a group of about the size of those tested."""
     record.check_single_run("The interval for a new group")
+    if losses.groups is None and record.whole is not None and record.whole.loss.groups is not None:
+        raise ValueError(
+            "There is no interval for a new group, because this subgroup is all of one group. "
+            "Read new_group_interval() of the whole result."
+        )
     if losses.groups is None:
         raise ValueError(
             "There is no interval for a new group, because this result has no groups. Fit again "

@@ -146,13 +146,23 @@ def _check_every_class(
             "every class, if two groups or more have it. Or use a measure of single rows, such "
             "as brier."
         )
+    elif targets.groups is not None:
+        remedy = (
+            "Copies of a row share a fold, and that class has too few distinct rows. Collect "
+            "more, or use a measure of single rows, such as brier."
+        )
     else:
         most = int(np.bincount(targets.codes[layout.tested], minlength=len(classes)).min())
+        n_folds = min(most, 10)
         remedy = "Leave-one-out and one-class folds can't give it: "
-        if most > 1:
-            remedy += f"use fewer, stratified folds, such as cv={min(most, 10)}."
-        else:
+        if most < 2:
             remedy += "a class has one row, so use a measure of single rows, such as brier."
+        elif n_folds < layout.n_folds:
+            remedy += f"use fewer, stratified folds, such as cv={n_folds}."
+        else:  # that number may be the very cv in use, as it stratifies only for a classifier
+            remedy += (
+                f"stratify the folds, as StratifiedKFold({layout.n_folds}, shuffle=True) does."
+            )
     raise ValueError(
         f"{name} compares rows of different classes within each fold, because scores from "
         f"different models can't be pooled, and {where} lacks a class ({label!r}). {remedy}"
@@ -230,11 +240,22 @@ def check_range(name: str, risk: float, bounds: Bounds) -> None:
         raise ValueError(f"The mean of the loss {name} is {risk:g}, outside its bounds {bounds}.")
 
 
+def why_failed(error: Exception, step: str) -> str:
+    """Return what a result may say of an error in some step, such as "Scoring it".
+
+    Another's text may quote a cell of the data or a credential, and ours may name rows. So only
+    the reasons that a measure is undefined are kept.
+    """
+    if isinstance(error, Undefined):
+        return str(error).rstrip(".") + "."
+    if isinstance(error, NotFinite):
+        return "A prediction or a loss is not finite (NaN or infinite)."
+    return f"{step} raised {type(error).__name__}."
+
+
 def why_undefined(metric: Metric, error: Exception) -> str:
-    """Return why a metric has no value: our own reason, or the first sentence of another's."""
-    text = str(error) if isinstance(error, Undefined) else str(error).partition(". ")[0]
-    reason = text.rstrip(".") or type(error).__name__
-    return f"The {metric.measure.words} is undefined here. {reason}."
+    """Return why a metric has no value."""
+    return f"The {metric.measure.words} is undefined here. {why_failed(error, 'Computing it')}"
 
 
 def _not_finite(what: str, bad: Array, layout: Layout) -> NotFinite:

@@ -19,6 +19,7 @@ from .._records.estimate import (
     as_measure,
     in_own_units,
     printed_measure,
+    printed_name,
     stands_for_score,
 )
 from ..losses._metric import Metric
@@ -66,8 +67,8 @@ def estimate_of(result: RiskLike, metric: str | None = None) -> Estimate:
     name = result.name if metric is None else metric
     if name in result.metrics:
         return result.metrics[name]
-    for found in (result._risk, as_score(result._risk)):
-        if found.name == name:
+    for found in (result._risk, as_score(result._risk), *result.metrics.values()):
+        if name in (found.name, printed_name(found)):
             return found
     names = list(dict.fromkeys([result.name, *result.metrics]))
     raise ValueError(
@@ -113,7 +114,8 @@ def is_same_figure(first: Estimate, second: Estimate) -> bool:
     """Return whether two estimates are of one measure and agree, whatever their keys' signs."""
     first, second = as_measure(first), as_measure(second)
     figures = [(found.value, *found.interval) for found in (first, second)]
-    return first.measure == second.measure and all(
+    is_one_measure = first.measure == replace(second.measure, words=first.measure.words)
+    return is_one_measure and all(
         math.isclose(a, b, rel_tol=_ROUNDING, abs_tol=_ROUNDING * first.interval.width)
         for a, b in zip(*figures, strict=True)
     )

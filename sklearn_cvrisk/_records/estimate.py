@@ -270,19 +270,28 @@ def figure_with_ends(value: float, interval: Interval) -> str:
 
 
 class Figure(Protocol):
-    """A named value with the interval to report."""
+    """A value with the interval to report."""
 
-    @property
-    def name(self) -> str: ...
     @property
     def value(self) -> float: ...
     @property
     def interval(self) -> Interval: ...
 
 
-def named_figure(found: Figure) -> str:
+def printed_name(found: "Estimate") -> str:
+    """Return an estimate's name, with the quantile that "pinball" alone leaves unsaid."""
+    lacks_quantile = found.name == "pinball" and found.measure.key.startswith("pinball_")
+    return found.measure.key if lacks_quantile else found.name
+
+
+def named_figure(found: "Estimate") -> str:
     """Return ``name=value [low, high] at 95%``."""
-    return f"{found.name}={figure_with_ends(found.value, found.interval)}"
+    return f"{printed_name(found)}={figure_with_ends(found.value, found.interval)}"
+
+
+def change_for_worse(measure: Measure) -> str:
+    """Return what an importance is, for a repr: a drop in a score, or a rise in a loss."""
+    return "drop" if measure.higher_is_better else "rise"
 
 
 class Quotable:
@@ -383,12 +392,16 @@ class Estimate(Quotable):
     widening: Widened | None = None
     baseline: float | None = None
     measure: Measure = field(default=_UNNAMED, repr=False, compare=False)
+    # For the repr: whether the figure is how much worse the measure is without a feature.
+    _is_importance: bool = field(default=False, compare=False)
 
     def __post_init__(self) -> None:
         if self.measure is _UNNAMED:
             object.__setattr__(self, "measure", Measure(self.name, self.name))
 
     def __repr__(self) -> str:
+        if self._is_importance:
+            return f"Estimate({change_for_worse(self.measure)} in {named_figure(self)})"
         return f"Estimate({named_figure(self)})"
 
 

@@ -5,7 +5,14 @@ from dataclasses import replace
 
 from .._reading.protocols import ComparisonLike
 from .._records.context import Context
-from .._records.estimate import Estimate, as_measure, as_printed, direction, figure_with_ends
+from .._records.estimate import (
+    Estimate,
+    as_measure,
+    as_printed,
+    direction,
+    figure_with_ends,
+    printed_name,
+)
 from .document import Document, Subject
 from .measures import bearing_on
 from .phrases import (
@@ -35,7 +42,7 @@ def one_line(comparison: ComparisonLike) -> str:
     """Return the repr."""
     found = comparison._difference
     figures = f"{' - '.join(comparison.names)} = {figure_with_ends(found.value, found.interval)}"
-    return f"Comparison({found.name}: {figures}, verdict={comparison.verdict!r})"
+    return f"Comparison({printed_name(found)}: {figures}, verdict={comparison.verdict!r})"
 
 
 def comparison_document(

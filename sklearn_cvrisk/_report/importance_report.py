@@ -5,7 +5,7 @@ from collections.abc import Hashable, Sequence
 from .._estimation.shuffled_losses import STRONG_CORRELATION
 from .._reading.accessors import estimate_of
 from .._reading.protocols import ImportanceLike
-from .._records.estimate import Estimate, level
+from .._records.estimate import Estimate, change_for_worse, level
 from ..plots._axes import ROW_HEIGHT
 from ..plots._forests import ImportanceDisplay, feature_label, worsening
 from .document import Document, Picture, Subject, Table
@@ -53,7 +53,8 @@ def one_line(importance: ImportanceLike) -> str:
     names = [repr(name) for name in importance.important]
     if len(names) > MOST_NAMED:
         names[MOST_NAMED:] = ["..."]
-    what = f"{importance.name} by {importance.method}"
+    change = change_for_worse(next(iter(importance._largest_first().values())).measure)
+    what = f"{change} in {importance.name} by {importance.method}"
     size = counted(len(importance.p_values), "feature")
     return f"Importance({what}, {size}, important=[{', '.join(names)}])"
 

@@ -5,7 +5,7 @@ from dataclasses import replace
 
 from .._estimation.learning_curve import GAIN_FACTOR, POINT_FACTOR
 from .._reading.protocols import LearningCurveLike
-from .._records.estimate import as_measure, as_printed, named_figure
+from .._records.estimate import as_measure, as_printed, named_figure, printed_name
 from ..plots._bands import LearningCurveBandDisplay
 from .document import Document, Picture, Subject
 from .phrases import (
@@ -39,7 +39,8 @@ def one_line(curve: LearningCurveLike) -> str:
     codes = [each.code for each in curve.diagnostics]
     warnings = f", warnings={codes}" if codes else ""
     step = f"from {fewer} to {most} rows"
-    return f"LearningCurve({curve.name}, {named_figure(curve.gain)} {step}{warnings})"
+    name = printed_name(next(iter(curve.estimates.values())))
+    return f"LearningCurve({name}, {named_figure(curve.gain)} {step}{warnings})"
 
 
 def curve_document(curve: LearningCurveLike) -> Document:

@@ -102,8 +102,9 @@ def search_document(report: SearchLike) -> Document:
         ],
         scope=conditions(report.context),
         method=[
-            f"The search's own score for its choice is {table['mean_test_score'][best]:.4g}, an "
-            "uncorrected mean over the folds.",
+            # A halving search's best_score_ is another figure, from only some of the rows.
+            f"Over this report's folds, the chosen candidate's mean score is "
+            f"{table['mean_test_score'][best]:.4g}, uncorrected.",
             *([refits] if report.n_refits else []),
             *widening.of_many([selected], "intervals"),
         ],

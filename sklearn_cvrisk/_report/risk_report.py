@@ -300,9 +300,6 @@ def _remarks(result: RiskLike) -> Iterator[str]:
     yield from subgroup_sentences(context)
     yield from positive_class(result.pos_label, context.n_events)
     yield from conditions(context)
-    if widening.is_still_gaining(risk):
-        yield "The model is still gaining from more rows."
-        yield "Fitted on all of them it may do better than this estimate, as the interval allows."
 
 
 @dataclass(frozen=True)

@@ -2,7 +2,7 @@
 
 from collections.abc import Container, Iterable, Mapping
 
-from .._records.estimate import Estimate, as_measure, level
+from .._records.estimate import Estimate, as_measure, level, printed_name
 from ..plots._axes import ROW_HEIGHT
 from ..plots._forests import draw_panel
 from .document import Picture, Table
@@ -116,7 +116,7 @@ def frame_rows(estimates: Iterable[Estimate], **labels: object) -> list[dict[str
     return [
         {
             **labels,
-            "name": found.name,
+            "name": printed_name(found),
             "value": found.value,
             "low": found.interval.low,
             "high": found.interval.high,

@@ -57,8 +57,6 @@ CHOICE_REFERENCE = (
 COMBINATION_REFERENCE = (
     "Zou and Donner (2008), Statistics in Medicine 27, for combining two intervals"
 )
-# A heuristic. Chance alone seldom takes an allowance past half a standard error.
-_NOTABLE_ALLOWANCE = 0.5
 
 
 def is_of_backtest(found: Estimate) -> bool:
@@ -75,13 +73,6 @@ def is_borrowed(found: Estimate) -> bool:
 def _reason(estimates: Iterable[Estimate]) -> str:
     lasting = any(map(is_of_backtest, estimates))
     return "errors that last over time" if lasting else "overlapping training sets"
-
-
-def is_still_gaining(found: Estimate) -> bool:
-    """Return whether the half or fold models show that more rows make a notably better model."""
-    allowance = (found.widening and found.widening.allowance) or 0
-    has_direction = found.measure.higher_is_better is not None
-    return has_direction and allowance > _NOTABLE_ALLOWANCE * found.standard_error > 0
 
 
 def widening_sentences(found: Estimate, *, is_difference: bool = False) -> list[str]:

@@ -134,7 +134,8 @@ class Comparison(Quotable, Reportable):
         """Return the total number of rows at which the widened interval would be this narrow.
 
         With groups it is the number of groups. This is a plan, not a promise: it takes the
-        width to shrink as one over the square root of the count.
+        width to shrink as one over the square root of the count. It holds both models fixed,
+        though more training rows may change their difference.
 
         Parameters
         ----------
@@ -288,7 +289,8 @@ class SearchReport(_Choice):
         One row for each candidate, ready for a DataFrame: `params`; the uncorrected `value`, with
         `low` and `high` to report, `plain_low`, `plain_high` and `standard_error`; the same as a
         loss, `risk`; `difference` from the winner, with `difference_low` and `difference_high`;
-        `tied`; `failed`, where the figures are NaN; and the search's own `mean_test_score`.
+        `tied`; `failed`, where the figures are NaN; and `mean_test_score`, the scorer's mean
+        over the folds. A credential in `params` is masked wherever the report is written out.
     best_index : int
         The candidate that the search chose.
     tied : list of int
@@ -336,8 +338,17 @@ class SearchReport(_Choice):
         """Return the report with no array by row."""
         return self if self._result is None else replace(self, _result=self._result._without_rows())
 
+    def _masked(self) -> "SearchReport":
+        """Return the report with its candidates' parameters as they may be written out."""
+        candidates = self.candidates.copy()
+        candidates["params"] = masked(candidates["params"])
+        return replace(self, candidates=candidates)
+
+    def _for_json(self) -> "SearchReport":
+        return self._masked()
+
     def _document(self) -> Document:
-        return ranking_report.search_document(self)
+        return ranking_report.search_document(self._masked())
 
     def __repr__(self) -> str:
         return ranking_report.search_line(self)
@@ -375,7 +386,7 @@ def build_report(
     return SearchReport(
         loss=result.loss,
         candidates={
-            "params": [masked(dict(each)) for each in params],
+            "params": [dict(each) for each in params],
             "value": column(estimates, "value"),
             "low": column(estimates, "interval.low"),
             "high": column(estimates, "interval.high"),

@@ -319,7 +319,8 @@ class RiskResult(Quotable, Reportable):
 
         With groups it is the number of groups. This is a plan, not a promise: it takes
         the width to shrink as one over the square root of the count, with the same
-        losses and the same widening.
+        widening. It holds the model fixed: `learning_curve_interval` says what more training
+        rows would gain.
 
         Parameters
         ----------

@@ -16,7 +16,7 @@ from .._data.predictions import HeldOut, signed_copy
 from .._data.targets import Targets
 from .._engine.data import count_rows
 from .._records.estimate import Measure
-from .._support.strategies import settings_text
+from .._support.strategies import stored_text
 from .._support.types import Array, Floats, Ints, Response
 from ..losses._base import Loss, Traits
 from .inspection import ScorerDefinition
@@ -236,7 +236,7 @@ class ScorerLoss(Loss):
             name: value for name, value in definition.keywords.items() if name != "pos_label"
         }
         positive = targets.positive if self.is_binary else None
-        return settings_text(
+        return stored_text(
             [definition.function, definition.sign, keywords, self.item, positive, self.metadata]
         )
 

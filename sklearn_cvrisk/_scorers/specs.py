@@ -7,7 +7,7 @@ from typing import Any
 from sklearn.metrics import get_scorer, get_scorer_names
 
 from .._data.targets import Targets, find_class
-from .._support.checks import unknown_name
+from .._support.checks import unknown_measure
 from .._support.types import Response
 from .._support.upstream import scorers_inside
 from ..losses._base import Loss, is_for_classes
@@ -81,7 +81,11 @@ class AskedScorer:
         trial = replace(trial, responses=responses)
         if isinstance(score, Mapping):
             return [_resampled(replace(trial, name=str(k), item=k), str(k)) for k in score]
-        return [_resampled(trial, key)]
+        words = None
+        if self.name not in (None, "score") and not definition.is_stock:
+            # The user's key names it. Sentences speak of an error itself, and not of its negative.
+            words = name if definition.sign > 0 else name.removeprefix("neg_")
+        return [_resampled(trial, key, words)]
 
     def _with_positive(self, targets: Targets) -> Any:
         """Return the scorer, for the result's positive class."""
@@ -119,7 +123,7 @@ def labels_for_scores(definition: ScorerDefinition) -> UnusableScorer:
     )
 
 
-def _resampled(trial: Trial, key: str) -> Asked:
+def _resampled(trial: Trial, key: str, words: str | None = None) -> Asked:
     """Return a scorer that has no built-in metric, as what its trial shows it to be."""
     trial.check()
     definition, targets, is_upside_down = (
@@ -133,9 +137,10 @@ def _resampled(trial: Trial, key: str) -> Asked:
         or definition.is_auc
         or "decision_function" in (*trial.responses, *definition.methods)
     )
+    wording = wording_of(definition, key, is_upside_down=is_upside_down)
     loss = ScorerLoss(
         trial.scorer,
-        wording=wording_of(definition, key, is_upside_down=is_upside_down),
+        wording=replace(wording, words=words or wording.words),
         responses=trial.responses,
         within_folds=within_folds,
         is_binary=targets.is_binary
@@ -200,9 +205,8 @@ def _metric(name: str | None, spec: Any, parameter: str = "metrics") -> Asked | 
     if spec in get_scorer_names():
         return AskedScorer(name or str(spec), spec)
     if f"neg_{spec}" in get_scorer_names():
-        own = ", ".join(sorted(set(LOSSES) - set(SCORES.values())))
         raise ValueError(
             f'{parameter}="{spec}" is unknown. scikit-learn negates it, so that higher is better: '
-            f'use "neg_{spec}". The losses with names of their own are {own}.'
+            f'use "neg_{spec}".'
         )
-    raise unknown_name(parameter, spec, {*LOSSES, *SCORES, *get_scorer_names()})
+    raise unknown_measure(parameter, spec)

@@ -32,6 +32,7 @@ from .._engine.splitting import call_splitter
 from .._estimation.recording import assemble
 from .._estimation.scoring import score
 from .._estimation.standings import Standings
+from .._estimation.validity import why_failed
 from .._records.context import Diagnostic
 from .._results.choices import SearchReport, build_report
 from .._results.risk import build_result
@@ -50,6 +51,9 @@ from .arguments import (
     one_of_each_kind,
     read_search,
 )
+
+# scikit-learn has caught the error, and tells no more.
+_RAISED = "A fit or its scoring raised an error."
 
 
 class SearchRun:
@@ -164,19 +168,31 @@ class SearchRun:
     @cached_property
     def standings(self) -> Standings[int]:
         """The candidates that have losses, each by its index."""
-        losses = {}
+        losses, errors = {}, []
         for index in range(len(self.candidates)):
             try:
                 predictions = self._predictions(index)
                 scored = score(self.metric, predictions, self.settings, self.workers)
                 losses[index] = scored.in_context(self.experiment.context)
             except ValueError as error:
-                self.failures[index] = str(error)
+                errors.append(str(error))
+                self.failures[index] = self._why_failed(index, error)
         if not losses:
-            raise ValueError(
-                f"No candidate could be scored with {self.metric.name}. {self.failures[0]}"
-            )
+            raise ValueError(f"No candidate could be scored with {self.metric.name}. {errors[0]}")
         return Standings(losses, dict.fromkeys(losses, self.settings))
+
+    def _why_failed(self, index: int, error: ValueError) -> str:
+        """Return where a candidate failed. The error's text may quote the data, and stays out."""
+        for each in self._scores_of(index):
+            if not isinstance(each, ScoreWithResponses):
+                return _RAISED
+            if each.responses is None:
+                needed = ", ".join(self.responder.needed)
+                return f"Asking a model for its response ({needed}) raised {each.problem_type}."
+        kinds = [each.failure_type for each in self._halves_of(index) if each.failure_type]
+        if kinds and not self.plan.is_optional:
+            return f"A fit for the widening raised {kinds[0]}."
+        return why_failed(error, "Scoring a model's predictions")
 
     def report(
         self, results: dict[str, Any], best: int | None, model: Estimator | None
@@ -204,19 +220,21 @@ class SearchRun:
         n_splits = len(self.pairs)
         return self.scores[index * n_splits : (index + 1) * n_splits]
 
+    def _halves_of(self, index: int) -> list[Fits]:
+        # The halves' fits are listed candidate by candidate, each with one for each family.
+        n_families = len(self.plan.splits)
+        return self.halves[index * n_families : (index + 1) * n_families]
+
     def _predictions(self, index: int) -> Predictions:
         """Return a candidate's predictions: those that the search captured, and its halves'."""
         scores = self._scores_of(index)
         for each in scores:
             if getattr(each, "responses", None) is None:
-                raise ValueError(getattr(each, "problem", "A fit or its scoring raised an error."))
+                raise ValueError(getattr(each, "problem", _RAISED))
         joined = gather([each.responses for each in scores], self.responder.needed)
         main = {name: values[self.order] for name, values in joined.items()}
         is_saturated = self.experiment.is_saturated(self.models[index])
-        # The halves' fits are listed candidate by candidate, each with one for each family.
-        n_families = len(self.plan.splits)
-        fits = self.halves[index * n_families : (index + 1) * n_families]
-        by_family = dict(zip(self.plan.splits, fits, strict=True))
+        by_family = dict(zip(self.plan.splits, self._halves_of(index), strict=True))
         return self.plan.complete(main, by_family, is_saturated=is_saturated)
 
     def _disagreement(self, best: int, mean_score: float) -> list[Diagnostic]:
@@ -240,6 +258,7 @@ class ScoreWithResponses(float):
 
     responses: Responses | None = None
     problem: str = ""
+    problem_type: str = ""
 
 
 class CurrentFold(threading.local):
@@ -326,14 +345,15 @@ class CapturingScorer:
         if self.responder is None or X is not stand_in.test_rows:
             return value
         responses: Responses | None
+        problem = problem_type = ""
         try:
-            responses, problem = self.responder(model, lambda: X, through=stand_in), ""
+            responses = self.responder(model, lambda: X, through=stand_in)
         except Exception as error:  # it must not change the search's own scores
-            responses, problem = None, str(error)
+            responses, problem, problem_type = None, str(error), type(error).__name__
 
         def with_responses(number: float) -> ScoreWithResponses:
             score = ScoreWithResponses(number)
-            score.responses, score.problem = responses, problem
+            score.responses, score.problem, score.problem_type = responses, problem, problem_type
             return score
 
         if isinstance(value, dict):

@@ -80,6 +80,8 @@ def encode(value: Any, seen: dict[int, tuple[object, object]]) -> object:
         return value
     if isinstance(value, RiskResult) and value.folds is not None:
         given["folds"] = {key: each for key, each in value.folds.items() if key != "estimator"}
+    if isinstance(value, SearchReport):
+        given["candidates"] = value._masked().candidates
     if isinstance(value, Targets):
         given["frame"] = _without_index(value.frame)
     if isinstance(value, Metric) and holds_secret(value.loss):

@@ -377,6 +377,11 @@ def _with_median_named(state: Fields) -> Fields:
     return state | {"settings": ("pinball_0.5 None" if first == "pinball None" else first, *others)}
 
 
+def _with_importances_marked(state: Fields) -> Fields:
+    marked = {name: replace(each, _is_importance=True) for name, each in state["estimates"].items()}
+    return state | {"estimates": marked}
+
+
 def _study_as_printed(state: Fields) -> Fields:
     names = map(str, state["table"]["metric"])
     measures = {name: _measure(name) for name in names} | state.get("_measures", {})
@@ -395,6 +400,7 @@ _FROM_3: Step = {
     "Comparison": _comparison_as_printed,
     "Ranking": _ranking_as_printed,
     "SearchReport": _report_as_printed,
+    "Importance": _with_importances_marked,
     "Identity": _with_median_named,
     "Record": _with_row_order,
     "Context": _renamed(y_wanders="y_is_autocorrelated"),

@@ -76,6 +76,17 @@ def unknown_name(parameter: str, name: str, names: Iterable[str]) -> ValueError:
     return ValueError(f'{parameter}="{name}" is unknown.{hint} The names are: {", ".join(known)}.')
 
 
+def unknown_measure(parameter: str, name: str) -> ValueError:
+    """Build the error for an unknown measure. One with a like name measures something else."""
+    own = "a function of y_true and y_pred that returns each row's loss"
+    if parameter != "loss":
+        own = "sklearn.metrics.make_scorer(function)"
+    return ValueError(
+        f'{parameter}="{name}" is unknown. The manual lists the names, under losses and metrics. '
+        f"For a measure of your own, pass {own}."
+    )
+
+
 def resolve(spec: object, parameter: str, base: type, table: Mapping[str, Callable[[], T]]) -> T:
     """Return a fresh strategy, given its name or an instance."""
     if isinstance(spec, str):

@@ -4,9 +4,10 @@ import copy
 import hashlib
 import inspect
 import re
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
+from enum import Enum
 from functools import partial
-from numbers import Real
+from numbers import Number, Real
 from typing import Any, Self, TypeVar
 
 import numpy as np
@@ -23,6 +24,11 @@ _SECRET = re.compile(
     r"secret|passw(or)?d|passphrase|credential|(^|[^a-z])(api|access|auth)?(key|token)$"
     r"|(^|[^a-z])(auth|authorization|pwd)$"
 )
+# A URL's user and password. A password may hold a slash, unless a port could be meant.
+_USER_OF_URL = re.compile(r"(?<=://)(?:[^/\s:@]*:(?!\d+/)\S*|[^/\s]*)@")
+# One name=value of a URL's query, or of a connection string.
+_QUERY_ITEM = re.compile(r"""(?<=[?&;])([\w-]+)=[^&;#\s'"]*""")
+_FINGERPRINT = "sha256 "
 
 # A longer list of numbers is written as its digest.
 _LONGEST = 100
@@ -33,39 +39,109 @@ T = TypeVar("T")
 
 
 def masked(value: Any) -> Any:
-    """Return parameters with the values under names such as ``api_key`` replaced, at any depth.
+    """Return parameters as they may be written out, at any depth.
 
-    What holds no secret is returned as the same object. An estimator or a scorer that holds one
-    becomes a text, since a copy with a false credential must never be run.
+    A value under a name such as ``api_key`` is replaced, a URL loses its credentials, and what is
+    no plain value, function or estimator becomes its type's name. What needs no change is
+    returned as the same object. An estimator or a scorer that does becomes a text, since a copy
+    with a false credential must never be run. So does a fitted estimator, which may hold rows.
     """
+    if isinstance(value, str):
+        text = without_credentials(value)
+        return value if text == value else text
     if isinstance(value, Mapping):
-        found = {
-            name: MASK if _is_secret(name, each) else masked(each) for name, each in value.items()
-        }
-        return value if all(found[name] is each for name, each in value.items()) else found
-    if type(value) in (list, tuple):
-        items = [masked(each) for each in value]
-        is_same = all(new is old for new, old in zip(items, value, strict=True))
-        return value if is_same else type(value)(items)
+        items = [
+            (masked(name), MASK if _is_secret(name, each) else masked(each))
+            for name, each in value.items()
+        ]
+        is_same = all(map(_are_same, items, value.items()))
+        return value if is_same else dict(items)
+    if type(value) in (list, tuple, set, frozenset):
+        entries = [masked(each) for each in value]
+        return value if _are_same(entries, value) else type(value)(entries)
+    if isinstance(value, np.ndarray):
+        if value.dtype.kind in "biufc":
+            return value
+        listed = value.tolist()
+        return value if (shown := masked(listed)) is listed else shown
+    if hasattr(value, "get_params") and not isinstance(value, type):
+        params = value.get_params(deep=False)
+        is_fitted = any(name.endswith("_") for name in vars(value).keys() - params.keys())
+        return value if masked(params) is params and not is_fitted else as_written(value)
+    if call := _as_call(value):
+        owner, settings = call
+        return value if (shown := masked(settings)) is settings else _call_text(owner, shown)
+    is_plain = value is None or isinstance(value, Number | np.bool_ | Enum | range | slice)
+    # A method's repr holds that of its object.
+    is_function = inspect.isroutine(value) and not inspect.ismethod(value)
+    if is_plain or is_function or isinstance(value, type | np.ufunc):
+        return value
+    return f"<{type(value).__name__}>"
+
+
+def _are_same(new: Iterable[object], old: Iterable[object]) -> bool:
+    return all(first is second for first, second in zip(new, old, strict=True))
+
+
+def _as_call(value: object) -> tuple[object, dict[str, object]] | None:
+    """Return what a partial or a scorer goes by, and its arguments; None for anything else."""
     if isinstance(value, partial):
-        owner, settings = value.func, value.keywords
-    elif isinstance(value, BaseEstimator):
-        owner, settings = type(value), value.get_params(deep=False)
-    elif scorer := scorer_arguments(value):
-        owner, settings = type(value), {"function": scorer.function, **scorer.keywords}
-    else:
-        return value
-    if (shown := masked(settings)) is settings:
-        return value
+        return value.func, {"function": value.func, "args": value.args, **value.keywords}
+    if scorer := scorer_arguments(value):
+        return type(value), {"function": scorer.function, **scorer.keywords}
+    return None
+
+
+def _call_text(owner: object, settings: Mapping[str, object]) -> str:
     listed = ", ".join(
-        f"{name}={getattr(each, '__name__', each)!r}" for name, each in shown.items()
+        f"{name}={getattr(each, '__name__', each)!r}" for name, each in settings.items()
     )
     return f"{getattr(owner, '__name__', type(owner).__name__)}({listed})"
 
 
+def without_credentials(text: str) -> str:
+    """Return a text whose URLs have no user, no password, and no key in their query."""
+
+    def item(found: re.Match[str]) -> str:
+        name = found[1]
+        is_signature = name.lower().endswith(("sig", "signature"))
+        return f"{name}={MASK}" if is_signature or _is_secret(name, found[0]) else found[0]
+
+    return _QUERY_ITEM.sub(item, _USER_OF_URL.sub("", text))
+
+
 def holds_secret(value: object) -> bool:
-    """Return whether `masked` would hide anything."""
-    return masked(value) is not value
+    """Return whether a credential is anywhere in what a pickle of the value would hold."""
+    waiting: list[tuple[object, object]] = [(None, value)]
+    seen: dict[int, object] = {}  # each object is kept, so that its id is not used again
+    while waiting:
+        name, each = waiting.pop()
+        if _is_secret(name, each) or (isinstance(each, str) and masked(each) is not each):
+            return True
+        if id(each) not in seen:
+            seen[id(each)] = each
+            waiting += _parts_of(each)
+    return False
+
+
+def _parts_of(value: Any) -> Iterable[tuple[object, object]]:
+    """Return what an object holds, each part with its name if it has one."""
+    if isinstance(value, Mapping):
+        return value.items()
+    if isinstance(value, tuple) and hasattr(value, "_fields"):
+        return zip(value._fields, value, strict=True)
+    if isinstance(value, list | tuple | set | frozenset):
+        return [(None, each) for each in value]
+    if isinstance(value, BaseEstimator):
+        return [(None, value.get_params(deep=False))]
+    if call := _as_call(value):
+        return call[1].items()
+    if inspect.ismethod(value):
+        return [(None, value.__self__)]
+    is_only_named = isinstance(value, type) or inspect.isroutine(value) or inspect.ismodule(value)
+    if is_only_named or is_built_in(value) or hasattr(value, "__array__"):
+        return []
+    return [(None, object.__getstate__(value))]  # its attributes, and its slots
 
 
 def _is_secret(name: object, value: object) -> bool:
@@ -85,12 +161,50 @@ def copy_for(strategy: object, value: T) -> T:
     return value if is_built_in(strategy) else copy.deepcopy(value)
 
 
+def stored_text(value: object) -> str:
+    """Return `settings_text`, or only its fingerprint if the settings can't be written out."""
+    text = settings_text(value)
+    return text if masked(value) is value else fingerprint(text)
+
+
+def fingerprint(text: str) -> str:
+    """Return what tells a text of settings from others, but for credentials, and shows nothing."""
+    if text.startswith(_FINGERPRINT):
+        return text
+    return _FINGERPRINT + hashlib.sha256(without_credentials(text).encode()).hexdigest()
+
+
+def _without_keys(value: Any) -> Any:
+    """Return settings with the values under names such as ``api_key`` replaced, and no others.
+
+    Unlike `masked` it keeps all that tells two measures apart. Stored results hold its texts.
+    """
+    if isinstance(value, Mapping):
+        found = {
+            name: MASK if _is_secret(name, each) else _without_keys(each)
+            for name, each in value.items()
+        }
+        return value if _are_same(found.values(), value.values()) else found
+    if type(value) in (list, tuple):
+        items = [_without_keys(each) for each in value]
+        return value if _are_same(items, value) else type(value)(items)
+    if isinstance(value, partial):
+        owner, settings = value.func, value.keywords
+    elif isinstance(value, BaseEstimator):
+        owner, settings = type(value), value.get_params(deep=False)
+    elif scorer := scorer_arguments(value):
+        owner, settings = type(value), {"function": scorer.function, **scorer.keywords}
+    else:
+        return value
+    return value if (shown := _without_keys(settings)) is settings else _call_text(owner, shown)
+
+
 def settings_text(value: object) -> str:
     """Return a text that is equal for equal settings, in any process.
 
     Defaults are left out, so the text survives a class gaining a parameter.
     """
-    value = masked(value)
+    value = _without_keys(value)
     if isinstance(value, BaseEstimator):
         declared = inspect.signature(type(value)).parameters
         given = {name: settings_text(each) for name, each in value.get_params(deep=False).items()}
@@ -142,17 +256,22 @@ def as_written(value: Any) -> str:
             for name, each in value.items()
         )
         return f"{{{', '.join(items)}}}"
-    if isinstance(value, list | tuple):
+    if isinstance(value, list | tuple) and not hasattr(value, "_fields"):
         entries = ", ".join(map(as_written, value))
         return f"[{entries}]" if isinstance(value, list) else f"({entries})"
+    if (call := _as_call(value)) and masked(value) is not value:
+        arguments = (
+            f"{name}={MASK if _is_secret(name, each) else as_written(each)}"
+            for name, each in call[1].items()
+        )
+        return f"{type(value).__name__}({', '.join(arguments)})"
     if isinstance(value, np.generic):
         value = value.item()
     is_stock = type(value).__module__.startswith(("sklearn.", "sklearn_cvrisk."))
     is_plain = value is None or isinstance(value, str | Real)
-    if is_plain or (
-        is_stock and not isinstance(value, PredefinedSplit) and not holds_secret(value)
-    ):
-        text = repr(value) if is_plain else " ".join(repr(value).split())
+    holds_rows = isinstance(value, PredefinedSplit)
+    if is_plain or (is_stock and not holds_rows and not holds_secret(value)):
+        text = repr(masked(value)) if is_plain else " ".join(repr(value).split())
         if len(text) <= _MOST_CHARACTERS:
             return text
     if inspect.isroutine(value) or isinstance(value, type):

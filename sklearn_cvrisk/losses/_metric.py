@@ -11,7 +11,7 @@ from .._data.splits import whole_layout
 from .._data.targets import Targets
 from .._records.estimate import Estimate, Measure, in_own_units
 from .._support.quiet import quietly
-from .._support.strategies import is_built_in, settings_text
+from .._support.strategies import fingerprint, is_built_in, settings_text, stored_text
 from .._support.types import Array, Bounds, Floats, Ints, Response
 from ._base import Loss, Traits, is_for_classes, row_values
 from ._labels import CostMatrix, sorted_costs
@@ -33,6 +33,7 @@ class Identity:
     """A loss's settings, and for a user's code, what it gave on made-up predictions.
 
     `settings` go from the most telling on, and a stored result may know only the first.
+    Each is a text, or its fingerprint.
     """
 
     settings: tuple[str, ...]
@@ -40,7 +41,8 @@ class Identity:
 
     def matches(self, other: "Identity", *, same_rows: bool = True) -> bool:
         """Return whether two losses agree in all that is known. A probe depends on the rows."""
-        if any(mine != theirs for mine, theirs in zip(self.settings, other.settings, strict=False)):
+        pairs = zip(self.settings, other.settings, strict=False)
+        if any(fingerprint(mine) != fingerprint(theirs) for mine, theirs in pairs):
             return False
         if not same_rows or self.probe is None or other.probe is None:
             return True
@@ -50,7 +52,7 @@ class Identity:
 def identify(loss: Loss, targets: Targets) -> Identity:
     """Return the identity of a loss on these true values."""
     positive = targets.positive if loss.traits.needs == "binary" else None
-    settings = settings_text(loss) if loss.get_params() else loss.name
+    settings = stored_text(loss) if loss.get_params() else loss.name
     if type(loss) is CostMatrix:  # the same costs may be given in any form, and in any order
         settings = settings_text(["cost", sorted_costs(loss, targets.classes)])
     return Identity(
@@ -214,6 +216,8 @@ class Asked(NamedTuple):
         loss, targets = self.loss, targets_for(self.loss, targets)
         loss.check_targets(targets)
         measure, name = loss.wording_for(targets), loss.name
+        if self.name is not None and loss.wording is None and measure.words == name:
+            measure = replace(measure, words=self.name)  # a user's own goes by its key in a dict
         score_offset = 0.0 if self.shown_as == "scorer" else None
         if self.shown_as in ("score", "scorer") and measure.sign < 0:
             score_offset, name = measure.offset, measure.key

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Iterable, Mapping
 
-from .._support.checks import resolve, unknown_name
+from .._support.checks import resolve, unknown_measure
 from . import _confusion, _labels, _probabilities, _queries, _ranking, _regression, _survival
 from ._base import FunctionLoss, Loss
 from ._regression import OneMinusR2, RootMeanSquaredError
@@ -85,7 +85,7 @@ def get_loss(spec: object, *, is_classification: bool = False, parameter: str = 
                     f'"{spec}" is one of scikit-learn\'s names. Here a loss is never negated, '
                     f'and is named for a single row. Use loss="{meant}".'
                 )
-            raise unknown_name(parameter, spec, LOSSES)
+            raise unknown_measure(parameter, spec)
     elif callable(spec) and not isinstance(spec, Loss | type):
         spec = FunctionLoss(spec)
     loss = resolve(spec, parameter, Loss, LOSSES)

@@ -11,6 +11,7 @@ import numpy as np
 from .._reading.protocols import Candidates, RankedModels, RankingLike, SearchLike
 from .._records.estimate import Estimate, Measure, direction, printed_measure
 from .._support.checks import check_count
+from .._support.strategies import masked
 from .._support.types import Array, Estimator, Floats, Ints
 from ._axes import (
     BLUE,
@@ -56,7 +57,7 @@ def candidate_label(table: Columns, index: int) -> str:
     """Return a candidate's name, or its parameters."""
     if "name" in table:
         return str(table["name"][index])
-    return params_in_words(table["params"][index])
+    return params_in_words(masked(table["params"][index]))
 
 
 def status_of(table: Columns, index: int, best_index: int) -> str:

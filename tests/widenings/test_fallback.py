@@ -58,15 +58,15 @@ CASES = {
     "own splits": (Ridge(), Y, {"cv": list(KFold(4).split(X))[:2]}, "untested rows"),
     "two folds": (Ridge(), Y, {"cv": 2}, "50% of the rows"),
     "rare class": (RidgeClassifier(), np.r_[["odd"], LABELS[1:]], {}, "too rare"),
-    "fit fails": (Hungry(), Y, {}, "too few rows"),
-    "predict fails": (KNeighborsRegressor(40), Y, {}, "n_neighbors"),
+    "fit fails": (Hungry(), Y, {}, "half of the rows (RuntimeError)"),
+    "predict fails": (KNeighborsRegressor(40), Y, {}, "(ValueError)"),
     "predicts NaN": (Hungry("nan"), Y, {}, "no finite"),
     "predicts too few": (Hungry("short"), Y, {}, "tested on half of the rows"),
     "predicts text": (Hungry("text"), Y, {}, "no finite"),
     "infinite loss": (Hungry("far"), Y**2, {"loss": "poisson_deviance"}, "no finite"),
     "own loss fails": (Hungry("far"), Y, {"loss": picky}, "no finite"),
-    "one out": (KNeighborsRegressor(40), Y, {"cv": LeaveOneOut()}, "n_neighbors"),
-    "one out, classes": (KNeighborsClassifier(41), LABELS, {"cv": LeaveOneOut()}, "n_neighbors"),
+    "one out": (KNeighborsRegressor(40), Y, {"cv": LeaveOneOut()}, "(ValueError)"),
+    "one out, classes": (KNeighborsClassifier(41), LABELS, {"cv": LeaveOneOut()}, "(ValueError)"),
 }
 
 
