@@ -22,6 +22,7 @@ PARTS = [
     "backtests",
     "out_of_bag",
     "importance",
+    "learning_curves",
 ]
 
 parser = argparse.ArgumentParser(prog="python -m benchmarks.coverage", description=__doc__)
