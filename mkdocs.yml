@@ -49,6 +49,7 @@ nav:
       - guide/cluster.md
   - Methods:
       - choosing.md
+      - default-interval.md
       - methods.md
       - measures.md
       - losses.md
@@ -60,4 +61,6 @@ nav:
   - Reference:
       - api.md
       - limits.md
+      - glossary.md
+      - bibliography.md
       - design.md

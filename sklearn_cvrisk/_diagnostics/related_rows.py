@@ -1,7 +1,22 @@
 """Rows that belong together though nobody said so: copies, and neighbours. And mere sorts.
 
-Every threshold here is a heuristic, unless its comment derives it. docs/methods.md states the rules
-under "Groups that nobody declared", and docs/diagnostics.md says how often they speak.
+Both checks read only X and y, and decide on at most 8,000 rows. Every threshold is a heuristic,
+unless its comment derives it. docs/diagnostics.md says how often they speak.
+
+Copies are equal rows of `X`, in 2% or more of the rows or of one class, among at least 20 distinct
+rows. Divide the columns in two, in up to eight ways, and multiply the shares of distinct pairs that
+match on each part: the repeats must be 20 times what the largest product predicts. Rows that met by
+chance at one setting, such as the powers of an age, pass that test too. So the repeats must also
+share their y, or nine in ten must be there equally often, or their y must be clearly closer or
+further apart than that of their nearest other rows. If many rows differ in one column only, just
+the last counts.
+
+Neighbours are looked for next. A table of under 50 rows, or whose adjacent y are no more alike than
+others, passes at once. So does one that is sorted by y or by columns that are no date or counter,
+unless its rows come in runs of nearly equal ones; and one whose y is a smooth curve with noise. A
+row number counts as a clock only if y drifts as a random walk does. Otherwise up to 1,000 rows are
+predicted from their nearest row, with and without the adjacent ones. The neighbours leak if leaving
+them out raises the error by half and by four standard errors (2.5 with such runs).
 """
 
 import functools

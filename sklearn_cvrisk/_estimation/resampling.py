@@ -3,7 +3,17 @@
 The rows, or whole groups or moments, are dealt into blocks, and the scores of samples of the
 blocks give each one's contribution. The blocks depend on the rows alone, so any two models are
 resampled alike and their values can be paired. The samples are balanced half-samples (McCarthy
-1969), or within folds the jackknife's. "Any scorer" in docs/measures.md has the formulas.
+1969), or within folds the jackknife's.
+
+1. Each row r of a Hadamard matrix, with signs s, keeps the blocks whose sign is positive: a share
+   h of the weight. If that lacks a class, one row of it is added. With d the score of the
+   half-sample less the whole score, z = 2·h·d.
+2. A block's contribution is the mean over r of s·z. For a mean of row losses, that is exact.
+3. The contributions are centred, and scaled so that their squares sum to var(z), times
+   B/(B - 1)·(n - 1)/n for B blocks and n rows or groups.
+
+A score that is taken within folds shares the blocks out among the folds. A fold may hold only a
+row or two of a class, so there one block is left out at a time, and its contribution is -h·d.
 """
 
 import math

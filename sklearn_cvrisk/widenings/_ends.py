@@ -1,7 +1,7 @@
 """From an `ErrorBudget` to the ends of both intervals. No other code moves an end.
 
-The names are those of docs/methods.md: m is the estimate, se its standard error, f the factor,
-and q Student's quantile.
+The names are those of docs/default-interval.md: m is the estimate, se its standard error, f the
+factor, and q Student's quantile.
 """
 
 import math

@@ -1,7 +1,7 @@
 """The default widening, whole: what two more fits, on halves of the rows, add to the error.
 
 It is this library's own method, supported by simulation and not by proof. `add_halves` follows
-"Halves" in docs/methods.md step by step, under the same names:
+docs/default-interval.md step by step, under the same names:
 
     e, h    each row's loss under its fold's model, and under the model of the other half
     m, se   the mean of e, and its standard error
@@ -43,7 +43,9 @@ _MAX_V_OF_DIFFERENCE = 3.0
 # A few folds give a noisy u, which would widen small samples for nothing. So u is taken on trust
 # only up to v·n times this: the share of a row's variance across fits that all rows usually share.
 _USUAL_SHARE = 0.001
-# Beyond that, u counts as far as it exceeds what rows alone would give this often.
+# Counting all of u, with Satterthwaite's degrees of freedom, would need no such limit. But that
+# widens an error rate's interval by more than a tenth, and `compare` then misses many differences.
+# Beyond the limit, u counts as far as it exceeds what rows alone would give this often.
 _CHANCE = 0.01
 # With fewer rows, groups or trials in a fold, its mean is too far from normal for that test.
 _FEWEST_IN_A_FOLD = 100

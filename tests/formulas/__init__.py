@@ -1,1 +1,1 @@
-"""Each formula of docs/methods.md, against a plain calculation that shares no code with it."""
+"""Each formula of the manual, against a plain calculation that shares no code with it."""
