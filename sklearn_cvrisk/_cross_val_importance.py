@@ -142,7 +142,36 @@ def cross_val_importance(
     -----
     The target is the importance, on new rows, to the model fitted on all rows. Under permutation
     a row counts twice in the standard error, as one that receives values and as one that gives
-    them [1]_. The interval is then widened as that of a difference between two models is.
+    them [1]_. The interval is then widened as that of a difference between two models is. The
+    p-values are one-sided, and not corrected for the number of features.
+
+    **Permutation.** The tested rows are put in one random order. In shuffle r, each takes the
+    feature from the row r places on, its donor, under the fold models and the half models alike.
+    A row's value is its rise in loss as a receiver, plus the rise that it causes as a donor, less
+    the mean. Every split's model stays in memory until the end, but memory does not grow with the
+    shuffles. The donors depend on the rows:
+
+    - With shuffled folds of 50 rows or groups or more, they come from the row's own fold, so that
+      the model has not seen them.
+    - They also do, however small the fold, for a column that is like an identifier: text or whole
+      numbers, of which a fifth belong to one row or group. Where folds overlap or have one row, or
+      a scorer is resampled, such text is refused.
+    - With groups they come from other groups, and with time from other moments of the tested time.
+    - With weights, all rows of positive weight give equally often. As in scikit-learn, the weights
+      count in the score.
+    - With a scorer that is resampled, each block of rows takes all its donors from one other block.
+
+    Identifiers are found by a heuristic, and numbered ones only under shuffled folds. Otherwise a
+    donor may be a training row, which a model may know by heart. A refit is free of this.
+
+    **Refit.** The columns are shuffled among each split's training rows, and apart from that among
+    its test rows, so the pipeline needs no change and nothing passes between the two. A lone test
+    row takes a training row's values. The rise in loss is averaged over `n_repeats` shuffles; one
+    shuffle is valid, and gives a somewhat wider interval.
+
+    **Related columns.** The summary names columns whose rank correlation is 0.8 or more, on up to
+    1,000 rows and columns. That heuristic misses a column that several others determine, such as
+    one of a set of dummies.
 
     References
     ----------

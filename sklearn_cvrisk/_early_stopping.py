@@ -56,6 +56,17 @@ class EarlyStopping(MetaEstimatorMixin, Upgradable):
         As the booster numbers it: LightGBM from 1, and XGBoost and CatBoost from 0.
     n_features_in_ : int
         The number of features.
+
+    Notes
+    -----
+    It may stand alone or be a Pipeline's last step, whose earlier steps see all its training
+    rows. This library's functions and searches give it those rows' groups, stamps and weights,
+    with metadata routing on or off. scikit-learn's own `cross_validate` and searches give it
+    `groups` only with routing on, or as a Pipeline step's parameter.
+
+    The model in `estimator_` is not fitted again on the rows that were set aside, and it takes no
+    offsets. Give CatBoost its `cat_features` as a tuple, since scikit-learn can't clone it with
+    a list.
     """
 
     estimator_: Any

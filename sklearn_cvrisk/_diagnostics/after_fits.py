@@ -18,7 +18,7 @@ from ..losses._metric import Metric
 from ..widenings._halves import FoldScatter, Halves
 from .related_rows import INDEPENDENT
 
-# The thresholds are heuristics, which docs/diagnostics.md lists. Counts below these are few.
+# The thresholds are heuristics. Counts below these are few.
 _FEW_ROWS = 50
 _FEW_EVENTS = 20
 _FEW_GROUPS = 30

@@ -1,4 +1,10 @@
-"""Refuse a Pipeline step that learned from y before the wrapper split the rows."""
+"""Refuse a Pipeline step that learned from y before the wrapper split the rows.
+
+scikit-learn's own steps say whether they need y. `TargetEncoder` is among them although it
+cross-fits, since the codes of the training rows still carry the tested rows' y. Any other step is
+judged by a heuristic: a copy is fitted three times on up to 500 rows, and the step is refused if
+shuffling y changes its output.
+"""
 
 import copy
 from typing import Any

@@ -1,4 +1,10 @@
-"""The rule with no skill that a model is held against."""
+"""The rule with no skill that a model is held against.
+
+It is the best constant on each split's training rows. For a user's own loss that is the best of
+the classes, or of the mean and 21 quantiles. Without known folds the constant is chosen on all
+rows. So is a label with groups or under leave-one-out, where holding rows out of balanced classes
+would tip the choice against those rows.
+"""
 
 import math
 from collections.abc import Iterable, Iterator, Sequence

@@ -1,4 +1,9 @@
-"""A scorer as a loss: called on stored predictions through a stand-in model, or on their counts."""
+"""A scorer as a loss: called on stored predictions through a stand-in model, or on their counts.
+
+A scorer that reads only the order of two classes' probabilities gets their ranks within folds, all
+together. Where test sets overlap unevenly, as with `ShuffleSplit`, a resampled scorer counts every
+prediction, whereas a built-in formula counts each row once.
+"""
 
 import math
 from collections.abc import Callable, Mapping

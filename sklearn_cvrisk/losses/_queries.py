@@ -110,7 +110,9 @@ class NDCG(QueryScore):
     """Normalised discounted cumulative gain: the mean over the queries in `groups`.
 
     As in `sklearn.metrics.ndcg_score`, the gain is the relevance itself, tied rows share their
-    places, and a query with no relevant row scores 0.
+    places, and a query with no relevant row scores 0. The baseline is a random order. A classifier
+    ranks by its score, or with several grades by the expected grade. A query is ranked whole, so a
+    subgroup or a fold that cuts one has no value.
 
     Parameters
     ----------
@@ -147,7 +149,8 @@ class MeanAveragePrecision(QueryScore):
     """The mean over the queries in `groups` of their average precision. Any y above 0 is relevant.
 
     As in `sklearn.metrics.average_precision_score`, tied rows all get the precision at the last of
-    them. A query with no relevant row scores 0.
+    them. A query with no relevant row scores 0. There is no baseline, since even a random order
+    beats a constant's ties.
 
     Parameters
     ----------

@@ -22,7 +22,9 @@ class OneMinusConcordance(Loss):
     """The mean of the folds' indices (Harrell et al. 1982), with a U-statistic's influence.
 
     A pair is comparable if one row's event came while the other was still followed. It is
-    concordant if that row has the higher risk score, and a tie counts a half.
+    concordant if that row has the higher risk score, and a tie counts a half. A pair's weight is
+    the product of its rows'. If some fold has no comparable pair, each fold counts by its pairs.
+    The prediction of a scikit-survival model that predicts times is negated, as in its `score`.
     """
 
     name = "one_minus_concordance"

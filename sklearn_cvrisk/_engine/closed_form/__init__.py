@@ -1,4 +1,11 @@
-"""Algebra in place of fits. Every form declines where it can't vouch for its answer."""
+"""Algebra in place of fits. Every form declines where it can't vouch for its answer.
+
+The forms serve exact classes, and not their subclasses. They take weights, and need numbers that
+are dense float64 or integers. Real fits run if a training set is ill conditioned, if an outlier
+would cost precision, if they would be quicker, if the model has callbacks, or if a parameter isn't
+one that the algebra knows. They also run if the algebra fails to reproduce the refit, a check that
+takes one real fit.
+"""
 
 from collections.abc import Callable, Sequence
 from contextlib import suppress

@@ -1,4 +1,12 @@
-"""Ridge, LinearRegression and RidgeClassifier on many training sets, from Gram matrices."""
+"""Ridge, LinearRegression and RidgeClassifier on many training sets, from Gram matrices.
+
+The model needs one `alpha` and a direct solver, and neither `positive` nor
+`class_weight="balanced"`. There may be as many features as rows, or 200 if that is more.
+
+On an encoder's sparse output, `Ridge` iterates and stops short of the optimum. With
+`closed_form="approximate"`, the same iterations run on each split's Gram matrix, unless stopping
+short is worth over 0.1 standard errors. `LinearRegression` needs dense output and `drop`.
+"""
 
 from collections.abc import Sequence
 from dataclasses import dataclass

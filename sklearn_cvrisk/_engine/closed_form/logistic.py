@@ -4,6 +4,23 @@ It works behind any steps that can be encoded, to the solver's tolerance.
 
 The objective is the weighted sum of log losses plus half of `penalty @ theta**2`.
 The table, beta and theta are those of `encoding`.
+
+The model needs an L2 penalty or none, stated by `alpha`, `C`, `l1_ratio` or `penalty`. Its solver
+must be lbfgs, newton-cg, newton-cholesky or primal liblinear, or "auto" where that picks one of
+them, with `tol` up to 0.001. Sample and class weights are allowed. A fit in float32 needs lbfgs.
+
+Each split takes one Newton step, and then BFGS steps. It stops when its mean gradient meets `tol`,
+and its step is small both in the decision values and in standard errors of the risk. The gradient
+alone would not do: with one row left out, the refit meets `tol`, and it has seen that row.
+
+Real fits run if:
+
+- the refit used most of `max_iter`, as with unscaled columns;
+- a split does not converge, as with separable classes and no penalty;
+- a training set lacks a class, or has a nearly constant feature behind a scaler;
+- they would be quicker, as with hundreds of features;
+- they may stop so far from their optima that the log loss or the order of the scores would differ.
+  On a large table, class weights or very rare categories may need a smaller `tol` to avoid this.
 """
 
 from collections.abc import Sequence
@@ -35,7 +52,7 @@ from .problem import (
 )
 from .sums import Batch, Moments, batches, by_family, pieces
 
-# The limits are heuristics, which docs/speed.md states under "Logistic regression by Newton steps".
+# The limits are heuristics.
 _MAX_STEPS = 40
 # Under separation the gradient vanishes, but each step still moves some decision value by about 1.
 _MAX_MOVE = 0.1

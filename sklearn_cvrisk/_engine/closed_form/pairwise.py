@@ -1,4 +1,8 @@
-"""Models of pairs of rows: KernelRidge on any splits, and leave-one-out for nearest neighbours."""
+"""Models of pairs of rows: KernelRidge on any splits, and leave-one-out for nearest neighbours.
+
+`KernelRidge` needs a named or precomputed kernel, one `alpha`, and at most 10,000 rows. Nearest
+neighbours need a plain distance, and no tie for the last neighbour.
+"""
 
 import numpy as np
 from scipy import linalg

@@ -1,4 +1,18 @@
-"""The steps before a linear model, and what each of them learns from a training set."""
+"""The steps before a linear model, and what each of them learns from a training set.
+
+These steps may stand in this order, in a Pipeline or in the branches of a `ColumnTransformer`.
+Each is optional, and a last scaler may follow the branches. Every split keeps its own fills,
+categories and scales.
+
+- `SimpleImputer`, with any named strategy. Before an encoder it must be "most_frequent" or
+  "constant", without indicators.
+- `OneHotEncoder`, with automatic categories, a `drop` of None, "first" or "if_binary", and a
+  `handle_unknown` other than "warn".
+- `StandardScaler`, if it copies.
+
+Real fits run for a sparse X or several hundred encoded columns, and if a training set has an empty
+column or lacks a category that would raise an error.
+"""
 
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
