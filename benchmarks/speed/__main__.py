@@ -12,12 +12,13 @@ from sklearn_cvrisk import CVRiskWarning
 from ..pages import markdown, publish
 from .cases import RACES
 from .extremes import REFUSALS, SIZES, compare_sizes, refusal
+from .folds import FOLDS_HEADER, compare_folds
 from .inputs import INPUTS, compare_memory, refuse_wide_importance
 from .measure import race
 from .scale import GROWTH, grow, many_classes
 
-PARTS = [*RACES, "classes", "inputs", "extremes", "growth"]
-PUBLISHED = ["cross_validate", "searches", "learning_curve", "guards", "classes", "inputs"]
+PARTS = [*RACES, "folds", "classes", "inputs", "extremes", "growth"]
+PUBLISHED = ["cross_validate", "folds", "searches", "learning_curve"]
 
 parser = argparse.ArgumentParser(prog="python -m benchmarks.speed", description=__doc__)
 parser.add_argument(
@@ -46,6 +47,8 @@ with threadpool_limits(1):
         if part in options.parts:
             rows = [run(part, *case) for case in cases if options.only in case[0]]
             tables[part] = markdown(["Work", "Ratio (quartiles)", "Seconds, ours/theirs"], rows)
+    if "folds" in options.parts and not options.only:
+        tables["folds"] = markdown(FOLDS_HEADER, compare_folds())
     if "classes" in options.parts and not options.only:
         tables["classes"] = markdown(["Rows × classes", "Peak memory", "Pickle"], [many_classes()])
     if "inputs" in options.parts:
