@@ -38,7 +38,6 @@ nav:
       - guide/groups-and-time.md
       - guide/compare-and-tune.md
       - guide/clinical.md
-      - guide/sites.md
       - guide/fairness.md
       - guide/forecast.md
       - guide/queries-and-survival.md
@@ -47,8 +46,8 @@ nav:
       - guide/rank-and-gate.md
       - guide/extend.md
       - guide/cluster.md
+      - gallery.md
   - Methods:
-      - choosing.md
       - default-interval.md
       - methods.md
       - measures.md

@@ -7,6 +7,7 @@ from pathlib import Path
 
 import pytest
 
+from sklearn_cvrisk import plots
 from sklearn_cvrisk._diagnostics import CODES
 from sklearn_cvrisk.losses._table import LOSSES
 
@@ -41,9 +42,11 @@ def test_examples_print_what_is_shown(page, capsys, tmp_path, monkeypatch):
 def test_the_scripts(capsys, tmp_path, monkeypatch):
     runpy.run_path(str(ROOT / "docs/examples/quickstart.py"))
     assert capsys.readouterr().out.count("at 95% confidence") == 2
-    monkeypatch.setattr(sys, "argv", ["picture.py", str(tmp_path / "picture.png")])
-    runpy.run_path(str(ROOT / "docs/examples/picture.py"))
-    assert (tmp_path / "picture.png").read_bytes().startswith(b"\x89PNG")
+    monkeypatch.setattr(sys, "argv", ["gallery.py", str(tmp_path)])
+    runpy.run_path(str(ROOT / "docs/examples/gallery.py"))
+    gallery = read(ROOT / "docs/gallery.md")
+    assert {path.name for path in tmp_path.iterdir()} == set(re.findall(r"\w+\.png", gallery))
+    assert set(re.findall(r"(\w+Display)\.from_", gallery)) == set(plots.__all__)
 
 
 def test_every_loss_is_documented():
