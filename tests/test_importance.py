@@ -336,6 +336,14 @@ def test_holms_correction():
     assert shown_useful({"a": 0.04}, 0.95) == []  # its interval includes 0
 
 
+def test_the_paragraph_for_a_paper_does_not_call_the_p_values_corrected():
+    X, y = table(60)
+    alone = cross_val_importance(LinearRegression(), X, y, features=[1], cv=4)
+    among_others = cross_val_importance(LinearRegression(), X, y, cv=4)
+    assert among_others.p_values[1] == pytest.approx(alone.p_values[1], abs=0)
+    assert "p-values are one-sided and uncorrected" in among_others.methods()
+
+
 def test_p_values_are_one_sided_and_agree_with_the_interval():
     X, y = table(60)
     options = {"features": [1], "cv": 4}

@@ -40,7 +40,7 @@ _NO_CAUSE = (
     "That is what the model relies on, and not a cause: changing an input need not change the "
     "outcome."
 )
-_HOLM = "Holm (1979), Scandinavian Journal of Statistics 6, for the correction of the p-values"
+_HOLM = "Holm (1979), Scandinavian Journal of Statistics 6, for testing several features"
 _IF_RELATED = {
     "permutation": "Shuffling one alone asks the model about rows that don't exist, so judge "
     "them as a set.",
@@ -118,7 +118,8 @@ def importance_document(importance: ImportanceLike) -> Document:
             + ("permuted" if importance.method == "permutation" else "permuted before refitting")
             + f", averaged over {_shuffles(importance)}.",
             for_a_paper(found, context),
-            "One-sided p-values were corrected by Holm's method.",
+            "The p-values are one-sided and uncorrected; a feature counted as useful if it "
+            "passed Holm's correction for their number.",
             f"The largest importance was that of {feature_label(largest)}: "
             f"{quoted(found[0], is_difference=True)}.",
         ],
