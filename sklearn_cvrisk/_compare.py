@@ -71,7 +71,8 @@ def compare(
     Returns
     -------
     Comparison
-        a minus b, in the units that a prints, with its intervals, verdict and p-value.
+        a minus b, with its intervals, verdict and p-value. It is in the units that a prints, or
+        for a measure that only b had, in b's.
 
     See Also
     --------
@@ -361,7 +362,8 @@ def with_one_measure(results: Sequence[RiskResult], name: str | None) -> list[Ri
     """Return the results with one measure as their risk, or with the metric of this name.
 
     With no name it is the first measure of any of them that all have, or can compute from
-    stored predictions. Where there is none, the results are returned as they are.
+    stored predictions, and then under the name and sign that it was printed with. Where there
+    is none, the results are returned as they are.
     """
     records = [record_of(each)[0] for each in results]
     risks = [record.loss.metric for record in records]
@@ -370,7 +372,11 @@ def with_one_measure(results: Sequence[RiskResult], name: str | None) -> list[Ri
     if name is None and all(_is_same(each, risks[0]) for each in risks):
         return list(results)
     if name is None:
-        metrics = [*risks, *(each.metric for record in records for each in record.metrics.values())]
+        printed = [losses_of(each).metric for each in results]
+        metrics = [
+            *printed,
+            *(each.metric for record in records for each in record.metrics.values()),
+        ]
     else:
         metrics = [found.metric for each in records if (found := each.losses_of(name)) is not None]
     # What all have already comes before what must be computed.

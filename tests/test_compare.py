@@ -6,10 +6,17 @@ from scipy import stats
 from sklearn.dummy import DummyRegressor
 from sklearn.exceptions import NotFittedError
 from sklearn.linear_model import LogisticRegression, Ridge
-from sklearn.model_selection import KFold, RepeatedKFold, TimeSeriesSplit
+from sklearn.model_selection import KFold, RepeatedKFold, TimeSeriesSplit, cross_val_score
 from sklearn.tree import DecisionTreeClassifier
 
-from sklearn_cvrisk import CVRiskEstimator, compare, holdout_risk, out_of_fold_risk
+from sklearn_cvrisk import (
+    CVRiskEstimator,
+    compare,
+    cross_val_interval,
+    holdout_risk,
+    out_of_fold_risk,
+    rank_models,
+)
 from sklearn_cvrisk.losses import Pinball
 from tests.data import classification, codes, regression
 
@@ -167,3 +174,31 @@ def test_only_fitted_wrappers_and_results_are_taken():
         compare(ridge(), CVRiskEstimator(Ridge()))
     with pytest.raises(TypeError, match="got Ridge"):
         compare(ridge(), Ridge().fit(X, Y))
+
+
+def test_a_measure_borrowed_from_the_other_model_keeps_the_sign_that_it_prints():
+    folds, scoring = KFold(5, shuffle=True, random_state=0), "neg_mean_absolute_error"
+    good = cross_val_interval(Ridge(), X, Y, cv=folds, scoring="r2")
+    poor = CVRiskEstimator(Ridge(1e4), cv=folds, scoring=scoring).fit(X, Y)  # keeps no predictions
+    high, low = (
+        cross_val_score(Ridge(alpha), X, Y, cv=folds, scoring=scoring).mean() for alpha in (1, 1e4)
+    )
+    found = compare(good, poor)
+    assert (found.name, found.higher_is_better) == (scoring, True)
+    assert (found.a.value, found.b.value) == pytest.approx((high, low))
+    assert found.value == pytest.approx(high - low)
+    assert compare(poor, good).value == pytest.approx(low - high)
+    ranking = rank_models({"good": good, "poor": poor})
+    assert ranking.name == scoring
+    assert ranking.differences["poor"].value == pytest.approx(low - high)
+
+
+def test_a_ranking_asked_for_another_measure_says_to_rank_by_it():
+    good, poor = (
+        cross_val_interval(Ridge(alpha), X, Y, scoring=["neg_mean_absolute_error", "r2"])
+        for alpha in (1, 1e4)
+    )
+    models = {"good": good, "poor": poor}
+    with pytest.raises(ValueError, match=r"rank_models\(models, metric='r2'\)"):
+        compare(rank_models(models), poor, metric="r2")
+    assert compare(rank_models(models, metric="r2"), poor, metric="r2").verdict == "a_better"

@@ -131,7 +131,12 @@ def find_pair(
             remedy = f"Fit it with metrics=[{metric!r}], or with that name in scoring=."
             if record.predictions is not None:
                 remedy = f"Add it with result.reevaluate(metrics=[{metric!r}])."
-            if record.context.route == "search":
+            if record.context.is_best_of_ranking:
+                remedy = (
+                    "A ranking keeps only the measure that it ranked by: use "
+                    f"rank_models(models, metric={metric!r})."
+                )
+            elif record.context.route == "search":
                 remedy = "A search keeps only its report's measure: name it with loss= or refit=."
             elif record.context.route == "out_of_bag":
                 remedy += ' Few measures work with cv="oob"; the others need cv=10.'
