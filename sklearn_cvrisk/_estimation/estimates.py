@@ -78,6 +78,12 @@ def estimate(
     return _as_estimate(budget, losses, settings)
 
 
+def estimate_without_runs(losses: RowLosses, settings: Settings, whole: Ends | None) -> Estimate:
+    """Return the estimate for a caller that adds the variance between runs itself."""
+    budget = error_budget(losses, settings, whole=whole)
+    return _as_estimate(replace(budget, between_runs=()), losses, settings)
+
+
 def error_budget(
     losses: RowLosses, settings: Settings, *, strict: bool = False, whole: Ends | None = None
 ) -> ErrorBudget:

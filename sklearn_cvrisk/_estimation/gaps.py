@@ -10,8 +10,9 @@ from collections.abc import Callable, Sequence
 from dataclasses import replace
 
 import numpy as np
-from scipy import sparse
+from scipy import sparse, special
 
+from .._data.sample import z_quantile
 from .._records.estimate import Estimate, Interval, Measure, Widened, as_measure
 from .._support.types import Bounds, Floats, Ints
 from ..intervals._means import Bootstrap
@@ -19,7 +20,7 @@ from ..intervals._table import Auto
 from ..widenings._budget import ErrorBudget
 from ..widenings._ends import Ends
 from ..widenings._halves import MIN_FACTOR, FoldScatter, Halves
-from .estimates import Settings, ends_of_rows, estimate
+from .estimates import Settings, ends_of_rows, estimate_without_runs
 from .row_losses import RowLosses
 
 
@@ -29,18 +30,22 @@ class Gaps:
     That the gap is at least some size is a claim about whichever pair looks farthest apart, so
     that end shares its chance of a mistake among all the pairs (Bonferroni). That it is at most
     some size is wrong only if the interval of the one truly farthest pair is, so that end doesn't.
+
+    A seed may raise two subgroups together or trade one against the other. So pooled runs add the
+    variance of each pair's own gap, and not those of its two figures.
     """
 
     def __init__(self, losses: Sequence[RowLosses], settings: Settings) -> None:
         def estimates(settings: Settings) -> list[Estimate]:
             all_rows = losses[0].whole
             whole = None if all_rows is None else _to_borrow(losses, all_rows, settings)
-            return [as_measure(estimate(each, settings, whole=whole)) for each in losses]
+            return [as_measure(estimate_without_runs(each, settings, whole)) for each in losses]
 
         # Each subgroup's estimate at the result's own level, and at the level shared among pairs.
         self.own = self.shared = estimates(settings)
+        self.level = self.shared_level = settings.confidence_level
         if (n_pairs := math.comb(len(losses), 2)) > 1:
-            level = 1 - (1 - settings.confidence_level) / n_pairs
+            self.shared_level = level = 1 - (1 - self.level) / n_pairs
             # A bootstrap has too few resamples to reach so far into the tails.
             method = Auto() if isinstance(settings.interval, Bootstrap) else settings.interval
             self.shared = estimates(replace(settings, confidence_level=level, interval=method))
@@ -49,12 +54,16 @@ class Gaps:
             _anticorrelation(losses, [None if e.groups_recur else e.groups for e in losses]),
             _anticorrelation(losses, [each.time for each in losses]),
         )
+        # A row for each subgroup and a column for each run, of which a single model has none.
+        risks = np.array([[run.sample.mean for run in each.runs] for each in losses])
+        self.by_run = losses[0].metric.measure.of(risks)
 
     def difference(self) -> Estimate:
         """Return the largest figure less the smallest."""
 
         def ends(own: Floats, shared: Floats) -> Bounds:
-            return max(0, self._differences(shared).max()), -self._differences(own).min()
+            low = max(0, self._differences(shared, self.shared_level).max())
+            return low, -self._differences(own, self.level).min()
 
         source = self.own[0].measure
         measure = Measure(
@@ -73,8 +82,8 @@ class Gaps:
 
         def ends(own: Floats, shared: Floats) -> Bounds:
             # A figure that may be negative leaves the ratio without a lower limit.
-            low = -math.inf if own.min() < 0 else self._ratios(own).min()
-            return low, 1 / max(1, self._ratios(shared).max())
+            low = -math.inf if own.min() < 0 else self._ratios(own, self.level).min()
+            return low, 1 / max(1, self._ratios(shared, self.shared_level).max())
 
         measure = Measure(f"{source.key}_ratio", f"ratio of {source.words}", higher_is_better=True)
         found = self._estimate(measure, least / most, least / most, ends)
@@ -87,13 +96,14 @@ class Gaps:
             cross = self.anticorrelation * below * above
         return below, above, np.where(np.isnan(cross), 0, cross)
 
-    def _differences(self, ends: Floats) -> Floats:
+    def _differences(self, ends: Floats, level: float) -> Floats:
         """Return the lower end of one subgroup less another, for every ordered pair."""
         below, above, cross = self._arms(ends)
         differences = self.values[:, None] - self.values
-        return _pairs(differences - np.sqrt(below**2 + above**2 + 2 * cross))
+        arms = np.sqrt(below**2 + above**2 + 2 * cross)
+        return _pairs(differences - self._with_runs(arms, self._run_variances(1), level))
 
-    def _ratios(self, ends: Floats) -> Floats:
+    def _ratios(self, ends: Floats, level: float) -> Floats:
         """Return the lower end of one subgroup over another, for every ordered pair.
 
         It is the r at which the lower end of ``first - r * second`` is 0: a quadratic's root.
@@ -103,8 +113,32 @@ class Gaps:
         # (first - r·second)² = below² + r²·above² + 2r·cross, or a·r² - 2b·r + c = 0.
         a, b, c = second**2 - above**2, first * second + cross, first**2 - below**2
         with np.errstate(divide="ignore", invalid="ignore"):
-            roots = c / (b + np.sqrt(np.maximum(b**2 - a * c, 0)))
-        return _pairs(np.where(c > 0, roots, 0))
+            lows = np.where(c > 0, c / (b + np.sqrt(np.maximum(b**2 - a * c, 0))), 0)
+            if self.by_run.size:
+                ratios = first / second
+                variances = self._run_variances(ratios) / second**2  # by the delta method
+                arms = self._with_runs(ratios - lows, variances, level)
+                lows = np.where(second > 0, np.maximum(ratios - arms, 0), lows)
+        return _pairs(lows)
+
+    def _run_variances(self, slope: Floats | float) -> Floats:
+        """Return s²/R of the R runs' ``first - slope * second``, for every ordered pair."""
+        n_subgroups, n_runs = self.by_run.shape
+        if not n_runs:
+            return np.zeros((n_subgroups, n_subgroups))
+        gaps = self.by_run[:, None] - np.expand_dims(slope, -1) * self.by_run
+        return np.asarray(gaps.var(axis=-1, ddof=1) / n_runs)
+
+    def _with_runs(self, arms: Floats, run_variances: Floats, level: float) -> Floats:
+        """Return the arms with the variance between runs, by Satterthwaite's (1946) rule.
+
+        The arms hold Student's quantile already, so the rows' variance is read from them as known.
+        """
+        total = (arms / z_quantile(level)) ** 2 + run_variances
+        with np.errstate(divide="ignore", invalid="ignore"):
+            freedom = (self.by_run.shape[1] - 1) * (total / run_variances) ** 2
+        quantiles = special.stdtrit(freedom, (1 + level) / 2)
+        return np.where(run_variances > 0, quantiles * np.sqrt(total), arms)
 
     def _estimate(
         self, measure: Measure, value: float, slope: float, ends: Callable[[Floats, Floats], Bounds]
@@ -122,11 +156,12 @@ class Gaps:
         least, *_, most = np.argsort(self.values)
         first, second = self.own[least].standard_error, slope * self.own[most].standard_error
         cross = self.anticorrelation[least, most] * first * second
+        of_runs = self._run_variances(slope)[least, most]
         detail = Widened(raw_interval=widened, raw_estimate=float(value))
         return Estimate(
             name=measure.key,
             value=float(value),
-            standard_error=math.sqrt(first**2 + second**2 + 2 * cross),
+            standard_error=math.sqrt(first**2 + second**2 + 2 * cross + of_runs),
             interval=widened,
             plain_interval=plain,
             widening=None if self.own[0].widening is None else detail,

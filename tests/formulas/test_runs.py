@@ -181,3 +181,37 @@ def test_a_winner_by_the_luck_of_its_seeds_is_corrected_for_it():
     best_of_five = 1.163
     optimism = Y.mean() - rank_models(methods).selected.value
     assert optimism == pytest.approx(best_of_five * stats.sem(offsets), rel=0.15)
+
+
+@pytest.mark.parametrize("sign", [-1, 1], ids=["traded", "shared"])
+def test_a_gap_has_the_variance_of_the_runs_own_gaps(sign):
+    is_second, luck = np.arange(N) % 2 == 1, np.array([[-0.3], [0.1], [0.2]])
+    marks = 5 + Y + 2 * is_second + luck * np.where(is_second, sign, 1)
+    first, second = marks[:, ~is_second], marks[:, is_second]
+    breakdown = pool_runs(mean_interval(run) for run in marks).by(is_second)
+    of_means = mean_interval(marks.mean(axis=0)).by(is_second)
+    z = stats.norm.ppf(0.975)
+
+    found, rows, runs = breakdown.gap(), of_means.gap(), of_runs(second - first)
+    below, above = (arm((((end - rows.value) / z) ** 2, np.inf), runs) for end in rows.interval)
+    assert tuple(found.interval) == close((rows.value - below, rows.value + above))
+    assert found.standard_error == close(np.sqrt(rows.standard_error**2 + runs[0]))
+
+    found, rows = breakdown.gap(ratio=True), of_means.gap(ratio=True)
+    runs = of_runs((first - rows.value * second) / second.mean())
+    below = arm((((rows.value - rows.interval.low) / z) ** 2, np.inf), runs)
+    assert found.interval.low == close(rows.value - below)
+    assert found.interval.high > rows.interval.high
+    assert found.standard_error == close(np.sqrt(rows.standard_error**2 + runs[0]))
+
+
+def test_a_ratio_of_runs_is_in_the_measures_own_units():
+    labels, is_second = Y > 0, X[:, 1] > 0.5
+    runs = [holdout_risk(labels, run > 0, scoring="accuracy", store_predictions=True) for run in B]
+    found = pool_runs(runs).by(is_second).gap(ratio=True)
+    is_right = (B > 0) == labels
+    least, most = sorted((is_right[:, rows] for rows in (is_second, ~is_second)), key=np.mean)
+    ratio = least.mean() / most.mean()
+    of_seeds = stats.sem(least.mean(axis=1) - ratio * most.mean(axis=1))
+    errors = stats.sem(least.mean(axis=0)), ratio * stats.sem(most.mean(axis=0)), of_seeds
+    assert found.standard_error == close(np.linalg.norm(errors) / most.mean())
