@@ -140,8 +140,6 @@ def test_it_gets_its_training_rows_layout(fits, entry, routing, in_pipeline, nam
             scoring = sklearn.metrics.get_scorer("r2")
             if routing:
                 scoring.set_score_request(sample_weight=True)
-            elif in_pipeline:
-                given["last__sample_weight"] = given.pop("sample_weight")
             RiskGridSearchCV(model, {}, cv=3, scoring=scoring).fit(X, Y, **given)
     assert len(fits) >= 3
     for train, stop in fits:

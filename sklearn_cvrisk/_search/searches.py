@@ -16,7 +16,7 @@ from sklearn.model_selection import (
 from sklearn.utils import check_random_state
 from sklearn.utils.metadata_routing import MetadataRequest, MetadataRouter, MethodMapping
 
-from .._engine.data import is_routing
+from .._engine.data import fitted_last, is_routing
 from .._engine.models import with_row_layout
 from .._records.context import announce
 from .._results.choices import SearchReport
@@ -109,6 +109,9 @@ class _Reporting(Shippable, ShowsRawScores):
         if is_routing():
             return routed
         routed.pop("time", None)
+        if "sample_weight" in routed:  # a Pipeline takes them only under its last step's name
+            prefix, weights = fitted_last(self.estimator)[0], routed.pop("sample_weight")
+            routed.setdefault(f"{prefix}sample_weight", weights)
         groups = given.get("groups") if self._passes_groups else None
         return with_row_layout(self.estimator, routed, groups=groups, time=given.get("time"))
 
