@@ -334,11 +334,7 @@ class RiskResult(Quotable, Reportable):
         int
             The rows or groups, counting those already there, rounded up to two digits.
         """
-        if self.context.n_runs is not None:
-            raise ValueError(
-                "More rows don't shrink the variance between runs, which this result's interval "
-                "holds. For the rows' own part, ask the result of a single run."
-            )
+        record_of(self)[0].check_single_run("The number of rows needed")
         found = estimate_of(self, metric)
         # A test set's allowance for skew fades faster than its width.
         is_plain = found.widening is None and not self.context.in_time_order
