@@ -51,7 +51,7 @@ from ._engine.responses import (
     responses_to_store,
     why_no_bags,
 )
-from ._engine.splitting import draw_splits, is_exchangeable
+from ._engine.splitting import check_inner_splitters, draw_splits, is_exchangeable
 from ._estimation.planning import Plan, can_halve, check_cost, empty_predictions, planned_splits
 from ._estimation.recording import context_of, make_record
 from ._estimation.scoring import check_out_of_bag
@@ -161,6 +161,8 @@ def set_up(request: Request, models: Sequence[Estimator] = ()) -> Experiment:
     models = models or [request.estimator]
     targets, metadata, seed = request.targets, request.metadata, draw_seed(request.random_state)
     cv = _cv_of(request)
+    for model in models:
+        check_inner_splitters(model, targets)
     X = with_rows(request.X, len(targets))
     fit_params = with_queries(models[0], X, metadata.fit, targets.groups)
     data = Data.prepare(models[0], X, request.y, fit_params, metadata.predict)

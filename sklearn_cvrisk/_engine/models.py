@@ -160,6 +160,11 @@ def is_search(model: object) -> bool:
     return all(hasattr(model, name) for name in ("estimator", "cv", "error_score"))
 
 
+def reads_groups_as_time(model: object) -> bool:
+    """Return whether a model has a `ForwardSplit`, and is not one of this library's."""
+    return isinstance(getattr(model, "cv", None), ForwardSplit) and not hasattr(model, "widening")
+
+
 def with_row_layout(
     estimator: BaseEstimator, params: dict[str, object], **columns: Rows | None
 ) -> dict[str, object]:
@@ -171,12 +176,14 @@ def with_row_layout(
         for name, column in columns.items()
         if column is not None and (is_ours or has_fit_parameter(model, name))
     }
-    if not is_ours and (wrapped := passes_params_to(model)) is not None:
+    wrapped = None if is_ours else passes_params_to(model)
+    if wrapped is not None:
         found |= with_row_layout(wrapped, {}, **columns)
         if is_search(model) and not has_fit_parameter(model, "groups"):
             found.pop("groups", None)  # that name would reach only its splitter
-        if isinstance(getattr(model, "cv", None), ForwardSplit) and columns.get("time") is not None:
-            found["groups"] = columns["time"]
+    takes_groups = wrapped is not None or has_fit_parameter(model, "groups")
+    if takes_groups and reads_groups_as_time(model) and columns.get("time") is not None:
+        found["groups"] = columns["time"]
     return {prefix + name: column for name, column in found.items()} | params
 
 

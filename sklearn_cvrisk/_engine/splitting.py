@@ -9,6 +9,7 @@ from typing import Any, TypeVar
 
 import numpy as np
 from numpy.typing import ArrayLike
+from sklearn.base import BaseEstimator
 from sklearn.model_selection import BaseShuffleSplit, LeaveOneGroupOut, LeaveOneOut
 from sklearn.utils.metadata_routing import get_routing_for_object
 
@@ -27,7 +28,8 @@ from .._data.splits import (
 from .._data.targets import Targets
 from .._support.checks import check_budget, check_count, name_rows
 from .._support.types import CV, Array, Ints, Rows
-from .data import Metadata, count_rows
+from .data import Metadata, count_rows, is_routing
+from .models import estimators_in, reads_groups_as_time
 
 _T = TypeVar("_T")
 
@@ -274,3 +276,19 @@ def fold_of_each_row(n_rows: int, n_folds: int, codes: Ints | None, seed: int) -
         blocks[rows] = folds.repeat(sizes)[rng.permutation(len(rows))]
         dealt += len(rows)
     return blocks
+
+
+def check_inner_splitters(estimator: BaseEstimator, targets: Targets) -> None:
+    """Refuse a `ForwardSplit` inside a model, where it would take the groups for its stamps."""
+    for inner in filter(reads_groups_as_time, estimators_in(estimator)):
+        whose = f"The ForwardSplit of {type(inner).__name__}"
+        if is_routing():
+            raise ValueError(
+                f"{whose} gets groups and not time when metadata routing is on, so it could train "
+                "on the future. Tune with RiskGridSearchCV or RiskRandomizedSearchCV, which read "
+                "time=, or turn routing off."
+            )
+        if targets.time is None and targets.groups is not None:
+            raise ValueError(
+                f"{whose} would take the groups for dates. Pass each row's date or period as time=."
+            )

@@ -293,9 +293,11 @@ def check_settings(settings: Settings, risk: Metric, *, has_groups: bool) -> Non
     """Refuse a risk that can't be ranked, and an interval that does not suit it or the rows."""
     method, traits = settings.interval, risk.traits
     if risk.measure.higher_is_better is None:
+        key, first = risk.measure.key, "absolute_error" if traits.needs == "numbers" else "log_loss"
         raise ValueError(
-            f"{risk.name} has no better direction, so it can't be the loss. Put it in metrics=, "
-            "or in scoring= after another measure."
+            f"{key} has no better direction, so it can't be the main measure. Pass "
+            f'scoring=["{first}", "{key}"], and read result.metrics["{key}"]. Beside another '
+            "loss=, it goes in metrics=."
         )
     is_of_numbers = traits.needs == "numbers" or risk.response != "predict"
     is_continuous = is_of_numbers and not traits.is_proportion

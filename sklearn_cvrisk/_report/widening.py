@@ -27,6 +27,8 @@ _INTERVALS = {
     "normal": "normal approximation",
     "skew": "Hall's transformation",
     "hac": "Newey–West",
+    # A test set in time has a backtest's interval, without the factor.
+    "backtest": "the wider of Newey–West's and Student's t on the means of consecutive periods",
     "bootstrap": "percentile bootstrap",
     "bonett_price": "Bonett–Price",
     "paired_t": "paired t on influence values, which for AUC is DeLong's method",

@@ -103,3 +103,34 @@ def test_stamps_stay_text_on_a_page():
     time = pd.Categorical.from_codes(MONTH, names, ordered=True)
     page = cross_val_interval(Ridge(), X, Y, cv=CV, time=time).to_html()
     assert "&lt;b&gt;12 to &lt;b&gt;14" in page and "<b>12" not in page
+
+
+@pytest.mark.parametrize(
+    ("routing", "layout", "message"),
+    [
+        (True, {"time": DATES, "groups": SHOP}, "could train on the future"),
+        (True, {"time": DATES}, "could train on the future"),
+        (False, {"groups": SHOP}, "take the groups for dates"),
+    ],
+)
+def test_a_stock_search_inside_never_takes_groups_for_time(routing, layout, message):
+    search = GridSearchCV(Ridge(), {"alpha": [1, 9]}, cv=ForwardSplit(2))
+    with sklearn.config_context(enable_metadata_routing=routing):
+        with pytest.raises(ValueError, match=message):
+            cross_val_interval(search, X, Y, **layout)
+        with pytest.raises(ValueError, match=message):
+            RiskGridSearchCV(search, {"refit": [True]}).fit(X, Y, **layout)
+
+
+def test_our_search_inside_gets_the_stamps_with_routing():
+    grid = {"alpha": [1, 9]}
+    expected = GridSearchCV(Ridge(), grid, cv=ForwardSplit(2)).fit(X, Y, groups=DATES)
+    wrapper = CVRiskEstimator(RiskGridSearchCV(Ridge(), grid, cv=ForwardSplit(2)), cv=CV)
+    with sklearn.config_context(enable_metadata_routing=True):
+        wrapper.fit(X, Y, time=DATES, groups=SHOP)
+    assert wrapper.estimator_.best_score_ == pytest.approx(expected.best_score_)
+
+
+def test_a_test_set_in_time_names_its_method():
+    said = " ".join(holdout_risk(Y, X.sum(axis=1), scoring="r2", time=DATES).methods().split())
+    assert "the wider of Newey–West's and Student's t" in said and "backtest" not in said

@@ -205,8 +205,10 @@ def test_bias_has_no_direction_and_no_baseline():
     found = cross_val_interval(Ridge(), X, y, scoring=["r2", "bias"]).metrics["bias"]
     assert found.measure.higher_is_better is None and found.baseline is None
     assert found.interval.low < 0 < found.interval.high
-    with pytest.raises(ValueError, match="no better direction"):
+    with pytest.raises(ValueError, match=r'direction.*scoring=\["absolute_error", "bias"\]'):
         cross_val_interval(Ridge(), X, y, scoring="bias")
+    remedied = cross_val_interval(Ridge(), X, y, scoring=["absolute_error", "bias"])
+    assert remedied.metrics["bias"].value == found.value
 
 
 def test_calibration_where_it_is_hard():
