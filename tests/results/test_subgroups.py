@@ -235,7 +235,9 @@ def test_other_kinds_of_label(result):
     assert list(result.by(pd.cut(X[:, 0], [-9, 0, 9]))) == [pd.Interval(-9, 0), pd.Interval(0, 9)]
     assert list(result.by(np.where(OLD, np.nan, Y))) == [0, 1, None]
     assert list(result.by(pd.array([1, None] * 150, dtype="Int64"))) == [1, None]
-    assert list(result.by([1, "1"] * 150)) == [1, "1"]
+    assert list(result.by([1, "one"] * 150)) == [1, "one"]
+    with pytest.raises(TypeError, match="both 1 and '1'"):
+        result.by([1, "1"] * 150)
     days = np.array(["2020-01-02", "2020-01-01", "NaT"] * 100, dtype="datetime64[ns]")
     assert list(result.by(days)) == [days[1], days[0], None]
     assert all(type(label) is bool for label in result.by(OLD))
