@@ -275,8 +275,8 @@ def _seen(targets: Targets) -> Targets:
 class CrossValidation:
     """One result for each widening, all from the same main splits and the same refit.
 
-    `jobs` and their `fits` begin with the main splits. `predictions` and the risk's `losses`
-    are those behind the last result. `model` is the refit, if one was asked for.
+    `jobs` and their `fits` begin with the main splits, whose responses are only in `predictions`.
+    Those and the risk's `losses` are behind the last result. `model` is the refit, if any.
     """
 
     results: list[RiskResult]
@@ -328,6 +328,9 @@ def run_experiment(experiment: Experiment, widenings: Sequence[Widening]) -> Cro
     if main:
         outcome = experiment.engine.run(jobs, refit=request.refit)
         responses = experiment.in_row_order(outcome.fits[: len(main)])
+        # The same responses in the order of the splits would take as much memory again.
+        emptied = [replace(each, responses={}) for each in outcome.fits[: len(main)]]
+        outcome = replace(outcome, fits=[*emptied, *outcome.fits[len(main) :]])
     else:
         outcome, responses, tree_sets = _out_of_bag(experiment.engine, jobs)
     seconds = time.perf_counter() - start

@@ -1,5 +1,6 @@
 """Newton steps agree with real logistic fits to the solver's tolerance, or decline."""
 
+import gc
 import inspect
 
 import numpy as np
@@ -448,3 +449,18 @@ def test_any_shape_scale_penalty_solver_weights_and_splits(
     )
     weights = rng.exponential(size=n) if seed % 2 else None
     event(route_if_close(scaled(model) if is_scaled else model, X, y, cv=cv, sample_weight=weights))
+
+
+def test_the_solver_frees_its_arrays_without_a_garbage_collection():
+    rng = np.random.default_rng(0)
+    X = rng.standard_normal((2000, 3))
+    y = X[:, 0] > rng.standard_normal(2000)
+    gc.collect()
+    gc.disable()
+    try:
+        result = cross_val_interval(LogisticRegression(), X, y)
+        left = [each for each in gc.get_objects() if type(each) is logistic.Newton]
+    finally:
+        gc.enable()
+    assert result.context.route == "newton"
+    assert not left

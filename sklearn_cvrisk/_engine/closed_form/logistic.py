@@ -229,9 +229,11 @@ class Newton:
         lines: list[Floats] = [residuals * stratum for stratum in strata]
         lines += [share * members for share in shares for members in classes]
         factors, stratum_roots = np.column_stack(lines), [roots * stratum for stratum in strata]
+        # A closure over self would be a cycle, and keep these arrays until a garbage collection.
+        table = self.encoding.table
 
         def statistic(rows: Ints) -> Floats:
-            part = self.encoding.table(rows)
+            part = table(rows)
             sums = factors.take(rows, axis=0).swapaxes(1, 2) @ part
             rooted = (part * each.take(rows)[..., None] for each in stratum_roots)
             hessians = [each.swapaxes(1, 2) @ each for each in rooted]
