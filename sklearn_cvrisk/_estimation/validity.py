@@ -10,6 +10,7 @@ from .._data.columns import any_in_row, as_label, flattened, is_text
 from .._data.predictions import Predictions
 from .._data.splits import Layout, folds_in_time
 from .._data.targets import Targets
+from .._scorers.scorer_loss import ScorerLoss
 from .._support.checks import name_rows
 from .._support.types import Array, Bounds, Floats, Ints, Rows
 from ..losses._base import Undefined
@@ -204,6 +205,8 @@ def check_splits(
     for metric in metrics:
         if isinstance(metric.loss, NumericLoss):
             metric.loss._check_tested(targets.y, np.arange(len(targets))[tested])
+        elif isinstance(metric.loss, ScorerLoss):
+            metric.loss.check_tested(targets, np.arange(len(targets))[tested])
         skipped |= check_classes_in_folds(metric, predictions, groups)
     return skipped
 

@@ -16,11 +16,12 @@ from sklearn import metrics
 from sklearn.base import BaseEstimator
 from sklearn.utils import ClassifierTags, Tags
 
-from .._data.columns import find_labels, is_frame
+from .._data.columns import any_in_row, find_labels, is_frame
 from .._data.predictions import HeldOut, signed_copy
 from .._data.targets import Targets
 from .._engine.data import count_rows
 from .._records.estimate import Measure
+from .._support.quiet import quietly
 from .._support.strategies import stored_text
 from .._support.types import Array, Floats, Ints, Response
 from ..losses._base import Loss, Traits
@@ -248,6 +249,14 @@ class ScorerLoss(Loss):
     def check_targets(self, targets: Targets) -> None:
         """All was checked when the scorer was tried out on these true values."""
 
+    def check_tested(self, targets: Targets, tested: Ints) -> None:
+        """Refuse a y that the scorer can't take. A row that only trains may hold any."""
+        if (error := outside_domain(self.scorer, targets, tested, self.metadata)) is not None:
+            raise ValueError(
+                f"{self._definition.name} can't be used here: {str(error).rstrip('.')}. Use "
+                "another measure, such as neg_mean_absolute_error."
+            ) from error
+
     def evaluate(self, held_out: HeldOut) -> Floats:
         """Return the value on all the predictions together, for each of them."""
         counted = np.flatnonzero(held_out.sample_weights)
@@ -309,6 +318,27 @@ def call_scorer(
         given["sample_weight"] = weights * (targets.weight_scale or 1)
     y = targets.y if targets.frame is None or definition.is_stock else targets.frame
     return scorer(model, HiddenFeatures(len(rows)), _take(y, rows, len(targets)), **given)
+
+
+def outside_domain(
+    scorer: Any, targets: Targets, rows: Ints, metadata: Mapping[str, object] | None
+) -> Exception | None:
+    """Return why one of scikit-learn's scorers of numbers refuses the y of some rows, if it does.
+
+    Its log errors and deviances all take positive numbers, so only other rows are tried.
+    """
+    if targets.y.dtype.kind not in "iuf" or not ScorerDefinition.of(scorer).is_of_numbers:
+        return None
+    doubtful = rows[any_in_row(targets.y[rows] <= 0)]
+    if not doubtful.size:
+        return None
+    model = StandIn({"predict": np.ones(targets.y[doubtful].shape)}, targets)
+    try:
+        with quietly():
+            call_scorer(scorer, model, doubtful, metadata)
+    except Exception as error:
+        return error
+    return None
 
 
 def _take(values: Any, rows: Ints, n_rows: int) -> Any:

@@ -11,12 +11,13 @@ from typing import Any
 
 import numpy as np
 
+from .._data.columns import any_in_row
 from .._data.targets import Targets
 from .._support.quiet import quietly
 from .._support.types import Array, Floats, Ints, Response
 from ..losses._metric import made_up, probe_rows
 from .inspection import ScorerDefinition
-from .scorer_loss import NeedsMore, StandIn, call_scorer
+from .scorer_loss import NeedsMore, StandIn, call_scorer, outside_domain
 
 RESPONSES: tuple[Response, ...] = ("predict", "predict_proba", "decision_function")
 
@@ -55,8 +56,12 @@ class Trial:
 
     @cached_property
     def rows(self) -> Ints:
-        """Rows from all over the table."""
-        return probe_rows(self.targets)
+        """Rows from all over the table. A y that the scorer refuses may be one that only trains."""
+        rows = probe_rows(self.targets)
+        if outside_domain(self.scorer, self.targets, rows, self.metadata) is None:
+            return rows
+        positive = rows[~any_in_row(self.targets.y[rows] <= 0)]
+        return positive if positive.size else rows
 
     def first_call(self) -> tuple[tuple[Response, ...], Any]:
         """Return the responses that the scorer asks for and what it gives, or refuse it."""

@@ -7,7 +7,12 @@ import pandas as pd
 import pytest
 from scipy import stats
 from sklearn.linear_model import Ridge
-from sklearn.metrics import make_scorer
+from sklearn.metrics import (
+    make_scorer,
+    mean_gamma_deviance,
+    mean_squared_log_error,
+    root_mean_squared_log_error,
+)
 from sklearn.model_selection import (
     KFold,
     PredefinedSplit,
@@ -384,6 +389,25 @@ def test_dealt_folds_are_no_windows(folds):
     y = np.arange(60.0)
     with pytest.raises(ValueError, match="nor windows"):
         out_of_fold_risk(y, 0 * y, loss="rmse", time=y, folds=folds)
+
+
+@pytest.mark.parametrize(
+    ("function", "value"),
+    [(mean_squared_log_error, -2), (root_mean_squared_log_error, -1), (mean_gamma_deviance, 0)],
+)
+def test_a_scorer_needs_its_domain_only_in_tested_rows(panel, function, value):
+    X, y, month, _ = panel
+    scoring = f"neg_{function.__name__}"
+    y, options = np.r_[value, y[1:] + 20], {"scoring": scoring, "cv": by_month(month)}
+    splits = list(by_month(month))
+    guesses = [Ridge().fit(X[train], y[train]).predict(X[test]) for train, test in splits]
+    tested = np.concatenate([test for _, test in splits])
+    expected = -function(y[tested], np.concatenate(guesses))
+    assert cross_val_interval(Ridge(), X, y, **options).value == pytest.approx(expected)
+    search = RiskGridSearchCV(Ridge(), {}, **options).fit(X, y)
+    assert search.report_.value == pytest.approx(expected)
+    with pytest.raises(ValueError, match=r"can't be used here.*neg_mean_absolute_error"):
+        cross_val_interval(NeverFitted(), X, y[::-1], **options)
 
 
 @pytest.mark.parametrize(
