@@ -181,7 +181,7 @@ class Scoring:
 
 
 def _check_not_ours(scoring: object) -> None:
-    """Refuse a metric that only this library knows, since scikit-learn ranks the candidates."""
+    """Refuse an unknown name, or one of only this library, since scikit-learn ranks candidates."""
     specs: Iterable[object] = [scoring]
     if isinstance(scoring, dict):
         specs = scoring.values()
@@ -195,6 +195,8 @@ def _check_not_ours(scoring: object) -> None:
                 "names or make_scorer(function) as scoring, or report on this measure with loss=. "
                 "With no scoring, a survival model is ranked by its concordance."
             )
+        if isinstance(spec, str):
+            read_scoring(spec)  # scikit-learn would answer an unknown name with all of its own
 
 
 @dataclass(frozen=True)

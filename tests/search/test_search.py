@@ -175,7 +175,8 @@ def test_the_positive_class_follows_the_scorer():
     [
         ({"scoring": lambda model, X, y: 0.0}, "none of the model's predictions.*loss="),
         ({"scoring": lambda model, X, y: model.score(X, y)}, "the model's score.*loss="),
-        ({"scoring": "neg_mean_squared"}, "not a valid scoring|must be a str among"),
+        ({"scoring": "neg_mean_squared"}, '^scoring="neg_mean_squared" is unknown'),
+        ({"scoring": ["r2", "mase"], "refit": "r2"}, '^scoring="mase" is unknown'),
         ({"scoring": ["r2", "neg_mean_squared_error"], "refit": False}, "loss="),
         ({"widening": "measured"}, "extra fits"),
         ({"refit": SimplestTied("depth")}, "depth"),
