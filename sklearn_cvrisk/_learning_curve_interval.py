@@ -57,6 +57,7 @@ def learning_curve_interval(
     train_sizes : array-like of 2 to 100 numbers, default=(1/8, 1/4, 1/2, 1)
         As for `learning_curve`: numbers of rows, or if any is a float, fractions of the training
         rows that every fold has. With groups, a fold takes the whole groups that come nearest.
+        Rows of weight 0 count towards a size.
     cv : int, splitter or iterable of (train, test), default=5
         An integer shuffles, stratifies for classifiers and keeps groups whole. Anything else
         must divide the rows into folds, as `KFold`, `GroupKFold` and `RepeatedKFold` do.

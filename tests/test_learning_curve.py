@@ -232,6 +232,7 @@ def test_a_size_with_as_many_rows_as_features_is_open():
         ({"train_sizes": [1.0]}, "from 2 to 100 sizes"),
         ({"train_sizes": [0.5, 0.501]}, "come to 80 rows"),
         ({"train_sizes": [0.5, 100]}, "all fractions"),
+        ({"train_sizes": np.linspace(50, 150, 3)}, "holds a float.*pass integers"),
         ({"train_sizes": [0, 100]}, "all positive"),
         ({"train_sizes": [np.nan, 1]}, "all fractions"),
         ({"train_sizes": [10, 161]}, "only 160"),
@@ -273,8 +274,10 @@ def test_the_summary_says_what_the_step_bought():
     assert "fall in mean squared error" in helped and "usually buys less" in helped
     assert "doubling" not in helped.lower()
     unclear = said(DummyRegressor(), [80, 160])
-    assert unclear.startswith("The data don't show") and "Another doubling usually" in unclear
-    assert said(WorseWithRows(), [80, 160]).startswith("More rows made the model worse.")
+    assert unclear.startswith("The data don't show that more than 80 rows helped.")
+    assert "Another doubling usually" in unclear
+    worse = said(WorseWithRows(), [20, 80, 160])
+    assert worse.startswith("More than 80 rows made the model worse.")
 
 
 def test_every_way_to_read_it():

@@ -25,7 +25,12 @@ def read_train_sizes(train_sizes: ArrayLike) -> Array:
         )
     if not 2 <= len(sizes) <= _MAX_SIZES:
         raise ValueError(f"train_sizes must hold from 2 to {_MAX_SIZES} sizes; got {len(sizes):,}.")
-    if not (sizes > 0).all() or (sizes.dtype.kind == "f" and sizes.max() > 1):
+    if sizes.dtype.kind == "f" and sizes.max() > 1:
+        raise ValueError(
+            "train_sizes holds a float, which makes them all fractions, up to 1; got "
+            f"{sizes.max():g}. For numbers of rows, pass integers, as .astype(int) gives."
+        )
+    if not (sizes > 0).all():
         raise ValueError(
             "train_sizes must be all fractions, above 0 and up to 1, or all positive integers; "
             f"got {sizes.min():g} to {sizes.max():g}."

@@ -118,10 +118,11 @@ def _answer(curve: LearningCurveLike) -> list[str]:
     )
     low, high = curve.gain.interval
     if high < 0:
-        return ["More rows made the model worse.", bought]
+        return [f"More than {fewer:,} rows made the model worse.", bought]
     verdict = "More rows helped."
     if low <= 0:
-        verdict = "The data don't show that more rows helped."
+        # The earlier steps may well have helped, and the plot often shows that they did.
+        verdict = f"The data don't show that more than {fewer:,} rows helped."
     return [verdict, bought, f"{next_step} usually buys less than the last."]
 
 
