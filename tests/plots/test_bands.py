@@ -135,7 +135,7 @@ def test_a_subgroups_curve_is_of_its_rows(display):
 @every_display
 def test_refusals(display):
     for result, message in (
-        (holdout_risk(Y, P, loss="brier"), "store_predictions=True"),
+        (holdout_risk(Y, P, loss="brier", store_predictions=False), "store_predictions=True"),
         (cross_val_interval(Ridge(), X, P), "of numbers"),
         (cross_val_interval(LogisticRegression(), X, np.arange(N) % 3, cv=3), "3 classes"),
         (holdout_risk(Y, Y, loss="zero_one", store_predictions=True), "y_pred held none"),

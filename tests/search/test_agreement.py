@@ -27,6 +27,7 @@ from sklearn.metrics import (
 )
 from sklearn.model_selection import (
     GridSearchCV,
+    GroupKFold,
     HalvingGridSearchCV,
     KFold,
     LeaveOneOut,
@@ -259,7 +260,10 @@ def test_a_scorer_that_returns_a_dict(report_of, loss):
 
 def test_rows_sorted_by_y():
     order = np.argsort(AMOUNT)
-    report = by_ours(Ridge(), {"alpha": [1, 30]}, X[order], AMOUNT[order], cv=KFold(5))
+    arguments = Ridge(), {"alpha": [1, 30]}, X[order], AMOUNT[order]
+    with pytest.raises(ValueError, match="sorted by y"):
+        by_ours(*arguments, cv=KFold(5))
+    report = by_ours(*arguments, {"groups": np.arange(200) // 40}, cv=GroupKFold(5))
     assert report.candidates["mean_test_score"].max() < -5 < 0 < 1 - report.raw_risk
     assert "uneven_folds" in codes(report)
     [line] = [line for line in report.summary().splitlines() if "optimistic" in line] or [""]
