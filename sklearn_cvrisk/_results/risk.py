@@ -368,6 +368,9 @@ class RiskResult(Quotable, Reportable):
                 "cross_validate returns is in result.folds."
             ) from None
 
+    def __contains__(self, name: object) -> bool:
+        return name in (self.name, self.loss, *self.metrics)
+
     def _document(self) -> Document:
         return risk_report.risk_document(self)
 

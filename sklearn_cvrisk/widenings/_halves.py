@@ -56,8 +56,8 @@ _C = 2.0
 _C_OF_DIFFERENCE = 1.5
 
 # The interval opens if both half models' risks are under this share of the fold models', by this
-# many standard errors. By chance, both half models of an unstable learner are a quarter better
-# in up to 3% of samples, and two fifths better in under 1%.
+# many standard errors. Chance alone seldom does that. It does for a learner that is mostly
+# chance, such as one random tree, whose refit the folds then do bound only very roughly.
 _MUCH_BETTER = 0.6
 _CLEARLY = 3.0
 

@@ -321,3 +321,8 @@ def test_json_has_no_models_rows_or_times_at_any_depth():
         text = json.dumps(holder.to_dict())
         assert '"test_score"' in text
         assert not re.search(r'"(estimator|indices|fit_time|score_time)"|Ridge\(', text)
+
+
+def test_a_result_says_which_measures_it_has():
+    result = holdout_risk([0, 1] * 20, [0, 1, 1, 1] * 10, scoring=["accuracy", "recall"])
+    assert "recall" in result and "precision" not in result
