@@ -368,7 +368,7 @@ def test_auc_compares_within_folds():
 
 def test_auc_needs_both_classes_in_every_fold():
     X, y = classification()
-    for cv, labels in ((LeaveOneOut(), y), (KFold(4), np.sort(y))):
+    for cv, labels in ((LeaveOneOut(), y), (KFold(4), np.where(np.arange(120) < 30, 0, y))):
         with pytest.raises(ValueError, match="within each fold"):
             CVRiskEstimator(NeverFittedClassifier(), cv=cv, metrics=["roc_auc"]).fit(X, labels)
     rare, model = np.arange(120) < 3, CVRiskEstimator(LinearSVC(), metrics=["roc_auc"])

@@ -66,8 +66,9 @@ def result(request, results):
 
 
 def test_the_statement():
-    y = np.where(np.arange(1500) % 250 < 11.5, "dead", "alive")
-    y_pred = np.where(np.arange(1500) % 250 == 0, "dead", "alive")
+    rows = np.random.default_rng(0).permutation(1500)
+    y = np.where(rows % 250 < 11.5, "dead", "alive")
+    y_pred = np.where(rows % 250 == 0, "dead", "alive")
     lines = out_of_fold_risk(y, y_pred, loss="zero_one").summary().splitlines()
     assert lines[:2] == [
         "On new cases like these 1,500, expect 95.6% correct (93.9% to 97.1%, at 95% confidence).",

@@ -19,7 +19,7 @@ from sklearn.svm import LinearSVC
 from sklearn.tree import DecisionTreeClassifier
 
 from sklearn_cvrisk import CVRiskEstimator, cross_val_interval, holdout_risk, out_of_fold_risk
-from sklearn_cvrisk.losses import Loss, NetBenefit, Pinball
+from sklearn_cvrisk.losses import NetBenefit, Pinball
 
 N, RNG = 200, np.random.default_rng(0)
 X = RNG.standard_normal((N, 3))
@@ -36,13 +36,6 @@ def agreement(y_true, y_pred, sample_weight=None):
 
 
 SCORER = sk.make_scorer(agreement)
-
-
-class PlainRecall(Loss):
-    def evaluate(self, held_out):
-        y, called = held_out.y_true, held_out.y_pred
-        missed = 1 - called[y == 1].mean()
-        return missed + y * (1 - called - missed) / y.mean()
 
 
 def fit(model=None, y=Y, *, groups=None, sample_weight=None, **settings):
@@ -144,7 +137,8 @@ def test_a_threshold_gives_what_a_threshold_classifier_does(pos_label):
     found = plain.reevaluate(threshold=0.7).reevaluate(threshold=0.2)
     model = FixedThresholdClassifier(LogisticRegression(), threshold=0.2, pos_label=pos_label)
     expected = fit(model, **settings)
-    assert found.widening.factor > 1.05
+    # The half models' labels must have been made anew too.
+    assert found.metrics["s"].widening.factor != plain.metrics["s"].widening.factor
     assert found.to_dict(flat=True) == pytest.approx(expected.to_dict(flat=True))
     assert found.metrics["nb"] == plain.metrics["nb"] and found.risk != plain.risk
     assert (found.context.threshold, found.context.threshold_source) == (0.2, "given")
@@ -174,14 +168,19 @@ def test_the_factor_of_a_trees_sensitivity_allows_for_a_shift():
     sides, called = [rows for rows, _ in fits[-2:]], np.zeros(N)
     for rows, model in fits[-2:]:
         called[rows] = DecisionTreeClassifier.predict(model, X[rows])
-    main = losses(result.predictions["y_pred"])
-    changes = losses(called) - main
-    shift = np.mean([changes[rows].mean() ** 2 for rows in sides]) / (main.var(ddof=1) / N)
-    added = min(1, changes.var() / main.var()) * shift
-    # The same row losses under a user's name have the halves' own factor.
-    plain = result.reevaluate(metrics=[PlainRecall()]).metrics["PlainRecall"].widening.factor
-    assert added > 0.5
-    assert result.metrics["recall"].widening.factor == pytest.approx(np.sqrt(plain**2 + added))
+    e, h = losses(result.predictions["y_pred"]), losses(called)
+    se2, v = e.var(ddof=1) / N, np.var(h - e) / e.var()
+    w = (np.abs(h - e).mean() / np.abs(e - e.mean()).mean()) ** 2
+    # What is left of e, once each half's mean and h are regressed out.
+    predictors = np.column_stack([*sides, h])
+    r = e - predictors @ np.linalg.lstsq(predictors, e, rcond=None)[0]
+    V = np.var([r[result.predictions["fold"] == k].mean() for k in range(4)], ddof=1) / se2
+    u_folds = (V - 4 * r.var(ddof=1) / N / se2) * (1 + 1 / 4)
+    D = min(V, np.mean([(h - e)[rows].mean() ** 2 for rows in sides]) / se2)
+    u_shift = (u_folds + min(1, v) * (D - 2 * v)) / 2
+    assert u_shift > 0.5
+    expected = np.sqrt(1 + min(v, 2, 2 * w) + u_shift)
+    assert result.metrics["recall"].widening.factor == pytest.approx(expected)
 
 
 def test_a_threshold_on_given_probabilities():

@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 import numpy as np
 import pytest
-from hypothesis import given, settings
+from hypothesis import Phase, given, settings
 from hypothesis import strategies as st
 from matplotlib.figure import Figure
 from sklearn import metrics
@@ -139,8 +139,8 @@ def assert_json(data, found):
         assert (data[key]["low"], data[key]["high"]) == tuple(getattr(found, key))
 
 
-def assert_printed(found, name):
-    assert found.name == name and repr(found).startswith(f"{type(found).__name__}({name}")
+def assert_printed(found, name, before=""):
+    assert found.name == name and repr(found).startswith(f"{type(found).__name__}({before}{name}")
     assert reads(repr(found), triple(found))
     assert f"{found:.3f}" == "{:.3f} ({:.3f} to {:.3f})".format(*triple(found))
     assert f"{found}" == str(found) and found.widened_interval == found.interval
@@ -216,10 +216,10 @@ def check_breakdown(case, result, y, answers, labels):
     assert reads(repr(gap), triple(gap)) and reads(parts.summary().splitlines()[0], triple(gap))
 
 
-def check_importance(importance):
+def check_importance(importance, is_score):
     found = importance[0]  # y depends on it
     assert found.value > 0
-    assert_printed(found, importance.name)
+    assert_printed(found, importance.name, "drop in " if is_score else "rise in ")
     assert_row(importance.to_frame().loc[0], found)
     assert_json(importance.to_dict()["estimates"]["0"], found)
     assert_tabled(importance, triple(found))
@@ -243,7 +243,7 @@ def check_study(case, study, result):
 
 
 @pytest.mark.parametrize("case", CASES, ids=lambda case: case.name)
-@settings(max_examples=2)
+@settings(max_examples=2, phases=[Phase.generate])  # a seed has nothing to shrink
 @given(seed=st.integers(0, 1000))
 def test_every_way_of_reading_a_result_agrees(case, seed):
     X, y = (regression if case.is_regression else classification)(240, seed=seed)
@@ -277,7 +277,8 @@ def test_every_way_of_reading_a_result_agrees(case, seed):
     assert cross_val_interval(models[0], X, y, scoring=scoring, cv=cv).value == pytest.approx(
         a.value
     )
-    check_importance(cross_val_importance(models[0], X, y, scoring=scoring, cv=cv, n_repeats=1))
+    importance = cross_val_importance(models[0], X, y, scoring=scoring, cv=cv, n_repeats=1)
+    check_importance(importance, is_score=importance[0].measure.higher_is_better)
     check_study(case, coverage_study(wrappers[0], X, y, n_samples=120, n_draws=3), a)
 
 

@@ -26,7 +26,7 @@ signal.signal(signal.SIGINT, signal.default_int_handler)
 rows = np.arange(20)
 model = CVRiskEstimator(Stopping(), cv=[(rows[10:], rows[:10]), (rows[:10], rows[10:])], n_jobs=2)
 try:
-    model.fit(rows[:, None], rows)
+    model.fit(rows[:, None], rows % 7)
 except (Exception, KeyboardInterrupt) as error:
     workers = [
         child
