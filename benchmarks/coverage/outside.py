@@ -145,8 +145,9 @@ def outside(rows):
 
 
 def is_cheap(problem, name, n):
-    """Return whether a draw takes about a second or less. The manual reports these cells."""
-    return name in ("linear", "ridge") or (name == "tree" and n <= 1000)
+    """Return whether a cell is in the half that the manual reports, chosen for its cost."""
+    most_rows = {"linear": 5000, "ridge": 5000, "tree": 500, "forest": 0}
+    return n <= most_rows[name]
 
 
 def jobs_of(cells):

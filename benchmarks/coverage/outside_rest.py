@@ -1,4 +1,4 @@
-"""The cells of the outside benchmark that take hours: the forests and the large trees."""
+"""The cells of the outside benchmark that take hours: the forests and the largest samples."""
 
 from .outside import CELLS, is_cheap, jobs_of, outside
 
