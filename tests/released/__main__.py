@@ -1,5 +1,6 @@
 """Store the results, models and public API of the installed version."""
 
+import pickle
 import warnings
 
 import sklearn
@@ -12,9 +13,11 @@ def main():
     warnings.simplefilter("ignore", sklearn_cvrisk.CVRiskWarning)
     results = {name: make() for name, make in recipes.RESULTS.items()}
     models = {name: recipes.fitted(name) for name in recipes.FITS}
+    # A model is asked as it will be once it is opened, which may be without its rows.
+    opened = pickle.loads(pickle.dumps(models))
     given = {
         "results": {name: answers.of_result(name, each) for name, each in results.items()},
-        "models": {name: answers.of_model(name, each) for name, each in models.items()},
+        "models": {name: answers.of_model(name, each) for name, each in opened.items()},
         "parameters": {name: sorted(each.get_params(deep=False)) for name, each in models.items()},
         "api": {
             f"{module}:{name}": {

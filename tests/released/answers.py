@@ -41,7 +41,8 @@ def of_result(name, result):
             key: each[:5].tolist() for key, each in result.predictions.items()
         }
         answers["by"] = result.by(SEX).to_dict()
-        more = "brier" if result.context.is_classification else "rmse"
+        more = "brier" if "y_proba" in result.predictions else "balanced_accuracy"
+        more = more if result.context.is_classification else "rmse"
         answers["more"] = result.reevaluate(metrics=[more]).to_dict()
     if result.widening is not None:
         fixed = result.reevaluate(widening=2.5)

@@ -28,6 +28,7 @@ from sklearn.preprocessing import StandardScaler
 
 from sklearn_cvrisk import (
     CVRiskEstimator,
+    ForwardSplit,
     RiskGridSearchCV,
     RiskRandomizedSearchCV,
     SimplestTied,
@@ -36,12 +37,15 @@ from sklearn_cvrisk import (
     cross_val_importance,
     cross_val_interval,
     holdout_risk,
+    learning_curve_interval,
+    mean_interval,
     out_of_fold_risk,
+    pool_runs,
     rank_models,
     search_report,
 )
 from sklearn_cvrisk.intervals import HAC, Bootstrap, ClopperPearson, Normal, Skew, Student, Wilson
-from sklearn_cvrisk.losses import CostMatrix, FunctionLoss, NetBenefit, Pinball
+from sklearn_cvrisk.losses import NDCG, CostMatrix, FunctionLoss, NetBenefit, Pinball
 from sklearn_cvrisk.widenings import ConservativeZ, CorrectedT, FixedFactor, Measured, NestedCV
 from tests.released import custom
 
@@ -327,6 +331,22 @@ RESULTS = {
     ),
     "out_of_bag": lambda: cross_val_interval(
         ExtraTreesRegressor(50, bootstrap=True, random_state=0), X, AMOUNT, cv="oob"
+    ),
+    "learning_curve": lambda: learning_curve_interval(
+        Ridge(), X, AMOUNT, scoring="neg_mean_absolute_error", train_sizes=(0.5, 1), cv=4
+    ),
+    "marks": lambda: mean_interval(EVENT == 1, name="passed"),
+    "pooled_runs": lambda: pool_runs(
+        [holdout_risk(AMOUNT, _amounts(rival), scoring="r2") for rival in (False, True)]
+    ),
+    "queries": lambda: holdout_risk(EVENT, _amounts(True), scoring=[NDCG(3)], **GROUPS),
+    "horizon": lambda: cross_val_interval(
+        Ridge(),
+        X,
+        AMOUNT,
+        scoring=["r2", "bias"],
+        cv=ForwardSplit(3, test_size=2, gap=1),
+        time=np.datetime64("2020-01") + np.arange(N) % 20,
     ),
     "gap": lambda: _of_fit("stored_predictions").by(SEX).gap(),
     "estimate": lambda: _of_fit("numbers").metrics["r2"],

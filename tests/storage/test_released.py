@@ -26,10 +26,15 @@ REDEFINED = ("average_precision",)
 # What a search's scoring was called. Only since 0.3.0 does a stored report know that.
 SCORING = {"grid_of_classes": ["ranked"], "simplest_by_name": ["neg_mean_absolute_error"]}
 
+# From this release on, JSON has format 2, and a model is stored without rows unless it was asked.
+FIRST_OF_FORMAT_2 = "0.4.0"
+
 
 def stored_answers(version, kind, name, *, is_refitted=False):
     """Return a release's answers in format 2."""
     then = store.answers(version)[kind][name]
+    if version >= FIRST_OF_FORMAT_2:
+        return dict(then)
     knows_scoring = is_refitted or version >= "0.3.0"
     now = translated(then, SCORING.get(name, ()) if knows_scoring else ())
     if "as_a" in then and (units := units_of(then["itself"])):
@@ -126,7 +131,7 @@ def test_stored_models_predict_and_fit_again(version, name):
     assert ("oof_losses_" in shipped) == keeps_rows
     assert_holds(shipped, {key: then[key] for key in then if keeps_rows or key != "oof_losses_"})
     assert "%" in recipes.result_of(model).summary()
-    if recipe.build_rival:
+    if recipe.build_rival and (keeps_rows or version < FIRST_OF_FORMAT_2):
         compared = compare(model, recipes.fitted(name, rival=True)).to_dict()
         assert_holds(compared, estimates(stored_answers(version, "results", name)["as_a"]))
 
