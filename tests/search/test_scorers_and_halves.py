@@ -138,6 +138,6 @@ def test_a_model_that_cannot_be_fitted_on_half_of_the_rows():
 
     report = RiskGridSearchCV(Hungry(), ALPHAS, widening="auto").fit(X, Y).report_
     assert report.selected.widened_interval.method == "x1.5"
-    assert "too few rows" in words(report)
+    assert "ValueError" in words(report) and "too few rows" not in words(report)
     with pytest.raises(ValueError, match="too few rows"):
         RiskGridSearchCV(Hungry(), ALPHAS, widening="halves").fit(X, Y)
