@@ -40,7 +40,7 @@ TREE, NEAREST = DecisionTreeClassifier(random_state=0), KNeighborsClassifier(1)
 
 
 class Unfittable(DecisionTreeClassifier):
-    def fit(self, X, y):
+    def fit(self, X, y, check_input=True):  # scikit-learn 1.6 needs a tree's last parameter
         raise AssertionError("The refusal must come before any fit.")
 
 
