@@ -67,7 +67,8 @@ def test_it_holds_no_secret_and_no_data_and_text_stays_text():
     assert "&lt;b&gt;" in result.to_html() and "<b>" not in result.to_html()
 
 
-@pytest.mark.parametrize("version", store.VERSIONS)
+# These releases stored neither the splitter nor the model's parameters.
+@pytest.mark.parametrize("version", ["0.1.0", "0.2.0", "0.3.0"])
 def test_a_result_says_only_what_it_knows(version):
     results = [store.load(version, "results", name) for name in store.answers(version)["results"]]
     for result in (*results, holdout_risk([1, 2, 3], [1, 2, 4], loss="squared_error")):
