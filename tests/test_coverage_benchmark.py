@@ -7,6 +7,7 @@ from pathlib import Path
 import numpy as np
 import pytest
 from sklearn.base import clone, is_classifier
+from sklearn.ensemble import RandomForestRegressor
 from sklearn.linear_model import LinearRegression, LogisticRegression, Ridge
 from sklearn.naive_bayes import GaussianNB
 from sklearn.neighbors import KNeighborsClassifier
@@ -41,6 +42,46 @@ def test_a_quick_learner_is_scikit_learns(learner, model, n_features):
     sample, new = table[:120], table[120:]
     expected = learners.of_estimator(model)(sample)(new.X)
     assert learner(sample)(new.X) == pytest.approx(expected, abs=1e-5)
+
+
+@pytest.fixture
+def trees():
+    pytest.importorskip("numba")
+    return pytest.importorskip("benchmarks.coverage.trees")
+
+
+@pytest.mark.parametrize("make", [classification, regression])
+def test_a_compiled_tree_is_pruned_as_scikit_learns(trees, make):
+    table = tables.Table(*make(6000, 4))
+    sample, new = table[:5000], table[5000:]
+    alpha = 0.01 * sample.y.var()
+    expected = learners.tree(sample, min_samples_split=20, min_samples_leaf=7, ccp_alpha=alpha)
+    assert len(np.unique(expected(new.X))) > 4
+    assert trees.pruned_tree(sample)(new.X) == pytest.approx(expected(new.X))
+
+
+def test_compiled_trees_count_a_row_as_often_as_it_was_drawn(trees):
+    table, rng = tables.Table(*regression(600, 4)), np.random.default_rng(0)
+    sample, new = table[:400], table[400:]
+    drawn = rng.integers(400, size=(3, 400))
+    # In smaller leaves, two features may cut off the same rows.
+    each = [learners.tree(sample[rows], min_samples_leaf=15)(new.X) for rows in drawn]
+    counts = [np.bincount(rows, minlength=400).astype(float) for rows in drawn]
+    rules = trees.Rules(n_features_tried=4, min_to_split=2, min_in_leaf=15)
+    found = trees.mean_of_trees(sample, counts, rules, rng)(new.X)
+    assert found == pytest.approx(np.mean(each, axis=0))
+
+
+def test_a_compiled_forest_is_as_good_as_scikit_learns_and_no_better(trees):
+    table = tables.Table(*regression(3000, 16))
+    sample, new = table[:500], table[500:]
+    theirs = RandomForestRegressor(200, max_features="sqrt", min_samples_split=4, random_state=0)
+    models = (
+        trees.forest(sample, np.random.default_rng(0), 200),
+        theirs.fit(sample.X, sample.y).predict,
+    )
+    found, expected = (np.mean((model(new.X) - new.y) ** 2) for model in models)
+    assert found == pytest.approx(expected, rel=0.03)
 
 
 @pytest.mark.parametrize("extra", [None, "groups", "weights"])

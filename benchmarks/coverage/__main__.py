@@ -17,7 +17,6 @@ PARTS = [
     "risks",
     "race",
     "outside",
-    "outside_rest",
     "winners",
     "backtests",
     "out_of_bag",

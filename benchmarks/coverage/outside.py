@@ -7,13 +7,12 @@ from itertools import product
 import numpy as np
 from scipy.special import expit
 from sklearn.datasets import make_friedman1
-from sklearn.ensemble import RandomForestClassifier, RandomForestRegressor
 from sklearn.linear_model import LinearRegression, LogisticRegression
 
 from sklearn_cvrisk._engine.models import is_saturated
 from sklearn_cvrisk.intervals import Normal
 
-from . import learners, stored
+from . import learners, stored, trees
 from .figures import coverage_by, judged, percent
 from .jobs import DRAWS_IF_COSTLY, Job
 from .tables import Table
@@ -73,17 +72,6 @@ def ridge(problem, penalty, table):
     return model if problem.startswith("bates") else lambda new: model(new / scales)
 
 
-def tree(table):
-    """rpart prunes at 1% of the root's impurity. The limit on depth only saves time."""
-    return learners.tree(
-        table,
-        min_samples_split=20,
-        min_samples_leaf=7,
-        ccp_alpha=0.01 * table.y.var(),
-        max_depth=7 if len(table.y) > 1000 else None,
-    )
-
-
 def make_learner(problem, name, n, rng):
     """Return the nearest thing to the study's learner in R."""
     has_classes = "classif" in problem
@@ -94,20 +82,14 @@ def make_learner(problem, name, n, rng):
     if name == "ridge":
         return partial(ridge, problem, PENALTIES[problem][SIZES.index(n)])
     if name == "tree":
-        return tree
-    # ranger's defaults for probability forests and for regression.
-    forest = (RandomForestClassifier if has_classes else RandomForestRegressor)(
-        50,
-        max_features="sqrt",
-        min_samples_split=11 if has_classes else 6,
-        random_state=int(rng.integers(2**31)),
-    )
-    return learners.of_estimator(forest)
+        return trees.pruned_tree
+    return partial(trees.forest, rng=rng)
 
 
 @lru_cache(maxsize=6)
 def new_rows(problem):
-    return Table(*PROBLEMS[problem](100_000, np.random.default_rng(0)))
+    X, y = PROBLEMS[problem](100_000, np.random.default_rng(0))
+    return Table(np.asfortranarray(X), y)  # trees read one feature at a time
 
 
 def draw(problem, name, n, rng):
@@ -144,25 +126,15 @@ def outside(rows):
     )
 
 
-def is_cheap(problem, name, n):
-    """Return whether a cell is in the half that the manual reports, chosen for its cost."""
-    most_rows = {"linear": 5000, "ridge": 5000, "tree": 500, "forest": 0}
-    return n <= most_rows[name]
-
-
-def jobs_of(cells):
-    return [
-        Job(
-            "outside",
-            " ".join(map(str, cell)),
-            partial(draw, *cell),
-            DRAWS_IF_COSTLY,
-            partial(score, *cell),
-        )
-        for cell in cells
-    ]
-
-
-CELLS = list(product(PROBLEMS, LEARNERS, SIZES))
-JOBS = jobs_of(cell for cell in CELLS if is_cheap(*cell))
+CELLS = [(problem, name, n) for n, name, problem in product(SIZES, LEARNERS, PROBLEMS)]
+JOBS = [
+    Job(
+        "outside",
+        " ".join(map(str, cell)),
+        partial(draw, *cell),
+        DRAWS_IF_COSTLY,
+        partial(score, *cell),
+    )
+    for cell in CELLS
+]
 TABLES = [outside]
