@@ -12,7 +12,7 @@ import numpy as np
 from .._data.sample import LossSample
 from .._data.splits import FEWEST_PERIODS, Layout, has_same_folds, row_means
 from .._records.context import Context, Diagnostic
-from .._support.types import Bounds, Floats, Ints
+from .._support.types import Array, Bounds, Floats, Ints
 from ..losses._metric import Metric
 from ..widenings._evidence import Evidence, FoldLosses
 from ..widenings._halves import HalfFits
@@ -60,6 +60,10 @@ class RowLosses:
     # What is known of the rows' order: that neighbours are related, or nothing, so that a sort may
     # explain a pattern. With None the order is not examined.
     row_order: Literal["related", "unknown"] | None = None
+    # For a measure of labels: by role, whether each prediction is of the largest class; and what
+    # that call adds to a row's loss. A difference and a mean of runs read those of their parts.
+    calls: dict[str, Array] | None = None
+    call_slope: float = 0.0
     # For a model that was chosen on these rows, or a difference from one.
     selection: Selection | None = None
     # For a difference: the two models' own losses.
@@ -220,9 +224,48 @@ class RowLosses:
             operands=tuple(each.evidence for each in self.operands) if is_paired else (),
             least_factor=self.metric.traits.least_factor,
             may_shift=self.metric.traits.may_shift,
+            calls=self._evidence_of_calls(),
             is_of_labels=self._is_of_labels,
             rivals_factor=0.0 if self.selection is None else self.selection.rivals_factor,
         )
+
+    def _evidence_of_calls(self) -> Evidence | None:
+        if (by_role := self._part_of_calls()) is None:
+            return None
+        part = replace(
+            self,
+            metric=replace(self.metric, bounds=(-math.inf, math.inf)),
+            values=by_role["main"],
+            by_role=by_role,
+            trials=None,
+            calls=None,
+            operands=(),
+            runs=(),
+        )
+        return part.evidence
+
+    def _part_of_calls(self) -> dict[str, Floats] | None:
+        """Return, by role, the part of the values that follows from the calls; None if unknown."""
+        if "halves" not in self.by_role or (self.operands and not self.shares_splits):
+            return None
+        if self.operands:
+            sources, shares = self.operands, [1.0, -1.0]
+        elif self.runs:
+            sources, shares = self.runs, [1 / len(self.runs)] * len(self.runs)
+        elif self.calls is None:
+            return None
+        else:
+            return {role: self.call_slope * each for role, each in self.calls.items()}
+
+        total: dict[str, Floats] = {
+            role: np.zeros(len(self.by_role[role])) for role in ("main", "halves")
+        }
+        for source, share in zip(sources, shares, strict=True):
+            if (part := source._part_of_calls()) is None:
+                return None
+            for role, values in part.items():
+                total[role] += share * values
+        return total
 
     @property
     def _is_of_labels(self) -> bool:

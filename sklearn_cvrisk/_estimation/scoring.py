@@ -19,6 +19,7 @@ from ..losses._metric import Metric, is_users_code, targets_for
 from ..losses._probabilities import Brier
 from ..losses._regression import AbsoluteError, OneMinusR2, RootMeanSquaredError, SquaredError
 from ..widenings._table import is_auto
+from .calls import with_calls
 from .estimates import Settings
 from .resampling import Resampler
 from .row_losses import RowLosses
@@ -123,7 +124,7 @@ def score_every_row(
         is_saturated=predictions.is_saturated,
         is_given=predictions.given is not None,
     )
-    return losses, all_values
+    return with_calls(losses, predictions), all_values
 
 
 def point_value(metric: Metric, predictions: Predictions) -> float:

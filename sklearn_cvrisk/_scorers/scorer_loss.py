@@ -187,6 +187,7 @@ class ScorerLoss(Loss):
     a dict. `metadata` is what routing sends to the scorer, with one entry a row or not.
     `is_upside_down` says that it gives worse predictions a higher score. With `reads_ranks`
     only the order of the probabilities matters, and with `reads_counts` only the confusion matrix.
+    With `reads_labels` it scores predicted classes, which may shift as recall does.
     """
 
     def __init__(
@@ -202,6 +203,7 @@ class ScorerLoss(Loss):
         is_maximum: bool = False,
         reads_ranks: bool = False,
         reads_counts: bool = False,
+        reads_labels: bool = False,
         metadata: Mapping[str, object] | None = None,
     ) -> None:
         self.scorer = scorer
@@ -214,6 +216,7 @@ class ScorerLoss(Loss):
         self.is_maximum = is_maximum
         self.reads_ranks = reads_ranks
         self.reads_counts = reads_counts
+        self.reads_labels = reads_labels
         self.metadata = metadata
         self._definition = ScorerDefinition.of(scorer)
         low, high = self._definition.bounds
@@ -227,6 +230,7 @@ class ScorerLoss(Loss):
             is_proportion=all(map(math.isfinite, self.bounds)),
             within_folds=within_folds,
             is_resampled=True,
+            may_shift=reads_labels,
             is_maximum=is_maximum,
         )
 

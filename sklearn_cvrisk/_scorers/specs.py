@@ -150,6 +150,7 @@ def _resampled(trial: Trial, key: str, words: str | None = None) -> Asked:
         is_maximum=trial.is_maximum(rises=is_upside_down),
         reads_ranks=not within_folds and trial.reads_ranks_only(),
         reads_counts=trial.reads_counts_only(),
+        reads_labels=targets.is_classification and trial.responses == ("predict",),
         metadata=dict(trial.metadata) or None,
     )
     return Asked(trial.name, loss, "misdirected" if is_upside_down else "scorer")

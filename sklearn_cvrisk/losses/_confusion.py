@@ -103,6 +103,7 @@ class OneMinusMacroF1(_ConfusionScore):
         "macro F1",
         "A balance of precision and recall, with every class counting equally.",
     )
+    traits = replace(_ConfusionScore.traits, may_shift=True)
 
     def _score(self, hits: Floats, true: Floats, predicted: Floats) -> _Slopes:
         inverse = _inverse(true + predicted)
@@ -118,6 +119,7 @@ class OneMinusWeightedF1(_ConfusionScore):
         "weighted F1",
         "A balance of precision and recall, with each class counting by its size.",
     )
+    traits = replace(_ConfusionScore.traits, may_shift=True)
 
     def _score(self, hits: Floats, true: Floats, predicted: Floats) -> _Slopes:
         inverse = _inverse(true + predicted)

@@ -82,6 +82,9 @@ class ErrorBudget:
         Why this widening ran, if another was asked for.
     is_ratio, is_maximum : bool
         Whether the measure is a ratio of rates, or the worst row's loss.
+    may_reach_bounds : bool
+        Whether a shift between fits can take a proportion to 0 or 1, as it takes recall if the
+        refit gives every row the same answer.
     span : float or None
         For a loss of labels whose range is unknown: always wrong less always right.
     """
@@ -107,6 +110,7 @@ class ErrorBudget:
 
     is_ratio: bool = False
     is_maximum: bool = False
+    may_reach_bounds: bool = False
     span: float | None = None
 
     @property

@@ -135,9 +135,8 @@ def _measured_ends(budget: ErrorBudget, f: float, f0: float) -> Bounds:
     m = sample.mean
 
     if sample.trials is not None and not sample.is_difference:
-        least, most = sample.bounds
-        low, high = wilson_ends(sample.rate, sample.effective_trials(level) / f**2, level)
-        return least + low * (most - least), least + high * (most - least)
+        # Wilson's variance vanishes at 0 and 1, so no factor takes his interval there.
+        return _proportion_ends(sample, level, f, f0 if budget.may_reach_bounds else f)
     if not se:
         return m, m
     if not sample.has_direction:
@@ -156,6 +155,15 @@ def _measured_ends(budget: ErrorBudget, f: float, f0: float) -> Bounds:
     # The skewness is that of the rows' losses. The rest of the variance adds to both arms alike.
     rest = q * se * math.sqrt(max(f**2 - f0**2, 0))
     return m - math.hypot(f0 * below, rest), m + math.hypot(f0 * above, rest)
+
+
+def _proportion_ends(sample: LossSample, level: float, f: float, f0: float) -> Bounds:
+    """Return Wilson's ends up to the factor f0. The rest of f adds to both arms alike."""
+    rate, (least, most) = sample.rate, sample.bounds
+    low, high = wilson_ends(rate, sample.effective_trials(level) / f0**2, level)
+    rest = (high - low) / 2 * math.sqrt(max((f / f0) ** 2 - 1, 0))
+    low, high = rate - math.hypot(rate - low, rest), rate + math.hypot(high - rate, rest)
+    return least + low * (most - least), least + high * (most - least)
 
 
 def _raised_skewness(sample: LossSample) -> float:

@@ -219,6 +219,9 @@ class Evidence:
         For a difference between two models, the evidence about each.
     least_factor, may_shift : float, bool
         The loss's own, as in its `Traits`.
+    calls : Evidence or None
+        For a measure of labels, the same evidence about the part of the losses that follows from
+        which rows are called the largest class.
     is_of_labels : bool
         Whether a row's loss changes between fits only when the row crosses a line, such as that
         between two predicted labels.
@@ -237,9 +240,15 @@ class Evidence:
     operands: tuple["Evidence", ...] = ()
     least_factor: float = 1.0
     may_shift: bool = False
+    calls: "Evidence | None" = None
     is_of_labels: bool = False
     rivals_factor: float = 0.0
 
     def _budget(self, holdout: Interval) -> ErrorBudget:
         """Return the error budget of a test set with these losses, for a widening to add to."""
-        return ErrorBudget(sample=self.sample, standard_error=self.standard_error, holdout=holdout)
+        return ErrorBudget(
+            sample=self.sample,
+            standard_error=self.standard_error,
+            holdout=holdout,
+            may_reach_bounds=self.may_shift,
+        )

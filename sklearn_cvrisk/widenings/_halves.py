@@ -105,7 +105,8 @@ class Halves(Widening):
     ``sqrt(1 + v + u)``. Here ``v = var(h - e) / var(e)``, and u is the variance between the
     folds that their rows don't explain, over the squared standard error. Each is kept within
     limits, and with halves of whole folds is scaled for their overlap. For a measure of labels,
-    such as accuracy, a smaller bound takes the place of v.
+    such as accuracy, a smaller bound takes the place of v, and the factor also allows for a
+    shift in how often a fit calls each class.
 
     The interval is the loss's whole range if the half models are much better than the fold
     models, or if least squares has about as many features as rows.
@@ -194,7 +195,7 @@ def _with_v_and_u(budget: ErrorBudget, fits: "HalfFits") -> ErrorBudget:
     budget = budget.plus("variance between fits", u_usual)
     # This part is known from a few folds alone.
     budget = budget.plus("clear variance between fits", u_beyond, scatter.degrees_of_freedom)
-    if fits.evidence.may_shift:
+    if fits.u_shift:
         # A shift is variance between fits too, so it is a floor, and no further term.
         budget = budget.at_least("shift", math.sqrt(1 + fits.covariance + fits.u_shift))
     return budget.at_least("least factor", MIN_FACTOR)
@@ -330,9 +331,20 @@ class HalfFits:
         """The variance of a shift in the whole measure from one fit to the next.
 
         When a tree's leaf crosses the threshold, sensitivity rises and specificity falls for many
-        rows at once. That does not average out, and the refit may land on either side. The folds
-        show such a shift, and so does each half model's mean change d. Each of the two is noisy,
-        so this is their mean, net of chance.
+        rows at once. That does not average out, and the refit may land on either side. It is read
+        from the calls where they are known, and otherwise from the measure's own values.
+        """
+        if not (se := self.e.standard_error):
+            return 0.0
+        if (calls := self.evidence.calls) is not None:
+            return HalfFits(calls)._seen_shift() * (calls.sample.standard_error / se) ** 2
+        return self._seen_shift() if self.evidence.may_shift else 0.0
+
+    def _seen_shift(self) -> float:
+        """Return the variance of the shift that these values show, in units of their own se².
+
+        The folds show a shift, and so does each half model's mean change d. Each of the two is
+        noisy, so this is their mean, net of chance.
         """
         if not (se := self.e.standard_error):
             return 0.0

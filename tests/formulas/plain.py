@@ -91,6 +91,13 @@ def wilson(rate, trials, level=0.95):
     return low, high
 
 
+def wilson_with_shift(rate, trials, factor, least=1.05):
+    """Return Wilson's ends at the least factor, with the rest of the variance on both arms."""
+    low, high = wilson(rate, trials / least**2)
+    rest = ((high - low) / 2) ** 2 * (factor**2 - least**2) / least**2
+    return rate - np.sqrt((rate - low) ** 2 + rest), rate + np.sqrt((high - rate) ** 2 + rest)
+
+
 def hall_arms(skewness, quantile):
     """Return the lower and upper arm, in standard errors, given the skewness of the mean."""
 

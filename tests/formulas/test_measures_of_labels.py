@@ -146,7 +146,8 @@ def test_a_gap_takes_its_variance_between_fits_from_the_folds_own_gaps(depth, co
     assert u > 0
 
     (p1, n1), (p2, n2) = sorted((e[side].mean(), side.sum()) for side in sides)
-    (low1, high1), (low2, high2) = plain.wilson(p1, n1 / f2), plain.wilson(p2, n2 / f2)
+    low1, high1 = plain.wilson_with_shift(p1, n1, np.sqrt(f2))
+    low2, high2 = plain.wilson_with_shift(p2, n2, np.sqrt(f2))
     low = max(0, p2 - p1 - np.hypot(high1 - p1, p2 - low2))
     high = p2 - p1 + np.hypot(p1 - low1, high2 - p2)
     assert tuple(result.by(sides[0]).gap("selection_rate").interval) == close((low, high))

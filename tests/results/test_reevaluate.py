@@ -16,7 +16,6 @@ from sklearn.model_selection import (
 )
 from sklearn.pipeline import make_pipeline
 from sklearn.svm import LinearSVC
-from sklearn.tree import DecisionTreeClassifier
 
 from sklearn_cvrisk import CVRiskEstimator, cross_val_interval, holdout_risk, out_of_fold_risk
 from sklearn_cvrisk.losses import NetBenefit, Pinball
@@ -149,38 +148,6 @@ def test_a_threshold_gives_what_a_threshold_classifier_does(pos_label):
     assert later.metrics["precision"].value == pytest.approx(
         sk.precision_score(WORDS, columns["y_pred"], pos_label=pos_label)
     )
-
-
-def test_the_factor_of_a_trees_sensitivity_allows_for_a_shift():
-    fits = []
-
-    class Tree(DecisionTreeClassifier):
-        def predict(self, rows):
-            fits.append((np.isin(X[:, 0], rows[:, 0]), self))
-            return super().predict(rows)
-
-    result = fit(Tree(max_depth=2, random_state=0), metrics=["recall", "f1"], refit=False)
-
-    def losses(called):
-        missed = 1 - called[Y == 1].mean()
-        return missed + Y * (1 - called - missed) / Y.mean()
-
-    sides, called = [rows for rows, _ in fits[-2:]], np.zeros(N)
-    for rows, model in fits[-2:]:
-        called[rows] = DecisionTreeClassifier.predict(model, X[rows])
-    e, h = losses(result.predictions["y_pred"]), losses(called)
-    se2, v = e.var(ddof=1) / N, np.var(h - e) / e.var()
-    w = (np.abs(h - e).mean() / np.abs(e - e.mean()).mean()) ** 2
-    # What is left of e, once each half's mean and h are regressed out.
-    predictors = np.column_stack([*sides, h])
-    r = e - predictors @ np.linalg.lstsq(predictors, e, rcond=None)[0]
-    V = np.var([r[result.predictions["fold"] == k].mean() for k in range(4)], ddof=1) / se2
-    u_folds = (V - 4 * r.var(ddof=1) / N / se2) * (1 + 1 / 4)
-    D = min(V, np.mean([(h - e)[rows].mean() ** 2 for rows in sides]) / se2)
-    u_shift = (u_folds + min(1, v) * (D - 2 * v)) / 2
-    assert u_shift > 0.5
-    expected = np.sqrt(1 + min(v, 2, 2 * w) + u_shift)
-    assert result.metrics["recall"].widening.factor == pytest.approx(expected)
 
 
 def test_a_threshold_on_given_probabilities():
