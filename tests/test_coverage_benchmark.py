@@ -33,6 +33,11 @@ jobs, learners, stored, tables = (
         (partial(learners.logistic, C=0.3), LogisticRegression(C=0.3, tol=1e-10), 4),
         (partial(learners.tree, max_depth=2), DecisionTreeClassifier(max_depth=2), 4),
         (partial(learners.tree, max_depth=2), DecisionTreeRegressor(max_depth=2), 4),
+        (
+            learners.balanced(learners.logistic),
+            LogisticRegression(class_weight="balanced", tol=1e-10),
+            4,
+        ),
         (learners.neighbours, KNeighborsClassifier(), 4),
         (learners.naive_bayes, GaussianNB(), 4),
     ],

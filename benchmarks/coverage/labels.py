@@ -1,4 +1,4 @@
-"""Classifiers: measures of labels, differences, calibration bins and gaps between subgroups."""
+"""Classifiers: their measures, differences, calibration bins and gaps between subgroups."""
 
 from collections.abc import Callable
 from contextlib import suppress
@@ -9,10 +9,12 @@ from types import SimpleNamespace
 
 import numpy as np
 from sklearn.linear_model import LogisticRegression
+from sklearn.metrics import log_loss, roc_auc_score
 
 from sklearn_cvrisk._estimation.gaps import Gaps
 from sklearn_cvrisk._estimation.subgroups import predictions_of, score_subgroup
 from sklearn_cvrisk._estimation.thresholds import RateInBin, estimate_points
+from sklearn_cvrisk.losses import CostMatrix
 from sklearn_cvrisk.losses._base import Undefined
 from sklearn_cvrisk.plots._bands import _edges
 
@@ -21,11 +23,15 @@ from .figures import coverage_by, judged, overview
 from .jobs import DRAWS, DRAWS_IF_COSTLY, Job
 
 LASSO = partial(LogisticRegression, l1_ratio=1, solver="liblinear", random_state=0)
+MULTINOMIAL = learners.of_estimator(LogisticRegression(tol=1e-3))
 LEARNERS = {
     "logistic": learners.logistic,
-    "multinomial": learners.of_estimator(LogisticRegression(tol=1e-3)),
+    "multinomial": MULTINOMIAL,
     "shallow tree": partial(learners.tree, max_depth=3),
     "full tree": learners.tree,
+    "balanced logistic": learners.balanced(learners.logistic),
+    "balanced multinomial": learners.balanced(MULTINOMIAL),
+    "balanced tree": learners.balanced(partial(learners.tree, max_depth=3)),
     "naive Bayes": learners.naive_bayes,
     "neighbours": learners.neighbours,
     "forest": learners.forest,
@@ -34,6 +40,7 @@ LEARNERS = {
 }
 TWO = ("logistic", "shallow tree")
 THREE = (*TWO, "full tree")
+BALANCED = ("balanced logistic", "balanced tree")
 FOR_CLASSES = ("multinomial", "shallow tree", "naive Bayes")
 
 
@@ -59,12 +66,24 @@ def injuries():
     return replace(tables.crashes(weighted=True), weights=None)
 
 
+def late_flights():
+    return tables.flights(late=True)
+
+
 def high_wages():
-    return tables.above_median(tables.wages())
+    return tables.above_quantile(tables.wages(), 0.5)
+
+
+def top_wages():
+    return tables.above_quantile(tables.wages(), 0.9)
+
+
+def wage_bands():
+    return tables.above_quantile(tables.wages(), [0.7, 0.9])
 
 
 def good_careers():
-    return tables.above_median(tables.careers())
+    return tables.above_quantile(tables.careers(), 0.5)
 
 
 costly = partial(Problem, n_draws=DRAWS_IF_COSTLY)
@@ -78,6 +97,8 @@ PROBLEMS = {
     "300×5, 10% positives": Problem(logistic(5, offset=-3.3), 300, TWO),
     "curved 300×5": costly(tables.curved, 300, (*TWO, "neighbours", "forest")),
     "injuries 500": Problem(injuries, 500, TWO, has_views=True),
+    "late flights 1,000": costly(late_flights, 1000, (*THREE, "forest"), has_views=True),
+    "deaths 1,000": Problem(tables.crashes, 1000, TWO),
     # Bates, Hastie and Tibshirani's (2024) first example: the best possible error rate is 20%.
     "lasso 90×1,000": Problem(
         logistic(1000, signal=1.2, n_rows=10_000), 90, ("lasso", "light lasso"), kind="sparse"
@@ -85,6 +106,13 @@ PROBLEMS = {
     "four classes 300×10": Problem(
         partial(tables.many_classes, 4, 10), 300, FOR_CLASSES, kind="classes"
     ),
+    "eight classes 500×10": costly(
+        partial(tables.many_classes, 8, 10), 500, FOR_CLASSES, kind="classes"
+    ),
+    "700×10, 15% positives, class weights": Problem(
+        logistic(10, signal=0.5, offset=-2), 700, BALANCED
+    ),
+    "late flights 500, class weights": Problem(late_flights, 500, BALANCED),
     "50 groups": Problem(tables.grouped_logistic, 50, kind="groups"),
     "lognormal weights 400×5": Problem(tables.weighted_logistic, 400, kind="weights"),
     "injuries 500, survey weights": Problem(
@@ -94,22 +122,34 @@ PROBLEMS = {
 SET_ASIDE = {
     "200×30, strong signal": Problem(logistic(30, signal=2), 200, (*THREE, "naive Bayes")),
     "high wages 200": Problem(high_wages, 200, (*THREE, "neighbours")),
-    "late flights 1,000": costly(
-        partial(tables.flights, late=True), 1000, (*THREE, "forest"), has_views=True
-    ),
     "1,000×10, 25% positives": Problem(
         logistic(10, signal=0.7, offset=-1.5), 1000, TWO, has_views=True
     ),
-    "eight classes 500×10": costly(
-        partial(tables.many_classes, 8, 10), 500, FOR_CLASSES, kind="classes"
+    "six classes 400×10": costly(
+        partial(tables.many_classes, 6, 10), 400, FOR_CLASSES, kind="classes"
     ),
+    "three bands of wages 400, class weights": costly(
+        wage_bands, 400, ("balanced multinomial", "balanced tree"), kind="classes"
+    ),
+    "top tenth of wages 400, class weights": Problem(top_wages, 400, BALANCED),
     "careers of 100 people": Problem(good_careers, 100, kind="groups"),
     "lognormal weights 150×5": Problem(tables.weighted_logistic, 150, TWO, kind="weights"),
+    # In the next three, many fits give nearly every row the same answer.
+    "500×10, weak signal, 20% positives": Problem(logistic(10, signal=0.3, offset=-1.5), 500, TWO),
+    "2,000×5, weak signal, 85% positives": costly(
+        logistic(5, signal=0.4, offset=2, n_rows=200_000), 2000, TWO
+    ),
+    "top tenth of wages 500": Problem(top_wages, 500, TWO),
+    "300×5, very strong signal": Problem(logistic(5, signal=8), 300, TWO),
 }
 PROBLEMS |= {name: replace(each, set_aside=True) for name, each in SET_ASIDE.items()}
 
 OF_MANY_CLASSES = ["zero_one", "balanced_accuracy", "f1_macro", "matthews_corrcoef"]
-OF_TWO_CLASSES = ["zero_one", "recall", "specificity", "precision", "f1", "balanced_accuracy"]
+OF_PROBABILITIES = ["brier", "log_loss", "roc_auc"]
+OF_POSITIVES = ["recall", "specificity", "precision", "f1", "cost"]
+OF_TWO_CLASSES = [*OF_MANY_CLASSES, *OF_POSITIVES, *OF_PROBABILITIES]
+# A missed positive costs four times as much as a false alarm. No learner is told so.
+COSTS = np.array([[0, 1], [4, 0]])
 N_BINS = 5
 # Subgroups are cut from the first feature at these values.
 CUTS = [-0.7, 0.5]
@@ -120,7 +160,7 @@ def subgroup_of(table):
 
 
 def true_figures(refit, new, edges):
-    """Return sums over the new rows, from which each measure's true value follows."""
+    """Return each measure's true value as a loss, or sums over the new rows that give it."""
     weights = np.ones(len(new.y)) if new.weights is None else new.weights
     chances = refit(new.X)
     n_classes = new.y.max() + 1
@@ -134,6 +174,8 @@ def true_figures(refit, new, edges):
     return {
         "confusion": confusion,
         "brier": np.average((chances[:, 1] - new.y) ** 2, weights=weights),
+        "log_loss": log_loss(new.y, chances, sample_weight=weights),
+        "roc_auc": 1 - roc_auc_score(new.y, chances[:, 1], sample_weight=weights),
         "edges": edges,
         "rates": count_in_bins(weights * new.y) / count_in_bins(weights),
     }
@@ -167,15 +209,18 @@ def true_losses(confusion):
         "specificity": 1 - hits[0] / true[0],
         "precision": 1 - hits[1] / called[1],
         "f1": 1 - 2 * hits[1] / (true[1] + called[1]),
+        "cost": np.sum(COSTS * shares[:2, :2]),
     }
 
 
 def score(problem, arrays):
     """The first two learners get every measure, and the others the error rate alone."""
     measures = OF_MANY_CLASSES if problem.kind == "classes" else OF_TWO_CLASSES
-    replay, rows, scored = stored.Replay(arrays, measures), [], {}
+    asked = {each: CostMatrix(COSTS) if each == "cost" else each for each in measures}
+    replay, rows, scored = stored.Replay(arrays, asked), [], {}
     for place, name in enumerate(problem.learners):
         truths = true_losses(arrays[f"{name}: true confusion"].sum(axis=0))
+        truths |= {each: replay.truth(name, each) for each in measures if each in OF_PROBABILITIES}
         for measure in measures if place < 2 else ["zero_one"]:
             # A model that calls no row positive has no precision, and the library gives none.
             with suppress(Undefined):

@@ -4,6 +4,8 @@ Each takes a `Table` and returns a function of new features. That gives a number
 for classes a probability of each. tests/test_coverage_benchmark.py holds them to scikit-learn's.
 """
 
+from dataclasses import replace
+
 import numpy as np
 from scipy import linalg
 from scipy.spatial import KDTree
@@ -21,6 +23,16 @@ def of_estimator(model):
         return fitted.predict_proba if is_classifier(model) else fitted.predict
 
     return learner
+
+
+def balanced(learner):
+    """Return a learner as it is with `class_weight="balanced"`."""
+
+    def weighted(table):
+        counts = np.bincount(table.y)
+        return learner(replace(table, weights=(counts.mean() / counts)[table.y]))
+
+    return weighted
 
 
 def ridge(table, alpha=1.0):

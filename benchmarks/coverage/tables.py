@@ -98,8 +98,9 @@ def weighted_logistic():
     return replace(table, weights=weights)
 
 
-def above_median(table):
-    return replace(table, y=(table.y > np.median(table.y)).astype(int))
+def above_quantile(table, shares):
+    """A row's class is the number of these quantiles that its y exceeds."""
+    return replace(table, y=np.searchsorted(np.quantile(table.y, np.ravel(shares)), table.y))
 
 
 @cache
