@@ -22,6 +22,8 @@ PARTS = [
     "out_of_bag",
     "importance",
     "learning_curves",
+    "runs",
+    "special_measures",
 ]
 
 parser = argparse.ArgumentParser(prog="python -m benchmarks.coverage", description=__doc__)

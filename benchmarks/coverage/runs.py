@@ -1,24 +1,19 @@
-"""One method against itself, with three training seeds a side.
+"""One method against itself, with three training seeds a side."""
 
-`python -m benchmarks.coverage.runs` writes docs/data/coverage/pooled_runs.csv.
-"""
-
-import warnings
-import zlib
 from functools import cache, partial
 
 import numpy as np
-import pandas as pd
 from sklearn.model_selection import KFold
 from sklearn.neural_network import MLPRegressor
 from sklearn.tree import ExtraTreeClassifier, ExtraTreeRegressor
 
 from sklearn_cvrisk import compare, cross_val_interval, holdout_risk, out_of_fold_risk, pool_runs
 
-from ..pages import DOCS
 from . import tables
+from .figures import percent
+from .jobs import Job
 
-N_DRAWS, N_SEEDS, N_ROWS, N_FOLDS = 400, 3, 600, 3
+N_SEEDS, N_ROWS, N_FOLDS = 3, 600, 3
 # The truth is the mean of so many fits. Its own variance is under 1% of that of three runs.
 FITS_FOR_TRUTH = 400
 
@@ -41,10 +36,6 @@ LEARNERS = {
 @cache
 def population(name):
     return LEARNERS[name][1]()
-
-
-def has_classes(table):
-    return table.y.dtype.kind == "i"
 
 
 def sample_of(table, size, rng):
@@ -71,7 +62,7 @@ def truth(name, n_train):
 
 
 def loss_for(table):
-    return "zero_one" if has_classes(table) else "absolute_error"
+    return "zero_one" if table.has_classes else "absolute_error"
 
 
 def on_a_test_set(model, sample, table, fold_seed):
@@ -90,7 +81,7 @@ def out_of_fold(model, sample, table, fold_seed):
 
 
 def cross_validated(model, sample, table, fold_seed):
-    scoring = "accuracy" if has_classes(table) else "neg_mean_absolute_error"
+    scoring = "accuracy" if table.has_classes else "neg_mean_absolute_error"
     return cross_val_interval(
         model, sample.X, sample.y, scoring=scoring, cv=N_FOLDS, random_state=fold_seed
     )
@@ -116,21 +107,19 @@ def draw(name, design, rng):
     ]
     a, b = pool_runs(runs[:N_SEEDS]), pool_runs(runs[N_SEEDS:])
     true_risk = truth(name, n_train)
-    return {
+    row = {
         "different": 0 not in compare(a, b).interval,
         "different_unpooled": 0 not in compare(runs[0], runs[N_SEEDS]).interval,
         "coverage": true_risk in a.widened_risk_interval,
         "coverage_unpooled": true_risk in runs[0].widened_risk_interval,
     }
+    return [row]
 
 
-def measure(name, design, n_draws=N_DRAWS):
-    """Return a scenario's line of the table, in percent. Its seeds depend only on its name."""
-    scenario = f"{name}; {design}"
-    seeds = ([zlib.crc32(scenario.encode()), number] for number in range(n_draws))
-    with warnings.catch_warnings(action="ignore"):
-        rows = pd.DataFrame(draw(name, design, np.random.default_rng(seed)) for seed in seeds)
-    return {"scenario": scenario, "draws": n_draws} | (100 * rows.mean()).round(1).to_dict()
+def pooled_runs(rows):
+    shares = {name: (name, percent) for name in rows.columns.drop(["scenario", "draw"])}
+    grouped = rows.groupby("scenario", sort=False)
+    return grouped.agg(draws=("draw", "nunique"), **shares).reset_index()
 
 
 SCENARIOS = [
@@ -142,8 +131,5 @@ SCENARIOS = [
     ("random tree, error rate", "out of fold, own folds"),
     ("random tree, absolute error", "cross_val_interval, own folds"),
 ]
-
-if __name__ == "__main__":
-    lines = pd.DataFrame(measure(*scenario) for scenario in SCENARIOS)
-    print(lines.to_string(index=False))
-    lines.to_csv(DOCS / "data" / "coverage" / "pooled_runs.csv", index=False)
+JOBS = [Job("runs", "; ".join(each), partial(draw, *each)) for each in SCENARIOS]
+TABLES = [pooled_runs]

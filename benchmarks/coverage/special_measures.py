@@ -1,21 +1,17 @@
-"""NDCG, mean average precision, concordance and bias: cross-validated, and on a test set.
+"""NDCG, mean average precision, concordance and bias: cross-validated, and on a test set."""
 
-python -m benchmarks.coverage.special_measures
-"""
-
-import warnings
-import zlib
 from functools import partial
 
 import numpy as np
-import pandas as pd
 from sklearn.base import BaseEstimator
 from sklearn.linear_model import Ridge
 
 from sklearn_cvrisk import CVRiskEstimator, holdout_risk
 from sklearn_cvrisk.losses import NDCG
 
-DRAWS = 400
+from .figures import percent
+from .jobs import Job
+
 # The truth is the refit's figure on this many times the sample's rows or queries.
 MORE = 40
 
@@ -80,14 +76,10 @@ CASES = {
 }
 
 
-def rows_of(scenario, number):
-    rng = np.random.default_rng([zlib.crc32(scenario.encode()), number])
-    with warnings.catch_warnings(action="ignore"):
-        return draw(*CASES[scenario], rng)
+def special_measures(rows):
+    grouped = rows.groupby(["scenario", "measure", "route"], sort=False)
+    return grouped.agg(draws=("draw", "nunique"), coverage=("covered", percent)).reset_index()
 
 
-if __name__ == "__main__":
-    for scenario in CASES:
-        rows = pd.DataFrame(row for number in range(DRAWS) for row in rows_of(scenario, number))
-        table = 100 * rows.pivot_table("covered", "measure", "route")
-        print(f"\n{scenario}\n{table.round(1)}")
+JOBS = [Job("special_measures", name, partial(draw, *case)) for name, case in CASES.items()]
+TABLES = [special_measures]
