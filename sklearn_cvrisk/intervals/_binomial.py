@@ -89,8 +89,7 @@ class PairedProportions(IntervalMethod):
     """Bonett and Price (2012): add one disagreement each way, then use the normal interval.
 
     The number of disagreements is recovered from the variance, so that the same
-    formula serves for weights, groups and scores. With no variance, nothing shows how far a
-    group's rows go together, so each group is one trial, as it is for a rate with no errors.
+    formula serves for weights, groups and scores.
     """
 
     name = "bonett_price"
@@ -104,8 +103,6 @@ class PairedProportions(IntervalMethod):
             quantile = z_quantile(confidence_level)
         else:
             quantile = t_quantile(confidence_level, sample.degrees_of_freedom)
-            if not variance:
-                n = min(n, sample.n_units)
         # For plain rows, the variance of the mean is (disagreements / n - difference²) / n.
         disagreements = n * (n * variance + difference**2)
         centre = difference * n / (n + 2)

@@ -90,9 +90,3 @@ def test_bonett_price_with_groups_takes_the_disagreements_that_the_variance_impl
     expected = around(p - q, plain.t(14) * np.sqrt((p + q - (p - q) ** 2) / (N + 2)))
     found = compare(of_errors(a, groups=GROUPS), of_errors(b, groups=GROUPS))
     assert tuple(found.plain_interval) == close(expected)
-
-
-def test_models_that_agree_in_every_group_have_one_trial_for_each():
-    same = of_errors(ROWS < 14, groups=GROUPS)
-    expected = around(0, plain.t(14) * np.sqrt(2) / (15 + 2))
-    assert tuple(compare(same, same).plain_interval) == close(expected)
