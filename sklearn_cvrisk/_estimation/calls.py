@@ -1,64 +1,94 @@
-"""Which rows each fit calls the largest class, and what that call does to a measure of labels.
+"""Which rows each fit calls by one label, and what that call does to a measure of labels.
 
-One fit may give that answer far more often than the next. The error rate of a model that aims at
-it then hardly moves, since the rows that change sides get right as often as wrong. But recall
-does, and so does the error rate of a model with class weights. The calls show such a shift more
-clearly than the measure itself, as the true labels add no noise to them.
+One fit may give an answer far more often than the next. The error rate of a model that aims at it
+then hardly moves, since the rows that change sides get right as often as wrong. But recall does,
+and so does the error rate of a model with class weights. The calls show such a shift more clearly
+than the measure itself, as the true labels add no noise to them.
 """
 
-import math
-from dataclasses import replace
+from collections.abc import Sequence
+from dataclasses import dataclass
 
 import numpy as np
 
 from .._data.predictions import Predictions
-from .._support.types import Array, Floats
-from ..widenings._table import HALVES
-from .row_losses import RowLosses
+from .._support.types import Array, Floats, Ints
+from ..losses._metric import Metric
+
+_ROLES = ("main", "halves")
 
 
-def with_calls(losses: RowLosses, predictions: Predictions) -> RowLosses:
-    """Return the losses with their `calls` and `call_slope`, if those can show a shift."""
-    targets, metric = predictions.targets, losses.metric
-    if losses.planned != HALVES or "halves" not in losses.by_role:
-        return losses
-    if metric.response != "predict" or targets.codes is None or targets.classes is None:
-        return losses
+@dataclass(frozen=True, kw_only=True, eq=False)
+class Calls:
+    """By role, whether each prediction is the label; and β, what that adds to a row's loss.
+
+    The two are kept apart because booleans take an eighth of the memory of their product.
+    """
+
+    by_role: dict[str, Array]
+    slope: float
+
+    def part_of_losses(self) -> dict[str, Floats]:
+        """Return, by role, the part of the losses that follows from the calls."""
+        return {role: self.slope * each for role, each in self.by_role.items()}
+
+
+def weighted_sum(calls: Sequence[Calls | None], weights: Sequence[float]) -> Calls | None:
+    """Return the calls of a difference or a mean of losses; None if any of them has none."""
+    total: dict[str, Array] = {}
+    for each, weight in zip(calls, weights, strict=True):
+        if each is None:
+            return None
+        for role, part in each.part_of_losses().items():
+            total[role] = total.get(role, 0.0) + weight * part
+    return Calls(by_role=total, slope=1.0)
+
+
+def find_calls(metric: Metric, predictions: Predictions, losses: dict[str, Floats]) -> Calls | None:
+    """Return the calls of the label that explains most, given the folds' and halves' losses."""
+    classes, weights = predictions.targets.classes, predictions.targets.weights
+    if metric.response != "predict" or classes is None:
+        return None
     # Resampling finds the influence of blocks, and not that of the rows whose calls change.
-    # And with many classes, a measure that is known to shift may do so by any of them.
-    if metric.traits.is_resampled or (metric.traits.may_shift and len(targets.classes) > 2):
-        return losses
+    # And a measure that is known to shift may do so by many classes at once.
+    if metric.traits.is_resampled or (metric.traits.may_shift and len(classes) > 2):
+        return None
+    labels = {
+        role: predictions.response(role, "predict")[predictions.counted[role]] for role in _ROLES
+    }
+    if labels["main"].ndim > 1:  # a user's loss may take predictions that are no labels
+        return None
 
-    # Of equal classes it is the first to occur, so that their names don't matter.
-    sizes = np.bincount(targets.codes, targets.weights)
-    largest = targets.codes[sizes[targets.codes].argmax()]
-    calls: dict[str, Array] = {}
-    for role in ("main", "halves"):
-        held_out = predictions.held_out(role, "predict", named=False)
-        # A user's loss may take predictions that are no labels.
-        if held_out.classes is None or held_out.y_pred.ndim > 1:
-            return losses
-        calls[role] = held_out.y_pred[predictions.counted[role]] == held_out.classes[largest]
-    return replace(losses, calls=calls, call_slope=_slope(losses, calls))
+    # Pair each prediction of a fold model with the half model's for the same row.
+    rows, rows_of_halves = (predictions.counted_layouts[role].rows for role in _ROLES)
+    places = np.zeros(len(predictions.targets), np.intp)
+    places[rows_of_halves] = np.arange(len(labels["halves"]))
+    flipped = np.flatnonzero(labels["main"] != labels["halves"][places[rows]])
+    if not flipped.size:
+        return Calls(
+            by_role={role: np.zeros(len(labels[role]), bool) for role in _ROLES}, slope=0.0
+        )
+    in_halves = places[rows][flipped]
+
+    # Each flip counts twice: as a call of the half model's label, and one undone of the other.
+    changes = losses["halves"][in_halves] - losses["main"][flipped]
+    of_flips = np.concatenate([labels["halves"][in_halves], labels["main"][flipped]])
+    _, firsts, codes = np.unique(of_flips, return_index=True, return_inverse=True)
+    weights_of_flips = np.ones(len(flipped)) if weights is None else weights[rows][flipped]
+    slopes, explained = _slopes(codes, np.append(changes, -changes), np.tile(weights_of_flips, 2))
+
+    # Of labels that explain as much, take the first to occur, so that their names don't matter.
+    best = np.lexsort((firsts, -explained))[0]
+    label = of_flips[firsts[best]]
+    return Calls(
+        by_role={role: labels[role] == label for role in _ROLES}, slope=float(slopes[best])
+    )
 
 
-def _slope(losses: RowLosses, calls: dict[str, Array]) -> float:
-    """Return β: what a row's loss gains with that call, by least squares and net of chance."""
-    flips = _changes(losses, calls["main"], calls["halves"])
-    changes = _changes(losses, losses.values, losses.by_role["halves"])
-    weighted = flips
-    if losses.weights is not None:
-        weighted = flips * losses.weights[losses.layouts["main"].rows]
-    if not (total := float(weighted @ flips)):
-        return 0.0
-    parts = weighted * changes / total
-    slope = float(parts.sum())
-    # If the true slope is 0, the square of this sum is on average the sum of the squares.
-    return math.copysign(math.sqrt(max(slope**2 - float(parts @ parts), 0)), slope)
-
-
-def _changes(losses: RowLosses, of_folds: Array, of_halves: Array) -> Floats:
-    """Return, for each prediction of a fold model, the half model's value less its own."""
-    by_row = np.zeros(losses.n_rows)
-    by_row[losses.layouts["halves"].rows] = of_halves
-    return np.asarray(by_row[losses.layouts["main"].rows] - of_folds)
+def _slopes(codes: Ints, x: Floats, weights: Floats) -> tuple[Floats, Floats]:
+    """Return each label's β, which is the mean of x net of chance, and F·β²."""
+    F = np.bincount(codes, weights)
+    sums, squares = np.bincount(codes, weights * x), np.bincount(codes, (weights * x) ** 2)
+    # If the true slope is 0, the square of the sum is on average the sum of the squares.
+    slopes = np.sign(sums) * np.sqrt(np.maximum(sums**2 - squares, 0)) / F
+    return slopes, F * slopes**2

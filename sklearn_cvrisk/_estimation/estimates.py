@@ -130,7 +130,7 @@ def _budget_of_rows(
         holdout=holdout,
         is_ratio=metric.traits.is_ratio and not losses.is_difference,
         is_maximum=metric.traits.is_maximum,
-        may_reach_bounds=metric.traits.may_shift and metric.response == "predict",
+        may_reach_bounds=metric.may_reach_bounds,
         span=metric.span,
     )
 

@@ -12,10 +12,11 @@ import numpy as np
 from .._data.sample import LossSample
 from .._data.splits import FEWEST_PERIODS, Layout, has_same_folds, row_means
 from .._records.context import Context, Diagnostic
-from .._support.types import Array, Bounds, Floats, Ints
+from .._support.types import Bounds, Floats, Ints
 from ..losses._metric import Metric
 from ..widenings._evidence import Evidence, FoldLosses
 from ..widenings._halves import HalfFits
+from .calls import Calls, weighted_sum
 from .row_order import order_effect
 from .selection import Selection, out_of_bag_risks
 
@@ -60,10 +61,8 @@ class RowLosses:
     # What is known of the rows' order: that neighbours are related, or nothing, so that a sort may
     # explain a pattern. With None the order is not examined.
     row_order: Literal["related", "unknown"] | None = None
-    # For a measure of labels: by role, whether each prediction is of the largest class; and what
-    # that call adds to a row's loss. A difference and a mean of runs read those of their parts.
-    calls: dict[str, Array] | None = None
-    call_slope: float = 0.0
+    # For a measure of labels with halves: what shows a shift between fits.
+    calls: Calls | None = None
     # For a model that was chosen on these rows, or a difference from one.
     selection: Selection | None = None
     # For a difference: the two models' own losses.
@@ -151,6 +150,7 @@ class RowLosses:
             by_role=by_role,
             trials=None if a.trials is None or b.trials is None else min(a.trials, b.trials),
             is_difference=True,
+            calls=weighted_sum([a.calls, b.calls], [1, -1]) if shares_fits else None,
             planned=a.planned if shares_fits else None,
             fallback_reason=a.fallback_reason or b.fallback_reason,
             whole=whole,
@@ -196,6 +196,7 @@ class RowLosses:
             values=values,
             by_role=self.by_role | {"main": values},
             layouts=self.layouts | {"main": layout},
+            calls=None,
         )
 
     def _resampled(self) -> Selection:
@@ -224,14 +225,16 @@ class RowLosses:
             operands=tuple(each.evidence for each in self.operands) if is_paired else (),
             least_factor=self.metric.traits.least_factor,
             may_shift=self.metric.traits.may_shift,
+            may_reach_bounds=self.metric.may_reach_bounds,
             calls=self._evidence_of_calls(),
             is_of_labels=self._is_of_labels,
             rivals_factor=0.0 if self.selection is None else self.selection.rivals_factor,
         )
 
     def _evidence_of_calls(self) -> Evidence | None:
-        if (by_role := self._part_of_calls()) is None:
+        if self.calls is None:
             return None
+        by_role = self.calls.part_of_losses()
         part = replace(
             self,
             metric=replace(self.metric, bounds=(-math.inf, math.inf)),
@@ -240,32 +243,8 @@ class RowLosses:
             trials=None,
             calls=None,
             operands=(),
-            runs=(),
         )
         return part.evidence
-
-    def _part_of_calls(self) -> dict[str, Floats] | None:
-        """Return, by role, the part of the values that follows from the calls; None if unknown."""
-        if "halves" not in self.by_role or (self.operands and not self.shares_splits):
-            return None
-        if self.operands:
-            sources, shares = self.operands, [1.0, -1.0]
-        elif self.runs:
-            sources, shares = self.runs, [1 / len(self.runs)] * len(self.runs)
-        elif self.calls is None:
-            return None
-        else:
-            return {role: self.call_slope * each for role, each in self.calls.items()}
-
-        total: dict[str, Floats] = {
-            role: np.zeros(len(self.by_role[role])) for role in ("main", "halves")
-        }
-        for source, share in zip(sources, shares, strict=True):
-            if (part := source._part_of_calls()) is None:
-                return None
-            for role, values in part.items():
-                total[role] += share * values
-        return total
 
     @property
     def _is_of_labels(self) -> bool:
@@ -333,6 +312,7 @@ def mean_of_runs(runs: Sequence[RowLosses], whole: RowLosses | None = None) -> R
     shares_fits = has_one_partition and all(map(first._has_extra_splits_of, runs))
     roles = list(first.by_role) if shares_fits and first.planned else ["main"]
 
+    shares = [1 / len(runs)] * len(runs)
     trials = [run.trials for run in runs if run.trials is not None]
     constants = [run.constant_risk for run in runs if run.constant_risk is not None]
     planned = first.planned if all(run.planned == first.planned for run in runs) else None
@@ -342,6 +322,7 @@ def mean_of_runs(runs: Sequence[RowLosses], whole: RowLosses | None = None) -> R
         by_role={role: np.mean([run.by_role[role] for run in aligned], axis=0) for role in roles},
         layouts={role: aligned[0].layouts[role] for role in roles},
         trials=min(trials, default=None),
+        calls=weighted_sum([run.calls for run in runs], shares) if shares_fits else None,
         constant_risk=min(constants, default=None),
         planned=planned,
         fallback_reason=next(filter(None, (run.fallback_reason for run in runs)), None),

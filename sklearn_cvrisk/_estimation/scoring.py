@@ -18,8 +18,8 @@ from ..losses._labels import CostMatrix, OneMinusAccuracy, ZeroOne
 from ..losses._metric import Metric, is_users_code, targets_for
 from ..losses._probabilities import Brier
 from ..losses._regression import AbsoluteError, OneMinusR2, RootMeanSquaredError, SquaredError
-from ..widenings._table import is_auto
-from .calls import with_calls
+from ..widenings._table import HALVES, is_auto
+from .calls import find_calls
 from .estimates import Settings
 from .resampling import Resampler
 from .row_losses import RowLosses
@@ -102,12 +102,13 @@ def score_every_row(
     trials = None
     if metric.traits.is_proportion:
         trials = loss.count_trials(held_out, float(held_out.weights[counted["main"]] @ values))
-    targets = predictions.targets
+    targets, has_halves = predictions.targets, planned == HALVES and "halves" in by_role
     losses = RowLosses(
         metric=asked,
         values=values,
         by_role=by_role,
         trials=trials,
+        calls=find_calls(metric, predictions, by_role) if has_halves else None,
         layouts={
             role: each for role, each in predictions.counted_layouts.items() if role in by_role
         },
@@ -124,7 +125,7 @@ def score_every_row(
         is_saturated=predictions.is_saturated,
         is_given=predictions.given is not None,
     )
-    return with_calls(losses, predictions), all_values
+    return losses, all_values
 
 
 def point_value(metric: Metric, predictions: Predictions) -> float:

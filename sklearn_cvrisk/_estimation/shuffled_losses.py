@@ -16,6 +16,7 @@ from .._scorers.scorer_loss import ScorerLoss
 from .._support.types import Floats, Ints, Rows
 from .._support.workers import Workers
 from ..losses._metric import Metric
+from .calls import weighted_sum
 from .differences import at_any_level, p_value
 from .estimates import Settings
 from .resampling import Resampler
@@ -224,9 +225,12 @@ def mean_of(rises: Iterator[RowLosses]) -> RowLosses:
             if role in rise.by_role
         }
         kept = rise if rise.planned is None else total
-        total, count = replace(kept, values=total.values + rise.values, by_role=by_role), count + 1
+        calls = weighted_sum([total.calls, rise.calls], [1, 1])
+        total = replace(kept, values=total.values + rise.values, by_role=by_role, calls=calls)
+        count += 1
     by_role = {role: values / count for role, values in total.by_role.items()}
-    return replace(total, values=total.values / count, by_role=by_role)
+    calls = weighted_sum([total.calls], [1 / count])
+    return replace(total, values=total.values / count, by_role=by_role, calls=calls)
 
 
 def estimate_and_test(rise: RowLosses, settings: Settings) -> tuple[Estimate, float]:

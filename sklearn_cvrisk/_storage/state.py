@@ -14,6 +14,7 @@ import numpy as np
 from .._data.predictions import Predictions, TreeSets
 from .._data.splits import Layout, Splits
 from .._data.targets import Targets
+from .._estimation.calls import Calls
 from .._estimation.estimates import Settings
 from .._estimation.recording import Record
 from .._estimation.row_losses import RowLosses
@@ -50,7 +51,7 @@ RECORDS: dict[str, type[Any]] = {
             LearningCurve,
         ),
         (Estimate, Baseline, Interval, Widened, Measure, Context, Diagnostic),
-        (Record, Settings, RowLosses, Metric, Identity, Traits),
+        (Record, Settings, RowLosses, Calls, Metric, Identity, Traits),
         (Predictions, Targets, Layout, Splits, Selection, TreeSets),
     )
     for record in group

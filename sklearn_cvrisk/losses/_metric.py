@@ -167,6 +167,11 @@ class Metric:
         return self.response == "predict" and self.traits.needs in ("labels", "classes", "binary")
 
     @property
+    def may_reach_bounds(self) -> bool:
+        """Whether a shift can take it to an end of its range, by giving every row one answer."""
+        return self.traits.may_shift and self.response == "predict"
+
+    @property
     def reported_measure(self) -> Measure:
         """How to speak of a figure in the metric's own units."""
         return (

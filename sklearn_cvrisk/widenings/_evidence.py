@@ -219,9 +219,11 @@ class Evidence:
         For a difference between two models, the evidence about each.
     least_factor, may_shift : float, bool
         The loss's own, as in its `Traits`.
+    may_reach_bounds : bool
+        Whether a shift can take the measure to an end of its range, as it can recall.
     calls : Evidence or None
         For a measure of labels, the same evidence about the part of the losses that follows from
-        which rows are called the largest class.
+        which rows are called by one label.
     is_of_labels : bool
         Whether a row's loss changes between fits only when the row crosses a line, such as that
         between two predicted labels.
@@ -240,6 +242,7 @@ class Evidence:
     operands: tuple["Evidence", ...] = ()
     least_factor: float = 1.0
     may_shift: bool = False
+    may_reach_bounds: bool = False
     calls: "Evidence | None" = None
     is_of_labels: bool = False
     rivals_factor: float = 0.0
@@ -250,5 +253,5 @@ class Evidence:
             sample=self.sample,
             standard_error=self.standard_error,
             holdout=holdout,
-            may_reach_bounds=self.may_shift,
+            may_reach_bounds=self.may_reach_bounds,
         )

@@ -106,7 +106,7 @@ class Halves(Widening):
     folds that their rows don't explain, over the squared standard error. Each is kept within
     limits, and with halves of whole folds is scaled for their overlap. For a measure of labels,
     such as accuracy, a smaller bound takes the place of v, and the factor also allows for a
-    shift in how often a fit calls each class.
+    shift in how often a fit predicts a class.
 
     The interval is the loss's whole range if the half models are much better than the fold
     models, or if least squares has about as many features as rows.
@@ -357,8 +357,10 @@ class HalfFits:
             # if a row's loss changes between fits as much as it varies between rows.
             return min(1.0, v_raw) * (D - 2 * v_raw)
 
-        if self.scatter.K == 1:  # the folds show nothing, as under leave-one-out
-            return max(0.0, u_halves(D))
+        if self.scatter.K == 1:
+            # The folds show nothing, as under leave-one-out. The half models' want of rows moves
+            # both alike, so only the variance between the two is a shift.
+            return max(0.0, u_halves(float(np.nanmax(d) - np.nanmin(d)) ** 2 / 2 / se**2))
         # A shift would scatter the folds too. So beyond V, D is the half models' want of rows.
         return max(0.0, (self.scatter.u_folds + u_halves(min(D, self.scatter.V))) / 2)
 

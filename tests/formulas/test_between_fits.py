@@ -188,11 +188,11 @@ def test_a_measure_with_no_direction_gets_its_factor_times_students_interval():
 
 
 @pytest.mark.parametrize(("noise", "shift"), [(0.5, 0.1), (2, 0.3), (2, -0.1)])
-def test_without_folds_that_show_it_a_shift_comes_from_the_halves_net_of_chance(noise, shift):
+def test_without_folds_that_show_it_a_shift_lies_between_the_halves_net_of_chance(noise, shift):
     changes = noise * NOISE + shift * SIDES
     d = [np.average(changes, weights=WEIGHTS * (side == SIDES)) for side in (0, 1)]
     v = variance(changes) / variance(LOSSES)
-    added = min(1, v) * max(0, np.mean(np.square(d)) / variance(LOSSES) - 2 * v)
+    added = min(1, v) * max(0, np.var(d, ddof=1) / variance(LOSSES) - 2 * v)
     assert (added > 0) == (shift > 0)
     found = widen(replace(evidence_of(changes), may_shift=True))
     assert found.factor**2 == close(1 + min(v, 2) + added)

@@ -3,11 +3,13 @@
 import numpy as np
 import pytest
 from scipy import special, stats
+from sklearn.linear_model import LogisticRegression
 from sklearn.metrics import fbeta_score, make_scorer, recall_score
 from sklearn.model_selection import PredefinedSplit, cross_val_predict
 from sklearn.tree import DecisionTreeClassifier
 
 from sklearn_cvrisk import compare, cross_val_interval, pool_runs
+from sklearn_cvrisk._estimation.shuffled_losses import mean_of
 from sklearn_cvrisk.losses import CostMatrix
 from tests.formulas import plain
 from tests.formulas.plain import close
@@ -126,14 +128,42 @@ def test_an_error_rate_that_is_flat_in_the_calls_takes_little_of_their_shift():
     assert accuracy.u_shift < recall.u_shift / 10
 
 
-def test_the_names_of_equal_classes_do_not_matter():
+def test_the_names_of_the_classes_do_not_matter():
     y = np.argsort(np.argsort(X[:, :4].sum(axis=1))) // 200
     found = []
     for names in (["a", "b", "c"], ["c", "a", "b"], ["b", "c", "a"]):
         model = tree(class_weight={names[y[0]]: 3})
-        found.append(cross_val_interval(model, X, np.array(names)[y])._record.loss.call_slope)
+        found.append(cross_val_interval(model, X, np.array(names)[y])._record.loss.calls.slope)
     assert found[0] != 0
     assert found == close([found[0]] * 3)
+
+
+def test_a_shift_between_two_small_classes_is_seen_beside_a_large_easy_one():
+    is_easy = np.arange(3 * N) >= N
+    features = np.column_stack([np.tile(X, (3, 1)), is_easy])
+    features[is_easy, :-1] = rare_positives(2 * N, 1)[0]
+    y = np.where(is_easy, 2, np.tile(Y, 3))
+    assert cross_val_interval(tree(4), features, y)._record.loss.half_fits.u_shift > 1
+
+
+def test_with_one_group_a_fold_the_halves_want_of_rows_is_no_shift():
+    """With this penalty, half as many rows call far fewer of them positive, in both halves."""
+    X, y = rare_positives(3000, 0)
+    model = LogisticRegression(C=0.001, class_weight={1: 2.5})
+    result = cross_val_interval(model, X, y, scoring="recall", groups=np.arange(3000) % 10)
+    fits = result._record.loss.half_fits
+    shared = (fits.changes.mean / fits.e.standard_error) ** 2
+    assert shared > 25
+    assert fits.u_shift < shared / 10
+
+
+def test_the_mean_over_shuffles_takes_the_mean_of_their_parts():
+    first, *others = (cross_val_interval(tree(depth), X, Y)._record.loss for depth in (3, 2, 1))
+    rises = [each.minus(first) for each in others]
+    parts = [each.calls.part_of_losses()["halves"] for each in rises]
+    assert not np.array_equal(*parts)
+    found = mean_of(iter(rises)).calls.part_of_losses()["halves"]
+    assert found == close(np.mean(parts, axis=0))
 
 
 def test_the_interval_of_a_rare_answer_reaches_a_refit_that_never_gives_it():
