@@ -14,6 +14,9 @@ LINES = {
     "specificity": "Specificity",
     "precision": "Precision",
     "f1": "F1",
+    "cost": "Cost",
+    "roc_auc": "ROC AUC",
+    "log_loss": "Log loss",
     "calibration bin": "Calibration bin",
     "gap in recall": "Gap in recall",
     "small": "Regression, small samples",
@@ -27,7 +30,7 @@ cases = cases[cases["line"].isin(LINES) & np.isfinite(cases["median_width"])]
 places = cases["line"].map(list(LINES).index).to_numpy()
 places = places + np.random.default_rng(0).uniform(-0.25, 0.25, len(places))  # so that dots part
 
-figure = Figure(figsize=(9.5, 5.5), layout="constrained")
+figure = Figure(figsize=(9.5, 6.5), layout="constrained")
 left, right = figure.subplots(1, 2, sharey=True, width_ratios=[2, 1])
 left.axvline(95, color="0.4", linewidth=1)
 for set_aside, label, color, marker in (
