@@ -126,7 +126,6 @@ def outside(rows):
     )
 
 
-CELLS = [(problem, name, n) for n, name, problem in product(SIZES, LEARNERS, PROBLEMS)]
 JOBS = [
     Job(
         "outside",
@@ -135,6 +134,6 @@ JOBS = [
         DRAWS_IF_COSTLY,
         partial(score, *cell),
     )
-    for cell in CELLS
+    for cell in product(PROBLEMS, LEARNERS, SIZES)
 ]
 TABLES = [outside]
