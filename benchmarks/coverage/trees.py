@@ -1,4 +1,4 @@
-"""Compiled trees and forests, without which the outside benchmark's large cells take days.
+"""Compiled trees and forests, without which the outside benchmark's large cells take far longer.
 
 Splits are exact, and tests/test_coverage_benchmark.py holds them to scikit-learn's. The time is
 saved by sorting each feature once a fit, where scikit-learn sorts it in every node. Features must
@@ -34,14 +34,14 @@ class Rules(NamedTuple):
 
 
 def pruned_tree(table, complexity=0.01):
-    """As rpart: a split must pay for itself with a share of the root's impurity."""
+    """As rpart by default: a split must pay for itself with a share of the root's impurity."""
     cost = complexity * table.y.var() * len(table.y)
     rules = Rules(table.X.shape[1], min_to_split=20, min_in_leaf=7, cost_of_split=cost)
     return mean_of_trees(table, [np.ones(len(table.y))], rules, np.random.default_rng(0))
 
 
 def forest(table, rng, n_trees=50):
-    """As ranger, with its defaults for probability forests and for regression."""
+    """As ranger, with its default features and node sizes, for probabilities or for numbers."""
     n_rows, n_features = table.X.shape
     rules = Rules(math.isqrt(n_features), min_to_split=11 if table.has_classes else 6)
     samples = rng.integers(n_rows, size=(n_trees, n_rows))

@@ -3,7 +3,8 @@
 One fit may give an answer far more often than the next. The error rate of a model that aims at it
 then hardly moves, since the rows that change sides get right as often as wrong. But recall does,
 and so does the error rate of a model with class weights. The calls show such a shift more clearly
-than the measure itself, as the true labels add no noise to them.
+than the measure itself, as the true labels add no noise to them. The names are those of
+"Measures that shift", in docs/measures.md.
 """
 
 from collections.abc import Sequence
@@ -63,12 +64,13 @@ def find_calls(metric: Metric, predictions: Predictions, losses: dict[str, Float
     rows, rows_of_halves = (predictions.counted_layouts[role].rows for role in _ROLES)
     places = np.zeros(len(predictions.targets), np.intp)
     places[rows_of_halves] = np.arange(len(labels["halves"]))
-    flipped = np.flatnonzero(labels["main"] != labels["halves"][places[rows]])
+    partners = places[rows]
+    flipped = np.flatnonzero(labels["main"] != labels["halves"][partners])
     if not flipped.size:
         return Calls(
             by_role={role: np.zeros(len(labels[role]), bool) for role in _ROLES}, slope=0.0
         )
-    in_halves = places[rows][flipped]
+    in_halves = partners[flipped]
 
     # Each flip counts twice: as a call of the half model's label, and one undone of the other.
     changes = losses["halves"][in_halves] - losses["main"][flipped]

@@ -232,6 +232,7 @@ class RowLosses:
         )
 
     def _evidence_of_calls(self) -> Evidence | None:
+        """Return the evidence of β·y′, with the repeats, weights and groups of the losses."""
         if self.calls is None:
             return None
         by_role = self.calls.part_of_losses()

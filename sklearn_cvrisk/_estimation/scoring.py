@@ -102,7 +102,8 @@ def score_every_row(
     trials = None
     if metric.traits.is_proportion:
         trials = loss.count_trials(held_out, float(held_out.weights[counted["main"]] @ values))
-    targets, has_halves = predictions.targets, planned == HALVES and "halves" in by_role
+    has_halves = planned == HALVES and "halves" in by_role
+    targets = predictions.targets
     losses = RowLosses(
         metric=asked,
         values=values,

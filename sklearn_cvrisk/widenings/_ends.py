@@ -161,7 +161,8 @@ def _proportion_ends(sample: LossSample, level: float, f: float, f0: float) -> B
     """Return Wilson's ends up to the factor f0. The rest of f adds to both arms alike."""
     rate, (least, most) = sample.rate, sample.bounds
     low, high = wilson_ends(rate, sample.effective_trials(level) / f0**2, level)
-    rest = (high - low) / 2 * math.sqrt(max((f / f0) ** 2 - 1, 0))
+    H = (high - low) / 2
+    rest = H * math.sqrt(max((f / f0) ** 2 - 1, 0))
     low, high = rate - math.hypot(rate - low, rest), rate + math.hypot(high - rate, rest)
     return least + low * (most - least), least + high * (most - least)
 

@@ -332,15 +332,17 @@ class HalfFits:
 
         When a tree's leaf crosses the threshold, sensitivity rises and specificity falls for many
         rows at once. That does not average out, and the refit may land on either side. It is read
-        from the calls where they are known, and otherwise from the measure's own values.
+        from the calls where they are known, and otherwise from the measure's own values. The
+        names are those of "Measures that shift", in docs/measures.md.
         """
         if not (se := self.e.standard_error):
             return 0.0
         if (calls := self.evidence.calls) is not None:
-            return HalfFits(calls)._seen_shift() * (calls.sample.standard_error / se) ** 2
-        return self._seen_shift() if self.evidence.may_shift else 0.0
+            # These values are β·y′ already, so their standard error is β·se′.
+            return HalfFits(calls).u_seen() * (calls.sample.standard_error / se) ** 2
+        return self.u_seen() if self.evidence.may_shift else 0.0
 
-    def _seen_shift(self) -> float:
+    def u_seen(self) -> float:
         """Return the variance of the shift that these values show, in units of their own se².
 
         The folds show a shift, and so does each half model's mean change d. Each of the two is
@@ -360,7 +362,8 @@ class HalfFits:
         if self.scatter.K == 1:
             # The folds show nothing, as under leave-one-out. The half models' want of rows moves
             # both alike, so only the variance between the two is a shift.
-            return max(0.0, u_halves(float(np.nanmax(d) - np.nanmin(d)) ** 2 / 2 / se**2))
+            variance_of_d = float(np.nanmax(d) - np.nanmin(d)) ** 2 / 2
+            return max(0.0, u_halves(variance_of_d / se**2))
         # A shift would scatter the folds too. So beyond V, D is the half models' want of rows.
         return max(0.0, (self.scatter.u_folds + u_halves(min(D, self.scatter.V))) / 2)
 
