@@ -10,6 +10,7 @@ from sklearn.tree import DecisionTreeClassifier
 
 from sklearn_cvrisk import compare, cross_val_interval, pool_runs
 from sklearn_cvrisk._estimation.shuffled_losses import mean_of
+from sklearn_cvrisk._estimation.thresholds import RateInBin
 from sklearn_cvrisk.losses import CostMatrix
 from tests.formulas import plain
 from tests.formulas.plain import close
@@ -138,6 +139,30 @@ def test_the_names_of_the_classes_do_not_matter():
     assert found == close([found[0]] * 3)
 
 
+@pytest.mark.parametrize(("is_weighted", "seed"), [(False, 11), (True, 5)])
+def test_of_many_classes_the_calls_are_those_that_explain_most(is_weighted, seed):
+    y = np.where(X[:, 4] + 2 * np.random.default_rng(seed).standard_normal(N) > 1, 2, Y)
+    weights = np.random.default_rng(1).uniform(0.2, 3, N) if is_weighted else np.ones(N)
+    model = tree(class_weight={1: 4})
+    result = cross_val_interval(model, X, y, sample_weight=weights)
+    of_folds, of_halves = (
+        cross_val_predict(model, X, y, cv=PredefinedSplit(each), params={"sample_weight": weights})
+        for each in blocks_of(result)
+    )
+    changes = (of_halves != y) * 1.0 - (of_folds != y)
+    explained, slopes = [], []
+    for label in range(3):
+        flips = (of_halves == label) * 1.0 - (of_folds == label)
+        x, F = weights * flips * changes, weights @ np.abs(flips)
+        slopes.append(np.sign(x.sum()) * np.sqrt(max(x.sum() ** 2 - x @ x, 0)) / F)
+        explained.append(F * slopes[-1] ** 2)
+    best = np.argmax(explained)
+    assert best != np.argmax(np.abs(slopes))  # so that the number of flips decides
+    calls = result._record.loss.calls
+    assert calls.slope == close(slopes[best])
+    assert np.array_equal(calls.by_role["main"], of_folds == best)
+
+
 def test_a_shift_between_two_small_classes_is_seen_beside_a_large_easy_one():
     is_easy = np.arange(3 * N) >= N
     features = np.column_stack([np.tile(X, (3, 1)), is_easy])
@@ -183,6 +208,16 @@ def test_the_ends_of_a_proportion_that_shifts():
     result = cross_val_interval(tree(), X, Y, scoring="recall")
     low, high = plain.wilson_with_shift(result.value, Y.sum(), result.widening.factor)
     assert tuple(result.interval) == close((low, high + result.widening.allowance))
+
+
+def test_a_calibration_bin_shifts_and_keeps_wilsons_ends():
+    result = cross_val_interval(tree(), X, Y, scoring=["brier", RateInBin(0.5, 1)])
+    found = result["observed_rate"]
+    trials = result._record.metrics["observed_rate"].trials
+    low, high = plain.wilson(found.value, trials / found.widening.factor**2)
+    gain = found.widening.allowance
+    assert found.widening.factor > 1.2
+    assert tuple(found.interval) == close((low - max(gain, 0), high - min(gain, 0)))
 
 
 def test_a_scorer_of_labels_shifts_and_one_of_probabilities_does_not():
